@@ -1,0 +1,84 @@
+/** Temporary repositories and seeded randomness for tests. */
+import { dirname } from "@std/path/dirname";
+import { DEFAULTS, type Settings } from "../config.ts";
+import { Workspace } from "../workspace/workspace.ts";
+
+export type Files = Record<string, string | Uint8Array>;
+
+/** A folder `root` with the given files, inside a `base` that tests use as the world outside. */
+export class Repo {
+  readonly base = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "ibid-test-" }));
+  readonly root = `${this.base}/ws`;
+
+  constructor(files: Files = {}) {
+    Deno.mkdirSync(this.root);
+    this.write(files);
+  }
+
+  write(files: Files): void {
+    for (const [path, content] of Object.entries(files)) {
+      Deno.mkdirSync(dirname(this.at(path)), { recursive: true });
+      const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
+      Deno.writeFileSync(this.at(path), bytes);
+    }
+  }
+
+  at(path: string): string {
+    return `${this.root}/${path}`;
+  }
+
+  read(path: string): string {
+    return Deno.readTextFileSync(this.at(path));
+  }
+
+  has(path: string): boolean {
+    try {
+      return Boolean(Deno.lstatSync(this.at(path)));
+    } catch {
+      return false;
+    }
+  }
+
+  workspace(settings: Partial<Settings> = {}): Workspace {
+    return new Workspace(this.root, { ...DEFAULTS, ...settings });
+  }
+
+  /** Runs git here, with none of the user's settings, and returns what it printed. */
+  git(...args: string[]): string {
+    const { success, stdout, stderr } = new Deno.Command("git", {
+      args: ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args],
+      cwd: this.root,
+      clearEnv: true,
+      env: { PATH: Deno.env.get("PATH")!, HOME: this.base, GIT_CONFIG_NOSYSTEM: "1" },
+    }).outputSync();
+    if (!success) throw new Error(new TextDecoder().decode(stderr));
+    return new TextDecoder().decode(stdout);
+  }
+
+  [Symbol.dispose](): void {
+    Deno.removeSync(this.base, { recursive: true });
+  }
+}
+
+/** The same seed gives the same choices, so that a failing property test can be run again. */
+export class Random {
+  constructor(private state: number) {}
+
+  below(limit: number): number {
+    this.state = (Math.imul(this.state, 1664525) + 1013904223) >>> 0;
+    return Math.floor(this.state / 2 ** 32 * limit);
+  }
+
+  pick<T>(choices: T[]): T {
+    return choices[this.below(choices.length)];
+  }
+
+  /** Between `least` and `most` results of `make`. */
+  many<T>(least: number, most: number, make: () => T): T[] {
+    return Array.from({ length: least + this.below(most - least + 1) }, make);
+  }
+}
+
+export function numberedLines(total: number, text = "line"): string {
+  return Array.from({ length: total }, (_, at) => `${text} ${at + 1}\n`).join("");
+}

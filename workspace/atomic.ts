@@ -1,0 +1,30 @@
+import { dirname } from "@std/path/dirname";
+import { attempt } from "./errors.ts";
+
+interface Attributes {
+  mode?: number | null;
+  uid?: number | null;
+  gid?: number | null;
+}
+
+/** Replaces the file at `path` in one step: a reader, or a crash, finds the old bytes or the new. */
+export function writeAtomically(path: string, bytes: Uint8Array, like: Attributes = {}): void {
+  const { mode, uid = null, gid = null } = like;
+  const draft = `${dirname(path)}/.ibid-${crypto.randomUUID()}.tmp`;
+  try {
+    using file = Deno.openSync(draft, { write: true, createNew: true, mode: mode ?? undefined });
+    for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
+    if (mode && Deno.build.os !== "windows") {
+      const created = file.statSync();
+      if (uid !== null && (uid !== created.uid || gid !== created.gid)) {
+        Deno.chownSync(draft, uid, gid);
+      }
+      Deno.chmodSync(draft, mode); // the umask, and chown, may have cleared bits
+    }
+    file.syncSync();
+    Deno.renameSync(draft, path);
+  } catch (error) {
+    attempt(() => Deno.removeSync(draft));
+    throw error;
+  }
+}

@@ -1,0 +1,18 @@
+/** An expected failure. Its message names the cause and the cure, and is shown with no stack. */
+export class Failure extends Error {}
+
+/** A failure that the user mends by changing the command or the settings. */
+export class UsageError extends Failure {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Runs `action` where failing is an ordinary answer, such as looking for an optional file. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,28 @@
+/** Lines as an editor numbers them: a final line break starts no new line. */
+export function splitLines(text: string): string[] {
+  const lines = text.includes("\r") ? text.split(/\r?\n/) : text.split("\n");
+  if (lines.at(-1) === "") lines.pop();
+  return lines;
+}
+
+/** At most `length` characters of `text` around `focus`, with `…` wherever some were cut. */
+export function clip(text: string, length: number, focus = 0): string {
+  if (text.length <= length) return text;
+  const start = Math.max(0, Math.min(focus - (length >> 1), text.length - length));
+  const kept = text.slice(start, start + length).toWellFormed().replace(/^\ufffd|\ufffd$/g, "");
+  return (start > 0 ? "…" : "") + kept + (start + length < text.length ? "…" : "");
+}
+
+/** "1 file", "2 files". */
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount} ${amount === 1 ? noun : plural}`;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export async function sha256(bytes: BufferSource): Promise<string> {
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
+}

@@ -1,0 +1,121 @@
+/** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
+import { dirname } from "@std/path/dirname";
+import { resolve } from "@std/path/resolve";
+import type { Settings } from "../config.ts";
+import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
+import { nearest } from "./nearest.ts";
+import { granted } from "./permissions.ts";
+import { holdsPrivateKey, isSecretPath } from "./secrets.ts";
+import { Store } from "./store.ts";
+import { formatBytes, splitLines } from "./text.ts";
+import { type FileEntry, identityOf, type Listing, walk } from "./walk.ts";
+
+export const MAX_READ_BYTES = 32_000_000;
+
+const decoder = new TextDecoder();
+
+/** The real, absolute path of a folder that can serve as a workspace. */
+export function findRoot(folder: string): string {
+  if (!granted({ name: "read", path: folder })) {
+    throw new UsageError(`Cannot read ${folder}. Run Deno with --allow-read.`);
+  }
+  if (!attempt(() => Deno.statSync(folder))?.isDirectory) {
+    throw new UsageError(`${folder} is not a folder. Name the folder of a repository.`);
+  }
+  const root = withSlashes(Deno.realPathSync(folder));
+  if (dirname(root) === root || /\/\.(git|ssh|gnupg|aws)(\/|$)/i.test(root)) {
+    throw new UsageError(`${root} is no project's folder. Name one with -C DIR.`);
+  }
+  return root;
+}
+
+export class Workspace {
+  readonly root: string;
+  readonly store: Store;
+  #listing?: Listing;
+
+  constructor(folder: string, readonly settings: Settings) {
+    this.root = findRoot(folder);
+    this.store = new Store(this.root);
+  }
+
+  /** Every file that is neither ignored nor secret, as of now, sorted by path. */
+  list(): FileEntry[] {
+    this.#listing = walk(this.root, this.settings);
+    return this.#listing.files;
+  }
+
+  /** Where `path` really leads, relative to the root. It need not exist. */
+  locate(path: string): string {
+    const named = this.#inside(resolve(this.root, path), path);
+    let existing = `${this.root}/${named}`;
+    while (!attempt(() => Deno.lstatSync(existing))) existing = dirname(existing);
+    const real = attempt(() => Deno.realPathSync(existing));
+    if (!real) throw new Failure(`${path} is a link that leads nowhere.`);
+    return this.#inside(resolve(real + `${this.root}/${named}`.slice(existing.length)), path);
+  }
+
+  /** Like `locate`, for what must be an ordinary file. Ignored files can be named. */
+  file(path: string): { path: string; absolute: string; info: Deno.FileInfo } {
+    const real = this.locate(path);
+    const absolute = `${this.root}/${real}`;
+    const info = attempt(() => Deno.statSync(absolute));
+    const { files, secrets } = this.#listing ??= walk(this.root, this.settings);
+    if (!info) {
+      const choices = nearest(real, files.map((file) => file.path)).join(", ");
+      throw new Failure(`${path} does not exist.${choices && ` Nearest: ${choices}`}`);
+    }
+    if (info.isDirectory) throw new Failure(`${path} is a folder, not a file.`);
+    if (!info.isFile) throw new Failure(`${path} is a special file, such as a pipe or a device.`);
+    if (secrets.has(identityOf(info))) throw new Failure(`${path} is another name for a secret.`);
+    return { path: real, absolute, info };
+  }
+
+  readText(path: string): string {
+    const file = this.file(path);
+    return this.readListed({ path: file.path, size: file.info.size });
+  }
+
+  readLines(path: string): Promise<string[]> {
+    return Promise.try(() => splitLines(this.readText(path)));
+  }
+
+  /** Reads a file that `list` has just given, and so has already passed the checks on its path. */
+  readListed({ path, size }: Pick<FileEntry, "path" | "size">): string {
+    if (size > MAX_READ_BYTES) {
+      const limit = formatBytes(MAX_READ_BYTES);
+      throw new Failure(`${path} is too large to read: ${formatBytes(size)}, over ${limit}.`);
+    }
+    let bytes: Uint8Array;
+    try {
+      bytes = Deno.readFileSync(`${this.root}/${path}`);
+    } catch (error) {
+      throw new Failure(`Cannot read ${path}: ${messageOf(error)}`, { cause: error });
+    }
+    return textOf(path, bytes);
+  }
+
+  #inside(absolute: string, asked: string): string {
+    const path = withSlashes(absolute);
+    if (!`${path}/`.startsWith(`${this.root}/`)) {
+      throw new Failure(`${asked} is outside the repository. Use a path relative to its root.`);
+    }
+    const relative = path.slice(this.root.length + 1);
+    if (isSecretPath(relative)) throw new Failure(`${asked} is secret or private: access refused.`);
+    return relative;
+  }
+}
+
+/** The text of a file, unless it is binary or holds a private key. */
+export function textOf(path: string, bytes: Uint8Array): string {
+  const text = bytes.subarray(0, 1024).includes(0) ? "\0" : decoder.decode(bytes);
+  if (text.includes("\0")) {
+    throw new Failure(`${path} is not UTF-8 text: it is binary, or was saved as UTF-16.`);
+  }
+  if (holdsPrivateKey(text)) throw new Failure(`${path} holds a private key: access refused.`);
+  return text;
+}
+
+function withSlashes(path: string): string {
+  return Deno.build.os === "windows" ? path.replaceAll("\\", "/") : path;
+}
