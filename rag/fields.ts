@@ -1,0 +1,22 @@
+/** Terms that say where a word stands. A prefix that no word has gives them their own buckets. */
+import { termsIn, wholeTerm } from "./words.ts";
+
+/** Files with these names are known by their folder's. */
+const STANDS_FOR_FOLDER = /^(index|mod|__init__)$/;
+
+export const inName = (term: string): string => `name:${term}`;
+export const inFolder = (term: string): string => `folder:${term}`;
+export const defining = (symbol: string): string => `def:${wholeTerm(symbol)}`;
+
+/** What a file is called, without its extension. */
+export function titleOf(path: string): string {
+  const [name, folder] = path.split("/").reverse();
+  const title = name.replace(/(?<=.)\.[^.]*$/, "");
+  return folder && STANDS_FOR_FOLDER.test(title) ? folder : title;
+}
+
+export function pathTerms(path: string): string[] {
+  const name = titleOf(path).replace(/[-.]/g, "_");
+  const folders = path.slice(0, path.lastIndexOf("/") + 1).replaceAll("-", "_");
+  return [...termsIn(name).map(inName), ...termsIn(folders).map(inFolder)];
+}

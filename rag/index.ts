@@ -1,0 +1,63 @@
+/** A repository's index, which keeps itself fresh. */
+import { messageOf } from "../workspace/errors.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { bestExcerpt, type Excerpt, termMatcher } from "./excerpt.ts";
+import { parseQuery } from "./query.ts";
+import { Ranker } from "./rank.ts";
+import { emptyIndex, type IndexData, loadIndex, saveIndex } from "./store.ts";
+import { type Progress, updateIndex } from "./update.ts";
+
+/** Lines that match a query. Scores compare within one search only. */
+export interface Hit extends Excerpt {
+  score: number;
+}
+
+export interface SearchOptions {
+  /** How many hits; 10 unless given. */
+  limit?: number;
+  /** The most lines in each; 20 unless given. */
+  lines?: number;
+}
+
+export interface IndexObserver {
+  progress?: Progress;
+  warn?: (message: string) => void;
+}
+
+export class CodeIndex {
+  #ranker?: Ranker;
+
+  constructor(readonly workspace: Workspace, readonly observer: IndexObserver = {}) {}
+
+  /** Reads what was added or changed, and saves the index where that is allowed. */
+  refresh(): Ranker {
+    const old = this.#ranker?.data ?? loadIndex(this.workspace.store) ?? emptyIndex();
+    const data = updateIndex(old, this.workspace, this.observer.progress);
+    if (data !== old) this.#save(data);
+    if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
+    return this.#ranker;
+  }
+
+  /** The best excerpts for a question or a symbol, from the files as they are now. */
+  async search(text: string, { limit = 10, lines = 20 }: SearchOptions = {}): Promise<Hit[]> {
+    const query = parseQuery(text);
+    const matches = termMatcher(query);
+    const hits: Hit[] = [];
+    for (const chunk of this.refresh().rank(query, limit)) {
+      // A file can go away between ranking and reading.
+      const fileLines = await this.workspace.readLines(chunk.path).catch(() => []);
+      if (fileLines.length < chunk.start_line) continue;
+      const score = Number(chunk.score.toFixed(4));
+      hits.push({ ...bestExcerpt(chunk, fileLines, query, lines, matches), score });
+    }
+    return hits;
+  }
+
+  #save(data: IndexData): void {
+    try {
+      if (this.workspace.store.writable) saveIndex(this.workspace.store, data);
+    } catch (error) {
+      this.observer.warn?.(`The index was not saved: ${messageOf(error)}`);
+    }
+  }
+}

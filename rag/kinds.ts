@@ -1,0 +1,46 @@
+/** Most questions are about the product's own code, unless they ask for another kind of file. */
+import { languageOf } from "./languages.ts";
+
+interface Kind {
+  path: RegExp;
+  /** What a question says when it wants this kind. */
+  asked?: RegExp;
+  weight: number;
+}
+
+const ASKED_WEIGHT = 1.5;
+const NOT_CODE_WEIGHT = 0.4;
+
+/** The first row that matches a path decides. */
+const KINDS: Kind[] = [
+  { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|go\.sum$/i, weight: 0.2 },
+  {
+    path: /(^|[/_.-])(tests?|specs?|__tests__|testdata|fixtures?)[/_.-]|[a-z]Tests?\.\w+$/,
+    asked: /\b(tests|tested|specs|test (for|of|that|case))\b/i,
+    weight: 0.4,
+  },
+  {
+    path: /(^|\/)(examples?|samples?|demos?|bench(marks?)?)\//i,
+    asked: /\b(examples?|benchmarks?)\b/i,
+    weight: 0.4,
+  },
+  {
+    path: /(^|\/)docs?\/|\.(mdx?|rst|adoc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
+    asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
+    weight: 0.4,
+  },
+  {
+    path: /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties)$|(^|\/)\.[^/]+$/i,
+    asked: /\b(settings|configured|config(uration)? files?|workflow|dependencies)\b/i,
+    weight: 0.4,
+  },
+  { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
+];
+
+/** How much a match in each file counts for this question. */
+export function kindWeigher(question: string): (path: string) => number {
+  const weights = KINDS.map((kind) => kind.asked?.test(question) ? ASKED_WEIGHT : kind.weight);
+  return (path) =>
+    weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
+      (languageOf(path) ? 1 : NOT_CODE_WEIGHT);
+}

@@ -1,0 +1,40 @@
+/** What a question asks for: weighted terms, and the symbols that it names. */
+import { partsOf, stem, termsOf, wholeTerm, WORD } from "./words.ts";
+
+const STOP_WORDS = new Set(
+  ("a an and are as at be by can do does for from how i in into is it its of on or that the this " +
+    "to was we what when where which who why with you work works").split(" "),
+);
+
+/** A pasted log or diff is searched by its start. */
+const MAX_WORDS = 200;
+const JOINED_WEIGHT = 0.6;
+
+export interface Query {
+  text: string;
+  /** Each term's weight. */
+  terms: Map<string, number>;
+  /** The words that are written like code, or the only word. */
+  symbols: string[];
+}
+
+export function parseQuery(text: string): Query {
+  const all = (text.match(WORD) ?? []).slice(0, MAX_WORDS);
+  const telling = all.filter((word) => !STOP_WORDS.has(word.toLowerCase()));
+  const words = telling.length > 0 ? telling : all;
+  const terms = new Map<string, number>();
+  // "render template" should find `renderTemplate`.
+  for (let at = 1; at < words.length; at++) {
+    terms.set(wholeTerm(`${words[at - 1]}_${words[at]}`), JOINED_WEIGHT);
+  }
+  for (const term of words.flatMap(termsOf)) terms.set(term, 1);
+  const symbols = words.filter((word) => words.length === 1 || partsOf(word).length > 1);
+  return { text, terms, symbols };
+}
+
+/** The share of the parts of `name` that the query has. */
+export function coverage(query: Query, name: string): number {
+  if (query.terms.has(wholeTerm(name))) return 1;
+  const parts = partsOf(name.replace(/[-.]/g, "_"));
+  return parts.filter((part) => query.terms.has(stem(part))).length / (parts.length || 1);
+}

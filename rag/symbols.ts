@@ -1,0 +1,34 @@
+/** Finds definitions by how their lines look. There is no parser, so broken code works too. */
+import { languageOf, nameIn } from "./languages.ts";
+
+/** Longer lines are generated, and bounding them bounds the time of every pattern. */
+export const MAX_CODE_LINE = 300;
+
+const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
+
+export interface Definition {
+  name: string;
+  /** Counted from 1, like every line number in ibid. */
+  line: number;
+}
+
+export function definitionsIn(path: string, lines: string[]): Definition[] {
+  const language = languageOf(path);
+  const definitions: Definition[] = [];
+  for (let at = 0; language && at < lines.length; at++) {
+    if (lines[at].length > MAX_CODE_LINE) continue;
+    const code = lines[at].trim();
+    if (code.length < 4 || code[0] === "/" || code[0] === "*") continue;
+    const isTopLevel = lines[at][0] === code[0];
+    const name = nameIn(code, language.definitions) ??
+      (isTopLevel ? nameIn(code, language.topLevel) : undefined);
+    if (name) definitions.push({ name, line: at + 1 });
+  }
+  return definitions;
+}
+
+/** The first line of the comment and annotations that lead up to `line`. */
+export function leadOf(lines: string[], line: number): number {
+  while (line > 1 && COMMENT_OR_ANNOTATION.test(lines[line - 2])) line--;
+  return line;
+}

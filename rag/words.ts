@@ -1,0 +1,70 @@
+/** Turns words into terms, and terms into the buckets of a hashed vector. */
+
+/** Wide enough that two terms of one repository rarely share a bucket. Empty ones cost nothing. */
+export const BUCKETS = 2 ** 28;
+
+/** Longer runs are encoded data, not names. */
+const MAX_WORD_LENGTH = 80;
+
+const CJK = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af";
+const CJK_RUN = new RegExp(`([${CJK}]+)`);
+const ASCII_PART = /[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+/g;
+const UNICODE_WORD = /[\p{L}\p{M}\p{N}_]+/gu;
+const UNICODE_PART = /\p{Lu}+(?!\p{Ll})\p{N}*|\p{Lu}?[^\p{Lu}\p{N}_]+\p{N}*|\p{N}+/gu;
+
+/** Matches what `termsOf` takes: a run of letters, digits, `_` and anything beyond ASCII. */
+export const WORD = /[\w\u0080-\uffff]+/g;
+
+/** Longest first. What is left must have three letters. */
+const SUFFIX =
+  /(?<=...)(?:ations?|at(?:e[sd]?|ing|ors?)|ings?|ions?|ments?|ers?|ors?|ie[sd]|e[sd]?|y|(?<![su])s)$/;
+
+/** The lower-case parts of an ASCII or accented name: `parseHTTPDate` has three. */
+export function partsOf(word: string): string[] {
+  const parts = word.match(/[^\w$]/.test(word) ? UNICODE_PART : ASCII_PART) ?? [];
+  return parts.map((part) => part.toLowerCase());
+}
+
+/** A light stemmer: `parser`, `parsed` and `parsing` all become `pars`. */
+export function stem(part: string): string {
+  const stemmed = part.replace(SUFFIX, "");
+  const doubled = stemmed.length > 3 && stemmed.at(-1) === stemmed.at(-2);
+  return doubled ? stemmed.slice(0, -1) : stemmed;
+}
+
+/** The terms of one word: its parts, and the whole if it has several. */
+export function termsOf(word: string): string[] {
+  if (!/\W/.test(word)) return termsOfName(word);
+  const plain = word.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC");
+  return (plain.match(UNICODE_WORD) ?? []).flatMap((run) =>
+    run.split(CJK_RUN).flatMap((piece, at) => at % 2 ? termsOfCjk(piece) : termsOfName(piece))
+  );
+}
+
+export function termsIn(text: string): string[] {
+  return (text.match(WORD) ?? []).flatMap(termsOf);
+}
+
+/** One spelling for `renderTemplate`, `render_template` and "render" joined to "templates". */
+export function wholeTerm(name: string): string {
+  return stem(partsOf(name).join(""));
+}
+
+/** FNV-1a, folded to the number of buckets. */
+export function bucketOf(term: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
+  return (hash ^ (hash >>> 28)) & (BUCKETS - 1);
+}
+
+function termsOfName(name: string): string[] {
+  if (name.length > MAX_WORD_LENGTH) return [];
+  const parts = partsOf(name);
+  if (parts.length > 1) parts.push(parts.join(""));
+  return parts.map(stem);
+}
+
+/** These scripts put no spaces between words, so each character and each pair is a term. */
+function termsOfCjk(run: string): string[] {
+  return [...run].flatMap((char, at) => at > 0 ? [char, run[at - 1] + char] : [char]);
+}
