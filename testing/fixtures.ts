@@ -1,6 +1,9 @@
 /** Temporary repositories and seeded randomness for tests. */
 import { dirname } from "@std/path/dirname";
 import { DEFAULTS, type Settings } from "../config.ts";
+import { openIndex } from "../rag.ts";
+import { READ_TOOLS } from "../tools.ts";
+import { runTool } from "../tools/dispatch.ts";
 import { Workspace } from "../workspace/workspace.ts";
 
 export type Files = Record<string, string | Uint8Array>;
@@ -81,4 +84,11 @@ export class Random {
 
 export function numberedLines(total: number, text = "line"): string {
   return Array.from({ length: total }, (_, at) => `${text} ${at + 1}\n`).join("");
+}
+
+/** What a model would be told after one call of a read tool. */
+export async function callTool(repo: Repo, name: string, args: object | string): Promise<string> {
+  const json = typeof args === "string" ? args : JSON.stringify(args);
+  const context = { index: openIndex(repo.root) };
+  return (await runTool(READ_TOOLS, { name, arguments: json }, context)).text;
 }

@@ -1,0 +1,15 @@
+/**
+ * The tools that a model can call.
+ *
+ * @module
+ */
+import { grep } from "./tools/grep.ts";
+import { listFiles } from "./tools/list.ts";
+import { readFile } from "./tools/read.ts";
+import { searchCode } from "./tools/search.ts";
+import type { Tool } from "./tools/tool.ts";
+
+export type { Tool, ToolContext } from "./tools/tool.ts";
+
+/** The tools that change nothing and need only `--allow-read`. */
+export const READ_TOOLS: readonly Tool[] = [searchCode, readFile, grep, listFiles];

@@ -1,0 +1,69 @@
+/** Runs a call. Whatever goes wrong becomes a result that the model can act on. */
+import { attempt, Failure, messageOf } from "../workspace/errors.ts";
+import { clip } from "../workspace/text.ts";
+import { fitting, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
+import { signatureOf, type Tool, type ToolContext, type ToolOutput } from "./tool.ts";
+
+export interface ToolResult extends ToolOutput {
+  error: string | null;
+}
+
+/** The arguments that a JSON text holds, if it is an object. */
+export function parseArguments(json: string): Record<string, unknown> | undefined {
+  const value = attempt(() => JSON.parse(json.trim() || "{}"));
+  return value && typeof value === "object" && !Array.isArray(value) ? value : undefined;
+}
+
+export async function runTool(
+  tools: readonly Tool[],
+  call: { name: string; arguments: string },
+  context: ToolContext,
+): Promise<ToolResult> {
+  try {
+    context.signal?.throwIfAborted();
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool) {
+      const offered = tools.map(signatureOf).join(", ");
+      throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
+    }
+    const output = await tool.run(checkArguments(tool, call.arguments), context);
+    const result = typeof output === "string" ? { text: output } : output;
+    return { ...result, text: withinHardLimit(result.text), error: null };
+  } catch (error) {
+    return failed(context.signal?.aborted ? "The call was cancelled." : messageOf(error));
+  }
+}
+
+export function failed(cause: string): ToolResult {
+  const error = withinHardLimit(cause);
+  return { text: `Error: ${error}`, error };
+}
+
+function checkArguments(tool: Tool, json: string): object {
+  const refusal = (cause: string): Failure => new Failure(`${cause} Usage: ${signatureOf(tool)}`);
+  const given = parseArguments(json);
+  if (!given) throw refusal(`The arguments are not a JSON object: ${clip(json, 200)}`);
+  const args: Record<string, unknown> = {};
+  for (const [key, { type, optional }] of Object.entries(tool.parameters)) {
+    const value = given[key];
+    if (value === undefined || value === null || (optional && value === "")) {
+      if (!optional) throw refusal(`The argument "${key}" is missing.`);
+    } else if (type === "integer") {
+      // Small models quote their numbers.
+      if (!/^\d+$/.test(String(value))) throw refusal(`"${key}" must be a whole number.`);
+      args[key] = Number(value);
+    } else {
+      if (typeof value === "object") throw refusal(`"${key}" must be a string.`);
+      args[key] = String(value);
+    }
+  }
+  return args;
+}
+
+/** Our tools stay well within this and say how to get more. It is for those that do not. */
+function withinHardLimit(text: string): string {
+  const lines = text.split("\n").map((line) => clip(line, MAX_RESULT_BYTES / 3));
+  const kept = fitting(lines, MAX_RESULT_BYTES * 1.25, MAX_RESULT_LINES * 1.25);
+  if (kept.length < lines.length) kept.push("[The rest was cut. Ask for less at a time.]");
+  return kept.join("\n");
+}

@@ -1,0 +1,66 @@
+/** How tools show code. The citation check reads these two forms back from what a model was sent. */
+import type { Excerpt } from "../rag/excerpt.ts";
+
+export const MAX_RESULT_LINES = 200;
+export const MAX_RESULT_BYTES = 12_000;
+
+export interface ShownLine {
+  path: string;
+  line: number;
+  text: string;
+}
+
+/** `path:12` or `path:12-30`. */
+export function citationOf({ path, start_line, end_line }: Omit<Excerpt, "snippet">): string {
+  return `${path}:${start_line}${end_line > start_line ? `-${end_line}` : ""}`;
+}
+
+/** A heading that is itself a citation, then `12| text` for each line. */
+export function formatExcerpt(excerpt: Excerpt): string {
+  const lines = excerpt.snippet.split("\n").map((text, at) =>
+    `${excerpt.start_line + at}| ${text}`
+  );
+  return [citationOf(excerpt), ...lines].join("\n");
+}
+
+/** One line on its own, as grep prints it. */
+export function formatLine({ path, line, text }: ShownLine): string {
+  return `${path}:${line}: ${text.trim()}`;
+}
+
+/** The lines of code in a text that was made with the two functions above. */
+export function* linesShownIn(result: string): Generator<ShownLine> {
+  let path: string | undefined;
+  for (const row of result.split("\n")) {
+    const numbered = row.match(/^(\d+)\|(.*)/s);
+    const single = !numbered && row.match(/^ *([^ ].*?):(\d+):( .*|$)/s);
+    if (numbered && path) yield { path, line: Number(numbered[1]), text: numbered[2] };
+    else if (single) yield { path: single[1], line: Number(single[2]), text: single[3] };
+    else path = row.match(/^(.+):\d+(-\d+)?$/s)?.[1];
+  }
+}
+
+export function byteLength(text: string): number {
+  return new TextEncoder().encode(text).length;
+}
+
+/** The first items that fit within both limits. An item may have several lines. */
+export function fitting(
+  items: string[],
+  bytes = MAX_RESULT_BYTES,
+  lines = MAX_RESULT_LINES,
+): string[] {
+  const overflow = items.findIndex((item) => {
+    bytes -= byteLength(item) + 1;
+    lines -= item.split("\n").length;
+    return bytes < 0 || lines < 0;
+  });
+  return overflow < 0 ? items : items.slice(0, overflow);
+}
+
+/** The items that fit in one result, and if some did not, how to get them. */
+export function capped(items: string[], howToGetMore: string): string {
+  const kept = fitting(items);
+  const rest = items.length - kept.length;
+  return [...kept, ...rest > 0 ? [`[${rest} more not shown. ${howToGetMore}]`] : []].join("\n");
+}

@@ -1,0 +1,48 @@
+import { Failure } from "../workspace/errors.ts";
+import { globMatcher } from "../workspace/glob.ts";
+import { count } from "../workspace/text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { capped, fitting } from "./format.ts";
+import type { Tool } from "./tool.ts";
+
+export const listFiles: Tool<{ path?: string; glob?: string }> = {
+  name: "list_files",
+  description: "List the files under a folder, or those matching a glob such as *.py.",
+  parameters: {
+    path: { type: "string", optional: true },
+    glob: { type: "string", optional: true },
+  },
+  run({ path = ".", glob }, { index: { workspace } }): string {
+    const { folder, paths } = filesUnder(workspace, path, glob);
+    if (paths.length === 0) return "No files match.";
+    if (fitting(paths).length === paths.length) return paths.join("\n");
+    const groups = Map.groupBy(paths, (file) => {
+      return file.slice(0, file.indexOf("/", folder.length) + 1 || undefined);
+    });
+    const rows = [...groups].map(([name, files]) => {
+      return files.length > 1 ? `${name} (${count(files.length, "file")})` : files[0];
+    });
+    const hint = "Give a folder as path, or a narrower glob.";
+    return `[${paths.length} files, grouped by folder. ${hint}]\n${capped(rows, hint)}`;
+  },
+};
+
+/** `folder` comes back empty for the root, and else with a closing slash. */
+export function filesUnder(
+  workspace: Workspace,
+  path: string,
+  glob?: string,
+): { folder: string; paths: string[] } {
+  const folder = workspace.locate(path).replace(/.$/s, "$&/");
+  const all = workspace.list().map((file) => file.path).filter((file) =>
+    `${file}/`.startsWith(folder)
+  );
+  if (folder && all.length === 0) {
+    throw new Failure(`${path} does not exist, is empty, or is ignored.`);
+  }
+  const matches = glob ? globMatcher(glob) : () => true;
+  return {
+    folder,
+    paths: all.filter((file) => matches(file) || matches(file.slice(folder.length))),
+  };
+}
