@@ -37,4 +37,16 @@ export interface Settings {
   providers: Record<string, Provider>;
 }
 
+export const VERSION = "1.0.0";
+
 export const DEFAULTS = parse(bundled) as Settings;
+
+/** A key, a URL and a model belong to one server. Choosing another leaves them behind. */
+export function withoutStaleChoices(settings: Settings, next: Partial<Settings>): Settings {
+  if (settings.provider && next.provider && next.provider !== settings.provider) {
+    return { ...settings, api_key: null, base_url: null, model: null };
+  }
+  const hasServer = settings.provider || settings.base_url;
+  const moves = next.base_url && next.base_url !== settings.base_url;
+  return hasServer && moves ? { ...settings, api_key: null } : settings;
+}

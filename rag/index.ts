@@ -4,7 +4,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { bestExcerpt, type Excerpt, termMatcher } from "./excerpt.ts";
 import { parseQuery } from "./query.ts";
 import { Ranker } from "./rank.ts";
-import { emptyIndex, type IndexData, loadIndex, saveIndex } from "./store.ts";
+import { emptyIndex, INDEX_FILE, type IndexData, loadIndex, saveIndex } from "./store.ts";
 import { type Progress, updateIndex } from "./update.ts";
 
 /** Lines that match a query. Scores compare within one search only. */
@@ -17,6 +17,13 @@ export interface SearchOptions {
   limit?: number;
   /** The most lines in each; 20 unless given. */
   lines?: number;
+}
+
+export interface Statistics {
+  files: number;
+  chunks: number;
+  /** The size of the saved index, or null if there is none. */
+  saved_bytes: number | null;
 }
 
 export interface IndexObserver {
@@ -51,6 +58,12 @@ export class CodeIndex {
       hits.push({ ...bestExcerpt(chunk, fileLines, query, lines, matches), score });
     }
     return hits;
+  }
+
+  statistics(): Statistics {
+    const { chunkCounts, ends } = this.refresh().data;
+    const saved_bytes = this.workspace.store.size(INDEX_FILE) ?? null;
+    return { files: chunkCounts.filter(Boolean).length, chunks: ends.length, saved_bytes };
   }
 
   #save(data: IndexData): void {

@@ -4,6 +4,8 @@ import { clip } from "../workspace/text.ts";
 import { fitting, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
 import { signatureOf, type Tool, type ToolContext, type ToolOutput } from "./tool.ts";
 
+export const CANCELLED = "The call was cancelled.";
+
 export interface ToolResult extends ToolOutput {
   error: string | null;
 }
@@ -30,7 +32,7 @@ export async function runTool(
     const result = typeof output === "string" ? { text: output } : output;
     return { ...result, text: withinHardLimit(result.text), error: null };
   } catch (error) {
-    return failed(context.signal?.aborted ? "The call was cancelled." : messageOf(error));
+    return failed(context.signal?.aborted ? CANCELLED : messageOf(error));
   }
 }
 

@@ -19,10 +19,10 @@ export class Store {
     return info?.isFile ? info.size : undefined;
   }
 
-  read(name: string): Uint8Array<ArrayBuffer> | undefined {
+  read(name: string, limit = MAX_STORED_BYTES): Uint8Array<ArrayBuffer> | undefined {
     const size = this.size(name);
     if (size === undefined) return undefined;
-    if (size > MAX_STORED_BYTES) throw new Failure(`.ibid/${name} is too large. Delete it.`);
+    if (size > limit) throw new Failure(`.ibid/${name} is too large. Delete it.`);
     return Deno.readFileSync(this.#locate(name));
   }
 

@@ -45,6 +45,11 @@ export class Workspace {
     return this.#listing.files;
   }
 
+  /** As `list`, where a slightly old answer will do. */
+  lastListed(): FileEntry[] {
+    return this.#listing?.files ?? this.list();
+  }
+
   /** Where `path` really leads, relative to the root. It need not exist. */
   locate(path: string): string {
     const named = this.#inside(resolve(this.root, path), path);
@@ -60,14 +65,16 @@ export class Workspace {
     const real = this.locate(path);
     const absolute = `${this.root}/${real}`;
     const info = attempt(() => Deno.statSync(absolute));
-    const { files, secrets } = this.#listing ??= walk(this.root, this.settings);
+    const files = this.lastListed();
     if (!info) {
       const choices = nearest(real, files.map((file) => file.path)).join(", ");
       throw new Failure(`${path} does not exist.${choices && ` Nearest: ${choices}`}`);
     }
     if (info.isDirectory) throw new Failure(`${path} is a folder, not a file.`);
     if (!info.isFile) throw new Failure(`${path} is a special file, such as a pipe or a device.`);
-    if (secrets.has(identityOf(info))) throw new Failure(`${path} is another name for a secret.`);
+    if (this.#listing?.secrets.has(identityOf(info))) {
+      throw new Failure(`${path} is another name for a secret.`);
+    }
     return { path: real, absolute, info };
   }
 

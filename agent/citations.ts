@@ -1,0 +1,63 @@
+/** Holds an answer's citations against what the model was really shown. */
+import { linesShownIn } from "../tools/format.ts";
+import { attempt } from "../workspace/errors.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { type Citation, findCitations } from "./find_citations.ts";
+import { isResult, type Message } from "./messages.ts";
+
+export interface Reference extends Omit<Citation, "span"> {
+  /**
+   * `verified`: the model was shown these lines, and they have not changed since.
+   * `unread`: they exist, but it was not. `missing`: there is no such file, or no such lines.
+   */
+  status: "verified" | "unread" | "missing";
+  /** Each place in the answer that cites them. */
+  spans: Citation["span"][];
+}
+
+/** The lines that reached the model, taken from the requests themselves: what was cut is not here. */
+export class Seen {
+  readonly #files = new Map<string, Map<number, string>>();
+
+  record(sent: Message[]): void {
+    for (const { content } of sent.filter(isResult)) {
+      for (const { path, line, text } of linesShownIn(content)) {
+        this.#files.set(path, (this.#files.get(path) ?? new Map()).set(line, text.trim()));
+      }
+    }
+  }
+
+  async check(answer: string, workspace: Workspace): Promise<Reference[]> {
+    const known = [...this.#files.keys(), ...workspace.lastListed().map(({ path }) => path)];
+    const references = new Map<string, Reference>();
+    const files = new Map<string, string[]>();
+    for (const { span, ...cited } of findCitations(answer, known)) {
+      const path = attempt(() => workspace.locate(cited.path)) ?? cited.path;
+      const key = `${path}:${cited.start_line}-${cited.end_line}`;
+      if (!files.has(path)) files.set(path, await workspace.readLines(path).catch(() => []));
+      if (!references.has(key)) {
+        const status = this.#statusOf({ ...cited, path }, files.get(path)!);
+        references.set(key, { ...cited, path, status, spans: [] });
+      }
+      references.get(key)!.spans.push(span);
+    }
+    return [...references.values()];
+  }
+
+  #statusOf(
+    { path, start_line, end_line }: Omit<Citation, "span">,
+    lines: string[],
+  ): Reference["status"] {
+    if (start_line < 1 || start_line > end_line || end_line > lines.length) return "missing";
+    const shown = this.#files.get(path);
+    const wasShown = (text: string, at: number): boolean =>
+      isSame(shown?.get(start_line + at), text);
+    return lines.slice(start_line - 1, end_line).every(wasShown) ? "verified" : "unread";
+  }
+}
+
+function isSame(shown: string | undefined, actual: string): boolean {
+  if (shown === undefined) return false;
+  const unclipped = shown.replace(/^…|…$/g, "");
+  return shown === actual.trim() || (unclipped !== shown && actual.includes(unclipped));
+}

@@ -1,0 +1,33 @@
+/** All that the loop has to say. The terminal, `--json` and the HTTP stream read these. */
+import type { ToolResult } from "../tools/dispatch.ts";
+import type { Reference } from "./citations.ts";
+
+export interface Usage {
+  prompt_tokens: number;
+  completion_tokens: number;
+  total_tokens: number;
+}
+
+export interface Answer {
+  text: string;
+  references: Reference[];
+}
+
+export interface CallSummary {
+  name: string;
+  /** Empty if the model's JSON was malformed. */
+  arguments: Record<string, unknown>;
+}
+
+/** What the pieces of `answer_delta` add up to is a draft: `thinking` and `notice` start it anew. */
+export type AgentEvent =
+  | { type: "thinking" }
+  | { type: "answer_delta"; text: string }
+  | { type: "notice"; message: string }
+  | { type: "usage"; usage: Usage }
+  | { type: "tool_start" } & CallSummary
+  | { type: "tool_end" } & CallSummary & ToolResult
+  | { type: "answer" } & Answer;
+
+/** Work that reports as it goes, and ends with a `Result`. */
+export type Working<Result> = AsyncGenerator<AgentEvent, Result>;

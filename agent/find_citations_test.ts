@@ -1,0 +1,56 @@
+import { assertEquals } from "@std/assert";
+import { Random } from "../testing/fixtures.ts";
+import { citationOf } from "../tools/format.ts";
+import { findCitations } from "./find_citations.ts";
+
+const KNOWN = [
+  "src/a.ts",
+  "Makefile",
+  "资料/说明 一.md",
+  "app/[id]/(x)/page.tsx",
+  "pkg/__init__.py",
+];
+const found = (answer) => findCitations(answer, KNOWN).map(citationOf).join(" ");
+
+Deno.test("citations are found in the spellings that models use", () => {
+  const cases = {
+    "[the loop](src/a.ts#L12-L30)": "src/a.ts:12-30",
+    "`src/a.ts`:12, and **./src/a.ts:L3–4**.": "src/a.ts:12 src/a.ts:3-4",
+    "a.ts:7:15 and src\\a.ts:8": "src/a.ts:7 src/a.ts:8",
+    "`src/a.ts` (lines 3 to 5), src/a.ts, line 9": "src/a.ts:3-5 src/a.ts:9",
+    "lines 3-5 of `src/a.ts`.": "src/a.ts:3-5",
+    "(src/a.ts:3,8-9, 20)": "src/a.ts:3 src/a.ts:8-9 src/a.ts:20",
+    "src/a.ts:3, 20 times": "src/a.ts:3",
+    "见src/a.ts:3和资料/说明 一.md:1。": "src/a.ts:3 资料/说明 一.md:1",
+    "pkg/\\_\\_init\\_\\_.py:2": "pkg/__init__.py:2",
+    "gone.py:1 lib/gone.xyz:2 不在.md:3": "gone.py:1 lib/gone.xyz:2 不在.md:3",
+  };
+  for (const [answer, expected] of Object.entries(cases)) {
+    assertEquals(found(answer), expected, answer);
+  }
+});
+
+Deno.test("URLs, ports, times and versions are no citations", () => {
+  const answer = "http://localhost:8080/a.ts:3 https://example.com/src/a.ts#L3 example.com:443 " +
+    "127.0.0.1:80 at 12:30 or 09:15:02, node:20 library/redis:7 ratio 3:1 xs[a.start:10] " +
+    "db.internal:5432 2026/12/25:10 see line 4";
+  assertEquals(found(answer), "");
+});
+
+Deno.test("property: any known path, range and wrapping is read back, with its place", () => {
+  const random = new Random(3);
+  for (let round = 0; round < 500; round++) {
+    const [path, start_line] = [random.pick(KNOWN), 1 + random.below(900)];
+    const end_line = start_line + random.below(3);
+    const range = random.pick([":", ":L", "#L"]) + start_line +
+      (end_line > start_line ? random.pick(["-", "–", "-L", " - "]) + end_line : "");
+    const [open, close] = random.pick([["", ""], ["`", "`"], ["(", ")"], ["[x](", ")"], [
+      "**",
+      "**",
+    ]]);
+    const lead = random.pick(["", "See ", "At 10:30\n- "]) + open;
+    const answer = lead + path + range + close + random.pick(["", ".", ", so", ": yes"]);
+    const span = [lead.length, (lead + path + range).length];
+    assertEquals(findCitations(answer, KNOWN), [{ path, start_line, end_line, span }], answer);
+  }
+});

@@ -1,0 +1,107 @@
+/** OpenAI's chat completions, with the liberties that compatible servers take. */
+import { parseArguments } from "../tools/dispatch.ts";
+import { type Dialect, type Draft, usageOf } from "./dialect.ts";
+import type { Endpoint } from "./endpoint.ts";
+import type { Usage } from "./events.ts";
+import type { Message, ToolCall } from "./messages.ts";
+
+const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
+
+interface CallPiece {
+  index?: number;
+  id?: string;
+  function?: { name?: string; arguments?: string | object };
+  extra_content?: unknown;
+}
+
+interface ReasoningDetail {
+  type?: string;
+  index?: number;
+  text?: string;
+  summary?: string;
+  signature?: string;
+}
+
+interface Delta extends Partial<Record<typeof REASONING_FIELDS[number], string>> {
+  content?: unknown;
+  tool_calls?: CallPiece[];
+  reasoning_details?: ReasoningDetail[];
+}
+
+interface Chunk {
+  choices?: { delta?: Delta; message?: Delta; finish_reason?: string; usage?: Usage }[];
+  usage?: Usage;
+}
+
+export const openai: Dialect = {
+  chatPath: "/chat/completions",
+  modelsPath: "/models",
+
+  body: (messages, endpoint, temperature) => ({
+    messages: messages.map((message) => toWire(message, endpoint)),
+    stream_options: { include_usage: true },
+    temperature,
+  }),
+
+  reader(draft: Draft): (chunk: Chunk) => string {
+    const byIndex = new Map<number | undefined, ToolCall>();
+    return (chunk) => {
+      const choice = chunk.choices?.[0];
+      const delta = choice?.delta ?? choice?.message ?? {};
+      const usage = chunk.usage ?? choice?.usage;
+      if (usage) draft.usage = usageOf(usage.prompt_tokens, usage.completion_tokens);
+      draft.finish = choice?.finish_reason || (choice?.message ? "stop" : draft.finish);
+      addReasoning(draft.carried, delta);
+      for (const piece of delta.tool_calls ?? []) addCallPiece(draft.calls, byIndex, piece);
+      return typeof delta.content === "string" ? delta.content : "";
+    };
+  },
+};
+
+function toWire({ role, content, calls, carried, answers }: Message, endpoint: Endpoint): object {
+  if (role !== "assistant") return { role, content, tool_call_id: answers?.id };
+  const tool_calls = calls?.map(({ id, name, arguments: json, carried }) => ({
+    id,
+    type: "function",
+    // Some servers refuse a history that holds malformed arguments.
+    function: { name, arguments: json.trim() && parseArguments(json) ? json : "{}" },
+    ...carried,
+  }));
+  return { ...endpoint.assistant, ...carried, role, content, tool_calls };
+}
+
+function addCallPiece(
+  calls: ToolCall[],
+  byIndex: Map<number | undefined, ToolCall>,
+  { index, id, function: { name, arguments: json } = {}, extra_content }: CallPiece,
+): void {
+  let call = index === undefined
+    ? calls.findLast((call) => id && call.id === id) ?? calls.at(-1)
+    : byIndex.get(index);
+  // Some servers give every call the same index, or none. A new id, or a new name, tells them apart.
+  const isAnother = id && call?.id && id !== call.id ||
+    name && call?.name && call.arguments && parseArguments(call.arguments) && json;
+  if (isAnother) call = calls.find((call) => id && call.id === id && !name);
+  if (!call) calls.push(call = { id: "", name: "", arguments: "" });
+  byIndex.set(index, call);
+  call.id ||= id ?? "";
+  call.name ||= name ?? "";
+  call.arguments += typeof json === "string" ? json : json ? JSON.stringify(json) : "";
+  if (extra_content) call.carried = { extra_content };
+}
+
+function addReasoning(carried: Record<string, unknown>, delta: Delta): void {
+  const field = REASONING_FIELDS.find((name) => delta[name]);
+  if (field) carried[field] = `${carried[field] ?? ""}${delta[field]}`;
+  for (const piece of delta.reasoning_details ?? []) {
+    const details = (carried.reasoning_details ??= []) as ReasoningDetail[];
+    const last = details.at(-1);
+    const key = piece.type === "reasoning.summary" ? "summary" : "text";
+    const continues = last && last.type === piece.type && last.index === piece.index;
+    if (!continues || piece.type === "reasoning.encrypted") details.push({ ...piece });
+    else {
+      last[key] = (last[key] ?? "") + (piece[key] ?? "");
+      last.signature ||= piece.signature;
+    }
+  }
+}

@@ -1,0 +1,127 @@
+/**
+ * Finds calls in a reply's text: our own `tool: name({…})`, and the forms that models were trained
+ * on and that reach us when a server fails to parse them.
+ */
+import { parseArguments } from "../tools/dispatch.ts";
+import type { ToolCall } from "./messages.ts";
+
+interface Found {
+  name: string;
+  arguments: string;
+  end: number;
+}
+
+interface Form {
+  /** Where a call begins. Its first group is the tool's name, if that stands there. */
+  opening: RegExp;
+  read(text: string, from: number, name: string): Found | undefined;
+  /** Ordinary JSON looks like this too, so it is a call only if it names an offered tool. */
+  ambiguous?: boolean;
+}
+
+const FORMS: Form[] = [
+  { opening: /^[ \t`]*tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
+  { opening: /\[TOOL_CALLS\]([\w.-]+)\[ARGS\]\s*/y, read: jsonArguments },
+  {
+    opening: /<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?(\w+)[^{]{0,30}/y,
+    read: jsonArguments,
+  },
+  { opening: /(?:<tool_call>|\[TOOL_REQUEST\]|\[TOOL_CALLS\])\s*\[?\s*(?=\{)/y, read: jsonCall },
+  { opening: /<function=([\w.-]+)>\s*(?=\{)/y, read: jsonArguments },
+  {
+    opening: /<function=([\w.-]+)>/y,
+    read: tagged(
+      /\s*<parameter=(\w+)>\n?(.*?)\n?(?:<\/parameter>|(?=<parameter=|<\/function>)|$)/sy,
+    ),
+  },
+  {
+    opening: /<tool_call>([\w.-]+)\s*(?=<)/y,
+    read: tagged(/\s*<arg_key>(\w+)<\/arg_key>\s*<arg_value>(.*?)<\/arg_value>/sy),
+  },
+  {
+    opening: /<｜+DSML｜+invoke name="([\w.-]+)">/y,
+    read: tagged(/\s*<｜+DSML｜+parameter name="(\w+)"[^>]*>(.*?)<\/｜+DSML｜+parameter>/sy),
+  },
+  { opening: /(?=\{\s*"name"\s*:)/y, read: jsonCall, ambiguous: true },
+];
+
+const ANY_OPENING = new RegExp(FORMS.map(({ opening }) => opening.source).join("|"), "gim");
+const WRAPPER_AT_END = /(```\w*|\[|<tool_call>|<｜[^>]*>)$/;
+
+/** The calls in `text`, and the prose before them. What follows a call is made up, so it goes. */
+export function findTextCalls(
+  text: string,
+  offered: string[],
+): { prose: string; calls: ToolCall[] } {
+  const calls: ToolCall[] = [];
+  let [prose, done] = [text, 0];
+  for (const { index } of text.matchAll(ANY_OPENING)) {
+    // After a backtick in mid-sentence, the model is talking about a call.
+    if (index < done || text[index - 1] === "`") continue;
+    const found = readCall(text, index, offered);
+    if (!found) continue;
+    done = found.end;
+    if (!found.name) continue;
+    if (calls.length === 0) {
+      prose = text.slice(0, index).trimEnd().replace(WRAPPER_AT_END, "").trim();
+    }
+    calls.push({ id: "", name: found.name, arguments: found.arguments });
+  }
+  return { prose, calls };
+}
+
+function readCall(text: string, at: number, offered: string[]): Found | undefined {
+  for (const { opening, read, ambiguous } of FORMS) {
+    opening.lastIndex = at;
+    const match = opening.exec(text);
+    const found = match && read(text, opening.lastIndex, match[1]);
+    if (!found) continue;
+    const isCall = !ambiguous || (offered.includes(found.name) && found.arguments !== "");
+    return isCall ? { ...found, name: found.name || "(unreadable call)" } : { ...found, name: "" };
+  }
+}
+
+function jsonArguments(text: string, from: number, name: string): Found {
+  if (text[from] === "{") {
+    const end = endOfJson(text, from);
+    return { name, arguments: text.slice(from, end), end };
+  }
+  const [rest] = text.slice(from).split("\n", 1);
+  return { name, arguments: rest.replace(/\)[ `]*$/, ""), end: from + rest.length };
+}
+
+/** `{"name": …, "arguments": …}`. A broken one is passed on, so that the model hears of it. */
+function jsonCall(text: string, from: number): Found {
+  const end = endOfJson(text, from);
+  const json = text.slice(from, end);
+  const name = json.match(/"name"\s*:\s*"([^"]*)"/)?.[1] ?? "";
+  const call = parseArguments(json);
+  if (!call) return { name, arguments: json, end };
+  const args = call.arguments ?? call.parameters ?? "";
+  const given = typeof args === "string" ? args : JSON.stringify(args);
+  return { name: String(call.name ?? ""), arguments: given, end };
+}
+
+/** Reads arguments that stand in tags, each a name and its raw text. */
+function tagged(parameter: RegExp): Form["read"] {
+  return (text, from, name) => {
+    const pairs: string[][] = [];
+    let end = parameter.lastIndex = from;
+    for (let match; (match = parameter.exec(text)); end = parameter.lastIndex) {
+      pairs.push(match.slice(1));
+    }
+    return { name, arguments: JSON.stringify(Object.fromEntries(pairs)), end };
+  };
+}
+
+/** Just past the brace that closes the object at `from`, or the end of the text. */
+function endOfJson(text: string, from: number): number {
+  let [depth, inString] = [0, false];
+  for (let at = from; at < text.length; at++) {
+    if (inString && text[at] === "\\") at++;
+    else if (text[at] === '"') inString = !inString;
+    else if (!inString && text[at] === "{") depth++;
+    else if (!inString && text[at] === "}" && --depth === 0) return at + 1;
+  }
+  return text.length;
+}

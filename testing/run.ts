@@ -1,0 +1,86 @@
+/** Runs the real loop in this process, and the real CLI in a child with a cleared environment. */
+import { Conversation, type TurnEvent, type TurnResult } from "../agent/conversation.ts";
+import { connect } from "../agent/model.ts";
+import type { Settings } from "../config.ts";
+import { openIndex } from "../rag.ts";
+import type { Repo } from "./fixtures.ts";
+import type { Json, ModelServer } from "./model_server.ts";
+
+export type Turn = TurnResult & { events: TurnEvent[]; notices: string; streamed: string };
+
+/** Starts a conversation with `server`, and returns the function that asks in it. */
+export function talk(
+  repo: Repo,
+  server: ModelServer,
+  settings: Partial<Settings> = {},
+): (question?: string, options?: object) => Promise<Turn> {
+  const index = openIndex(repo.root, { base_url: server.url, ...settings });
+  const model = connect(index.workspace.settings);
+  const conversation = new Conversation(index);
+  return async (question = "unmatched", options = {}) => {
+    const events: Json[] = await Array.fromAsync(conversation.ask(question, { model, ...options }));
+    const all = (type: string): Json[] => events.filter((event) => event.type === type);
+    const notices = all("notice").map((event) => event.message).join("\n");
+    const streamed = all("answer_delta").map((event) => event.text).join("");
+    return { ...events.at(-1).result, events, notices, streamed };
+  };
+}
+
+export interface CliOptions {
+  /** Deno's flags; `--allow-read` alone unless given. */
+  allow?: string[];
+  env?: Record<string, string>;
+  input?: string;
+}
+
+export const ALL = ["--allow-all"];
+const MAIN = `${import.meta.dirname}/../main.ts`;
+const DENO_DIR: string = JSON.parse(new TextDecoder().decode(
+  new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync().stdout,
+)).denoDir;
+
+export function commandLine(
+  repo: Repo,
+  args: string[],
+  options: CliOptions = {},
+): Deno.CommandOptions {
+  return {
+    args: ["run", "--quiet", ...options.allow ?? ["--allow-read"], MAIN, ...args],
+    cwd: repo.root,
+    clearEnv: true,
+    env: { DENO_DIR, HOME: `${repo.base}/home`, ...options.env },
+    stdin: "piped",
+    stdout: "piped",
+    stderr: "piped",
+  };
+}
+
+export function start(repo: Repo, args: string[], options: CliOptions = {}): Deno.ChildProcess {
+  return new Deno.Command(Deno.execPath(), commandLine(repo, args, options)).spawn();
+}
+
+export interface Outcome {
+  code: number;
+  out: string;
+  err: string;
+  json: Json;
+}
+
+export async function finish(child: Deno.ChildProcess, input = ""): Promise<Outcome> {
+  // The child may rightly leave before it has read everything.
+  const written = new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
+  const [{ code, stdout, stderr }] = await Promise.all([child.output(), written]);
+  const [out, err] = [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes));
+  return {
+    code,
+    out,
+    err,
+    get json(): Json {
+      return JSON.parse(out);
+    },
+  };
+}
+
+export function ibid(repo: Repo, args: string[], options: CliOptions = {}): Promise<Outcome> {
+  return finish(start(repo, args, options), options.input);
+}
