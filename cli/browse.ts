@@ -1,0 +1,40 @@
+/** The commands that run a read tool with no model. */
+import { compile, findLines } from "../tools/grep.ts";
+import { filesUnder } from "../tools/list.ts";
+import { count } from "../workspace/text.ts";
+import type { Invocation } from "./invocation.ts";
+import { bold, cyan, dim, warn } from "./terminal.ts";
+
+const DEFAULT_MATCHES = 1000;
+
+export async function find(invocation: Invocation): Promise<void> {
+  const [pattern, glob] = invocation.expect("REGEX [GLOB]");
+  const limit = invocation.flags.k ?? DEFAULT_MATCHES;
+  const matches = await findLines(invocation.workspace, compile(pattern), limit + 1, glob);
+  const results = matches.slice(0, limit);
+  invocation.output({ results }, () => {
+    const rows = results.map((line) =>
+      `${cyan(`${line.path}:${line.start_line}`)}: ${line.snippet}`
+    );
+    return rows.join("\n") || "No lines match.";
+  });
+  if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
+}
+
+export function tree(invocation: Invocation): void {
+  const [path = "."] = invocation.expect("[FOLDER]");
+  const { paths } = filesUnder(invocation.workspace, path);
+  invocation.output({ files: paths }, () => {
+    const shown = new Set<string>();
+    const rows = paths.flatMap((path) => {
+      const names = path.split("/");
+      return names.flatMap((name, depth) => {
+        const prefix = names.slice(0, depth + 1).join("/");
+        if (shown.has(prefix)) return [];
+        shown.add(prefix);
+        return "  ".repeat(depth) + (prefix === path ? name : bold(`${name}/`));
+      });
+    });
+    return [...rows, dim(count(paths.length, "file"))].join("\n");
+  });
+}

@@ -1,0 +1,54 @@
+/** Reads what the user types or pipes in. */
+import { TextLineStream } from "@std/streams/text-line-stream";
+import { showLive } from "./terminal.ts";
+
+/** Thrown when the user presses Ctrl-C at a prompt. */
+export class Interrupted extends Error {}
+
+let pipedLines: ReadableStreamDefaultReader<string> | undefined;
+
+/** The next line, or undefined at the end of input. A terminal gets line editing and `history`. */
+export async function readLine(
+  prompt: string,
+  history: string[] = [],
+): Promise<string | undefined> {
+  if (Deno.stdin.isTerminal()) return await readTyped(prompt, history);
+  pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
+  return (await pipedLines.read()).value;
+}
+
+/** All of standard input, or with a `limit`, just enough to know that it is too long. */
+export async function readAll(limit: number): Promise<string> {
+  let text = "";
+  for await (const piece of stdinText()) {
+    text += piece;
+    if (limit > 0 && text.length > limit + "\r\n".length) return text;
+  }
+  return text.replaceAll("\r\n", "\n").trim();
+}
+
+function stdinText(): ReadableStream<string> {
+  return Deno.stdin.readable.pipeThrough(new TextDecoderStream());
+}
+
+/** The editor lives for one prompt, so that between prompts Ctrl-C is an ordinary signal. */
+async function readTyped(prompt: string, history: string[]): Promise<string | undefined> {
+  const { createInterface } = await import("node:readline");
+  const { stdin, stderr } = await import("node:process");
+  showLive([]);
+  const editor = createInterface({ input: stdin, output: stderr, prompt, history });
+  const lines: string[] = [];
+  const { promise, resolve, reject } = Promise.withResolvers<void>();
+  editor.on("line", (line) => (lines.push(line), resolve()));
+  editor.on("close", resolve);
+  editor.on("SIGINT", () => reject(new Interrupted()));
+  editor.prompt();
+  try {
+    await promise;
+    // A paste arrives as several lines at once, the last of them perhaps unfinished.
+    return lines.length > 0 ? [...lines, editor.line].join("\n").trimEnd() : undefined;
+  } finally {
+    editor.close();
+    if (lines.length === 0) console.error();
+  }
+}

@@ -1,0 +1,26 @@
+/** How excerpts and answers look in a terminal. */
+import { type Excerpt, termMatcher } from "../rag/excerpt.ts";
+import { parseQuery } from "../rag/query.ts";
+import { WORD } from "../rag/words.ts";
+import { citationOf } from "../tools/format.ts";
+import { bold, cyan, dim, yellow } from "./terminal.ts";
+
+/** Numbered lines under a clickable `path:line`, with the words that match `query` highlighted. */
+export function renderExcerpts(excerpts: Excerpt[], query: string): string {
+  const matches = termMatcher(parseQuery(query));
+  const highlight = (word: string): string => matches(word).length > 0 ? bold(yellow(word)) : word;
+  return excerpts.map((excerpt) => {
+    const width = String(excerpt.end_line).length + 2;
+    const lines = excerpt.snippet.split("\n").map((text, at) => {
+      const number = String(excerpt.start_line + at).padStart(width);
+      return `${dim(`${number} │`)} ${text.replace(WORD, highlight)}`.trimEnd();
+    });
+    return [bold(cyan(citationOf(excerpt))), ...lines].join("\n");
+  }).join("\n\n");
+}
+
+/** Rows of two columns. */
+export function renderPairs(pairs: [string, string][]): string {
+  const width = Math.max(...pairs.map(([name]) => name.length));
+  return pairs.map(([name, value]) => `${dim(name.padEnd(width))}  ${value}`).join("\n");
+}

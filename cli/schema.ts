@@ -1,0 +1,112 @@
+/** Checks one source of settings, and says which value is wrong and what would be right. */
+import { parse } from "@std/yaml/parse";
+import type { Provider, Settings } from "../config.ts";
+import { messageOf, UsageError } from "../workspace/errors.ts";
+import { nearest } from "../workspace/nearest.ts";
+
+/** Returns the value in its normal form, or throws. */
+type Rule = (value: unknown, key: string) => unknown;
+
+const rule = (expected: string, holds: (value: unknown) => boolean): Rule => (value, key) => {
+  if (holds(value)) return value;
+  throw new UsageError(`${key} must be ${expected}.`);
+};
+const isMapping = (value: unknown): boolean => (value as object)?.constructor === Object;
+
+const text = rule("text", (value) => typeof value === "string");
+const flag = rule("true or false", (value) => typeof value === "boolean");
+const mapping = rule("a mapping of keys to values", isMapping);
+const list = rule(
+  "a list of texts",
+  (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+);
+const whole = (least: number, most = 1e12): Rule =>
+  rule(
+    `a whole number from ${least} ${most < 1e12 ? `to ${most}` : "up"}`,
+    (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most,
+  );
+const between = (least: number, most: number): Rule =>
+  rule(
+    `a number from ${least} to ${most}`,
+    (value) => typeof value === "number" && value >= least && value <= most,
+  );
+const oneOf = (...choices: string[]): Rule => (value, key) =>
+  rule(`one of ${choices.join(", ")}`, (word) => choices.includes(word as string))(
+    String(value).toLowerCase(),
+    key,
+  );
+
+/** A mapping whose keys the user chooses. A key with no value is as good as absent. */
+const table = (ruleFor: (name: string, key: string) => Rule): Rule => (value, key) => {
+  const entries = Object.entries(mapping(value, key || "the file") as object);
+  return Object.fromEntries(entries.flatMap(([written, item]) => {
+    const name = written.toLowerCase();
+    const path = key ? `${key}.${name}` : name;
+    const check = ruleFor(name, path);
+    return item === null || item === undefined ? [] : [[name, check(item, path)]];
+  }));
+};
+const fields = (rules: Record<string, Rule>): Rule =>
+  table((name, key) => {
+    if (Object.hasOwn(rules, name)) return rules[name];
+    throw new UsageError(
+      `there is no setting ${key}. Did you mean ${nearest(name, Object.keys(rules), 1)}?`,
+    );
+  });
+
+const PROVIDER: Record<keyof Provider, Rule> = {
+  base_url: text,
+  api: oneOf("openai", "ollama"),
+  key_env: text,
+  url_env: text,
+  model_env: text,
+  needs_key: flag,
+  model: text,
+  context_tokens: whole(1024),
+  body: mapping,
+  assistant: mapping,
+};
+
+const SETTINGS: Record<keyof Settings, Rule> = {
+  provider: (value, key) => (text(value, key) as string).toLowerCase(),
+  model: text,
+  base_url: text,
+  api_key: text,
+  protocol: oneOf("auto", "native", "text"),
+  temperature: between(0, 2),
+  system_prompt: text,
+  input_limit: whole(0),
+  max_steps: whole(1, 200),
+  context_tokens: whole(1024),
+  max_files: whole(1),
+  max_file_bytes: whole(1),
+  max_index_bytes: whole(1),
+  timeout_seconds: between(0.1, 86_400),
+  ignore: list,
+  skip: list,
+  providers: table(() => fields(PROVIDER)),
+};
+
+/** `source` names where the values came from, for the message. */
+export function checkSettings(values: unknown, source: string): Partial<Settings> {
+  try {
+    return fields(SETTINGS)(values ?? {}, "") as Partial<Settings>;
+  } catch (error) {
+    throw new UsageError(`In ${source}, ${messageOf(error)}`);
+  }
+}
+
+export function parseSettings(bytes: Uint8Array, file: string): Partial<Settings> {
+  if (bytes.includes(0)) throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  let values: unknown;
+  try {
+    values = parse(new TextDecoder().decode(bytes));
+  } catch (error) {
+    // The lines after the first quote the file, which may hold a key.
+    const [cause] = messageOf(error).split("\n");
+    throw new UsageError(
+      `${file} is not valid YAML: ${cause.replace(/:$/, "")}. Correct that line.`,
+    );
+  }
+  return checkSettings(values, file);
+}

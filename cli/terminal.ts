@@ -1,0 +1,68 @@
+/**
+ * All output goes through here, and every control code in it is made visible. Our own colours
+ * survive because they travel under a mark that no file or model can know.
+ */
+import { attempt } from "../workspace/errors.ts";
+
+const MARK = `\ue000${Math.random()}\ue001`;
+/** Control codes but tabs and line ends, and the marks that reorder text. */
+const CONTROL = /(?![\t\n]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+type Style = (text: string) => string;
+const style = (on: number, off: number): Style => (text) => `${MARK}${on}m${text}${MARK}${off}m`;
+export const bold = style(1, 22);
+export const dim = style(2, 22);
+export const red = style(31, 39);
+export const green = style(32, 39);
+export const yellow = style(33, 39);
+export const cyan = style(36, 39);
+
+/** A result, for standard output. */
+export function print(text: string): void {
+  showLive([]);
+  console.log(harmless(text, Deno.stdout.isTerminal()));
+}
+
+export function printJson(data: object): void {
+  // Escapes in JSON's own notation, so the data is unchanged.
+  print(JSON.stringify(data, null, Deno.stdout.isTerminal() ? 2 : 0));
+}
+
+/** Progress or advice, for standard error. */
+export function note(text: string): void {
+  showLive([]);
+  console.error(harmless(text, Deno.stderr.isTerminal()));
+}
+
+export function warn(text: string): void {
+  note(yellow(text));
+}
+
+let liveRows = 0;
+
+/** Shows rows that the next output replaces. Only a terminal gets them, and only the last that fit. */
+export function showLive(rows: string[]): void {
+  if (liveRows + rows.length === 0 || !Deno.stderr.isTerminal()) return;
+  const shown = rows.join("\n").split("\n").slice(2 - screenSize().rows);
+  const erase = liveRows > 0 ? `\r\x1b[${liveRows}A\x1b[J` : "";
+  liveRows = rows.length && shown.length;
+  // With wrapping off each row takes one line, so the count of lines to erase is right.
+  if (liveRows > 0) console.error(`${erase}\x1b[?7l${harmless(shown.join("\n"), true)}\x1b[?7h`);
+  else Deno.stderr.writeSync(new TextEncoder().encode(erase));
+}
+
+export function screenSize(): { columns: number; rows: number } {
+  const size = attempt(() => Deno.consoleSize());
+  return size && size.columns > 10 && size.rows > 4 ? size : { columns: 80, rows: 24 };
+}
+
+function harmless(text: string, isTerminal: boolean): string {
+  const visible = text.replace(CONTROL, (code, at) => {
+    if (code === "\r" && at === text.length - 1) return code; // our line break follows it
+    return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+  const [plain, ...styled] = visible.split(MARK);
+  const inColour = isTerminal && !Deno.noColor;
+  return plain +
+    styled.map((part) => inColour ? `\x1b[${part}` : part.replace(/^\d+m/, "")).join("");
+}

@@ -1,0 +1,45 @@
+/** Arguments -> command -> exit code. A command's code is loaded only when it runs. */
+import { type Command, parseCommandLine } from "./cli/arguments.ts";
+import help from "./cli/help.txt" with { type: "text" };
+import { Invocation } from "./cli/invocation.ts";
+import { note, print, red } from "./cli/terminal.ts";
+import { VERSION } from "./config.ts";
+import { Failure, messageOf, UsageError } from "./workspace/errors.ts";
+
+const COMMANDS: Record<string, () => Promise<Command>> = {
+  chat: async () => (await import("./cli/chat.ts")).chat,
+  ask: async () => (await import("./cli/ask.ts")).ask,
+  search: async () => (await import("./cli/search.ts")).search,
+  find: async () => (await import("./cli/browse.ts")).find,
+  tree: async () => (await import("./cli/browse.ts")).tree,
+  index: async () => (await import("./cli/manage.ts")).index,
+  status: async () => (await import("./cli/manage.ts")).status,
+  clean: async () => (await import("./cli/manage.ts")).clean,
+};
+
+async function run(args: string[]): Promise<number> {
+  const { words: [name = "chat", ...operands], flags } = parseCommandLine(args);
+  if (flags.help || name === "help") print(help.trimEnd());
+  else if (flags.version) print(`ibid ${VERSION}`);
+  else if (Object.hasOwn(COMMANDS, name)) {
+    const command = await COMMANDS[name]();
+    return await command(new Invocation(name, operands, flags)) ?? 0;
+  } else {
+    throw new UsageError(`There is no command "${name}". Try ibid ask "QUESTION", or ibid --help.`);
+  }
+  return 0;
+}
+
+/** What the system refuses is no bug of ours either, and needs no stack. */
+function isExpected(error: unknown): boolean {
+  return error instanceof Failure || /\(os error \d+\)|--allow-/.test(messageOf(error));
+}
+
+if (import.meta.main) {
+  try {
+    Deno.exit(await run(Deno.args));
+  } catch (error) {
+    note(`${red("ibid:")} ${isExpected(error) ? messageOf(error) : (error as Error).stack}`);
+    Deno.exit(error instanceof UsageError ? 2 : 1);
+  }
+}
