@@ -55,7 +55,7 @@ export async function* runAgent(question: string, options: AgentOptions): Workin
   const progress = { steps: 0, repeats: 0, outcomes: new Set<string>() };
   const run: Run = { ...options, ...progress, tools, transcript, seen, maxSteps };
 
-  const material = options.material ?? await bestHits(question, index, model.budget);
+  const material = options.material ?? await bestHits(question, index, model.budget, run.signal);
   if (material) transcript.push({ role: "material", content: material });
   transcript.push({ role: "user", content: question, pinned: true });
 

@@ -14,7 +14,12 @@ export interface Provider {
   context_tokens?: number;
   body?: Record<string, unknown>;
   assistant?: Record<string, unknown>;
+  embedding_batch?: number;
 }
+
+export type EmbeddingSettings = Partial<
+  Record<"provider" | "base_url" | "api_key" | "model" | "rerank_url" | "rerank_model", string>
+>;
 
 /** Every setting. config.yaml explains each one. */
 export interface Settings {
@@ -34,6 +39,7 @@ export interface Settings {
   timeout_seconds: number;
   ignore: string[];
   skip: string[];
+  embedding: EmbeddingSettings | null;
   providers: Record<string, Provider>;
 }
 

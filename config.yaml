@@ -46,6 +46,16 @@ skip:
   - "!**/src/**/build/" # under src/, these two are names of packages
   - "!**/src/**/target/"
 
+# --- Dense embeddings, beside the hashed ones. The repository's text goes to this server too.
+#
+# embedding:
+#   provider: ollama # or base_url, and api_key if the provider's variable is not set
+#   model: embeddinggemma
+#   rerank_url: http://localhost:8081/v1/rerank # optional, with or without the lines above
+#   rerank_model: bge-reranker
+
+embedding: null
+
 # --- Providers. A row of your own, or a field that you add to one of these, needs no code.
 #
 # base_url        the part before /chat/completions
@@ -56,10 +66,12 @@ skip:
 # context_tokens  the window that ibid keeps within
 # body            fields added to each request; null removes one of ibid's
 # assistant       fields that each assistant turn must carry, if the model sent none
+# embedding_batch how many texts one request may embed
 
 providers:
   custom:
     context_tokens: 32768
+    embedding_batch: 32
   openai:
     base_url: https://api.openai.com/v1
     key_env: OPENAI_API_KEY
@@ -68,3 +80,4 @@ providers:
     needs_key: true
     model: gpt-6-luna
     context_tokens: 128000
+    embedding_batch: 256

@@ -1,7 +1,7 @@
 /** Arguments -> command -> exit code. A command's code is loaded only when it runs. */
 import { type Command, parseCommandLine } from "./cli/arguments.ts";
 import help from "./cli/help.txt" with { type: "text" };
-import { Invocation } from "./cli/invocation.ts";
+import { Invocation, openRepository } from "./cli/invocation.ts";
 import { note, print, red } from "./cli/terminal.ts";
 import { VERSION } from "./config.ts";
 import { Failure, messageOf, UsageError } from "./workspace/errors.ts";
@@ -12,6 +12,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   search: async () => (await import("./cli/search.ts")).search,
   find: async () => (await import("./cli/browse.ts")).find,
   tree: async () => (await import("./cli/browse.ts")).tree,
+  map: async () => (await import("./cli/structure.ts")).map,
+  trace: async () => (await import("./cli/structure.ts")).trace,
   index: async () => (await import("./cli/manage.ts")).index,
   status: async () => (await import("./cli/manage.ts")).status,
   clean: async () => (await import("./cli/manage.ts")).clean,
@@ -23,7 +25,8 @@ async function run(args: string[]): Promise<number> {
   else if (flags.version) print(`ibid ${VERSION}`);
   else if (Object.hasOwn(COMMANDS, name)) {
     const command = await COMMANDS[name]();
-    return await command(new Invocation(name, operands, flags)) ?? 0;
+    const index = await openRepository(flags.C ?? ".", flags);
+    return await command(new Invocation(name, operands, flags, index)) ?? 0;
   } else {
     throw new UsageError(`There is no command "${name}". Try ibid ask "QUESTION", or ibid --help.`);
   }

@@ -54,7 +54,7 @@ export class Conversation {
         this.#turns.push(remembered(question, transcript.slice(earlier), result.answer));
       }
     } else {
-      const hits = await this.index.search(question, EVIDENCE);
+      const hits = await this.index.search(question, { ...EVIDENCE, signal });
       result.answer = hits.map(formatExcerpt).join("\n\n") || "Nothing in this folder matches.";
       result.references = hits.map((hit) => ({ ...hit, status: "verified", spans: [] }));
     }

@@ -14,8 +14,9 @@ export async function bestHits(
   question: string,
   index: CodeIndex,
   budget: number,
+  signal?: AbortSignal,
 ): Promise<string> {
-  const hits = await index.search(question, { limit: HITS, lines: LINES_PER_HIT });
+  const hits = await index.search(question, { limit: HITS, lines: LINES_PER_HIT, signal });
   const excerpts = hits.map((hit) => `${formatExcerpt(hit)}\n`);
   const kept = fitting(excerpts, Math.min(MAX_BYTES, SHARE_OF_BUDGET * budget), Infinity);
   // One hit alone may be over the share. It goes all the same, and shrinks if it must.

@@ -14,7 +14,7 @@ const WORDINGS: [Refusal, RegExp][] = [
   ["no_usage", /stream_options/i],
   ["too_long", /context.(length|window|size)|(prompt|input).{0,20}(too long|exceed)|n_keep/i],
   ["too_long", /keep the first \d+ tokens|range of input length|exceeded model token limit/i],
-  ["too_long", /input token count|request_too_large|no user query found|"code":\s*"?1261\b/i],
+  ["too_long", /input token count|too.large|no user query found|"code":\s*"?1261\b/i],
   [
     "no_tools",
     /(not|that) support (tool|function)|(unsupported|unknown|unrecognized).{0,30}\btools\b/i,

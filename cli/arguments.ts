@@ -3,9 +3,9 @@ import { parseArgs } from "@std/cli/parse-args";
 import { UsageError } from "../workspace/errors.ts";
 import type { Invocation } from "./invocation.ts";
 
-const SWITCHES = ["help", "version", "json", "strict"] as const;
+const SWITCHES = ["help", "version", "json", "strict", "deps"] as const;
 const TEXTS = ["C", "config", "provider", "model", "base-url", "protocol"] as const;
-const NUMBERS = ["k", "max-steps"] as const;
+const NUMBERS = ["k", "max-steps", "depth", "budget"] as const;
 
 export type Flags =
   & Record<typeof SWITCHES[number], boolean>

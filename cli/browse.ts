@@ -3,6 +3,7 @@ import { compile, findLines } from "../tools/grep.ts";
 import { filesUnder } from "../tools/list.ts";
 import { count } from "../workspace/text.ts";
 import type { Invocation } from "./invocation.ts";
+import { dependencies } from "./structure.ts";
 import { bold, cyan, dim, warn } from "./terminal.ts";
 
 const DEFAULT_MATCHES = 1000;
@@ -22,6 +23,7 @@ export async function find(invocation: Invocation): Promise<void> {
 }
 
 export function tree(invocation: Invocation): void {
+  if (invocation.flags.deps) return dependencies(invocation);
   const [path = "."] = invocation.expect("[FOLDER]");
   const { paths } = filesUnder(invocation.workspace, path);
   invocation.output({ files: paths }, () => {

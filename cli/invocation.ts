@@ -7,18 +7,32 @@ import type { Flags } from "./arguments.ts";
 import { loadSettings } from "./settings.ts";
 import { dim, print, printJson, showLive, warn } from "./terminal.ts";
 
-const PROGRESS_EVERY = 250;
+const PROGRESS_INTERVAL_MS = 100;
+
+/** Opens a repository with the settings that hold for it. */
+export async function openRepository(folder: string, flags: Flags): Promise<CodeIndex> {
+  const root = findRoot(folder);
+  const settings = loadSettings(root, flags);
+  const index = new CodeIndex(new Workspace(root, settings), { progress: showProgress, warn });
+  if (settings.embedding) {
+    const { denseSearchFor } = await import("../agent/embeddings.ts");
+    index.dense = denseSearchFor(index, settings.embedding);
+  }
+  return index;
+}
 
 export class Invocation {
   readonly settings: Settings;
   readonly workspace: Workspace;
-  readonly index: CodeIndex;
 
-  constructor(readonly name: string, readonly operands: string[], readonly flags: Flags) {
-    const root = findRoot(flags.C ?? ".");
-    this.settings = loadSettings(root, flags);
-    this.workspace = new Workspace(root, this.settings);
-    this.index = new CodeIndex(this.workspace, { progress: showProgress, warn });
+  constructor(
+    readonly name: string,
+    readonly operands: string[],
+    readonly flags: Flags,
+    readonly index: CodeIndex,
+  ) {
+    this.workspace = index.workspace;
+    this.settings = index.workspace.settings;
   }
 
   /** The operands, if they fit a `usage` such as `REGEX [GLOB]`. */
@@ -38,6 +52,10 @@ export class Invocation {
   }
 }
 
+let progressShownAt = 0;
+
 function showProgress(done: number, total: number): void {
-  if (done % PROGRESS_EVERY === 0) showLive([dim(`Indexing: ${done} of ${total} files`)]);
+  if (performance.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
+  progressShownAt = performance.now();
+  showLive([dim(`Indexing: ${done} of ${total}`)]);
 }

@@ -1,7 +1,7 @@
 /** The commands that look after the index and report on the set-up. */
 import { endpointOf, hostOf } from "../agent/endpoint.ts";
 import type { Statistics } from "../rag/index.ts";
-import { INDEX_FILE } from "../rag/store.ts";
+import { INDEX_FILE, VECTORS_FILE } from "../rag/store.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { granted } from "../workspace/permissions.ts";
 import { count, formatBytes } from "../workspace/text.ts";
@@ -11,9 +11,10 @@ import { dim, green, warn } from "./terminal.ts";
 
 const NEEDS_WRITE = "Run Deno with --allow-write=.ibid.";
 
-export function index(invocation: Invocation): void {
+export async function index(invocation: Invocation): Promise<void> {
   invocation.expect();
   const statistics = invocation.index.statistics();
+  await invocation.index.dense?.update(invocation.index.refresh().data);
   invocation.output(statistics, () => `Indexed ${describe(statistics)}.`);
   if (!invocation.workspace.store.writable) warn(`The index was not saved. ${NEEDS_WRITE}`);
 }
@@ -21,7 +22,7 @@ export function index(invocation: Invocation): void {
 export function clean(invocation: Invocation): void {
   invocation.expect();
   const { store } = invocation.workspace;
-  const deleted = [INDEX_FILE].filter((name) => store.size(name) !== undefined);
+  const deleted = [INDEX_FILE, VECTORS_FILE].filter((name) => store.size(name) !== undefined);
   if (deleted.length > 0 && !store.writable) {
     throw new UsageError(`Cannot delete the index. ${NEEDS_WRITE}`);
   }

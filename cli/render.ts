@@ -24,3 +24,12 @@ export function renderPairs(pairs: [string, string][]): string {
   const width = Math.max(...pairs.map(([name]) => name.length));
   return pairs.map(([name, value]) => `${dim(name.padEnd(width))}  ${value}`).join("\n");
 }
+
+/** Colours what a tool would tell a model: its paths, line numbers and notes. */
+export function renderToolText(text: string): string {
+  return text.split("\n").map((row) => {
+    if (/^\d+\|/.test(row)) return row.replace(/^\d+\|/, dim);
+    if (/^ *\[.*\]$/.test(row)) return dim(row);
+    return row.replace(/^.+?:(\d+(-\d+)?(?=:|$)|$)/, cyan);
+  }).join("\n");
+}

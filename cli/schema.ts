@@ -65,6 +65,7 @@ const PROVIDER: Record<keyof Provider, Rule> = {
   context_tokens: whole(1024),
   body: mapping,
   assistant: mapping,
+  embedding_batch: whole(1),
 };
 
 const SETTINGS: Record<keyof Settings, Rule> = {
@@ -84,6 +85,14 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   timeout_seconds: between(0.1, 86_400),
   ignore: list,
   skip: list,
+  embedding: fields({
+    provider: text,
+    base_url: text,
+    api_key: text,
+    model: text,
+    rerank_url: text,
+    rerank_model: text,
+  }),
   providers: table(() => fields(PROVIDER)),
 };
 

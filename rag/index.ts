@@ -1,11 +1,14 @@
 /** A repository's index, which keeps itself fresh. */
 import { messageOf } from "../workspace/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { readColumns } from "./columns.ts";
+import type { DenseSearch } from "./dense.ts";
 import { bestExcerpt, type Excerpt, termMatcher } from "./excerpt.ts";
 import { parseQuery } from "./query.ts";
 import { Ranker } from "./rank.ts";
 import { emptyIndex, INDEX_FILE, type IndexData, loadIndex, saveIndex } from "./store.ts";
 import { type Progress, updateIndex } from "./update.ts";
+import { bucketOf } from "./words.ts";
 
 /** Lines that match a query. Scores compare within one search only. */
 export interface Hit extends Excerpt {
@@ -17,6 +20,7 @@ export interface SearchOptions {
   limit?: number;
   /** The most lines in each; 20 unless given. */
   lines?: number;
+  signal?: AbortSignal;
 }
 
 export interface Statistics {
@@ -32,6 +36,8 @@ export interface IndexObserver {
 }
 
 export class CodeIndex {
+  /** Present where the `embedding` setting is. */
+  dense?: DenseSearch;
   #ranker?: Ranker;
 
   constructor(readonly workspace: Workspace, readonly observer: IndexObserver = {}) {}
@@ -46,11 +52,16 @@ export class CodeIndex {
   }
 
   /** The best excerpts for a question or a symbol, from the files as they are now. */
-  async search(text: string, { limit = 10, lines = 20 }: SearchOptions = {}): Promise<Hit[]> {
+  async search(
+    text: string,
+    { limit = 10, lines = 20, signal }: SearchOptions = {},
+  ): Promise<Hit[]> {
     const query = parseQuery(text);
     const matches = termMatcher(query);
+    const ranker = this.refresh();
+    const ranked = await this.dense?.rank(ranker, query, signal) ?? ranker.rank(query, limit);
     const hits: Hit[] = [];
-    for (const chunk of this.refresh().rank(query, limit)) {
+    for (const chunk of ranked.slice(0, limit)) {
       // A file can go away between ranking and reading.
       const fileLines = await this.workspace.readLines(chunk.path).catch(() => []);
       if (fileLines.length < chunk.start_line) continue;
@@ -58,6 +69,18 @@ export class CodeIndex {
       hits.push({ ...bestExcerpt(chunk, fileLines, query, lines, matches), score });
     }
     return hits;
+  }
+
+  /** The files that have `term`, as of the last refresh. A shared bucket may add a false one. */
+  filesWith(term: string): string[] {
+    const { columns, paths, chunkCounts } = (this.#ranker ?? this.refresh()).data;
+    const postings = readColumns(columns, [bucketOf(term)]).get(bucketOf(term)) ?? [];
+    let [at, endOfFile] = [0, 0];
+    return paths.filter((_, file) => {
+      const before = at;
+      for (endOfFile += chunkCounts[file]; postings[at] < endOfFile;) at += 2;
+      return at > before;
+    }).sort();
   }
 
   statistics(): Statistics {

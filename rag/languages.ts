@@ -10,6 +10,8 @@ export interface Language {
   /** These count only on a line with no indent. */
   topLevel?: RegExp[];
   imports?: RegExp[];
+  /** What stands between the names in an import, where that is not `/`. */
+  separator?: string;
 }
 
 const JVM_TYPE =
@@ -32,9 +34,10 @@ const LANGUAGES: Record<string, Language> = {
   },
   python: {
     extensions: "py pyi pyx",
+    separator: ".",
     definitions: [/^(?:class|(?:async )?def) (\w+) ?[(:[]/],
     topLevel: [/^([A-Za-z]\w*)(?:: [^=]+)? = /],
-    imports: [/^\s*from (\.*[\w.]+) import/, /^\s*import ([\w.]+)/],
+    imports: [/^\s*from (\.+ import \w+|[\w.]+(?: import \w+)?)/, /^\s*import ([\w.]+)/],
   },
   go: {
     extensions: "go",
@@ -44,6 +47,7 @@ const LANGUAGES: Record<string, Language> = {
   },
   rust: {
     extensions: "rs",
+    separator: "::",
     definitions: [
       /^(?:(?:pub(?:\([^)]*\))?|async|unsafe|const|default|extern(?: "\w+")?) )*(?:fn|struct|enum|union|trait|type|macro_rules!) (\w+)/,
     ],
@@ -52,16 +56,19 @@ const LANGUAGES: Record<string, Language> = {
   },
   java: {
     extensions: "java groovy dart",
+    separator: ".",
     definitions: [JVM_TYPE, TYPED_METHOD],
     imports: [/^import (?:static )?([\w.]+)/],
   },
   kotlin: {
     extensions: "kt kts scala",
+    separator: ".",
     definitions: [JVM_TYPE, /^(?:[\w@]+ )*(?:fun|def|typealias) (?:<[^(]*> )?(?:[^( ]+\.)?(\w+)/],
     imports: [/^import ([\w.]+)/],
   },
   csharp: {
     extensions: "cs",
+    separator: ".",
     definitions: [JVM_TYPE, TYPED_METHOD],
     imports: [/^using (?:static )?([\w.]+);/],
   },
@@ -87,6 +94,7 @@ const LANGUAGES: Record<string, Language> = {
   },
   php: {
     extensions: "php",
+    separator: "\\",
     definitions: [/^(?:[a-z]+ )*(?:function &?|class |interface |trait |enum )(\w+)/],
     imports: [/^use ([\w\\]+)/, /^\s*(?:require|include)(?:_once)?\b.*["']\/?([^"']+\.php)/],
   },

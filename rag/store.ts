@@ -3,6 +3,7 @@ import { attempt } from "../workspace/errors.ts";
 import type { Store } from "../workspace/store.ts";
 
 export const INDEX_FILE = "index.json";
+export const VECTORS_FILE = "vectors.json";
 
 /** Raise this with any change to the format, the chunks or the terms. */
 const VERSION = 1;

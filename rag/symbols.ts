@@ -6,6 +6,9 @@ export const MAX_CODE_LINE = 300;
 
 const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
 
+/** Lines that belong to a body although they are not indented: the end of a signature, a label. */
+const OUTDENTED_INSIDE = /^(?:\{|[)>}\]].*[{:(]$|where\b|#|\w+:$|(?:rescue|ensure)\b)/;
+
 export interface Definition {
   name: string;
   /** Counted from 1, like every line number in ibid. */
@@ -25,6 +28,27 @@ export function definitionsIn(path: string, lines: string[]): Definition[] {
     if (name) definitions.push({ name, line: at + 1 });
   }
   return definitions;
+}
+
+/** The last line of the definition that starts at `line`, going by indentation. */
+export function endOf(lines: string[], line: number): number {
+  const depth = indentOf(lines[line - 1]);
+  let end = line;
+  for (let at = line; at < lines.length; at++) {
+    const code = lines[at].trim();
+    if (!code || (indentOf(lines[at]) <= depth && OUTDENTED_INSIDE.test(code))) continue;
+    if (indentOf(lines[at]) <= depth) return /^([}\])]|end\b)/.test(code) ? at + 1 : end;
+    end = at + 1;
+  }
+  return end;
+}
+
+export function isComment(line: string): boolean {
+  return /^\s*(?:\/\/|\/?\*[\s*]|#[\s:!]|--\s)/.test(line);
+}
+
+export function indentOf(line: string): number {
+  return line.length - line.trimStart().length;
 }
 
 /** The first line of the comment and annotations that lead up to `line`. */

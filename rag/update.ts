@@ -16,15 +16,19 @@ const NOT_TEXT =
 
 export type Progress = (done: number, total: number) => void;
 
-export function isSearchable(file: FileEntry, workspace: Workspace): boolean {
-  return file.size <= workspace.settings.max_file_bytes && !NOT_TEXT.test(file.path);
+export function searchableFiles(workspace: Workspace): FileEntry[] {
+  const { root, settings } = workspace;
+  const files = workspace.list()
+    .filter(({ path, size }) => size <= settings.max_file_bytes && !NOT_TEXT.test(path));
+  const total = files.reduce((sum, file) => sum + file.size, 0);
+  if (total <= settings.max_index_bytes) return files;
+  const [size, limit] = [total, settings.max_index_bytes].map(formatBytes);
+  throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
 /** Returns `old` itself if nothing has changed. */
 export function updateIndex(old: IndexData, workspace: Workspace, progress?: Progress): IndexData {
-  const files = workspace.list().filter((file) => isSearchable(file, workspace));
-  checkTotalSize(files, workspace);
-  const unread = new Map(files.map((file) => [file.path, file]));
+  const unread = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, file) => {
     return unread.get(path)?.stamp === old.stamps[file] && unread.delete(path);
   });
@@ -38,13 +42,6 @@ export function updateIndex(old: IndexData, workspace: Workspace, progress?: Pro
   });
   data.columns = mergeColumns(old.columns, renumbered, embedder.columns);
   return data;
-}
-
-function checkTotalSize(files: FileEntry[], { root, settings }: Workspace): void {
-  const total = files.reduce((sum, file) => sum + file.size, 0);
-  if (total <= settings.max_index_bytes) return;
-  const [size, limit] = [total, settings.max_index_bytes].map(formatBytes);
-  throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
 function keepOnly(old: IndexData, isKept: boolean[]): { data: IndexData; renumbered: Int32Array } {

@@ -1,4 +1,4 @@
-/** How tools show code. The citation check reads these two forms back from what a model was sent. */
+/** How tools show code. The citation check reads these forms back from what a model was sent. */
 import type { Excerpt } from "../rag/excerpt.ts";
 
 export const MAX_RESULT_LINES = 200;
@@ -23,12 +23,17 @@ export function formatExcerpt(excerpt: Excerpt): string {
   return [citationOf(excerpt), ...lines].join("\n");
 }
 
+/** Scattered lines of one file, under its path. */
+export function formatOutline(path: string, lines: Omit<ShownLine, "path">[]): string[] {
+  return [`${path}:`, ...lines.map(({ line, text }) => `${line}| ${text}`)];
+}
+
 /** One line on its own, as grep prints it. */
 export function formatLine({ path, line, text }: ShownLine): string {
   return `${path}:${line}: ${text.trim()}`;
 }
 
-/** The lines of code in a text that was made with the two functions above. */
+/** The lines of code in a text that was made with the functions above. */
 export function* linesShownIn(result: string): Generator<ShownLine> {
   let path: string | undefined;
   for (const row of result.split("\n")) {
@@ -36,7 +41,7 @@ export function* linesShownIn(result: string): Generator<ShownLine> {
     const single = !numbered && row.match(/^ *([^ ].*?):(\d+):( .*|$)/s);
     if (numbered && path) yield { path, line: Number(numbered[1]), text: numbered[2] };
     else if (single) yield { path: single[1], line: Number(single[2]), text: single[3] };
-    else path = row.match(/^(.+):\d+(-\d+)?$/s)?.[1];
+    else path = row.match(/^(.+):(\d+(-\d+)?)?$/s)?.[1];
   }
 }
 

@@ -8,8 +8,11 @@ export const searchCode: Tool<{ query: string; limit?: number }> = {
   name: "search_code",
   description: "Find the code that best fits some keywords or a symbol's name.",
   parameters: { query: { type: "string" }, limit: { type: "integer", optional: true } },
-  async run({ query, limit }, { index }): Promise<string> {
-    const hits = await index.search(query, { limit: Math.min(limit || DEFAULT_HITS, MAX_HITS) });
+  async run({ query, limit }, { index, signal }): Promise<string> {
+    const hits = await index.search(query, {
+      limit: Math.min(limit || DEFAULT_HITS, MAX_HITS),
+      signal,
+    });
     if (hits.length === 0) return "Nothing matches. Try other words, or list_files.";
     return capped(hits.map(formatExcerpt), "Use a more specific query.");
   },

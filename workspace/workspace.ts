@@ -60,6 +60,11 @@ export class Workspace {
     return this.#inside(resolve(real + `${this.root}/${named}`.slice(existing.length)), path);
   }
 
+  isFolder(path: string): boolean {
+    const absolute = `${this.root}/${this.locate(path)}`;
+    return attempt(() => Deno.statSync(absolute).isDirectory) ?? false;
+  }
+
   /** Like `locate`, for what must be an ordinary file. Ignored files can be named. */
   file(path: string): { path: string; absolute: string; info: Deno.FileInfo } {
     const real = this.locate(path);

@@ -1,0 +1,83 @@
+/** The clients of the embedding and reranking endpoints that dense search uses. */
+import { delay } from "@std/async/delay";
+import type { EmbeddingSettings, Settings } from "../config.ts";
+import { DenseSearch, type EmbeddingModel, type Reranker } from "../rag/dense.ts";
+import type { CodeIndex } from "../rag/index.ts";
+import { Failure, UsageError } from "../workspace/errors.ts";
+import { checkUsable, type Endpoint, endpointOf } from "./endpoint.ts";
+import { request, retryDelay } from "./http.ts";
+import { ServerError } from "./refusals.ts";
+
+const MIN_TEXT_LENGTH = 200;
+
+export function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
+  const { provider = null, base_url = null, api_key = null, model, rerank_url, rerank_model } =
+    chosen;
+  const settings: Settings = { ...index.workspace.settings, provider, base_url, api_key };
+  const embedding = endpointOf(settings);
+  if (!(embedding && model) && (embedding || model || !rerank_url)) {
+    throw new UsageError("The embedding setting needs a model, and a provider or a base_url.");
+  }
+  const reranking = endpointOf({ ...settings, provider: null, base_url: rerank_url ?? null });
+  if (reranking && embedding) {
+    // The key is the embedding server's, and goes nowhere else.
+    const isSameServer = new URL(reranking.base_url).origin === new URL(embedding.base_url).origin;
+    reranking.key = isSameServer ? embedding.key : undefined;
+  }
+  const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
+  return new DenseSearch(
+    index,
+    embedding && embeddingModel(embedding, model!, batchSize),
+    reranking && reranker(reranking, rerank_model),
+  );
+}
+
+function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): EmbeddingModel {
+  type Reply = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
+  const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
+
+  async function embed(input: string[], signal?: AbortSignal): Promise<number[][]> {
+    try {
+      const { embeddings, data } = await post<Reply>(endpoint, path, { model, input }, signal);
+      const vectors = embeddings ??
+        data?.sort((a, b) => a.index - b.index).map((row) => row.embedding);
+      if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
+      throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
+    } catch (error) {
+      const half = Math.max(...input.map((text) => text.length)) >> 1;
+      const isTooLong = error instanceof ServerError && error.kind === "too_long";
+      if (!isTooLong || half < MIN_TEXT_LENGTH) throw error;
+      return embed(input.map((text) => text.slice(0, half).toWellFormed()), signal);
+    }
+  }
+  return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };
+}
+
+function reranker(endpoint: Endpoint, model?: string): Reranker {
+  type Reply = { results?: { index: number; relevance_score: number }[] };
+  return async (query, documents, signal) => {
+    const { results } = await post<Reply>(endpoint, "", { model, query, documents }, signal);
+    if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
+    return documents.map((_, at) =>
+      results.find(({ index }) => index === at)?.relevance_score ?? -1e9
+    );
+  };
+}
+
+async function post<Reply>(
+  endpoint: Endpoint,
+  path: string,
+  body: object,
+  signal?: AbortSignal,
+): Promise<Partial<Reply>> {
+  checkUsable(endpoint);
+  for (let retries = 0;; retries++) {
+    try {
+      return Object((await Array.fromAsync(request(endpoint, path, body, signal)))[0]);
+    } catch (error) {
+      const wait = retryDelay(error, retries);
+      if (wait === undefined) throw error;
+      await delay(wait, { signal });
+    }
+  }
+}

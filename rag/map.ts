@@ -1,0 +1,77 @@
+/** Which files matter most: those whose symbols other files use, and that other files import. */
+import { attempt } from "../workspace/errors.ts";
+import { clip, splitLines } from "../workspace/text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { ImportResolver } from "./imports.ts";
+import { kindWeigher } from "./kinds.ts";
+import { languageOf } from "./languages.ts";
+import { type Definition, definitionsIn, indentOf } from "./symbols.ts";
+import { searchableFiles } from "./update.ts";
+
+const MAX_SIGNATURE_LENGTH = 100;
+/** A plain word such as `get` is mostly used for something else than this definition. */
+const PLAIN_NAME_WEIGHT = 0.1;
+const NESTED_WEIGHT = 0.5;
+
+export interface OutlineEntry extends Definition {
+  text: string;
+}
+
+export interface MappedFile {
+  path: string;
+  /** The most used first. */
+  symbols: OutlineEntry[];
+  imports: string[];
+}
+
+export function outlineOf(path: string, lines: string[]): OutlineEntry[] {
+  return definitionsIn(path, lines).map((definition) => {
+    return { ...definition, text: clip(lines[definition.line - 1], MAX_SIGNATURE_LENGTH) };
+  });
+}
+
+/** Every file of code, the most important first. */
+export function mapFiles(workspace: Workspace): MappedFile[] {
+  const entries = searchableFiles(workspace).filter(({ path }) => languageOf(path));
+  const resolver = new ImportResolver(entries.map(({ path }) => path));
+  const [users, definers, importers] = [new Tally(), new Tally(), new Tally()];
+  const weightOf = kindWeigher("");
+  const files = entries.map((entry): MappedFile => {
+    const { path } = entry;
+    const text = attempt(() => workspace.readListed(entry)) ?? "";
+    const lines = splitLines(text);
+    const [symbols, imports] = [outlineOf(path, lines), resolver.importsOf(path, lines)];
+    users.add(text.match(/\w{3,}/g) ?? [], weightOf(path));
+    definers.add(symbols.map(({ name }) => name), 1);
+    importers.add(imports, weightOf(path));
+    return { path, symbols, imports };
+  });
+
+  const worthOf = ({ name, text }: OutlineEntry): number => {
+    const uses = Math.max(0, users.of(name) - definers.of(name)) / definers.of(name);
+    const isPlain = /^(_|[a-z]+$)/.test(name);
+    return Math.sqrt(uses) * (isPlain ? PLAIN_NAME_WEIGHT : 1) *
+      (indentOf(text) ? NESTED_WEIGHT : 1);
+  };
+  const scored = files.map((file) => {
+    file.symbols.sort((a, b) => worthOf(b) - worthOf(a));
+    file.imports.sort((a, b) => importers.of(b) - importers.of(a));
+    const offered = file.symbols.reduce((sum, symbol) => sum + worthOf(symbol), 0);
+    const score = Math.sqrt(offered) + Math.sqrt(importers.of(file.path));
+    return { file, score: score * Math.min(1, weightOf(file.path)) ** 2 };
+  });
+  return scored.sort((a, b) => b.score - a.score).map(({ file }) => file);
+}
+
+/** For each key, the summed weight of the files that have it. */
+class Tally {
+  readonly #sums = new Map<string, number>();
+
+  add(keysOfOneFile: string[], weight: number): void {
+    for (const key of new Set(keysOfOneFile)) this.#sums.set(key, this.of(key) + weight);
+  }
+
+  of(key: string): number {
+    return this.#sums.get(key) ?? 0;
+  }
+}
