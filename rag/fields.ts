@@ -6,6 +6,7 @@ const STANDS_FOR_FOLDER = /^(index|mod|__init__)$/;
 
 export const inName = (term: string): string => `name:${term}`;
 export const inFolder = (term: string): string => `folder:${term}`;
+export const inSymbol = (term: string): string => `symbol:${term}`;
 export const defining = (symbol: string): string => `def:${wholeTerm(symbol)}`;
 
 /** What a file is called, without its extension. */
@@ -13,6 +14,10 @@ export function titleOf(path: string): string {
   const [name, folder] = path.split("/").reverse();
   const title = name.replace(/(?<=.)\.[^.]*$/, "");
   return folder && STANDS_FOR_FOLDER.test(title) ? folder : title;
+}
+
+export function definitionTerms(name: string): string[] {
+  return [defining(name), ...termsIn(name).map(inSymbol)];
 }
 
 export function pathTerms(path: string): string[] {

@@ -9,7 +9,8 @@ interface Kind {
 }
 
 const ASKED_WEIGHT = 1.5;
-const NOT_CODE_WEIGHT = 0.4;
+const NOT_CODE_WEIGHT = 0.3;
+const OLD_VERSION_WEIGHT = 0.6;
 
 /** The first row that matches a path decides. */
 const KINDS: Kind[] = [
@@ -17,22 +18,22 @@ const KINDS: Kind[] = [
   {
     path: /(^|[/_.-])(tests?|specs?|__tests__|testdata|fixtures?)[/_.-]|[a-z]Tests?\.\w+$/,
     asked: /\b(tests|tested|specs|test (for|of|that|case))\b/i,
-    weight: 0.4,
+    weight: 0.3,
   },
   {
     path: /(^|\/)(examples?|samples?|demos?|bench(marks?)?)\//i,
     asked: /\b(examples?|benchmarks?)\b/i,
-    weight: 0.4,
+    weight: 0.3,
   },
   {
     path: /(^|\/)docs?\/|\.(mdx?|rst|adoc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
     asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
-    weight: 0.4,
+    weight: 0.3,
   },
   {
     path: /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties)$|(^|\/)\.[^/]+$/i,
     asked: /\b(settings|configured|config(uration)? files?|workflow|dependencies)\b/i,
-    weight: 0.4,
+    weight: 0.3,
   },
   { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
 ];
@@ -43,4 +44,13 @@ export function kindWeigher(question: string): (path: string) => number {
   return (path) =>
     weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
       (languageOf(path) ? 1 : NOT_CODE_WEIGHT);
+}
+
+/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
+export function versionWeight(question: string, path: string, rivals: string[]): number {
+  const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
+  if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
+  const next = `${above}v${Number(version) + 1}/`;
+  const isOld = rivals.some((rival) => rival === above + below || rival.startsWith(next));
+  return isOld ? OLD_VERSION_WEIGHT : 1;
 }

@@ -6,9 +6,17 @@ const STOP_WORDS = new Set(
     "to was we what when where which who why with you work works").split(" "),
 );
 
+/** These mostly say what is to be done, not to what. Now and then one is part of a name. */
+const WEAK_WORD =
+  /^(add|allow|avoid|chore|code|defined|feat|fix|handl(e[sd]?|ing)|implement(s|ed|ation)?|improve|make|refactor|remove|support|update|us(ed?|ing))$/i;
+const WEAK_WEIGHT = 0.1;
+
+/** The `b` of `a.b`, `a::b`, `a#b` and `b()`. */
+const MEMBER_OR_CALL = /(?<=::|[.#])\w+|\b\w+(?=\()/g;
+
 /** A pasted log or diff is searched by its start. */
 const MAX_WORDS = 200;
-const JOINED_WEIGHT = 0.6;
+const JOINED_WEIGHT = 0.5;
 
 export interface Query {
   text: string;
@@ -27,8 +35,14 @@ export function parseQuery(text: string): Query {
   for (let at = 1; at < words.length; at++) {
     terms.set(wholeTerm(`${words[at - 1]}_${words[at]}`), JOINED_WEIGHT);
   }
-  for (const term of words.flatMap(termsOf)) terms.set(term, 1);
-  const symbols = words.filter((word) => words.length === 1 || partsOf(word).length > 1);
+  for (const term of words.flatMap(termsOf)) terms.set(term, WEAK_WEIGHT);
+  for (const term of words.filter((word) => !WEAK_WORD.test(word)).flatMap(termsOf)) {
+    terms.set(term, 1);
+  }
+  const members = new Set(text.match(MEMBER_OR_CALL));
+  const symbols = words.filter((word) =>
+    words.length === 1 || partsOf(word).length > 1 || members.has(word)
+  );
   return { text, terms, symbols };
 }
 

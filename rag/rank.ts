@@ -1,21 +1,26 @@
 /** Scores chunks with BM25, then weighs each by what is known of its file. */
+import { Bm25 } from "./bm25.ts";
 import { type Postings, readColumns } from "./columns.ts";
-import { defining, inFolder, inName, titleOf } from "./fields.ts";
-import { kindWeigher } from "./kinds.ts";
-import { coverage, type Query } from "./query.ts";
+import { defining, inFolder, inName, inSymbol } from "./fields.ts";
+import { kindWeigher, versionWeight } from "./kinds.ts";
+import { pathBonus } from "./names.ts";
+import type { Query } from "./query.ts";
 import type { IndexData } from "./store.ts";
 import { bucketOf } from "./words.ts";
 
-const K1 = 3;
-const CHUNK_B = 0.5;
-const FILE_B = 0.25;
-/** A term in the file's name, or in a folder's, counts as this many in its text. */
+const CHUNK_BM25 = { k1: 3, b: 0.35 };
+const FILE_BM25 = { k1: 5, b: 0.25 };
+/** A term in the name of the file, a folder or a defined symbol counts as this many in the text. */
 const NAME_COUNT = 6;
 const FOLDER_COUNT = 3;
+const SYMBOL_COUNT = 5;
 /** Shares of the best score. */
-const CHUNK_SHARE = 0.5;
-const TITLE_BONUS = 0.3;
+const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
+/** The work is done in the larger files: one of ten times the size counts a tenth more. */
+const SIZE_EXPONENT = 0.04;
+/** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
+const CANDIDATES = 300;
 /** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
 const REPEAT_WEIGHT = 0.6;
 const MAX_CHUNKS_PER_FILE = 3;
@@ -25,6 +30,13 @@ export interface RankedChunk {
   start_line: number;
   end_line: number;
   score: number;
+}
+
+interface Matches {
+  chunkScores: Float64Array;
+  fileScores: Float64Array;
+  /** How rare each term of the query is among the files. */
+  rarities: Map<string, number>;
 }
 
 /** Which file each chunk belongs to, and the other sums that every query needs. */
@@ -47,20 +59,43 @@ export class Ranker {
   }
 
   rank(query: Query, limit: number): RankedChunk[] {
+    const { chunkScores, fileScores, rarities } = this.#match(query);
+    const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
+      .sort((a, b) => fileScores[b] - fileScores[a]).slice(0, Math.max(CANDIDATES, limit));
+    const paths = candidates.map((file) => this.data.paths[file]);
+    const kindWeight = kindWeigher(query.text);
+
+    const ranked = candidates.flatMap((file) => {
+      const path = this.data.paths[file];
+      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + pathBonus(query, rarities, path);
+      const weight = kindWeight(path) * versionWeight(query.text, path, paths) *
+        (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
+      return this.#bestChunks(file, chunkScores).map((chunk, place) => {
+        const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
+        return { ...this.#rangeOf(chunk), score };
+      });
+    });
+    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1)).slice(0, limit);
+  }
+
+  #match(query: Query): Matches {
     const { data } = this;
-    const wanted = [...query.terms.keys()].flatMap((term) => [term, inName(term), inFolder(term)]);
-    const columns = readColumns(
-      data.columns,
-      [...wanted, ...query.symbols.map(defining)].map(bucketOf),
-    );
+    const wanted = [...query.terms.keys()]
+      .flatMap((term) => [term, inName(term), inFolder(term), inSymbol(term)])
+      .concat(query.symbols.map(defining));
+    const columns = readColumns(data.columns, wanted.map(bucketOf));
     const column = (term: string): Postings => columns.get(bucketOf(term)) ?? [];
 
-    const chunks = new Bm25(data.lengths, CHUNK_B);
-    const files = new Bm25(this.#fileLengths, FILE_B);
+    const chunks = new Bm25(data.lengths, CHUNK_BM25);
+    const files = new Bm25(this.#fileLengths, FILE_BM25);
+    const rarities = new Map<string, number>();
     for (const [term, weight] of query.terms) {
       eachPosting(column(term), (chunk, count) => {
         chunks.count(chunk, count);
         files.count(this.#fileOf[chunk], count);
+      });
+      eachPosting(column(inSymbol(term)), (chunk, count) => {
+        files.count(this.#fileOf[chunk], SYMBOL_COUNT * count);
       });
       for (const [field, count] of [[inName, NAME_COUNT], [inFolder, FOLDER_COUNT]] as const) {
         eachPosting(column(field(term)), (first) => {
@@ -70,7 +105,7 @@ export class Ranker {
         });
       }
       chunks.finishTerm(weight);
-      files.finishTerm(weight);
+      rarities.set(term, files.finishTerm(weight));
     }
     const [chunkScores, fileScores] = [chunks.shares(), files.shares()];
     for (const symbol of query.symbols) {
@@ -78,20 +113,7 @@ export class Ranker {
         chunkScores[chunk] += DEFINITION_BONUS / CHUNK_SHARE / query.symbols.length;
       });
     }
-
-    const kindWeight = kindWeigher(query.text);
-    const ranked: RankedChunk[] = [];
-    data.paths.forEach((path, file) => {
-      if (fileScores[file] === 0) return;
-      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] +
-        TITLE_BONUS * coverage(query, titleOf(path));
-      const weight = kindWeight(path);
-      this.#bestChunks(file, chunkScores).forEach((chunk, place) => {
-        const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
-        ranked.push({ ...this.#rangeOf(chunk), score });
-      });
-    });
-    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1)).slice(0, limit);
+    return { chunkScores, fileScores, rarities };
   }
 
   #rangeOf(chunk: number): Omit<RankedChunk, "score"> {
@@ -110,43 +132,4 @@ export class Ranker {
 
 function eachPosting(postings: Postings, visit: (chunk: number, count: number) => void): void {
   for (let at = 0; at < postings.length; at += 2) visit(postings[at], postings[at + 1]);
-}
-
-/** Sums BM25 scores over documents, one term at a time. */
-class Bm25 {
-  readonly #scores: Float64Array;
-  readonly #counts: Float64Array;
-  readonly #meanLength: number;
-  #matched: number[] = [];
-
-  constructor(readonly lengths: number[] | Float64Array, readonly b: number) {
-    this.#scores = new Float64Array(lengths.length);
-    this.#counts = new Float64Array(lengths.length);
-    let total = 0;
-    for (let at = 0; at < lengths.length; at++) total += lengths[at];
-    this.#meanLength = total / lengths.length || 1;
-  }
-
-  count(document: number, count: number): void {
-    if (this.#counts[document] === 0) this.#matched.push(document);
-    this.#counts[document] += count;
-  }
-
-  finishTerm(weight: number): void {
-    const matches = this.#matched.length;
-    const rarity = Math.log(1 + (this.lengths.length - matches + 0.5) / (matches + 0.5));
-    for (const document of this.#matched) {
-      const count = this.#counts[document];
-      const relativeLength = 1 - this.b + this.b * this.lengths[document] / this.#meanLength;
-      this.#scores[document] += weight * rarity * count / (count + K1 * relativeLength);
-      this.#counts[document] = 0;
-    }
-    this.#matched = [];
-  }
-
-  /** Each score as a share of the best. */
-  shares(): Float64Array {
-    const best = this.#scores.reduce((most, score) => Math.max(most, score), 0) || 1;
-    return this.#scores.map((score) => score / best);
-  }
 }

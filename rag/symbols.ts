@@ -4,6 +4,9 @@ import { languageOf, nameIn } from "./languages.ts";
 /** Longer lines are generated, and bounding them bounds the time of every pattern. */
 export const MAX_CODE_LINE = 300;
 
+/** A run of `#define` lines all lead up to each other, which would take quadratic time. */
+const MAX_LEAD_LINES = 80;
+
 const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
 
 /** Lines that belong to a body although they are not indented: the end of a signature, a label. */
@@ -53,6 +56,7 @@ export function indentOf(line: string): number {
 
 /** The first line of the comment and annotations that lead up to `line`. */
 export function leadOf(lines: string[], line: number): number {
-  while (line > 1 && COMMENT_OR_ANNOTATION.test(lines[line - 2])) line--;
+  const earliest = Math.max(1, line - MAX_LEAD_LINES);
+  while (line > earliest && COMMENT_OR_ANNOTATION.test(lines[line - 2])) line--;
   return line;
 }

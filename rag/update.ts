@@ -6,7 +6,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { chunkEnds } from "./chunk.ts";
 import { mergeColumns } from "./columns.ts";
 import { Embedder } from "./embed.ts";
-import { defining, pathTerms } from "./fields.ts";
+import { definitionTerms, pathTerms } from "./fields.ts";
 import { emptyIndex, type IndexData } from "./store.ts";
 import { definitionsIn } from "./symbols.ts";
 
@@ -79,7 +79,8 @@ function addFile(data: IndexData, embedder: Embedder, file: FileEntry, text: str
     const [chunk, start] = [data.ends.length, offset];
     for (; line < end; line++) offset = text.indexOf("\n", offset) + 1 || text.length;
     while (definitions[nextDefinition]?.line <= end) {
-      embedder.addTerm(chunk, defining(definitions[nextDefinition++].name));
+      const { name } = definitions[nextDefinition++];
+      for (const term of definitionTerms(name)) embedder.addTerm(chunk, term);
     }
     data.lengths.push(embedder.addText(chunk, text, start, offset));
     data.ends.push(end);

@@ -16,8 +16,11 @@ const UNICODE_PART = /\p{Lu}+(?!\p{Ll})\p{N}*|\p{Lu}?[^\p{Lu}\p{N}_]+\p{N}*|\p{N
 export const WORD = /[\w\u0080-\uffff]+/g;
 
 /** Longest first. What is left must have three letters. */
-const SUFFIX =
-  /(?<=...)(?:ations?|at(?:e[sd]?|ing|ors?)|ings?|ions?|ments?|ers?|ors?|ie[sd]|e[sd]?|y|(?<![su])s)$/;
+const SUFFIXES = [
+  "i[sz](?:ations?|e[sdr]?|ers|ing)|ications?|ations?|at(?:e[sd]?|ing|ors?)|abilit(?:y|ies)|ables?",
+  "it(?:y|ies)|ings?|ions?|ments?|er(?:s|ed|ing)?|ors?|ie[sdr]|iers|e[sd]?|ly|y|(?<![su])s",
+];
+const SUFFIX = new RegExp(`(?<=...)(?:${SUFFIXES.join("|")})$`);
 
 /** The lower-case parts of an ASCII or accented name: `parseHTTPDate` has three. */
 export function partsOf(word: string): string[] {
