@@ -26,7 +26,7 @@ const LANGUAGES: Record<string, Language> = {
       /^(?:(?:export|default|declare|abstract|async|const) )*(?:function\b ?\*? ?|class |interface |enum |namespace |type (?=[\w$]+ ?[<=]))([\w$]+)/,
       /^(?:(?:const|let|var) |[\w$.]+\.)?([\w$]+)(?: =|:) (?:async )?(?:function\b|(?:\([^()]*\)(?::[^=]+)?|[\w$]+) => \{$)/,
       /^(?:const|let) ([\w$]+) = (?:async )?(?:\([^()]*\)(?::[^=]+)?|[\w$]+) =>/,
-      /^(?:(?:public|private|protected|static|async|override|get|set) )*\*?(?!(?:if|for|while|switch|catch|function|return)\b)(#?[\w$]+)(?:<.*>)?\([^()"'`]*\)(?:: .*)? \{\}?$/,
+      /^(?:(?:public|private|protected|static|async|override|get|set) )*\*?(?!(?:if|for|while|switch|catch|function|return)\b)(#?[\w$]+)(?:<.*>)?\((?:[^()"'`]*|\w+\??: .*)\)(?:: .*)? \{\}?$/,
       /^(?:(?:public|private|protected|static|async|override) )+\*?(#?[\w$]+)[<(]/,
     ],
     topLevel: [/^(?:export )?(?:declare )?const ([\w$]+)(?! = require\()\b(?![\w$])/],
@@ -76,11 +76,11 @@ const LANGUAGES: Record<string, Language> = {
     extensions: "c h cc cpp cxx hh hpp hxx inc m mm cu",
     definitions: [
       /^(?:template ?<.*> )?(?:typedef )?(?:class|struct|union|enum(?: class)?) (?:[A-Z_]+(?:\(.*\))? )?(\w+)(?:<.*>)?(?: final)?(?: ?[{]| ?:(?!:)|$)/,
-      /^(?:using (\w+) =|typedef [^(]*?(?:\(\*(\w+)\)|\b(\w+);)|# *define +(\w+)\()/,
-      /^(?!(?:return|else|if|for|while|switch|do|case|new)\b)(?:[\w:][\w:<>,*&]* +)+[*&]*(?:[\w<>]+::)*(~?\w+|operator\W{1,3})\((?:.*[{}]|[^;"]*[,(]|)$/,
+      /^(?:using (\w+) =|typedef [^(]*?(?:\((?:\w+ )?\*(\w+)\)|\b(\w+);)|# *define +(\w+)\()/,
+      /^(?!(?:return|else|if|for|while|switch|do|case|new)\b)(?:[\w:[][\w:<>,*&[\]]* +)+[*&]*(?:[\w<>]+::)*(~?\w+|operator\W{1,3})\((?:.*[{}]|[^;"]*[,(]|)$/,
     ],
     topLevel: [
-      /^\} (\w+);/,
+      /^\} (\w+)[;,]/,
       /^(?:\w[\w:<>,*&]* +)*[*&]*(?:[\w<>]+::)*(~?\w+) ?\((?:[^;]*|.*\})$/,
     ],
     imports: [/^\s*# *(?:include|import) ["<]([^">]+)/],
