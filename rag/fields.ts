@@ -1,5 +1,5 @@
 /** Terms that say where a word stands. A prefix that no word has gives them their own buckets. */
-import { termsIn, wholeTerm } from "./words.ts";
+import { termsIn } from "./words.ts";
 
 /** Files with these names are known by their folder's. */
 const STANDS_FOR_FOLDER = /^(index|mod|__init__)$/;
@@ -7,7 +7,8 @@ const STANDS_FOR_FOLDER = /^(index|mod|__init__)$/;
 export const inName = (term: string): string => `name:${term}`;
 export const inFolder = (term: string): string => `folder:${term}`;
 export const inSymbol = (term: string): string => `symbol:${term}`;
-export const defining = (symbol: string): string => `def:${wholeTerm(symbol)}`;
+/** Spelled exactly, but for a sign like `$` or `#`, which no word of a query has. */
+export const defining = (symbol: string): string => `def:${symbol.replace(/^[$#~]/, "")}`;
 
 /** What a file is called, without its extension. */
 export function titleOf(path: string): string {

@@ -5,45 +5,50 @@ interface Kind {
   path: RegExp;
   /** What a question says when it wants this kind. */
   asked?: RegExp;
-  weight: number;
+  askedWeight?: number;
+  weight?: number;
 }
 
-const ASKED_WEIGHT = 1.5;
-const NOT_CODE_WEIGHT = 0.3;
+const ASKED_WEIGHT = 2;
+const ASIDE_WEIGHT = 0.3;
 const OLD_VERSION_WEIGHT = 0.6;
 
 /** The first row that matches a path decides. */
 const KINDS: Kind[] = [
   { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|go\.sum$/i, weight: 0.2 },
   {
-    path: /(^|[/_.-])(tests?|specs?|__tests__|testdata|fixtures?)[/_.-]|[a-z]Tests?\.\w+$/,
-    asked: /\b(tests|tested|specs|test (for|of|that|case))\b/i,
-    weight: 0.3,
+    path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
+    asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b/i,
   },
   {
-    path: /(^|\/)(examples?|samples?|demos?|bench(marks?)?)\//i,
+    path: /(^|\/)(examples?|samples?|demos?|bench(es|marks?)?)\//i,
     asked: /\b(examples?|benchmarks?)\b/i,
-    weight: 0.3,
   },
   {
-    path: /(^|\/)docs?\/|\.(mdx?|rst|adoc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
+    path:
+      /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties|config\.\w+)$|(^|\/)(\.[^/]+$|CMakeLists|Makefile)/,
+    asked: /\b(settings|config(ured|uration)?|workflow|dependencies)\b/i,
+    // These words are as often about the code that reads settings.
+    askedWeight: 1.2,
+  },
+  {
+    path: /(^|\/)docs?\/|\.(mdx?|rst|[ar]doc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
     asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
-    weight: 0.3,
-  },
-  {
-    path: /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties)$|(^|\/)\.[^/]+$/i,
-    asked: /\b(settings|configured|config(uration)? files?|workflow|dependencies)\b/i,
-    weight: 0.3,
   },
   { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
 ];
 
 /** How much a match in each file counts for this question. */
 export function kindWeigher(question: string): (path: string) => number {
-  const weights = KINDS.map((kind) => kind.asked?.test(question) ? ASKED_WEIGHT : kind.weight);
-  return (path) =>
-    weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
-      (languageOf(path) ? 1 : NOT_CODE_WEIGHT);
+  const weights = KINDS.map(({ asked, askedWeight = ASKED_WEIGHT, weight = ASIDE_WEIGHT }) =>
+    asked?.test(question) ? askedWeight : weight
+  );
+  const fileNames = new Set(question.match(/(?<![\w.-])[\w.-]*\.\w+/g));
+  return (path) => {
+    if (fileNames.has(path.slice(path.lastIndexOf("/") + 1))) return ASKED_WEIGHT;
+    return weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
+      (languageOf(path) ? 1 : ASIDE_WEIGHT);
+  };
 }
 
 /** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */

@@ -13,14 +13,14 @@ const FILE_BM25 = { k1: 5, b: 0.25 };
 /** A term in the name of the file, a folder or a defined symbol counts as this many in the text. */
 const NAME_COUNT = 6;
 const FOLDER_COUNT = 3;
-const SYMBOL_COUNT = 5;
+const SYMBOL_COUNT = 4;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
 /** The work is done in the larger files: one of ten times the size counts a tenth more. */
 const SIZE_EXPONENT = 0.04;
 /** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
-const CANDIDATES = 300;
+const CANDIDATES = 200;
 /** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
 const REPEAT_WEIGHT = 0.6;
 const MAX_CHUNKS_PER_FILE = 3;
