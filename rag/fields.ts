@@ -17,12 +17,13 @@ export function titleOf(path: string): string {
   return folder && STANDS_FOR_FOLDER.test(title) ? folder : title;
 }
 
-export function definitionTerms(name: string): string[] {
-  return [defining(name), ...termsIn(name).map(inSymbol)];
-}
-
-export function pathTerms(path: string): string[] {
+/** The terms that belong to a file as a whole: those of its path and of the names it defines. */
+export function fileTerms(path: string, symbols: string[]): string[] {
   const name = titleOf(path).replace(/[-.]/g, "_");
   const folders = path.slice(0, path.lastIndexOf("/") + 1).replaceAll("-", "_");
-  return [...termsIn(name).map(inName), ...termsIn(folders).map(inFolder)];
+  return [
+    ...termsIn(name).map(inName),
+    ...termsIn(folders).map(inFolder),
+    ...termsIn(symbols.join(" ")).map(inSymbol),
+  ];
 }

@@ -94,8 +94,8 @@ export class Ranker {
         chunks.count(chunk, count);
         files.count(this.#fileOf[chunk], count);
       });
-      eachPosting(column(inSymbol(term)), (chunk, count) => {
-        files.count(this.#fileOf[chunk], SYMBOL_COUNT * count);
+      eachPosting(column(inSymbol(term)), (first, count) => {
+        files.count(this.#fileOf[first], SYMBOL_COUNT * count);
       });
       for (const [field, count] of [[inName, NAME_COUNT], [inFolder, FOLDER_COUNT]] as const) {
         eachPosting(column(field(term)), (first) => {

@@ -56,9 +56,10 @@ function checksum({ chunkCounts, ends, lengths, columns }: IndexData): number {
       new Int32Array(part)
     ),
   ];
-  let sum = 0;
-  for (const part of parts) {
-    for (let at = 0; at < part.length; at++) sum = (Math.imul(sum, 31) + part[at]) | 0;
-  }
+  return parts.reduce(mixIn, 0);
+}
+
+function mixIn(sum: number, numbers: Int32Array): number {
+  for (let at = 0; at < numbers.length; at++) sum = (Math.imul(sum, 31) + numbers[at]) | 0;
   return sum;
 }

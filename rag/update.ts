@@ -6,7 +6,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { chunkEnds } from "./chunk.ts";
 import { mergeColumns } from "./columns.ts";
 import { Embedder } from "./embed.ts";
-import { definitionTerms, pathTerms } from "./fields.ts";
+import { defining, fileTerms } from "./fields.ts";
 import { emptyIndex, type IndexData } from "./store.ts";
 import { definitionsIn } from "./symbols.ts";
 
@@ -73,14 +73,14 @@ function addFile(data: IndexData, embedder: Embedder, file: FileEntry, text: str
   data.chunkCounts.push(ends.length);
   if (ends.length === 0) return;
 
-  for (const term of pathTerms(file.path)) embedder.addTerm(data.ends.length, term);
+  const symbols = [...new Set(definitions.map(({ name }) => name))];
+  for (const term of fileTerms(file.path, symbols)) embedder.addTerm(data.ends.length, term);
   let [line, offset, nextDefinition] = [0, 0, 0];
   for (const end of ends) {
     const [chunk, start] = [data.ends.length, offset];
     for (; line < end; line++) offset = text.indexOf("\n", offset) + 1 || text.length;
     while (definitions[nextDefinition]?.line <= end) {
-      const { name } = definitions[nextDefinition++];
-      for (const term of definitionTerms(name)) embedder.addTerm(chunk, term);
+      embedder.addTerm(chunk, defining(definitions[nextDefinition++].name));
     }
     data.lengths.push(embedder.addText(chunk, text, start, offset));
     data.ends.push(end);
