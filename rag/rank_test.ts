@@ -2,6 +2,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { openIndex } from "../rag.ts";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { leadOf } from "./symbols.ts";
+import { stem } from "./words.ts";
 
 const found = async (repo, query) =>
   (await openIndex(repo.root).search(query)).map((hit) => hit.path);
@@ -77,4 +78,16 @@ Deno.test("one file does not fill the list", async () => {
 Deno.test("the lines that lead up to a definition are bounded", () => {
   const lines = Array(10_000).fill("#define f(x) x");
   assert(leadOf(lines, lines.length) > 9_000);
+});
+
+Deno.test("the forms of a word share a stem", () => {
+  const families = [
+    "serialize serializer serialization serialised",
+    "authenticate authentication authenticator",
+    "notify notifies notification",
+    "disable disabled disabling",
+    "reply replies replied",
+    "register registers registered registering",
+  ];
+  for (const family of families) assertEquals(new Set(family.split(" ").map(stem)).size, 1, family);
 });

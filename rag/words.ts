@@ -15,10 +15,14 @@ const UNICODE_PART = /\p{Lu}+(?!\p{Ll})\p{N}*|\p{Lu}?[^\p{Lu}\p{N}_]+\p{N}*|\p{N
 /** Matches what `termsOf` takes: a run of letters, digits, `_` and anything beyond ASCII. */
 export const WORD = /[\w\u0080-\uffff]+/g;
 
-/** Longest first. What is left must have three letters. */
+/** One family of endings in each. The longest that leaves three letters is cut. */
 const SUFFIXES = [
-  "i[sz](?:ations?|e[sdr]?|ers|ing)|ications?|ations?|at(?:e[sd]?|ing|ors?)|abilit(?:y|ies)|ables?",
-  "it(?:y|ies)|ings?|ions?|ments?|er(?:s|ed|ing)?|ors?|ie[sdr]|iers|e[sd]?|ly|y|(?<![su])s",
+  "i[sz](?:e[sdr]?|ers|ing|ations?)",
+  "at(?:e[sd]?|ing|ors?|ions?)",
+  "abl(?:e[sd]?|ing)|abilit(?:y|ies)|it(?:y|ies)",
+  "y|ie[sdr]|iers|(?<=if)ications?|(?<![bip])ly",
+  "er(?:s|ed|ing)?|ors?",
+  "ings?|ions?|ments?|e[sd]?|(?<![su])s",
 ];
 const SUFFIX = new RegExp(`(?<=...)(?:${SUFFIXES.join("|")})$`);
 
