@@ -4,8 +4,7 @@ import { termsIn } from "./words.ts";
 /** Files with these names are known by their folder's. */
 const STANDS_FOR_FOLDER = /^(index|mod|__init__)$/;
 
-export const inName = (term: string): string => `name:${term}`;
-export const inFolder = (term: string): string => `folder:${term}`;
+export const inPath = (term: string): string => `path:${term}`;
 export const inSymbol = (term: string): string => `symbol:${term}`;
 /** Spelled exactly, but for a sign like `$` or `#`, which no word of a query has. */
 export const defining = (symbol: string): string => `def:${symbol.replace(/^[$#~]/, "")}`;
@@ -22,8 +21,7 @@ export function fileTerms(path: string, symbols: string[]): string[] {
   const name = titleOf(path).replace(/[-.]/g, "_");
   const folders = path.slice(0, path.lastIndexOf("/") + 1).replaceAll("-", "_");
   return [
-    ...termsIn(name).map(inName),
-    ...termsIn(folders).map(inFolder),
+    ...termsIn(`${folders} ${name}`).map(inPath),
     ...termsIn(symbols.join(" ")).map(inSymbol),
   ];
 }

@@ -1,7 +1,7 @@
 /** Scores chunks with BM25, then weighs each by what is known of its file. */
 import { Bm25 } from "./bm25.ts";
 import { type Postings, readColumns } from "./columns.ts";
-import { defining, inFolder, inName, inSymbol } from "./fields.ts";
+import { defining, inPath, inSymbol } from "./fields.ts";
 import { kindWeigher, versionWeight } from "./kinds.ts";
 import { pathBonus } from "./names.ts";
 import type { Query } from "./query.ts";
@@ -10,9 +10,8 @@ import { bucketOf } from "./words.ts";
 
 const CHUNK_BM25 = { k1: 3, b: 0.35 };
 const FILE_BM25 = { k1: 5, b: 0.25 };
-/** A term in the name of the file, a folder or a defined symbol counts as this many in the text. */
-const NAME_COUNT = 6;
-const FOLDER_COUNT = 3;
+/** A term in a file's path, or in a name that it defines, counts as this many in its text. */
+const PATH_COUNT = 3;
 const SYMBOL_COUNT = 4;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
@@ -81,7 +80,7 @@ export class Ranker {
   #match(query: Query): Matches {
     const { data } = this;
     const wanted = [...query.terms.keys()]
-      .flatMap((term) => [term, inName(term), inFolder(term), inSymbol(term)])
+      .flatMap((term) => [term, inPath(term), inSymbol(term)])
       .concat(query.symbols.map(defining));
     const columns = readColumns(data.columns, wanted.map(bucketOf));
     const column = (term: string): Postings => columns.get(bucketOf(term)) ?? [];
@@ -97,13 +96,11 @@ export class Ranker {
       eachPosting(column(inSymbol(term)), (first, count) => {
         files.count(this.#fileOf[first], SYMBOL_COUNT * count);
       });
-      for (const [field, count] of [[inName, NAME_COUNT], [inFolder, FOLDER_COUNT]] as const) {
-        eachPosting(column(field(term)), (first) => {
-          const file = this.#fileOf[first];
-          files.count(file, count);
-          for (let at = 0; at < data.chunkCounts[file]; at++) chunks.count(first + at, count);
-        });
-      }
+      eachPosting(column(inPath(term)), (first) => {
+        const file = this.#fileOf[first];
+        files.count(file, PATH_COUNT);
+        for (let at = 0; at < data.chunkCounts[file]; at++) chunks.count(first + at, PATH_COUNT);
+      });
       chunks.finishTerm(weight);
       rarities.set(term, files.finishTerm(weight));
     }
