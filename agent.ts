@@ -4,7 +4,7 @@
  *
  * @module
  */
-import { type Reference, Seen } from "./agent/citations.ts";
+import { CAUSES, isVerified, Seen } from "./agent/citations.ts";
 import type { Answer, Working } from "./agent/events.ts";
 import { bestHits } from "./agent/material.ts";
 import { fill, type Message } from "./agent/messages.ts";
@@ -60,8 +60,7 @@ export async function* runAgent(question: string, options: AgentOptions): Workin
   transcript.push({ role: "user", content: question, pinned: true });
 
   let answer = yield* loop(run);
-  const unverified = answer.references.filter(({ status }) => status !== "verified");
-  if (unverified.length > 0) answer = (yield* repair(run, unverified)) ?? answer;
+  if (!answer.references.every(isVerified)) answer = yield* repair(run, answer);
   yield { type: "answer", ...answer };
   return answer;
 }
@@ -82,11 +81,16 @@ async function* loop(run: Run): Working<Answer> {
     const reply = yield* model.reply({ messages: [system, ...transcript], tools, mayCall, signal });
     seen.record(reply.sent);
 
-    if (reply.message.calls && mayCall) {
+    const { text, message: { calls, carried } } = reply;
+    if (calls && mayCall) {
       yield* act(run, reply);
-    } else if (reply.text) {
-      transcript.push({ role: "assistant", content: reply.text, carried: reply.message.carried });
-      return { text: reply.text, references: await seen.check(reply.text, index.workspace) };
+      continue;
+    }
+    const references = await seen.check(text, index.workspace);
+    // What comes before a call, and cites nothing, only announces that call.
+    if (text && (!calls || references.length > 0)) {
+      transcript.push({ role: "assistant", content: text, carried });
+      return { text, references };
     } else if (mayCall) {
       run.repeats = MAX_REPEATS; // an empty reply gets one plain request for the answer
     } else {
@@ -118,25 +122,21 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
 }
 
 /** The one round in which the model may mend its citations. If that fails, its answer stands. */
-async function* repair(run: Run, unverified: Reference[]): Working<Answer | undefined> {
-  const failures = unverified.map((reference) => {
-    const cause = reference.status === "unread"
-      ? "you were not shown all these lines"
-      : "no such lines";
-    return `- ${citationOf(reference)}: ${cause}`;
-  });
-  run.transcript.push({
-    role: "user",
-    content: fill(repairPrompt, { failures: failures.join("\n") }),
-  });
-  yield {
-    type: "notice",
-    message: `Not verified: ${unverified.map(citationOf).join(", ")}. Asking for a repair.`,
-  };
+async function* repair(run: Run, first: Answer): Working<Answer> {
+  const unverified = first.references.filter((reference) => !isVerified(reference));
+  const failures = unverified.map((one) => `- ${citationOf(one)}: ${CAUSES[one.status]}`).join(
+    "\n",
+  );
+  run.transcript.push({ role: "user", content: fill(repairPrompt, { failures }) });
+  const cited = unverified.map(citationOf).join(", ");
+  yield { type: "notice", message: `Not verified: ${cited}. Asking for a repair.` };
   try {
-    return yield* loop(run);
+    const second = yield* loop(run);
+    // A weak model apologises in place of answering again, which loses the good citations too.
+    return second.references.length === 0 && first.references.some(isVerified) ? first : second;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     yield { type: "notice", message: `The repair failed. ${messageOf(error)}` };
+    return first;
   }
 }

@@ -92,7 +92,10 @@ Deno.test("failed citations get exactly one round of repair", async () => {
   await using server = new ModelServer(["retry.ts:1, long.txt:300, retry.ts:4 and gone.ts:1"]);
   const turn = await talk(repo, server)("retry");
   assertEquals(server.requests.length, 2);
-  assertMatch(server.text(1), /- long.txt:300: you were not shown.*\n- retry.ts:4: no such/);
+  assertMatch(
+    server.text(1),
+    /- long.txt:300: the model was not shown.*\n- retry.ts:4: there is no such/,
+  );
   const expected = [
     "retry.ts:1 verified",
     "long.txt:300 unread",
@@ -164,4 +167,15 @@ Deno.test("no secret reaches a request, whichever tool is asked", async () => {
   await using server = new ModelServer([calls, ".env:1"]);
   assertEquals(statuses(await talk(repo, server)("TOKEN")), [".env:1 missing"]);
   assert(!JSON.stringify(server.requests).includes("hunter2"));
+});
+
+Deno.test("an apology does not replace an answer, and an announced call is no answer", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([
+    "retry.ts:1 and gone.ts:1",
+    "Sorry!",
+    "Let me look.\ntool: list_files({})",
+  ]);
+  assertEquals((await talk(repo, server)("retry")).answer, "retry.ts:1 and gone.ts:1");
+  await assertRejects(() => talk(repo, server, { max_steps: 1 })(), Error, "gave no answer");
 });

@@ -50,7 +50,10 @@ Deno.test("grep filters by glob, ignores case on request, and caps its matches",
     "many": numberedLines(300),
   });
   assertEquals(await callTool(repo, "grep", { pattern: "(?i)one$" }), "a.ts:1: One\nb.py:1: one");
-  assertEquals(await callTool(repo, "grep", { pattern: "o", glob: "*.ts" }), "a.ts:2: two");
+  assertEquals(
+    await callTool(repo, "grep", { pattern: "\\p{Ll}o", glob: "{a,b}.{ts,js}" }),
+    "a.ts:2: two",
+  );
   assertMatch(
     await callTool(repo, "grep", { pattern: "line" }),
     /many:100: line 100\n\[There are more/,
@@ -78,6 +81,8 @@ Deno.test("a bad call becomes an error that says how to call", async () => {
     ["read_file", "{}", '"path" is missing. Usage: read_file(path, start_line?'],
     ["read_file", '{"path":{}}', '"path" must be a string'],
     ["read_file", '{"path":"a.ts","start_line":-1}', "must be a whole number"],
+    ["read_file", '{"path":"a.ts","offset":9}', 'no argument "offset"'],
+    ["list_files", JSON.stringify({ glob: "{a,b}".repeat(30) }), "256 choices"],
     ["list_files", '{"path":".."}', "outside the repository"],
   ];
   for (const [name, args, cause] of cases) {

@@ -1,4 +1,5 @@
 /** Holds an answer's citations against what the model was really shown. */
+import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
 import { linesShownIn } from "../tools/format.ts";
 import { attempt } from "../workspace/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -13,6 +14,16 @@ export interface Reference extends Omit<Citation, "span"> {
   status: "verified" | "unread" | "missing";
   /** Each place in the answer that cites them. */
   spans: Citation["span"][];
+}
+
+/** Why a citation failed, for the model and the user alike. */
+export const CAUSES: Record<string, string> = {
+  unread: "the model was not shown all these lines",
+  missing: "there is no such file or line",
+};
+
+export function isVerified({ status }: Reference): boolean {
+  return status === "verified";
 }
 
 /** The lines that reached the model, taken from the requests themselves: what was cut is not here. */
@@ -59,5 +70,6 @@ export class Seen {
 function isSame(shown: string | undefined, actual: string): boolean {
   if (shown === undefined) return false;
   const unclipped = shown.replace(/^…|…$/g, "");
-  return shown === actual.trim() || (unclipped !== shown && actual.includes(unclipped));
+  const isClipped = unclipped !== shown && actual.length > MAX_LINE_LENGTH;
+  return shown === actual.trim() || (isClipped && actual.includes(unclipped));
 }

@@ -10,22 +10,32 @@ export interface Citation {
   span: [number, number];
 }
 
-const RANGE = String.raw`L?(\d+)(?::\d+|C\d+)?(?:(?: ?[-‐‑–—−] ?|\.\.| to )L?(\d+))?(?!\w|\.\d)`;
-/** What follows a path: `:12`, `#L12-L30`, `, line 12`, ` (lines 12–30)`. */
+/** A spaced dash may be prose, as in `a.ts:3 - 404 is sent`, so no word may follow that range. */
+const RANGE_END = String.raw`(?:[-‐‑–—−]|\.\.| (?:to|through) | [-–] (?!\d+ \w))L?(\d+)`;
+const RANGE = String.raw`L?(\d+)(?::\d+|C\d+)?(?:${RANGE_END})?(?![A-Za-z\d]|[._]\d)`;
+/** What follows a path: `:12`, `#L12-L30`, `, line 12`, ` (lines 12–30)`, ` (L12)`. */
 const AFTER_PATH = new RegExp(
-  String.raw`[\`*]{0,2}(?:[:：]|#(?=L)|[,:]? \(?(?:(?:at|on) )?[Ll]ines? )${RANGE}`,
+  String.raw`[\`*"')]{0,2}(?:[:：]|(?:#| \()(?=L)|[,:]? \(?(?:(?:at|on) )?[Ll]ines? )${RANGE}`,
   "g",
 );
-/** More ranges of the same file, as in `a.ts:3,8-9`. */
-const NEXT_RANGE = new RegExp(String.raw`,(?: (?=\d+(?:[-–,)\`\]]|\.?$|\.\s)))?${RANGE}`, "ym");
+/** More ranges of the same file, as in `a.ts:3,8-9` and `a.ts, lines 3 and 8.` */
+const NEXT_RANGE = new RegExp(
+  String.raw`(?:,|(?:,|,? and) (?=\d+(?:[-–,)\`\]]|\.?$|\.\s)))${RANGE}`,
+  "ym",
+);
 /** "lines 12-30 of `a.ts`" */
-const BEFORE_PATH = new RegExp(String.raw`\b[Ll]ines? ${RANGE} (?:of|in) \`?([\w@./-]*\w)`, "g");
+const BEFORE_PATH = new RegExp(
+  String.raw`\b[Ll]ines? ${RANGE} (?:of|in) [\`*"]{0,2}([\w@./-]*\w)`,
+  "g",
+);
 
 const MAX_PATH_LENGTH = 300;
 const PATH_CHARACTER = /[\w@~+%$./\\\u00c0-\u024f-]/;
 /** With these and the languages' endings, a name that exists nowhere is still meant as a file. */
 const OTHER_FILE =
-  /\.(md|txt|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf)$|(^|\/)\.\w|\/.*\.[a-z]+$/i;
+  /\.(md|txt|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
+/** These end like files, but what follows their colon is a port or a version. */
+const HOST_OR_PRODUCT = /^(www|api)\.\w+\.\w+$|^(Node|Next|Vue|React)\.js$/;
 
 /** `known` lists the repository's paths, best guess first, to complete those given in part. */
 export function findCitations(answer: string, known: string[]): Citation[] {
@@ -42,7 +52,9 @@ export function findCitations(answer: string, known: string[]): Citation[] {
     if (!path) continue;
     add(path, match, match.index - written.length);
     NEXT_RANGE.lastIndex = match.index + match[0].length;
-    for (let next; (next = NEXT_RANGE.exec(answer));) add(path, next, next.index + 1);
+    for (let next; (next = NEXT_RANGE.exec(answer));) {
+      add(path, next, next.index + next[0].search(/L?\d/));
+    }
   }
   for (const match of answer.matchAll(BEFORE_PATH)) {
     const path = complete(match[3], paths);
@@ -62,7 +74,12 @@ function pathAtEnd(text: string, paths: Set<string>): string | undefined {
   }
   const hasOtherScript = /\p{L}/u.test(text[wordStart - 1] ?? "") &&
     /^[./]/.test(text.slice(wordStart));
-  return hasOtherScript ? text.match(/[\p{L}\w./-]+$/u)![0] : text.slice(wordStart);
+  if (hasOtherScript) return text.match(/[\p{L}\w./-]+$/u)![0];
+  // What follows `app/[id]` is part of a path, and must not be completed to some other file.
+  const word = text.slice(wordStart);
+  return /[\])]/.test(text[wordStart - 1] ?? "") && word[0] === "/"
+    ? text.match(/[\w.][\w./[\]()-]*$/)?.[0]
+    : word.replace(/^_(?=[^_])/, (mark) => paths.has(word.slice(1)) ? "" : mark);
 }
 
 /** The path that `written` stands for, or undefined if it is a host, a time or some other word. */
@@ -73,7 +90,7 @@ function complete(written: string, paths: Set<string>): string | undefined {
     "",
   );
   if (paths.has(written) || paths.has(path)) return paths.has(written) ? written : path;
-  if (!/\.[a-z]|\/[a-z]/i.test(path)) return undefined;
+  if (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path)) return undefined;
   for (const candidate of paths) {
     if (`/${candidate}`.endsWith(path.startsWith("/") ? path : `/${path}`)) return candidate;
   }

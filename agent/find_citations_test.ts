@@ -20,6 +20,11 @@ Deno.test("citations are found in the spellings that models use", () => {
     "`src/a.ts` (lines 3 to 5), src/a.ts, line 9": "src/a.ts:3-5 src/a.ts:9",
     "lines 3-5 of `src/a.ts`.": "src/a.ts:3-5",
     "(src/a.ts:3,8-9, 20)": "src/a.ts:3 src/a.ts:8-9 src/a.ts:20",
+    '_src/a.ts:1_, "src/a.ts", line 2 and `src/a.ts` (L9)': "src/a.ts:1 src/a.ts:2 src/a.ts:9",
+    "[a](src/a.ts) line 4; line 5 of **src/a.ts**": "src/a.ts:4 src/a.ts:5",
+    "src/a.ts, lines 3 through 5 and 9.": "src/a.ts:3-5 src/a.ts:9",
+    "Dockerfile:99 src/a.ts:3 - 404 is sent": "Dockerfile:99 src/a.ts:3",
+    "app/[slug]/page.tsx:1": "app/[slug]/page.tsx:1",
     "src/a.ts:3, 20 times": "src/a.ts:3",
     "见src/a.ts:3和资料/说明 一.md:1。": "src/a.ts:3 资料/说明 一.md:1",
     "pkg/\\_\\_init\\_\\_.py:2": "pkg/__init__.py:2",
@@ -33,7 +38,7 @@ Deno.test("citations are found in the spellings that models use", () => {
 Deno.test("URLs, ports, times and versions are no citations", () => {
   const answer = "http://localhost:8080/a.ts:3 https://example.com/src/a.ts#L3 example.com:443 " +
     "127.0.0.1:80 at 12:30 or 09:15:02, node:20 library/redis:7 ratio 3:1 xs[a.start:10] " +
-    "db.internal:5432 2026/12/25:10 see line 4";
+    "db.internal:5432 2026/12/25:10 see line 4 api.example.sh:443 Node.js:18";
   assertEquals(found(answer), "");
 });
 

@@ -4,6 +4,7 @@
  */
 import { parseArguments } from "../tools/dispatch.ts";
 import type { ToolCall } from "./messages.ts";
+import { withCodeBlanked } from "./visible.ts";
 
 interface Found {
   name: string;
@@ -15,12 +16,13 @@ interface Form {
   /** Where a call begins. Its first group is the tool's name, if that stands there. */
   opening: RegExp;
   read(text: string, from: number, name: string): Found | undefined;
-  /** Ordinary JSON looks like this too, so it is a call only if it names an offered tool. */
+  /** Ordinary code looks like this too, so it is a call only if it names an offered tool. */
   ambiguous?: boolean;
 }
 
 const FORMS: Form[] = [
-  { opening: /^[ \t`]*tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
+  { opening: /^tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
+  { opening: /^[ \t`]+tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments, ambiguous: true },
   { opening: /\[TOOL_CALLS\]([\w.-]+)\[ARGS\]\s*/y, read: jsonArguments },
   {
     opening: /<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?(\w+)[^{]{0,30}/y,
@@ -42,7 +44,7 @@ const FORMS: Form[] = [
     opening: /<｜+DSML｜+invoke name="([\w.-]+)">/y,
     read: tagged(/\s*<｜+DSML｜+parameter name="(\w+)"[^>]*>(.*?)<\/｜+DSML｜+parameter>/sy),
   },
-  { opening: /(?=\{\s*"name"\s*:)/y, read: jsonCall, ambiguous: true },
+  { opening: /(?=\{\s*"name"\s*:)/y, read: bareCall, ambiguous: true },
 ];
 
 const ANY_OPENING = new RegExp(FORMS.map(({ opening }) => opening.source).join("|"), "gim");
@@ -54,11 +56,12 @@ export function findTextCalls(
   offered: string[],
 ): { prose: string; calls: ToolCall[] } {
   const calls: ToolCall[] = [];
+  const outsideCode = withCodeBlanked(text);
   let [prose, done] = [text, 0];
   for (const { index } of text.matchAll(ANY_OPENING)) {
     // After a backtick in mid-sentence, the model is talking about a call.
     if (index < done || text[index - 1] === "`") continue;
-    const found = readCall(text, index, offered);
+    const found = readCall(text, index, offered, outsideCode[index] !== text[index]);
     if (!found) continue;
     done = found.end;
     if (!found.name) continue;
@@ -70,13 +73,18 @@ export function findTextCalls(
   return { prose, calls };
 }
 
-function readCall(text: string, at: number, offered: string[]): Found | undefined {
+function readCall(
+  text: string,
+  at: number,
+  offered: string[],
+  isInCode: boolean,
+): Found | undefined {
   for (const { opening, read, ambiguous } of FORMS) {
     opening.lastIndex = at;
     const match = opening.exec(text);
     const found = match && read(text, opening.lastIndex, match[1]);
     if (!found) continue;
-    const isCall = !ambiguous || (offered.includes(found.name) && found.arguments !== "");
+    const isCall = !(ambiguous || isInCode) || offered.includes(found.name);
     return isCall ? { ...found, name: found.name || "(unreadable call)" } : { ...found, name: "" };
   }
 }
@@ -100,6 +108,12 @@ function jsonCall(text: string, from: number): Found {
   const args = call.arguments ?? call.parameters ?? "";
   const given = typeof args === "string" ? args : JSON.stringify(args);
   return { name: String(call.name ?? ""), arguments: given, end };
+}
+
+/** With no arguments, it is only an object that has a name, like a package.json. */
+function bareCall(text: string, from: number): Found {
+  const found = jsonCall(text, from);
+  return found.arguments ? found : { ...found, name: "" };
 }
 
 /** Reads arguments that stand in tags, each a name and its raw text. */

@@ -2,40 +2,63 @@
 
 /** After any of these, the rest waits until the whole reply shows what it is. */
 const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\n{", "```json"];
-const MARKS = [...CALL_MARKS, "<think>", "</think>"];
+const [OPENING, CLOSING] = ["<think>", "</think>"];
 
-/** A template may open the block itself, so that only the closing tag shows. */
+const LEADING_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
+/**
+ * A later block starts its own line. A template may open the first block itself, so that only the
+ * closing tag shows. Other tags are being talked about.
+ */
+const OTHER_REASONING =
+  /(?<=\n)<think>.*?(<\/think>|$)|^((?!<think>).)*?(?<!["'])<\/think>(?! [a-z]|[,.)])/gs;
+
 export function withoutReasoning(content: string): string {
-  const closing = content.search(/(?<!`)<\/think>/);
-  const rest = closing < 0 ? content : content.slice(closing + "</think>".length);
-  return rest.replace(/(?<!`)<think>.*?(<\/think>|$)/gs, "").trim();
+  let text = content.replace(LEADING_REASONING, "");
+  if (!text.includes("think>")) return text.trim();
+  for (
+    const { index, 0: block } of [...withCodeBlanked(text).matchAll(OTHER_REASONING)].reverse()
+  ) {
+    text = text.slice(0, index) + text.slice(index + block.length);
+  }
+  return text.trim();
+}
+
+/** `text` at the same length, with its fenced and inline code turned into dots. */
+export function withCodeBlanked(text: string): string {
+  return text.replace(/```.*?```|`[^`\n]*`/gs, (code) => ".".repeat(code.length));
 }
 
 /** Passes a streamed reply on as it comes. A mark may be split between pieces. */
 export class VisibleText {
   shown = "";
+  readonly #marks = [...CALL_MARKS, OPENING, CLOSING];
   #pending = "\n";
   #state: "prose" | "reasoning" | "held" = "prose";
+
+  /** A `secret` is held back like a call, since it cannot be hidden a piece at a time. */
+  constructor(secret?: string) {
+    if (secret) this.#marks.push(secret);
+  }
 
   /** Takes the next piece, and returns what can now be shown. */
   push(piece: string): string {
     if (this.#state === "held") return "";
     const text = this.#pending + piece;
     if (this.#state === "reasoning") {
-      const closing = text.indexOf("</think>");
-      this.#pending = closing < 0 ? text.slice(-"</think>".length) : "\n";
+      const closing = text.indexOf(CLOSING);
+      this.#pending = closing < 0 ? text.slice(-CLOSING.length) : "\n";
       if (closing < 0) return "";
       this.#state = "prose";
-      return this.push(text.slice(closing + "</think>".length));
+      return this.push(text.slice(closing + CLOSING.length));
     }
     let at = 0;
     const mayBeMark = (mark: string): boolean => mark.startsWith(text.slice(at, at + mark.length));
-    while (at < text.length && !MARKS.some(mayBeMark)) at++;
-    const mark = MARKS.find((mark) => text.startsWith(mark, at));
-    if (mark) this.#state = mark === "<think>" ? "reasoning" : "held";
+    while (at < text.length && !this.#marks.some(mayBeMark)) at++;
+    const mark = this.#marks.find((mark) => text.startsWith(mark, at));
     this.#pending = text.slice(at);
     const visible = this.shown ? text.slice(0, at) : text.slice(0, at).trimStart();
     this.shown += visible;
+    if (mark) this.#state = mark === OPENING && !this.shown ? "reasoning" : "held";
     return mark ? visible + this.push("") : visible;
   }
 }

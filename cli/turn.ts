@@ -1,5 +1,5 @@
 /** Shows one turn in the terminal: a live trace and draft on standard error, then the result. */
-import type { Reference } from "../agent/citations.ts";
+import { CAUSES, isVerified, type Reference } from "../agent/citations.ts";
 import type { TurnEvent, TurnResult } from "../agent/conversation.ts";
 import type { CallSummary } from "../agent/events.ts";
 import type { Hit } from "../rag.ts";
@@ -10,9 +10,9 @@ import { renderExcerpts } from "./render.ts";
 import { cyan, dim, green, note, red, screenSize, showLive, warn, yellow } from "./terminal.ts";
 
 const STATUS = {
-  verified: { mark: "✓", colour: green, meaning: "" },
-  unread: { mark: "?", colour: yellow, meaning: " unread: the model was not shown these lines" },
-  missing: { mark: "✗", colour: red, meaning: " missing: there is no such file or line" },
+  verified: { mark: "✓", colour: green },
+  unread: { mark: "?", colour: yellow },
+  missing: { mark: "✗", colour: red },
 };
 
 /** Runs a turn until it ends or the user presses Ctrl-C, and then there is no result. */
@@ -21,6 +21,8 @@ export async function showTurn(
   question: string,
   start: (signal: AbortSignal) => AsyncIterable<TurnEvent>,
 ): Promise<TurnResult | undefined> {
+  // Indexing never yields to a listener, so it runs while Ctrl-C still ends the process.
+  invocation.index.refresh();
   const turn = new AbortController();
   const interrupt = (): void => turn.abort();
   Deno.addSignalListener("SIGINT", interrupt);
@@ -71,7 +73,10 @@ function render({ mode, answer, references }: TurnResult, question: string): str
 
 export function renderSources(references: Reference[]): string {
   return references.map((reference) => {
-    const { mark, colour, meaning } = STATUS[reference.status];
+    const { mark, colour } = STATUS[reference.status];
+    const meaning = isVerified(reference)
+      ? ""
+      : ` ${reference.status}: ${CAUSES[reference.status]}`;
     return `${colour(mark)} ${cyan(citationOf(reference))}${colour(meaning)}`;
   }).join("\n");
 }
@@ -82,10 +87,12 @@ function withMarks(answer: string, references: Reference[]): string {
   let [marked, done] = ["", 0];
   for (const { span: [start, end], status } of places.sort((a, b) => a.span[0] - b.span[0])) {
     if (start < done) continue;
-    const cited = answer.slice(start, end);
+    // The flag goes after whatever closes a link or a code span.
+    const closing = answer.slice(end, end + 3).match(/^[`*)]*/)![0];
+    const cited = answer.slice(start, end) + closing;
     marked += answer.slice(done, start);
     marked += status === "verified" ? cyan(cited) : STATUS[status].colour(`${cited} [${status}]`);
-    done = end;
+    done = end + closing.length;
   }
   return marked + answer.slice(done);
 }

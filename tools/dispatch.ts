@@ -45,6 +45,9 @@ function checkArguments(tool: Tool, json: string): object {
   const refusal = (cause: string): Failure => new Failure(`${cause} Usage: ${signatureOf(tool)}`);
   const given = parseArguments(json);
   if (!given) throw refusal(`The arguments are not a JSON object: ${clip(json, 200)}`);
+  // Dropping `offset` in silence would show the model other lines than it thinks it asked for.
+  const unknown = Object.keys(given).find((key) => !Object.hasOwn(tool.parameters, key));
+  if (unknown !== undefined) throw refusal(`There is no argument "${clip(unknown, 80)}".`);
   const args: Record<string, unknown> = {};
   for (const [key, { type, optional }] of Object.entries(tool.parameters)) {
     const value = given[key];

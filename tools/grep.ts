@@ -33,8 +33,10 @@ export const grep: Tool<{ pattern: string; glob?: string }> = {
 
 /** A JavaScript expression, and also the leading `(?i)` that models know from other languages. */
 export function compile(pattern: string): RegExp {
+  const [source, flags] = pattern.startsWith("(?i)") ? [pattern.slice(4), "i"] : [pattern, ""];
   try {
-    return new RegExp(pattern.replace(/^\(\?i\)/, ""), pattern.startsWith("(?i)") ? "i" : "");
+    // `\p{L}` needs the u flag, which refuses the spare backslashes that people write.
+    return attempt(() => new RegExp(source, `${flags}u`)) ?? new RegExp(source, flags);
   } catch (error) {
     throw new UsageError(`${messageOf(error)}. Put \\ before a character that is meant literally.`);
   }

@@ -1,6 +1,8 @@
 /** Git's wildcard patterns as regular expressions that no pattern can make slow. */
+import { UsageError } from "./errors.ts";
 
 const NOTHING = "[]";
+const MAX_CHOICES = 256;
 
 const NAMED_CLASSES = new Map([
   ["alnum", "0-9A-Za-z"],
@@ -28,13 +30,22 @@ export function globSource(pattern: string): string {
 
 /** A test for the globs that people and models type: `*.ts`, `src/**`, `*.{c,h}`. */
 export function globMatcher(glob: string): (path: string) => boolean {
-  const [braces, choices] = glob.match(/\{([^{}]*)\}/) ?? ["", ""];
-  const sources = choices.split(",").map((choice) => {
-    const pattern = glob.replace(braces, () => choice).replace(/\/$/, "");
+  const sources = expandBraces(glob).map((choice) => {
+    const pattern = choice.replace(/\/$/, "");
     return globSource(pattern.includes("/") ? pattern.replace(/^\.?\//, "") : `**/${pattern}`);
   });
   const expression = new RegExp(`^(?:${sources.join("|")})`, "i");
   return (path) => expression.test(`${path}/`);
+}
+
+function expandBraces(glob: string, room = MAX_CHOICES): string[] {
+  const [braces, list] = glob.match(/\{([^{}]*)\}/) ?? [];
+  if (!braces) return [glob];
+  const choices = list!.split(",");
+  if (choices.length > room) throw new UsageError(`A glob may have ${MAX_CHOICES} choices.`);
+  return choices.flatMap((choice) => {
+    return expandBraces(glob.replace(braces, () => choice), room / choices.length);
+  });
 }
 
 function isGlobstar(segment: string[]): boolean {

@@ -1,5 +1,6 @@
 /** Lists the files of a tree that are neither ignored nor secret. Links are not followed. */
 import type { Settings } from "../config.ts";
+import { SecretAliases } from "./aliases.ts";
 import { attempt, Failure } from "./errors.ts";
 import { inheritedRules, repositoryRules, withGitignore } from "./git.ts";
 import { IgnoreRules, isIgnored } from "./ignore.ts";
@@ -15,8 +16,7 @@ export interface FileEntry {
 
 export interface Listing {
   files: FileEntry[];
-  /** The identity of each secret that was met, which exposes other names for the same file. */
-  secrets: Set<string>;
+  aliases: SecretAliases;
 }
 
 /** File times advance in ticks, so a second change within this long may leave the same time. */
@@ -29,7 +29,7 @@ export function walk(root: string, settings: Settings): Listing {
   const chosen = new IgnoreRules(settings.ignore.join("\n"), root);
   const skipped = new IgnoreRules(settings.skip.join("\n"), root);
   const paths: string[] = [];
-  const secrets = new Set<string>();
+  const aliases = new SecretAliases(root);
 
   function visit(folder: string, outer: IgnoreRules[]): void {
     const entries = attempt(() => [...Deno.readDirSync(folder)]) ?? [];
@@ -37,12 +37,14 @@ export function walk(root: string, settings: Settings): Listing {
     let gitRules = has(".git") ? repositoryRules(folder) : outer;
     if (has(".gitignore")) gitRules = withGitignore(folder, gitRules);
     const rules = [chosen, ...gitRules, skipped];
-    for (const { name, isFile, isDirectory } of entries) {
+    for (const entry of entries) {
+      const { name, isFile, isDirectory } = entry;
       const path = `${folder}/${name}`;
-      if (isSecretName(name) || (name === "config.json" && isSecretPath(path.slice(root.length)))) {
-        for (const identity of identitiesAt(path)) secrets.add(identity);
-      } else if (isIgnored(rules, path, isDirectory)) continue;
-      else if (isDirectory) visit(path, gitRules);
+      const isSecret = isSecretName(name, isDirectory) ||
+        (name === "config.json" && isSecretPath(path.slice(root.length)));
+      if (isSecret || isIgnored(rules, path, isDirectory)) {
+        if (isSecret || isDirectory) aliases.add(path, entry);
+      } else if (isDirectory) visit(path, gitRules);
       else if (isFile && paths.push(path) > settings.max_files) {
         throw new Failure(`${root} holds more than ${settings.max_files} files. ${HOW_TO_NARROW}`);
       }
@@ -54,23 +56,10 @@ export function walk(root: string, settings: Settings): Listing {
   const now = Date.now();
   for (const path of paths.sort()) {
     const info = attempt(() => Deno.lstatSync(path));
-    if (!info || (secrets.size > 0 && secrets.has(identityOf(info)))) continue;
+    if (!info || aliases.has(info)) continue;
     files.push({ path: path.slice(root.length + 1), size: info.size, stamp: stamp(info, now) });
   }
-  return { files, secrets };
-}
-
-export function identityOf(info: Deno.FileInfo): string {
-  return `${info.dev}:${info.ino}`;
-}
-
-/** The file at `path`, wherever it links to, or the files directly in that folder. */
-function identitiesAt(path: string): string[] {
-  const names = attempt(() => [...Deno.readDirSync(path)].map((entry) => `/${entry.name}`)) ?? [""];
-  return names.flatMap((name) => {
-    const info = attempt(() => Deno.statSync(path + name));
-    return info?.isFile && info.ino ? [identityOf(info)] : [];
-  });
+  return { files, aliases };
 }
 
 /** No program can set a file's change time, so an index from elsewhere never passes as fresh. */

@@ -5,10 +5,10 @@ import type { Settings } from "../config.ts";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
 import { nearest } from "./nearest.ts";
 import { granted } from "./permissions.ts";
-import { holdsPrivateKey, isSecretPath } from "./secrets.ts";
+import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { Store } from "./store.ts";
 import { formatBytes, splitLines } from "./text.ts";
-import { type FileEntry, identityOf, type Listing, walk } from "./walk.ts";
+import { type FileEntry, type Listing, walk } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
 
@@ -23,7 +23,7 @@ export function findRoot(folder: string): string {
     throw new UsageError(`${folder} is not a folder. Name the folder of a repository.`);
   }
   const root = withSlashes(Deno.realPathSync(folder));
-  if (dirname(root) === root || /\/\.(git|ssh|gnupg|aws)(\/|$)/i.test(root)) {
+  if (dirname(root) === root || isInSecretFolder(root)) {
     throw new UsageError(`${root} is no project's folder. Name one with -C DIR.`);
   }
   return root;
@@ -77,7 +77,7 @@ export class Workspace {
     }
     if (info.isDirectory) throw new Failure(`${path} is a folder, not a file.`);
     if (!info.isFile) throw new Failure(`${path} is a special file, such as a pipe or a device.`);
-    if (this.#listing?.secrets.has(identityOf(info))) {
+    if (this.#listing?.aliases.has(info)) {
       throw new Failure(`${path} is another name for a secret.`);
     }
     return { path: real, absolute, info };
@@ -113,7 +113,10 @@ export class Workspace {
       throw new Failure(`${asked} is outside the repository. Use a path relative to its root.`);
     }
     const relative = path.slice(this.root.length + 1);
-    if (isSecretPath(relative)) throw new Failure(`${asked} is secret or private: access refused.`);
+    // Only a folder of that name can pass, so the file system is asked last.
+    const isSecret = isSecretPath(relative) &&
+      isSecretPath(relative, attempt(() => Deno.statSync(path).isDirectory));
+    if (isSecret) throw new Failure(`${asked} is secret or private: access refused.`);
     return relative;
   }
 }

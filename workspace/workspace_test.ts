@@ -34,9 +34,18 @@ Deno.test("secrets are neither listed nor read, in any letter case", () => {
   const secrets = [
     ".env", "api/.ENV.local", "prod.env", ".envrc", ".env.bak", "id_rsa", "tls/server.key", ".npmrc",
     ".git/config", "lib/.GIT/HEAD", ".aws/credentials", "credentials.json", ".docker/config.json",
-    ".ibid/memory.jsonl",
+    ".ibid/memory.jsonl", ".env copy", "#.env#", ".secrets", "secrets.prod.yaml", "prod.env.local",
+    "prod.tfvars.json", "application_default_credentials.json", "credentials.prod.json",
   ];
-  const open = [".env.example", "credentials.ts", "env.ts", "id_rsa.pub"];
+  const open = [
+    ".env.example",
+    "credentials.ts",
+    "env.ts",
+    "id_rsa.pub",
+    "id_rsa_parser.go",
+    "lib/credentials/a.go",
+    "secrets.example.yaml",
+  ];
   using repo = new Repo(Object.fromEntries([...secrets, ...open].map((path) => [path, "x"])));
   const workspace = repo.workspace();
   assertEquals(paths(workspace), open);
@@ -93,4 +102,12 @@ Deno.test("a .ibid that links elsewhere is neither read nor written", () => {
   assertEquals(store.read("index.json"), undefined);
   assertThrows(() => store.write("index.json", "ours"), Failure, "is a link");
   assertEquals(repo.read("../other/index.json"), "theirs");
+});
+
+Deno.test("a secret in an ignored or linked folder is known under its other name", () => {
+  using repo = new Repo({ "dist/deep/.env": "A=1", "keys/sub/a": "B=2", ".env.example": "A=" });
+  Deno.linkSync(repo.at("dist/deep/.env"), repo.at("hard"));
+  Deno.symlinkSync("keys", repo.at(".ssh"));
+  Deno.symlinkSync(".env.example", repo.at(".env"));
+  assertEquals(paths(repo.workspace()), [".env.example"]);
 });
