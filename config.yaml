@@ -81,3 +81,67 @@ providers:
     model: gpt-6-luna
     context_tokens: 128000
     embedding_batch: 256
+  deepseek:
+    base_url: https://api.deepseek.com
+    key_env: DEEPSEEK_API_KEY
+    needs_key: true
+    model: deepseek-flash
+    context_tokens: 128000
+    assistant: { reasoning_content: "" }
+  dashscope: # outside China, the host is dashscope-intl.aliyuncs.com, with its own keys
+    base_url: https://dashscope.aliyuncs.com/compatible-mode/v1
+    key_env: DASHSCOPE_API_KEY
+    needs_key: true
+    model: qwen3.8-flash
+    context_tokens: 128000
+    embedding_batch: 10
+  moonshot: # in China, the host is api.moonshot.cn
+    base_url: https://api.moonshot.ai/v1
+    key_env: MOONSHOT_API_KEY
+    needs_key: true
+    model: kimi-k2.7-code
+    context_tokens: 128000
+    assistant: { reasoning_content: "." } # an empty one may be refused
+  glm: # in China, https://open.bigmodel.cn/api/paas/v4
+    base_url: https://api.z.ai/api/paas/v4
+    key_env: ZAI_API_KEY
+    needs_key: true
+    model: glm-5.3-flash
+    context_tokens: 128000
+    embedding_batch: 64
+  openrouter:
+    base_url: https://openrouter.ai/api/v1
+    key_env: OPENROUTER_API_KEY
+    needs_key: true
+    model: deepseek/deepseek-v4.1-flash
+    context_tokens: 128000
+  gemini:
+    base_url: https://generativelanguage.googleapis.com/v1beta/openai
+    key_env: GEMINI_API_KEY
+    needs_key: true
+    model: gemini-flash-latest
+    context_tokens: 128000
+    embedding_batch: 100
+  anthropic:
+    base_url: https://api.anthropic.com/v1
+    key_env: ANTHROPIC_API_KEY
+    needs_key: true
+    model: claude-sonnet-5-5
+    context_tokens: 128000
+  ollama:
+    base_url: http://localhost:11434
+    api: ollama
+    key_env: OLLAMA_API_KEY
+    url_env: OLLAMA_HOST
+    context_tokens: 16384 # sent as num_ctx, so it decides how much memory the model takes
+  llamacpp:
+    base_url: http://localhost:8080/v1
+    key_env: LLAMA_API_KEY
+    context_tokens: 16384
+  vllm:
+    base_url: http://localhost:8000/v1
+    key_env: VLLM_API_KEY
+  lmstudio:
+    base_url: http://localhost:1234/v1
+    key_env: LM_API_TOKEN
+    context_tokens: 4096 # what it loads a model with, unless told otherwise

@@ -4,7 +4,7 @@ import help from "./cli/help.txt" with { type: "text" };
 import { Invocation, openRepository } from "./cli/invocation.ts";
 import { note, print, red } from "./cli/terminal.ts";
 import { VERSION } from "./config.ts";
-import { Failure, messageOf, UsageError } from "./workspace/errors.ts";
+import { Failure, Interrupted, messageOf, UsageError } from "./workspace/errors.ts";
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
   chat: async () => (await import("./cli/chat.ts")).chat,
@@ -14,6 +14,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   tree: async () => (await import("./cli/browse.ts")).tree,
   map: async () => (await import("./cli/structure.ts")).map,
   trace: async () => (await import("./cli/structure.ts")).trace,
+  config: async () => (await import("./cli/setup.ts")).config,
+  models: async () => (await import("./cli/setup.ts")).models,
   index: async () => (await import("./cli/manage.ts")).index,
   status: async () => (await import("./cli/manage.ts")).status,
   clean: async () => (await import("./cli/manage.ts")).clean,
@@ -25,7 +27,8 @@ async function run(args: string[]): Promise<number> {
   else if (flags.version) print(`ibid ${VERSION}`);
   else if (Object.hasOwn(COMMANDS, name)) {
     const command = await COMMANDS[name]();
-    const index = await openRepository(flags.C ?? ".", flags);
+    // `config set` builds the embedding setting a key at a time, so it may be incomplete.
+    const index = await openRepository(flags.C ?? ".", flags, name !== "config");
     return await command(new Invocation(name, operands, flags, index)) ?? 0;
   } else {
     throw new UsageError(`There is no command "${name}". Try ibid ask "QUESTION", or ibid --help.`);
@@ -42,6 +45,7 @@ if (import.meta.main) {
   try {
     Deno.exit(await run(Deno.args));
   } catch (error) {
+    if (error instanceof Interrupted) Deno.exit(130);
     note(`${red("ibid:")} ${isExpected(error) ? messageOf(error) : (error as Error).stack}`);
     Deno.exit(error instanceof UsageError ? 2 : 1);
   }

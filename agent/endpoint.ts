@@ -3,6 +3,8 @@ import type { Provider, Settings } from "../config.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { env, granted } from "../workspace/permissions.ts";
 
+const OLLAMA_PORT = "11434";
+
 export interface Endpoint extends Provider {
   provider: string;
   base_url: string;
@@ -14,24 +16,32 @@ export interface Endpoint extends Provider {
 /** Undefined unless the user named a provider or a URL: a key alone chooses nothing. */
 export function endpointOf(settings: Settings): Endpoint | undefined {
   if (!settings.provider && !settings.base_url) return undefined;
-  const provider = settings.provider?.toLowerCase() ?? "custom";
-  if (!Object.hasOwn(settings.providers, provider)) {
-    const known = Object.keys(settings.providers).join(", ");
-    throw new UsageError(`There is no provider named ${provider}. Choose from: ${known}.`);
-  }
+  const provider = providerNamed(settings.provider ?? "custom", settings);
   const row = settings.providers[provider];
   const url = settings.base_url ?? env(row.url_env) ?? row.base_url;
   if (!url) throw new UsageError(`The provider ${provider} needs a URL. Add --base-url URL.`);
+  const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : row.api;
   return {
     ...row,
     provider,
-    base_url: baseOf(url),
+    api,
+    base_url: baseOf(url, api === "ollama"),
     model: settings.model ?? env(row.model_env) ?? row.model,
     key: settings.api_key ?? env(row.key_env),
     context_tokens: settings.context_tokens ?? row.context_tokens ??
       settings.providers.custom.context_tokens!,
     timeout_seconds: settings.timeout_seconds,
   };
+}
+
+/** The row's name for `written`, which may be spelled as its makers do: llama.cpp, LM Studio. */
+export function providerNamed(written: string, { providers }: Settings): string {
+  const plain = (name: string): string => name.toLowerCase().replace(/[ ._-]/g, "");
+  const known = Object.keys(providers);
+  const name = [written, ...known.filter((name) => plain(name) === plain(written))]
+    .find((name) => known.includes(name));
+  if (name) return name;
+  throw new UsageError(`There is no provider named ${written}. Choose from: ${known.join(", ")}.`);
 }
 
 /** Refuses, with the cure, an endpoint that no request could reach. */
@@ -55,12 +65,18 @@ export function hostOf({ base_url }: Endpoint): string {
   return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 }
 
-function baseOf(pasted: string): string {
-  const url = URL.parse(pasted.includes("://") ? pasted : `http://${pasted}`);
+/** People paste the whole URL of a route, and OLLAMA_HOST may be as little as `:11434`. */
+function baseOf(pasted: string, isOllama: boolean): string {
+  const isBare = !pasted.includes("://");
+  const url = URL.parse(isBare ? `http://${pasted.replace(/^:/, "localhost:")}` : pasted);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
     throw new UsageError(
       "The base URL must look like http://HOST:PORT/v1, with no login or query.",
     );
   }
-  return url.origin + url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
+  if (isOllama && isBare && !/:\d/.test(pasted)) url.port = OLLAMA_PORT;
+  // A server listens on this address, but Windows cannot connect to it.
+  if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
+  const path = url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
+  return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
 }

@@ -113,6 +113,11 @@ export function retryDelay(error: unknown, retriesSoFar: number): number | undef
   return error.waitMs ?? FIRST_WAIT_MS * 2 ** retriesSoFar * (1 - Math.random() / 4);
 }
 
-export function hideKey(text: string, { key }: Pick<Endpoint, "key">): string {
-  return key && key.length >= MIN_KEY_LENGTH ? text.replaceAll(key, "[key]") : text;
+export function secretOf({ key }: Endpoint): string | undefined {
+  return key && key.length >= MIN_KEY_LENGTH ? key : undefined;
+}
+
+export function hideKey(text: string, endpoint: Endpoint): string {
+  const key = secretOf(endpoint);
+  return key ? text.replaceAll(key, "[key]") : text;
 }

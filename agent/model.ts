@@ -1,20 +1,21 @@
-/** A model behind an HTTP API: one streamed reply, and what to do when the server refuses. */
+/** A model behind an HTTP API: how a request is made, and remade when the server refuses it. */
 import { delay } from "@std/async/delay";
+import { deepMerge } from "@std/collections/deep-merge";
 import type { Settings } from "../config.ts";
 import { byteLength } from "../tools/format.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Failure, messageOf, UsageError } from "../workspace/errors.ts";
 import { budgetOf, fit, sizeOf } from "./context.ts";
-import { alternating, describeTools, type Dialect, type Draft } from "./dialect.ts";
+import { alternating, describeTools, type Dialect } from "./dialect.ts";
 import { checkUsable, type Endpoint, endpointOf } from "./endpoint.ts";
 import type { Working } from "./events.ts";
-import { DONE, hideKey, request, retryDelay } from "./http.ts";
+import { request, retryDelay } from "./http.ts";
 import type { Message } from "./messages.ts";
+import { ollama } from "./ollama.ts";
 import { openai } from "./openai.ts";
 import { ServerError } from "./refusals.ts";
-import { checkEnding, messageFrom } from "./reply.ts";
+import { type Reply, streamReply } from "./reply.ts";
 import { asText, describeInText } from "./text_protocol.ts";
-import { VisibleText } from "./visible.ts";
 
 const MAX_SHRINKS = 4;
 const SHRINK_TO = 0.6;
@@ -27,16 +28,6 @@ export interface ModelRequest {
   signal?: AbortSignal;
 }
 
-export interface Reply {
-  message: Message;
-  /** The text for the user, without reasoning or calls. */
-  text: string;
-  /** Whether the output limit ended it. */
-  isCut: boolean;
-  /** The messages as the model got them, after fitting its window. */
-  sent: Message[];
-}
-
 /** The model that the settings name, or undefined if they name none. */
 export function connect(settings: Settings): Model | undefined {
   const endpoint = endpointOf(settings);
@@ -46,51 +37,50 @@ export function connect(settings: Settings): Model | undefined {
 export class Model {
   /** How many bytes a request may hold. It falls when a server says "too long". */
   budget: number;
-  readonly #dialect: Dialect;
-  #usesText: boolean;
-  /** Fields that this server has shown that it needs, or as null, that it refuses. */
-  readonly #learned: Record<string, unknown> = {};
+  readonly dialect: Dialect;
+  /** If set, it is shown each request and reply, with the key hidden. */
+  trace?: (title: string, json: string) => void;
+  /** What this server has shown that it needs. A null field is one that it refuses. */
+  #manner: Manner;
 
   constructor(readonly endpoint: Endpoint, readonly settings: Settings) {
     checkUsable(endpoint);
     this.budget = budgetOf(endpoint.context_tokens);
-    this.#dialect = openai;
-    this.#usesText = settings.protocol === "text";
+    this.dialect = endpoint.api === "ollama" ? ollama : openai;
+    this.#manner = { usesText: settings.protocol === "text", fields: {} };
   }
 
   async *reply(asked: ModelRequest): Working<Reply> {
     const tools = asked.mayCall ? asked.tools : [];
+    // A local server often has one model. One that cannot list its models may not need a name.
+    this.endpoint.model ??= (await this.list(asked.signal).catch(() => []))
+      .find((name) => !/embed/i.test(name)) ?? "default";
     for (let retries = 0, shrinks = 0;;) {
-      const usesText = this.#usesText;
-      const toolBytes = byteLength(
-        usesText ? describeInText(tools) : JSON.stringify(describeTools(tools)),
-      );
+      const manner = this.#manner;
+      const described = manner.usesText
+        ? describeInText(tools)
+        : JSON.stringify(describeTools(tools));
+      const toolBytes = byteLength(described);
       const sent = this.#fitted(asked.messages, toolBytes);
       try {
-        const body = await this.#body(
-          usesText ? asText(sent, tools) : sent,
-          usesText ? [] : tools,
-          asked.signal,
-        );
-        return { ...yield* this.#stream(body, asked, sizeOf(sent)), sent };
+        return yield* streamReply(this, this.#body(sent, tools), sent, asked);
       } catch (error) {
         const wait = retryDelay(error, retries);
         if (wait !== undefined) {
           retries++;
-          yield { type: "notice", message: `${messageOf(error)} Trying again.` };
+          yield { type: "notice", message: `Trying again. ${messageOf(error)}` };
           await delay(wait, { signal: asked.signal });
-        } else if (
-          error instanceof ServerError && error.kind === "too_long" && shrinks++ < MAX_SHRINKS
-        ) {
-          const smaller = SHRINK_TO * (sizeOf(sent) + toolBytes);
-          const size = sizeOf(fit(asked.messages, smaller - toolBytes)) + toolBytes;
-          if (size >= sizeOf(sent) + toolBytes) throw error;
-          this.budget = Math.max(smaller, size);
+        } else if (!(error instanceof ServerError)) {
+          throw error;
+        } else if (error.kind === "too_long") {
+          if (shrinks++ === MAX_SHRINKS || !this.#shrink(sent, toolBytes)) throw tooLong(error);
           yield {
             type: "notice",
             message: "The request was too long for the model. Sending less.",
           };
-        } else yield { type: "notice", message: this.#adapt(error, usesText) };
+        } else if (manner === this.#manner) { // else a parallel request has just learned the same
+          yield { type: "notice", message: this.#adapt(error) };
+        }
       }
     }
   }
@@ -99,7 +89,7 @@ export class Model {
   async list(signal?: AbortSignal): Promise<string[]> {
     type Listing = Partial<Record<"data" | "models", { id?: string; name?: string }[]>>;
     const [listing] = await Array.fromAsync(
-      request<Listing>(this.endpoint, this.#dialect.modelsPath, undefined, signal),
+      request<Listing>(this.endpoint, this.dialect.modelsPath, undefined, signal),
     );
     const rows = typeof listing === "object" ? listing.data ?? listing.models : undefined;
     return Array.isArray(rows) ? rows.map((row) => String(row?.id ?? row?.name)) : [];
@@ -115,68 +105,58 @@ export class Model {
     );
   }
 
-  async #body(messages: Message[], tools: readonly Tool[], signal?: AbortSignal): Promise<object> {
-    const { endpoint } = this;
-    // A local server often has one model. One that cannot list its models may not need a name.
-    endpoint.model ??= (await this.list(signal).catch(() => []))[0] ?? "default";
-    const fields = {
+  #body(sent: Message[], tools: readonly Tool[]): object {
+    const { endpoint, settings } = this;
+    const { usesText, fields } = this.#manner;
+    const messages = alternating(usesText ? asText(sent, tools) : sent);
+    const ours: Record<string, unknown> = {
       model: endpoint.model,
       stream: true,
-      tools: tools.length > 0 ? describeTools(tools) : null,
-      ...this.#dialect.body(alternating(messages), endpoint, this.settings.temperature),
-      ...endpoint.body,
-      ...this.#learned,
+      ...this.dialect.body(messages, endpoint, settings.temperature),
+      tools: tools.length > 0 && !usesText ? describeTools(tools) : null,
     };
-    return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+    const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
+    return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
   }
 
-  async *#stream(
-    body: object,
-    asked: ModelRequest,
-    sentBytes: number,
-  ): Working<Omit<Reply, "sent">> {
-    const draft: Draft = { content: "", calls: [], carried: {} };
-    const read = this.#dialect.reader(draft);
-    const visible = new VisibleText();
-    for await (
-      const piece of request<never>(this.endpoint, this.#dialect.chatPath, body, asked.signal)
-    ) {
-      if (piece === DONE) draft.finish ??= "stop";
-      const text = piece === DONE ? "" : read(piece);
-      draft.content += text;
-      const shown = visible.push(text);
-      if (shown) yield { type: "answer_delta", text: hideKey(shown, this.endpoint) };
-    }
-    if (draft.usage) yield { type: "usage", usage: draft.usage };
-    for (const message of checkEnding(draft, sentBytes)) yield { type: "notice", message };
-
-    const { message, text } = messageFrom(draft, asked.tools);
-    if (text.length > visible.shown.length && text.startsWith(visible.shown)) {
-      yield {
-        type: "answer_delta",
-        text: hideKey(text.slice(visible.shown.length), this.endpoint),
-      };
-    }
-    return { message, text: hideKey(text, this.endpoint), isCut: draft.finish === "length" };
+  /** Lowers the budget below what was `sent`. False if nothing more can go. */
+  #shrink(sent: Message[], toolBytes: number): boolean {
+    const smaller = SHRINK_TO * (sizeOf(sent) + toolBytes);
+    const size = sizeOf(fit(sent, smaller - toolBytes));
+    if (size >= sizeOf(sent)) return false;
+    this.budget = Math.max(smaller, size + toolBytes);
+    return true;
   }
 
-  /** Changes how requests are made so that `error` does not recur, or throws it. */
-  #adapt(error: unknown, usedText: boolean): string {
-    const kind = error instanceof ServerError && error.kind;
-    if (kind === "no_usage" && !("stream_options" in this.#learned)) {
-      this.#learned.stream_options = null;
+  /** Changes the manner of requests so that `error` does not recur, and says how; or throws it. */
+  #adapt(error: ServerError): string {
+    const { usesText, fields } = this.#manner;
+    const learn = (field: string, value: unknown): void => {
+      this.#manner = { ...this.#manner, fields: { ...fields, [field]: value } };
+    };
+    if (error.kind === "no_usage" && !("stream_options" in fields)) {
+      learn("stream_options", null);
       return "The server does not report token use.";
     }
-    if (kind === "effort" && !("reasoning_effort" in this.#learned)) {
-      this.#learned.reasoning_effort = "none";
+    if (error.kind === "effort" && !("reasoning_effort" in fields)) {
+      learn("reasoning_effort", "none");
       return "This model takes tools only with its reasoning off. Turning it off.";
     }
-    if ((kind !== "no_tools" && kind !== "effort") || usedText) throw error;
+    if ((error.kind !== "no_tools" && error.kind !== "effort") || usesText) throw error;
     if (this.settings.protocol === "native") {
-      throw new Failure(`${messageOf(error)}\nUse --protocol text.`);
+      throw new Failure(`${error.message}\nUse --protocol text.`);
     }
-    if (kind === "effort") this.#learned.reasoning_effort = null;
-    this.#usesText = true;
+    if (error.kind === "effort") learn("reasoning_effort", null);
+    this.#manner = { ...this.#manner, usesText: true };
     return "The server refuses native tools. Using the text protocol.";
   }
+}
+
+interface Manner {
+  usesText: boolean;
+  fields: Record<string, unknown>;
+}
+
+function tooLong({ message }: ServerError): Failure {
+  return new Failure(`${message}\nRaise the server's context size, or ask a shorter question.`);
 }

@@ -50,7 +50,9 @@ export const openai: Dialect = {
       const delta = choice?.delta ?? choice?.message ?? {};
       const usage = chunk.usage ?? choice?.usage;
       if (usage) draft.usage = usageOf(usage.prompt_tokens, usage.completion_tokens);
-      draft.finish = choice?.finish_reason || (choice?.message ? "stop" : draft.finish);
+      if (choice?.finish_reason || choice?.message) {
+        draft.finish = `${choice.finish_reason || "stop"}`;
+      }
       addReasoning(draft.carried, delta);
       for (const piece of delta.tool_calls ?? []) addCallPiece(draft.calls, byIndex, piece);
       return typeof delta.content === "string" ? delta.content : "";
@@ -73,9 +75,10 @@ function toWire({ role, content, calls, carried, answers }: Message, endpoint: E
 function addCallPiece(
   calls: ToolCall[],
   byIndex: Map<number | undefined, ToolCall>,
-  { index, id, function: { name, arguments: json } = {}, extra_content }: CallPiece,
+  { index, id, function: called, extra_content }: CallPiece,
 ): void {
-  let call = index === undefined
+  const { name, arguments: json } = called ?? {};
+  let call = typeof index !== "number"
     ? calls.findLast((call) => id && call.id === id) ?? calls.at(-1)
     : byIndex.get(index);
   // Some servers give every call the same index, or none. A new id, or a new name, tells them apart.
@@ -84,8 +87,8 @@ function addCallPiece(
   if (isAnother) call = calls.find((call) => id && call.id === id && !name);
   if (!call) calls.push(call = { id: "", name: "", arguments: "" });
   byIndex.set(index, call);
-  call.id ||= id ?? "";
-  call.name ||= name ?? "";
+  call.id ||= `${id ?? ""}`;
+  call.name ||= `${name ?? ""}`;
   call.arguments += typeof json === "string" ? json : json ? JSON.stringify(json) : "";
   if (extra_content) call.carried = { extra_content };
 }

@@ -44,7 +44,9 @@ export function serverError(body: string, { status, headers, url }: Response): S
   if (worded && worded !== "passing") return new ServerError(message, worded);
   if (status === 413) return new ServerError(message, "too_long");
   if (status === 404 || status === 405) {
-    const cure = "Check the model's name, and the base URL: most end in /v1.";
+    const cure = /model/i.test(said)
+      ? "Run ibid models to see the names that the server knows."
+      : "Check the base URL: most end in /v1, and Ollama takes --provider ollama.";
     return new ServerError(`${message}\n${cure}`, "final");
   }
   const waitMs = requestedWait(headers);

@@ -1,27 +1,70 @@
-/** Makes sense of a reply once its stream has ended. */
+/** Reads one streamed reply, and makes sense of it once the stream has ended. */
 import type { Tool } from "../tools/tool.ts";
+import { attempt } from "../workspace/errors.ts";
+import { sizeOf } from "./context.ts";
 import type { Draft } from "./dialect.ts";
+import type { Working } from "./events.ts";
+import { DONE, hideKey, request, secretOf } from "./http.ts";
 import type { Message } from "./messages.ts";
+import type { Model, ModelRequest } from "./model.ts";
 import { ServerError } from "./refusals.ts";
 import { findTextCalls } from "./text_calls.ts";
-import { withoutReasoning } from "./visible.ts";
+import { VisibleText, withoutReasoning } from "./visible.ts";
 
 const ORDINARY_ENDINGS = ["stop", "end", "eos", "tool_calls", "function_call"];
 /** No tokenizer packs code this tightly, so fewer tokens mean that the server dropped some text. */
 const MAX_BYTES_PER_TOKEN = 10;
 const MIN_BYTES_TO_JUDGE = 8000;
 
+export interface Reply {
+  message: Message;
+  /** The text for the user, without reasoning or calls. */
+  text: string;
+  /** Whether the output limit ended it. */
+  isCut: boolean;
+  /** The messages as the model got them, after fitting its window. */
+  sent: Message[];
+}
+
+export async function* streamReply(
+  { endpoint, dialect, trace }: Model,
+  body: object,
+  sent: Message[],
+  { tools, signal }: ModelRequest,
+): Working<Reply> {
+  trace?.(`POST ${endpoint.base_url}${dialect.chatPath}`, hideKey(JSON.stringify(body), endpoint));
+  const draft: Draft = { content: "", calls: [], carried: {} };
+  const read = dialect.reader(draft);
+  const visible = new VisibleText(secretOf(endpoint));
+  for await (const piece of request<never>(endpoint, dialect.chatPath, body, signal)) {
+    if (piece === DONE) draft.finish ??= "stop";
+    const text = piece === DONE ? "" : attempt(() => read(piece));
+    if (typeof text !== "string") throw new ServerError("The reply is malformed.", "passing");
+    draft.content += text;
+    const shown = visible.push(text);
+    if (shown) yield { type: "answer_delta", text: shown };
+  }
+  // A server can echo the key into any field, and from here on the reply is shown and stored.
+  const json = hideKey(JSON.stringify(draft), endpoint);
+  trace?.("Reply", json);
+  if (draft.usage) yield { type: "usage", usage: draft.usage };
+  const warnings = checkEnding(JSON.parse(json), sizeOf(sent));
+  const { message, text } = messageFrom(JSON.parse(json), tools);
+  const rest = text.startsWith(visible.shown) && text.slice(visible.shown.length);
+  if (rest) yield { type: "answer_delta", text: rest };
+  for (const warning of warnings) yield { type: "notice", message: warning };
+  return { message, text, isCut: draft.finish === "length", sent };
+}
+
 /** Throws if the reply is not whole. Else it returns what the user should be warned of. */
-export function checkEnding(
+function checkEnding(
   { finish, content, calls, carried, usage }: Draft,
   sentBytes: number,
 ): string[] {
   const isEmpty = !content && calls.length === 0 && Object.keys(carried).length === 0;
-  if (
-    finish === "model_context_window_exceeded" ||
-    (isEmpty && !usage?.completion_tokens && finish !== "content_filter")
-  ) {
-    // An empty 200 is how LM Studio says it.
+  // An empty 200 is how LM Studio says "too long".
+  const isMute = isEmpty && !usage?.completion_tokens && finish !== "content_filter";
+  if (finish === "model_context_window_exceeded" || isMute) {
     throw new ServerError(
       "The server sent no whole reply. Its context may be too small.",
       "too_long",
@@ -48,7 +91,7 @@ export function checkEnding(
 }
 
 /** The message for the history, and the text for the user. */
-export function messageFrom(
+function messageFrom(
   draft: Draft,
   tools: readonly Tool[],
 ): { message: Message; text: string } {

@@ -1,8 +1,8 @@
 import { Conversation } from "../agent/conversation.ts";
 import { connect } from "../agent/model.ts";
-import { Failure, messageOf } from "../workspace/errors.ts";
+import { Failure, Interrupted, messageOf } from "../workspace/errors.ts";
 import { exitCodeOf, NO_MODEL } from "./ask.ts";
-import { Interrupted, readLine } from "./input.ts";
+import { readLine } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
 import { bold, dim, note, red } from "./terminal.ts";
 import { showTurn } from "./turn.ts";

@@ -1,9 +1,7 @@
 /** Reads what the user types or pipes in. */
 import { TextLineStream } from "@std/streams/text-line-stream";
-import { showLive } from "./terminal.ts";
-
-/** Thrown when the user presses Ctrl-C at a prompt. */
-export class Interrupted extends Error {}
+import { Interrupted } from "../workspace/errors.ts";
+import { harmless, showLive } from "./terminal.ts";
 
 let pipedLines: ReadableStreamDefaultReader<string> | undefined;
 
@@ -15,6 +13,13 @@ export async function readLine(
   if (Deno.stdin.isTerminal()) return await readTyped(prompt, history);
   pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
   return (await pipedLines.read()).value;
+}
+
+/** As `readLine`, but what is typed does not show. */
+export async function readSecret(prompt: string): Promise<string | undefined> {
+  if (!Deno.stdin.isTerminal()) return await readLine(prompt);
+  const { promptSecret } = await import("@std/cli/prompt-secret");
+  return promptSecret(prompt) ?? undefined;
 }
 
 /** All of standard input, or with a `limit`, just enough to know that it is too long. */
@@ -36,7 +41,12 @@ async function readTyped(prompt: string, history: string[]): Promise<string | un
   const { createInterface } = await import("node:readline");
   const { stdin, stderr } = await import("node:process");
   showLive([]);
-  const editor = createInterface({ input: stdin, output: stderr, prompt, history });
+  const editor = createInterface({
+    input: stdin,
+    output: stderr,
+    prompt: harmless(prompt, true),
+    history,
+  });
   const lines: string[] = [];
   const { promise, resolve, reject } = Promise.withResolvers<void>();
   editor.on("line", (line) => (lines.push(line), resolve()));

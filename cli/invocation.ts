@@ -10,11 +10,15 @@ import { dim, print, printJson, showLive, warn } from "./terminal.ts";
 const PROGRESS_INTERVAL_MS = 100;
 
 /** Opens a repository with the settings that hold for it. */
-export async function openRepository(folder: string, flags: Flags): Promise<CodeIndex> {
+export async function openRepository(
+  folder: string,
+  flags: Flags,
+  withEmbeddings = true,
+): Promise<CodeIndex> {
   const root = findRoot(folder);
   const settings = loadSettings(root, flags);
   const index = new CodeIndex(new Workspace(root, settings), { progress: showProgress, warn });
-  if (settings.embedding) {
+  if (settings.embedding && withEmbeddings) {
     const { denseSearchFor } = await import("../agent/embeddings.ts");
     index.dense = denseSearchFor(index, settings.embedding);
   }

@@ -43,7 +43,7 @@ export function loadSettings(root: string, flags: Flags): Settings {
   return { ...settings, api_key: env("IBID_API_KEY") ?? settings.api_key };
 }
 
-export function userLayer(): Layer {
+function userLayer(): Layer {
   const path = `${userFolder()}/config.yaml`;
   return userFolder() && granted({ name: "read", path }) ? fileLayer(path, {}) : {};
 }
@@ -57,7 +57,7 @@ function applyLayer(below: Settings, layer: Layer): Settings {
   return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore };
 }
 
-function fileLayer(path: string, ifAbsent?: Layer): Layer {
+export function fileLayer(path: string, ifAbsent?: Layer): Layer {
   if (!granted({ name: "read", path })) {
     throw new UsageError(`Cannot read ${path}. Run Deno with --allow-read.`);
   }

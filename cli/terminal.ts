@@ -56,7 +56,7 @@ export function screenSize(): { columns: number; rows: number } {
   return size && size.columns > 10 && size.rows > 4 ? size : { columns: 80, rows: 24 };
 }
 
-function harmless(text: string, isTerminal: boolean): string {
+export function harmless(text: string, isTerminal: boolean): string {
   const visible = text.replace(CONTROL, (code, at) => {
     if (code === "\r" && at === text.length - 1) return code; // our line break follows it
     return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;

@@ -17,8 +17,9 @@ export function talk(
   const index = openIndex(repo.root, { base_url: server.url, ...settings });
   const model = connect(index.workspace.settings);
   const conversation = new Conversation(index);
-  return async (question = "unmatched", options = {}) => {
-    const events: Json[] = await Array.fromAsync(conversation.ask(question, { model, ...options }));
+  return async (question = "unmatched", { onEvent, ...options }: Json = {}) => {
+    const asked = conversation.ask(question, { model, ...options });
+    const events: Json[] = await Array.fromAsync(asked, (event) => (onEvent?.(event), event));
     const all = (type: string): Json[] => events.filter((event) => event.type === type);
     const notices = all("notice").map((event) => event.message).join("\n");
     const streamed = all("answer_delta").map((event) => event.text).join("");

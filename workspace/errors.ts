@@ -4,6 +4,9 @@ export class Failure extends Error {}
 /** A failure that the user mends by changing the command or the settings. */
 export class UsageError extends Failure {}
 
+/** The user pressed Ctrl-C at a prompt. */
+export class Interrupted extends Error {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,0 +1,69 @@
+/** Changes the user's config.yaml, and keeps the comments and layout of what does not change. */
+import { deepMerge } from "@std/collections/deep-merge";
+import { dirname } from "@std/path/dirname";
+import { parse } from "@std/yaml/parse";
+import { stringify } from "@std/yaml/stringify";
+import { DEFAULTS, type Settings, withoutStaleChoices } from "../config.ts";
+import { writeAtomically } from "../workspace/atomic.ts";
+import { attempt, UsageError } from "../workspace/errors.ts";
+import { granted } from "../workspace/permissions.ts";
+import { checkSettings, parseSettings } from "./schema.ts";
+import { fileLayer, userFolder } from "./settings.ts";
+
+const OWNER_ONLY = 0o600;
+
+/** Where the user's settings go, once it is known that they can be saved there. */
+export function userFile(): string {
+  const folder = userFolder();
+  if (!folder) throw new UsageError("Cannot find your home folder. Run Deno with --allow-env.");
+  if (!granted({ name: "write", path: folder })) {
+    throw new UsageError(`Cannot save settings. Run Deno with --allow-write=${folder}.`);
+  }
+  return `${folder}/config.yaml`;
+}
+
+/** `key` may have dots, as in `embedding.model`. The value is YAML where text will not do. */
+export function settingFrom(key: string, typed: string): Partial<Settings> {
+  const nest = (value: unknown): object =>
+    key.toLowerCase().split(".").reduceRight((inner, name) => ({ [name]: inner }), value) as object;
+  const checked = (value: unknown): object => checkSettings(nest(value), "the command");
+  const value = attempt(() => parse(typed));
+  if (value === null && /^(null)?$/.test(typed)) return { ...checked(null), ...nest(null) };
+  return attempt(() => checked(typed)) ?? checked(value ?? typed);
+}
+
+/** A null removes its key. */
+export function saveSettings(file: string, changes: Partial<Settings>): void {
+  const old = fileLayer(file, {});
+  // The saved key of one provider must not go to the next.
+  const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, changes);
+  const wanted: Record<string, unknown> = checkSettings(
+    deepMerge({ ...old, api_key, base_url, model }, changes, { arrays: "replace" }),
+    file,
+  );
+  let text = attempt(() => new TextDecoder().decode(Deno.readFileSync(file))) ?? "";
+  for (const key of Object.keys({ ...old, ...wanted })) {
+    if (JSON.stringify(old[key as keyof Settings]) === JSON.stringify(wanted[key])) continue;
+    text = withEntry(text, key, key in wanted ? stringify({ [key]: wanted[key] }) : "");
+  }
+  // A layout that entries cannot be cut from, such as JSON, is written anew.
+  const bytes = new TextEncoder().encode(text);
+  const isRight = isSame(attempt(() => parseSettings(bytes, file)), wanted);
+  Deno.mkdirSync(dirname(file), { recursive: true });
+  writeAtomically(
+    attempt(() => Deno.realPathSync(file)) ?? file,
+    isRight ? bytes : new TextEncoder().encode(stringify(wanted)),
+    { mode: OWNER_ONLY },
+  );
+}
+
+/** An entry is its key's line, and the indented lines and list items under it. */
+function withEntry(text: string, key: string, entry: string): string {
+  const old = new RegExp(`^${key} *:.*\\r?\\n(?:[\\r\\n]*[ -].*\\r?\\n)*`, "im");
+  const lines = text.replace(/[^\n]$/, "$&\n");
+  return old.test(lines) ? lines.replace(old, () => entry) : lines + entry;
+}
+
+function isSame(a: object | undefined, b: object): boolean {
+  return a !== undefined && stringify(a, { sortKeys: true }) === stringify(b, { sortKeys: true });
+}
