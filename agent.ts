@@ -34,6 +34,8 @@ export interface AgentOptions {
   maxSteps?: number;
   /** What the first request shows of the repository; the best search hits unless given. */
   material?: string;
+  /** Added to the system prompt. */
+  instructions?: string;
   /** The messages so far. The loop adds its own, so pass the same array to go on from there. */
   transcript?: Message[];
   /** The lines that the model was shown so far. */
@@ -41,8 +43,11 @@ export interface AgentOptions {
   signal?: AbortSignal;
 }
 
-interface Run extends Required<Omit<AgentOptions, "material" | "signal">> {
-  signal?: AbortSignal;
+interface Run extends AgentOptions {
+  tools: readonly Tool[];
+  maxSteps: number;
+  transcript: Message[];
+  seen: Seen;
   steps: number;
   repeats: number;
   /** Each call so far with its result, to notice when one comes again. */
@@ -69,8 +74,9 @@ export async function* runAgent(question: string, options: AgentOptions): Workin
 /** Ask, act, repeat, until a reply has no calls. */
 async function* loop(run: Run): Working<Answer> {
   const { model, index, tools, transcript, seen, signal } = run;
-  const instructions = index.workspace.settings.system_prompt ?? fill(systemPrompt);
-  const system: Message = { role: "system", content: instructions, pinned: true };
+  const prompt = index.workspace.settings.system_prompt ?? fill(systemPrompt);
+  const content = [prompt, run.instructions].filter(Boolean).join("\n\n");
+  const system: Message = { role: "system", content, pinned: true };
   while (true) {
     signal?.throwIfAborted();
     const mayCall = run.steps++ < run.maxSteps && run.repeats < MAX_REPEATS;

@@ -37,6 +37,11 @@ export interface Settings {
   max_file_bytes: number;
   max_index_bytes: number;
   timeout_seconds: number;
+  commands: string[];
+  command_seconds: number;
+  check: string | null;
+  max_repairs: number;
+  inferred_checks: { file: string; holding?: string; command: string }[];
   ignore: string[];
   skip: string[];
   embedding: EmbeddingSettings | null;

@@ -21,6 +21,22 @@ max_index_bytes: 400000000 # more text than this is refused
 
 timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
 
+# --- Programs. One that you allow runs outside Deno's sandbox, with all your rights.
+
+commands: [] # what run_command may start with, such as [npm test, git diff]; none turns it off
+command_seconds: 300 # the time limit of a command or a check
+check: null # runs when the model says that an edit is done
+max_repairs: 2 # how often a failed check goes back to the model
+inferred_checks: # with no `check`, the first row that fits is offered
+  - { file: deno.json, holding: '"test"', command: deno task test }
+  - { file: deno.json, command: deno test }
+  - { file: package.json, holding: '"test"', command: npm test }
+  - { file: pyproject.toml, command: python3 -m pytest }
+  - { file: go.mod, command: go test ./... }
+  - { file: Cargo.toml, command: cargo test }
+  - { file: Makefile, holding: "test:", command: make test }
+  - { file: Makefile, holding: "check:", command: make check }
+
 # --- Files, in .gitignore syntax. `ignore` outranks a .gitignore, which outranks `skip`.
 
 ignore: []

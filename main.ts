@@ -5,15 +5,21 @@ import { Invocation, openRepository } from "./cli/invocation.ts";
 import { note, print, red } from "./cli/terminal.ts";
 import { VERSION } from "./config.ts";
 import { Failure, Interrupted, messageOf, UsageError } from "./workspace/errors.ts";
+import { nearest } from "./workspace/nearest.ts";
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
   chat: async () => (await import("./cli/chat.ts")).chat,
   ask: async () => (await import("./cli/ask.ts")).ask,
+  edit: async () => (await import("./cli/ask.ts")).edit,
+  undo: async () => (await import("./cli/undo.ts")).undo,
   search: async () => (await import("./cli/search.ts")).search,
   find: async () => (await import("./cli/browse.ts")).find,
   tree: async () => (await import("./cli/browse.ts")).tree,
   map: async () => (await import("./cli/structure.ts")).map,
   trace: async () => (await import("./cli/structure.ts")).trace,
+  logs: async () => (await import("./cli/logs.ts")).logs,
+  sessions: async () => (await import("./cli/saved.ts")).sessions,
+  notes: async () => (await import("./cli/saved.ts")).notes,
   config: async () => (await import("./cli/setup.ts")).config,
   models: async () => (await import("./cli/setup.ts")).models,
   index: async () => (await import("./cli/manage.ts")).index,
@@ -25,15 +31,22 @@ async function run(args: string[]): Promise<number> {
   const { words: [name = "chat", ...operands], flags } = parseCommandLine(args);
   if (flags.help || name === "help") print(help.trimEnd());
   else if (flags.version) print(`ibid ${VERSION}`);
-  else if (Object.hasOwn(COMMANDS, name)) {
-    const command = await COMMANDS[name]();
+  else {
+    const command = await commandNamed(name);
     // `config set` builds the embedding setting a key at a time, so it may be incomplete.
     const index = await openRepository(flags.C ?? ".", flags, name !== "config");
     return await command(new Invocation(name, operands, flags, index)) ?? 0;
-  } else {
-    throw new UsageError(`There is no command "${name}". Try ibid ask "QUESTION", or ibid --help.`);
   }
   return 0;
+}
+
+async function commandNamed(name: string): Promise<Command> {
+  if (Object.hasOwn(COMMANDS, name)) return await COMMANDS[name]();
+  const skills = (await import("./cli/skills.ts")).findSkills();
+  if (skills.has(name)) return (await import("./cli/ask.ts")).skill;
+  const [guess] = nearest(name, [...Object.keys(COMMANDS), ...skills.keys()]);
+  const cure = name.includes(" ") ? 'Try ibid ask "QUESTION".' : `Did you mean ${guess}?`;
+  throw new UsageError(`There is no command "${name}". ${cure} ibid --help lists them.`);
 }
 
 /** What the system refuses is no bug of ours either, and needs no stack. */

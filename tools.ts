@@ -5,6 +5,7 @@
  */
 import { grep } from "./tools/grep.ts";
 import { listFiles } from "./tools/list.ts";
+import { analyzeLogFile } from "./tools/logs.ts";
 import { repoMap } from "./tools/map.ts";
 import { readFile } from "./tools/read.ts";
 import { searchCode } from "./tools/search.ts";
@@ -14,4 +15,12 @@ import { trace } from "./tools/trace.ts";
 export type { Tool, ToolContext } from "./tools/tool.ts";
 
 /** The tools that change nothing and need only `--allow-read`. */
-export const READ_TOOLS: readonly Tool[] = [searchCode, readFile, grep, listFiles, repoMap, trace];
+export const READ_TOOLS: readonly Tool[] = [
+  searchCode,
+  readFile,
+  grep,
+  listFiles,
+  repoMap,
+  trace,
+  analyzeLogFile,
+];

@@ -1,64 +1,143 @@
-/** A series of questions. It runs the loop for each, and sums up its events as one result. */
-import { runAgent } from "../agent.ts";
-import type { CodeIndex, Hit } from "../rag/index.ts";
-import { formatExcerpt } from "../tools/format.ts";
-import { UsageError } from "../workspace/errors.ts";
-import { type Reference, Seen } from "./citations.ts";
-import { usageOf } from "./dialect.ts";
-import type { AgentEvent, CallSummary, Usage } from "./events.ts";
+/** A series of questions. For each it gathers the tools and the background, and runs the loop. */
+import { type AgentOptions, runAgent } from "../agent.ts";
+import editingPrompt from "../prompts/editing.md" with { type: "text" };
+import type { CodeIndex } from "../rag/index.ts";
+import { READ_TOOLS, type Tool } from "../tools.ts";
+import type { Approver } from "../tools/approval.ts";
+import type { Readings } from "../tools/edit.ts";
+import { citationOf, formatExcerpt } from "../tools/format.ts";
+import { type Patch, proposePatch } from "../tools/patch.ts";
+import { messageOf, UsageError } from "../workspace/errors.ts";
+import { Seen } from "./citations.ts";
+import type { AgentEvent, Answer, Working } from "./events.ts";
 import { recent, remembered } from "./history.ts";
-import type { Message } from "./messages.ts";
+import { hideKey } from "./http.ts";
+import { attachments, background, type Evidence, present } from "./material.ts";
+import { fill, type Message } from "./messages.ts";
 import type { Model } from "./model.ts";
+import { emptyResult, tally, type TurnResult } from "./result.ts";
+import { findSession, loadTurns, newSessionId, type SavedTurn, saveTurn } from "./sessions.ts";
 
 const EVIDENCE = { limit: 5, lines: 12 };
 
-/** What `--json` prints. */
-export interface TurnResult {
-  answer: string;
-  mode: "model" | "evidence";
-  session: string | null;
-  steps: number;
-  references: (Reference & Partial<Hit>)[];
-  tool_calls: (CallSummary & { error: string | null })[];
-  patches: [];
-  usage: Usage;
-}
-
 export type TurnEvent = AgentEvent | { type: "done"; result: TurnResult };
+
+/** `runAgent`, or one of its callers. */
+export type Strategy = (question: string, options: AgentOptions) => Working<Answer>;
 
 export interface TurnOptions {
   /** With none, the answer is the best evidence. */
   model?: Model;
   signal?: AbortSignal;
+  strategy?: Strategy;
+  /** With it, the model is also offered the writing tools that Deno's permissions allow. */
+  approve?: Approver;
+  /** Whether the turn was asked to edit, so that a set check runs even if nothing changed. */
+  mustEdit?: boolean;
+  /** A skill's prompt, and the subject's code, which takes the place of the search hits. */
+  skill?: { prompt: string; evidence: Evidence };
 }
 
 export class Conversation {
-  readonly #turns: Message[][] = [];
   readonly #seen = new Seen();
+  readonly #readings: Readings = new Map();
 
-  constructor(readonly index: CodeIndex) {}
+  constructor(
+    readonly index: CodeIndex,
+    readonly id: string = newSessionId(),
+    readonly turns: SavedTurn[] = [],
+  ) {}
 
-  async *ask(question: string, { model, signal }: TurnOptions): AsyncGenerator<TurnEvent> {
+  /** Goes on with a saved session: the latest, if `wanted` is empty. */
+  static resume(index: CodeIndex, wanted: string): Conversation {
+    const id = findSession(index.workspace.store, wanted);
+    return new Conversation(index, id, loadTurns(index.workspace.store, id));
+  }
+
+  async *ask(question: string, options: TurnOptions): AsyncGenerator<TurnEvent> {
+    const { model } = options;
     checkQuestion(question, this.index.workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
-    if (model) {
-      const transcript = recent(this.#turns, model.budget);
-      const earlier = transcript.length;
-      try {
-        const options = { model, index: this.index, signal, transcript, seen: this.#seen };
-        for await (const event of runAgent(question, options)) {
+    if (this.#save({ question }, model)) result.session = this.id;
+    const transcript = model ? recent(this.turns.map((turn) => turn.messages), model.budget) : [];
+    const earlier = transcript.length;
+    try {
+      if (!model) Object.assign(result, await this.#evidence(question, options));
+      else {
+        for await (
+          const event of this.#work(question, { ...options, model }, transcript, result.patches)
+        ) {
           tally(result, event);
           yield event;
         }
-      } finally {
-        this.#turns.push(remembered(question, transcript.slice(earlier), result.answer));
       }
-    } else {
-      const hits = await this.index.search(question, { ...EVIDENCE, signal });
-      result.answer = hits.map(formatExcerpt).join("\n\n") || "Nothing in this folder matches.";
-      result.references = hits.map((hit) => ({ ...hit, status: "verified", spans: [] }));
+    } finally {
+      const said = model ? result.answer : result.references.map(citationOf).join(", ");
+      const messages = remembered(question, transcript.slice(earlier), said);
+      this.turns.push({ question, messages, result: result.answer ? result : undefined });
+      this.#save(this.turns.at(-1)!, model);
     }
     yield { type: "done", result };
+  }
+
+  async *#work(
+    question: string,
+    { model, signal, strategy = runAgent, approve, mustEdit, skill }: TurnOptions & {
+      model: Model;
+    },
+    transcript: Message[],
+    patches: Patch[],
+  ): Working<void> {
+    const { index } = this;
+    let tools: Tool[] = [...READ_TOOLS, proposePatch(patches)];
+    if (approve) {
+      const { withWritingTools } = await import("../tools/writing.ts");
+      tools = withWritingTools(tools, index.workspace, approve, this.#readings, patches);
+    }
+    const instructions = approve && index.workspace.writable ? fill(editingPrompt) : undefined;
+    const options = { model, index, tools, instructions, signal, transcript, seen: this.#seen };
+
+    const attached = await attachments(question, index);
+    for (
+      const content of [
+        await background(question, index, model.budget),
+        present(attached, model.budget),
+      ]
+    ) {
+      if (content) transcript.push({ role: "material", content });
+    }
+    const material = skill && present(skill.evidence, model.budget);
+    yield* strategy(skill?.prompt ?? question, { ...options, material });
+
+    const hasEdits = patches.some(({ applied }) => applied);
+    if (approve && (hasEdits || (mustEdit && index.workspace.settings.check))) {
+      yield* (await import("./check.ts")).checkAndRepair(options, approve);
+    }
+  }
+
+  async #evidence(question: string, { skill, signal }: TurnOptions): Promise<Partial<TurnResult>> {
+    const { excerpts, notes } = skill?.evidence ?? await attachments(question, this.index);
+    const hits = skill ? [] : await this.index.search(question, { ...EVIDENCE, signal });
+    const shown = [...excerpts, ...hits];
+    return {
+      answer: [...shown.map(formatExcerpt), ...notes].join("\n\n") ||
+        "Nothing in this folder matches.",
+      references: shown.map((hit) => ({ ...hit, status: "verified", spans: [] })),
+    };
+  }
+
+  /** Whether it was saved. A full disk must not cost the user the answer. */
+  #save(turn: Parameters<typeof saveTurn>[2], model?: Model): boolean {
+    const { store } = this.index.workspace;
+    if (!store.writable) return false;
+    try {
+      const json = JSON.stringify(turn);
+      saveTurn(store, this.id, JSON.parse(model ? hideKey(json, model.endpoint) : json));
+      return true;
+    } catch (error) {
+      this.index.observer.warn?.(`The conversation was not saved: ${messageOf(error)}`);
+      return false;
+    }
   }
 }
 
@@ -70,34 +149,5 @@ export function checkQuestion(question: string, limit: number): void {
     throw new UsageError(
       `The question is over the limit of ${limit} characters. Shorten it, or raise input_limit.`,
     );
-  }
-}
-
-function emptyResult(mode: TurnResult["mode"]): TurnResult {
-  const usage = usageOf(0, 0);
-  return {
-    answer: "",
-    mode,
-    session: null,
-    steps: 0,
-    references: [],
-    tool_calls: [],
-    patches: [],
-    usage,
-  };
-}
-
-function tally(result: TurnResult, event: AgentEvent): void {
-  if (event.type === "thinking") result.steps++;
-  else if (event.type === "usage") {
-    result.usage = usageOf(
-      result.usage.prompt_tokens + event.usage.prompt_tokens,
-      result.usage.completion_tokens + event.usage.completion_tokens,
-    );
-  } else if (event.type === "tool_end") {
-    result.tool_calls.push({ name: event.name, arguments: event.arguments, error: event.error });
-  } else if (event.type === "answer") {
-    result.answer = event.text;
-    result.references = event.references;
   }
 }

@@ -1,4 +1,5 @@
 /** All that the loop has to say. The terminal, `--json` and the HTTP stream read these. */
+import type { CommandResult } from "../tools/command.ts";
 import type { ToolResult } from "../tools/dispatch.ts";
 import type { Reference } from "./citations.ts";
 
@@ -19,6 +20,18 @@ export interface CallSummary {
   arguments: Record<string, unknown>;
 }
 
+/** A step of a plan, or a worker's part of a question. */
+export interface Task {
+  title: string;
+  status: "waiting" | "running" | "done" | "failed";
+  report?: string;
+}
+
+/** One run of the project's check. */
+export interface Check extends CommandResult {
+  command: string;
+}
+
 /** What the pieces of `answer_delta` add up to is a draft: `thinking` and `notice` start it anew. */
 export type AgentEvent =
   | { type: "thinking" }
@@ -27,6 +40,8 @@ export type AgentEvent =
   | { type: "usage"; usage: Usage }
   | { type: "tool_start" } & CallSummary
   | { type: "tool_end" } & CallSummary & ToolResult
+  | { type: "tasks"; tasks: Task[] }
+  | { type: "check" } & Check
   | { type: "answer" } & Answer;
 
 /** Work that reports as it goes, and ends with a `Result`. */

@@ -1,25 +1,117 @@
-/** The code that goes into the first request, so that an easy question takes one round trip. */
+/** What the first request shows of the repository, so that an easy question takes one round trip. */
+import agentsPrompt from "../prompts/agents.md" with { type: "text" };
 import hitsPrompt from "../prompts/hits.md" with { type: "text" };
+import notesPrompt from "../prompts/notes.md" with { type: "text" };
+import type { Excerpt } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
+import { recall } from "../rag/recall.ts";
 import { fitting, formatExcerpt } from "../tools/format.ts";
+import { listNotes } from "../tools/notes.ts";
+import { excerptOf } from "../tools/read.ts";
+import { messageOf } from "../workspace/errors.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { cutTo } from "./context.ts";
 import { fill } from "./messages.ts";
 
-const HITS = 6;
-const LINES_PER_HIT = 30;
-const MAX_BYTES = 8000;
-const SHARE_OF_BUDGET = 0.4;
+const HITS = { limit: 6, lines: 30 };
+const NOTES = 5;
+const MAX_SUBJECT_LINES = 600;
+/** Each kind of material gets a share of the model's budget, up to so many bytes. */
+const ROOM = {
+  hits: { share: 0.4, most: 8000 },
+  agents: { share: 0.1, most: 6000 },
+  notes: { share: 0.05, most: 2000 },
+  subject: { share: 0.55, most: 60_000 },
+};
 
-/** The best hits for `question` that fit a share of the model's `budget`; empty if there are none. */
+/** `@path`, or `@"a path"`. */
+const ATTACHMENT = /(?<=^|[\s(])@(?:"([^"]+)"|(\S*[^\s.,;:!?)]))/g;
+
+/** Lines of the repository, and texts of other kinds, such as a map or a diff. */
+export interface Evidence {
+  excerpts: Excerpt[];
+  notes: string[];
+}
+
+/** The best hits for `question` that fit; empty if there are none. */
 export async function bestHits(
   question: string,
   index: CodeIndex,
   budget: number,
   signal?: AbortSignal,
 ): Promise<string> {
-  const hits = await index.search(question, { limit: HITS, lines: LINES_PER_HIT, signal });
+  const hits = await index.search(question, { ...HITS, signal });
   const excerpts = hits.map((hit) => `${formatExcerpt(hit)}\n`);
-  const kept = fitting(excerpts, Math.min(MAX_BYTES, SHARE_OF_BUDGET * budget), Infinity);
+  const kept = fitting(excerpts, roomFor("hits", budget), Infinity);
   // One hit alone may be over the share. It goes all the same, and shrinks if it must.
   const text = (kept.length > 0 ? kept : excerpts.slice(0, 1)).join("\n").trimEnd();
   return text && fill(hitsPrompt, { hits: text });
+}
+
+/** The repository's AGENTS.md, and the notes that fit the question. */
+export async function background(
+  question: string,
+  index: CodeIndex,
+  budget: number,
+): Promise<string> {
+  const { workspace } = index;
+  const guide = workspace.lastListed().find(({ path }) => /^agents\.md$/i.test(path))?.path;
+  const lines = await workspace.readLines(guide ?? "AGENTS.md").catch(() => []);
+  const excerpt = lines.length > 0 &&
+    formatExcerpt(excerptOf(guide ?? "AGENTS.md", lines, 1, MAX_SUBJECT_LINES));
+  const notes = recall(question, listNotes(workspace.store).map(({ note }) => note), NOTES);
+  const listed = fitting(notes.map((note) => `- ${note}`), roomFor("notes", budget)).join("\n");
+  return [
+    excerpt && fill(agentsPrompt, { excerpt: cutTo(excerpt, roomFor("agents", budget)) }),
+    listed && fill(notesPrompt, { notes: listed }),
+  ].filter(Boolean).join("\n\n");
+}
+
+/** The files that a question names as `@path`. Other words with an @, such as decorators, are left. */
+export async function attachments(question: string, index: CodeIndex): Promise<Evidence> {
+  const evidence: Evidence = { excerpts: [], notes: [] };
+  for (const path of new Set(question.matchAll(ATTACHMENT).map((match) => match[1] ?? match[2]))) {
+    try {
+      await addFile(evidence, index.workspace, path);
+    } catch (error) {
+      if (/[./]/.test(path)) index.observer.warn?.(`Not attached: ${messageOf(error)}`);
+    }
+  }
+  return evidence;
+}
+
+/** Adds a file's lines from `first` to `last`, and a note if they are too many. */
+export async function addFile(
+  { excerpts, notes }: Evidence,
+  workspace: Workspace,
+  named: string,
+  first = 1,
+  last = Infinity,
+): Promise<void> {
+  const { path } = workspace.file(named);
+  const lines = await workspace.readLines(path);
+  if (lines.length < first) return void notes.push(`${path} has ${lines.length} lines.`);
+  const excerpt = excerptOf(path, lines, first, Math.min(last, first + MAX_SUBJECT_LINES - 1));
+  excerpts.push(excerpt);
+  if (excerpt.end_line < Math.min(last, lines.length)) {
+    notes.push(
+      `[${path} has ${lines.length} lines. Those after ${excerpt.end_line} are not shown.]`,
+    );
+  }
+}
+
+/** Small pieces come whole, and the large ones share the room that is left. */
+export function present({ excerpts, notes }: Evidence, budget: number): string {
+  const pieces = [...excerpts.map(formatExcerpt), ...notes];
+  const bySize = [...pieces.keys()].sort((a, b) => pieces[a].length - pieces[b].length);
+  let room = roomFor("subject", budget);
+  bySize.forEach((at, done) => {
+    pieces[at] = cutTo(pieces[at], room / (pieces.length - done));
+    room -= pieces[at].length;
+  });
+  return pieces.join("\n\n");
+}
+
+function roomFor(kind: keyof typeof ROOM, budget: number): number {
+  return Math.min(ROOM[kind].most, ROOM[kind].share * budget);
 }

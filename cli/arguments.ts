@@ -3,9 +3,29 @@ import { parseArgs } from "@std/cli/parse-args";
 import { UsageError } from "../workspace/errors.ts";
 import type { Invocation } from "./invocation.ts";
 
-const SWITCHES = ["help", "version", "json", "strict", "deps"] as const;
-const TEXTS = ["C", "config", "provider", "model", "base-url", "protocol"] as const;
-const NUMBERS = ["k", "max-steps", "depth", "budget"] as const;
+const SWITCHES = [
+  "help",
+  "version",
+  "json",
+  "strict",
+  "deps",
+  "yes",
+  "plan",
+  "trace",
+  "documents",
+] as const;
+const TEXTS = [
+  "C",
+  "config",
+  "provider",
+  "model",
+  "base-url",
+  "protocol",
+  "check",
+  "resume",
+  "part",
+] as const;
+const NUMBERS = ["k", "max-steps", "depth", "budget", "workers", "port"] as const;
 
 export type Flags =
   & Record<typeof SWITCHES[number], boolean>
@@ -18,7 +38,7 @@ export function parseCommandLine(args: string[]): { words: string[]; flags: Flag
   const { _: words, ...flags }: Record<string, unknown> = parseArgs(args, {
     boolean: [...SWITCHES],
     string: [...TEXTS, ...NUMBERS, "_"],
-    alias: { h: "help" },
+    alias: { h: "help", y: "yes" },
     unknown(argument: string, flag?: string): boolean {
       if (flag === undefined) return true;
       const cure = "See ibid --help. Put -- before an operand that starts with a dash.";
@@ -27,13 +47,23 @@ export function parseCommandLine(args: string[]): { words: string[]; flags: Flag
   });
   const spelled = (flag: string): string => flag.length > 1 ? `--${flag}` : `-${flag}`;
   for (const flag of TEXTS) {
-    if (flags[flag] === "") throw new UsageError(`${spelled(flag)} needs a value.`);
+    if (flags[flag] === "" && flag !== "resume") {
+      throw new UsageError(`${spelled(flag)} needs a value.`);
+    }
   }
   for (const flag of NUMBERS.filter((flag) => flag in flags)) {
-    if (!/^[1-9]\d*$/.test(String(flags[flag]))) {
+    if (!(flag === "port" ? /^\d+$/ : /^[1-9]\d*$/).test(String(flags[flag]))) {
       throw new UsageError(`${spelled(flag)} needs a whole number above 0, not "${flags[flag]}".`);
     }
     flags[flag] = Number(flags[flag]);
   }
-  return { words: words as string[], flags: flags as Flags };
+  return withResumeSettled(words as string[], flags as Flags);
+}
+
+/** The ID is optional, so in `ask --resume "and then?"` the parser has taken the question for it. */
+function withResumeSettled(words: string[], flags: Flags): { words: string[]; flags: Flags } {
+  const { resume } = flags;
+  const lacksOperand = words.length === 1 && words[0] !== "chat";
+  if (!resume || !lacksOperand || /^\d{8}-[\da-f]+$/.test(resume)) return { words, flags };
+  return { words: [...words, resume], flags: { ...flags, resume: "" } };
 }

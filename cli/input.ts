@@ -9,8 +9,9 @@ let pipedLines: ReadableStreamDefaultReader<string> | undefined;
 export async function readLine(
   prompt: string,
   history: string[] = [],
+  signal?: AbortSignal,
 ): Promise<string | undefined> {
-  if (Deno.stdin.isTerminal()) return await readTyped(prompt, history);
+  if (Deno.stdin.isTerminal()) return await readTyped(prompt, history, signal);
   pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
   return (await pipedLines.read()).value;
 }
@@ -37,7 +38,11 @@ function stdinText(): ReadableStream<string> {
 }
 
 /** The editor lives for one prompt, so that between prompts Ctrl-C is an ordinary signal. */
-async function readTyped(prompt: string, history: string[]): Promise<string | undefined> {
+async function readTyped(
+  prompt: string,
+  history: string[],
+  signal?: AbortSignal,
+): Promise<string | undefined> {
   const { createInterface } = await import("node:readline");
   const { stdin, stderr } = await import("node:process");
   showLive([]);
@@ -46,6 +51,7 @@ async function readTyped(prompt: string, history: string[]): Promise<string | un
     output: stderr,
     prompt: harmless(prompt, true),
     history,
+    signal,
   });
   const lines: string[] = [];
   const { promise, resolve, reject } = Promise.withResolvers<void>();
@@ -55,6 +61,7 @@ async function readTyped(prompt: string, history: string[]): Promise<string | un
   editor.prompt();
   try {
     await promise;
+    signal?.throwIfAborted();
     // A paste arrives as several lines at once, the last of them perhaps unfinished.
     return lines.length > 0 ? [...lines, editor.line].join("\n").trimEnd() : undefined;
   } finally {

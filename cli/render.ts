@@ -3,7 +3,7 @@ import { type Excerpt, termMatcher } from "../rag/excerpt.ts";
 import { parseQuery } from "../rag/query.ts";
 import { WORD } from "../rag/words.ts";
 import { citationOf } from "../tools/format.ts";
-import { bold, cyan, dim, yellow } from "./terminal.ts";
+import { bold, cyan, dim, green, red, yellow } from "./terminal.ts";
 
 /** Numbered lines under a clickable `path:line`, with the words that match `query` highlighted. */
 export function renderExcerpts(excerpts: Excerpt[], query: string): string {
@@ -32,4 +32,13 @@ export function renderToolText(text: string): string {
     if (/^ *\[.*\]$/.test(row)) return dim(row);
     return row.replace(/^.+?:(\d+(-\d+)?(?=:|$)|$)/, cyan);
   }).join("\n");
+}
+
+/** The colours come off in a pipe, which leaves a diff that `git apply` takes. */
+export function renderDiff(diff: string): string {
+  const styles: Record<string, (row: string) => string> = { "+": green, "-": red, "@": cyan };
+  return diff.replace(/\n$/, "").replace(
+    /(?<=^|\n)[^\n]+?(?=\r?\n|\r?$)/g,
+    (row) => styles[row[0]]?.(row) ?? row,
+  );
 }

@@ -11,14 +11,15 @@ const rule = (expected: string, holds: (value: unknown) => boolean): Rule => (va
   if (holds(value)) return value;
   throw new UsageError(`${key} must be ${expected}.`);
 };
+const isText = (value: unknown): boolean => typeof value === "string";
 const isMapping = (value: unknown): boolean => (value as object)?.constructor === Object;
 
-const text = rule("text", (value) => typeof value === "string");
+const text = rule("text", isText);
 const flag = rule("true or false", (value) => typeof value === "boolean");
 const mapping = rule("a mapping of keys to values", isMapping);
 const list = rule(
   "a list of texts",
-  (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+  (value) => Array.isArray(value) && value.every(isText),
 );
 const whole = (least: number, most = 1e12): Rule =>
   rule(
@@ -83,6 +84,14 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   max_file_bytes: whole(1),
   max_index_bytes: whole(1),
   timeout_seconds: between(0.1, 86_400),
+  commands: list,
+  command_seconds: between(0.1, 86_400),
+  check: text,
+  max_repairs: whole(0, 10),
+  inferred_checks: rule(
+    "a list of mappings, each with a file and a command",
+    (rows) => Array.isArray(rows) && rows.every((row) => isText(row?.file) && isText(row.command)),
+  ),
   ignore: list,
   skip: list,
   embedding: fields({

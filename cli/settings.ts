@@ -27,7 +27,7 @@ export function userFolder(): string | undefined {
 }
 
 export function loadSettings(root: string, flags: Flags): Settings {
-  const { provider, model, "base-url": base_url, protocol, "max-steps": max_steps } = flags;
+  const { provider, model, check, "base-url": base_url, protocol, "max-steps": max_steps } = flags;
   const fromEnvironment = {
     provider: env("IBID_PROVIDER"),
     model: env("IBID_MODEL"),
@@ -38,7 +38,7 @@ export function loadSettings(root: string, flags: Flags): Settings {
     repositoryLayer(new Store(root)),
     flags.config ? fileLayer(flags.config) : {},
     checkSettings(fromEnvironment, "the environment"),
-    checkSettings({ provider, model, base_url, protocol, max_steps }, "the flags"),
+    checkSettings({ provider, model, base_url, protocol, max_steps, check }, "the flags"),
   ].reduce(applyLayer, DEFAULTS);
   return { ...settings, api_key: env("IBID_API_KEY") ?? settings.api_key };
 }

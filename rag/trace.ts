@@ -59,6 +59,13 @@ export class Tracer {
     throw new Failure(`No definition of ${symbol} was found.${choices && ` Nearest: ${choices}`}`);
   }
 
+  /** The innermost definition that holds a line, if there is one. */
+  around(path: string, line: number): Defined[] {
+    return this.#file(path).defined.filter((one) => one.line <= line && line <= one.end_line).slice(
+      -1,
+    );
+  }
+
   callers(name: string, depth: number, followed = new Set([name])): Branch[] {
     const mention = new RegExp(`(?<![\\w$])${RegExp.escape(name)}(?![\\w$])`);
     // A plain word is too common to count unless it is called.

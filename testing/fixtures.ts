@@ -92,3 +92,14 @@ export async function callTool(repo: Repo, name: string, args: object | string):
   const context = { index: openIndex(repo.root) };
   return (await runTool(READ_TOOLS, { name, arguments: json }, context)).text;
 }
+
+/** Whether a process is gone, or only waits for its parent to notice. */
+export async function hasEnded(pid: string): Promise<boolean> {
+  const args = ["-o", "stat=", "-p", pid.trim()];
+  const { stdout } = await new Deno.Command("ps", { args }).output();
+  return /^\s*(Z|$)/.test(new TextDecoder().decode(stdout));
+}
+
+export async function until(holds: () => boolean): Promise<void> {
+  while (!holds()) await new Promise((resolve) => setTimeout(resolve, 10));
+}

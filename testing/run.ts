@@ -1,6 +1,7 @@
 /** Runs the real loop in this process, and the real CLI in a child with a cleared environment. */
-import { Conversation, type TurnEvent, type TurnResult } from "../agent/conversation.ts";
+import { Conversation, type TurnEvent } from "../agent/conversation.ts";
 import { connect } from "../agent/model.ts";
+import type { TurnResult } from "../agent/result.ts";
 import type { Settings } from "../config.ts";
 import { openIndex } from "../rag.ts";
 import type { Repo } from "./fixtures.ts";

@@ -1,4 +1,4 @@
-import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
+import { type Excerpt, MAX_LINE_LENGTH } from "../rag/excerpt.ts";
 import { Failure } from "../workspace/errors.ts";
 import { clip, count } from "../workspace/text.ts";
 import { fitting, formatExcerpt, MAX_RESULT_LINES } from "./format.ts";
@@ -38,3 +38,9 @@ export const readFile: Tool<{ path: string; start_line?: number; end_line?: numb
     return parts.join("\n");
   },
 };
+
+/** Lines `first` to `last` of a file's `lines`, as far as it has them. */
+export function excerptOf(path: string, lines: string[], first: number, last: number): Excerpt {
+  const shown = lines.slice(first - 1, last).map((line) => clip(line, MAX_READ_LINE_LENGTH));
+  return { path, start_line: first, end_line: first + shown.length - 1, snippet: shown.join("\n") };
+}

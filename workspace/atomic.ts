@@ -7,6 +7,13 @@ interface Attributes {
   gid?: number | null;
 }
 
+/** Removes what a write in `folder` left behind when its process was killed. */
+export function removeDrafts(folder: string): void {
+  for (const { name } of attempt(() => [...Deno.readDirSync(folder)]) ?? []) {
+    if (/^\.ibid-[\da-f-]{36}\.tmp$/.test(name)) Deno.removeSync(`${folder}/${name}`);
+  }
+}
+
 /** Replaces the file at `path` in one step: a reader, or a crash, finds the old bytes or the new. */
 export function writeAtomically(path: string, bytes: Uint8Array, like: Attributes = {}): void {
   const { mode, uid = null, gid = null } = like;

@@ -30,7 +30,7 @@ export function isSecretName(name: string, isFolder: boolean): boolean {
 export function isSecretPath(path: string, isFolder = false): boolean {
   const names = path.split("/");
   return names.some((name, at) => isSecretName(name, isFolder || at < names.length - 1)) ||
-    /(^|\/)\.docker\/config\.json$/i.test(path);
+    /(^|\/)(\.docker\/config\.json|\.config\/ibid\/config\.yaml)$/i.test(path);
 }
 
 export function isInSecretFolder(path: string): boolean {

@@ -5,6 +5,7 @@ import { attempt, Failure } from "./errors.ts";
 import { granted } from "./permissions.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
+const NEWLINE = 10;
 
 export class Store {
   constructor(readonly root: string) {}
@@ -13,10 +14,14 @@ export class Store {
     return granted({ name: "write", path: `${this.root}/.ibid` });
   }
 
-  /** The size of a stored file, or undefined where there is no such ordinary file. */
-  size(name: string): number | undefined {
+  /** Undefined where there is no such ordinary file. */
+  stat(name: string): Deno.FileInfo | undefined {
     const info = attempt(() => Deno.lstatSync(this.#locate(name)));
-    return info?.isFile ? info.size : undefined;
+    return info?.isFile ? info : undefined;
+  }
+
+  size(name: string): number | undefined {
+    return this.stat(name)?.size;
   }
 
   read(name: string, limit = MAX_STORED_BYTES): Uint8Array<ArrayBuffer> | undefined {
@@ -24,6 +29,25 @@ export class Store {
     if (size === undefined) return undefined;
     if (size > limit) throw new Failure(`.ibid/${name} is too large. Delete it.`);
     return Deno.readFileSync(this.#locate(name));
+  }
+
+  readText(name: string): string | undefined {
+    const bytes = this.read(name);
+    return bytes && new TextDecoder().decode(bytes);
+  }
+
+  list(folder: string): string[] {
+    return attempt(() => [...Deno.readDirSync(this.#locate(folder))].map(({ name }) => name)) ?? [];
+  }
+
+  /** Adds a line. One that a crash tore is closed first, so that it spoils no other. */
+  append(name: string, line: string): void {
+    using file = Deno.openSync(this.#prepare(name), { read: true, append: true, create: true });
+    const last = Uint8Array.of(NEWLINE);
+    if (file.statSync().size > 0) file.seekSync(-1, Deno.SeekMode.End);
+    file.readSync(last);
+    const bytes = new TextEncoder().encode(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`);
+    for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
   }
 
   write(name: string, content: Uint8Array | string): void {

@@ -41,7 +41,7 @@ export function walk(root: string, settings: Settings): Listing {
       const { name, isFile, isDirectory } = entry;
       const path = `${folder}/${name}`;
       const isSecret = isSecretName(name, isDirectory) ||
-        (name === "config.json" && isSecretPath(path.slice(root.length)));
+        (name.startsWith("config.") && isSecretPath(path.slice(root.length)));
       if (isSecret || isIgnored(rules, path, isDirectory)) {
         if (isSecret || isDirectory) aliases.add(path, entry);
       } else if (isDirectory) visit(path, gitRules);

@@ -39,6 +39,10 @@ export class Workspace {
     this.store = new Store(this.root);
   }
 
+  get writable(): boolean {
+    return granted({ name: "write", path: this.root }) && this.store.writable;
+  }
+
   /** Every file that is neither ignored nor secret, as of now, sorted by path. */
   list(): FileEntry[] {
     this.#listing = walk(this.root, this.settings);
@@ -92,19 +96,28 @@ export class Workspace {
     return Promise.try(() => splitLines(this.readText(path)));
   }
 
+  /** For a file of any size. As with `readBytes`, private keys are the caller's care. */
+  stream(named: string): { path: string; bytes: ReadableStream<Uint8Array<ArrayBuffer>> } {
+    const { path, absolute } = this.file(named);
+    return { path, bytes: Deno.openSync(absolute).readable };
+  }
+
   /** Reads a file that `list` has just given, and so has already passed the checks on its path. */
-  readListed({ path, size }: Pick<FileEntry, "path" | "size">): string {
+  readListed(file: Pick<FileEntry, "path" | "size">): string {
+    return textOf(file.path, this.readBytes(file));
+  }
+
+  /** As `readListed`, but it is the caller that must keep a private key from a model. */
+  readBytes({ path, size }: Pick<FileEntry, "path" | "size">): Uint8Array<ArrayBuffer> {
     if (size > MAX_READ_BYTES) {
       const limit = formatBytes(MAX_READ_BYTES);
       throw new Failure(`${path} is too large to read: ${formatBytes(size)}, over ${limit}.`);
     }
-    let bytes: Uint8Array;
     try {
-      bytes = Deno.readFileSync(`${this.root}/${path}`);
+      return Deno.readFileSync(`${this.root}/${path}`);
     } catch (error) {
       throw new Failure(`Cannot read ${path}: ${messageOf(error)}`, { cause: error });
     }
-    return textOf(path, bytes);
   }
 
   #inside(absolute: string, asked: string): string {

@@ -1,0 +1,49 @@
+/** Runs the project's check once the model says that it is done, and sends failures back to it. */
+import { type AgentOptions, runAgent } from "../agent.ts";
+import failedPrompt from "../prompts/check_failed.md" with { type: "text" };
+import type { Approver } from "../tools/approval.ts";
+import { execute, wordsOf } from "../tools/command.ts";
+import { attempt, Failure } from "../workspace/errors.ts";
+import { mayRun, Unavailable } from "../workspace/programs.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Working } from "./events.ts";
+import { fill } from "./messages.ts";
+
+/** `options` are those of the turn so far, so that a repair goes on from its transcript. */
+export async function* checkAndRepair(options: AgentOptions, approve: Approver): Working<void> {
+  const { index: { workspace }, signal } = options;
+  const command = workspace.settings.check ?? (yield* approvedGuess(workspace, approve));
+  for (let repairs = 0; command; repairs++) {
+    yield { type: "tool_start", name: "check", arguments: { command } };
+    try {
+      const result = await execute(command, workspace, signal);
+      yield { type: "check", command, ...result };
+      if (result.passed || repairs === workspace.settings.max_repairs) return;
+      const request = fill(failedPrompt, { command, outcome: result.outcome });
+      yield* runAgent(request, { ...options, material: result.output });
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      // The edits are on disk by now, so the user must still get the turn's result.
+      if (error instanceof Unavailable) {
+        yield { type: "check", command, passed: false, outcome: "no run", output: error.message };
+      } else yield { type: "notice", message: `The repair failed. ${error.message}` };
+      return;
+    }
+  }
+}
+
+async function* approvedGuess(
+  workspace: Workspace,
+  approve: Approver,
+): Working<string | undefined> {
+  const guess = workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
+    return attempt(() => workspace.readText(file))?.includes(holding);
+  });
+  if (!guess) return;
+  const { command, file } = guess;
+  const [program] = wordsOf(command);
+  const action = `Check the edits with "${command}", going by ${file}`;
+  if (mayRun(program) && (await approve({ kind: "guess", action })).approved) return command;
+  const flag = mayRun(program) ? "" : `, and run Deno with --allow-run=${program}`;
+  yield { type: "notice", message: `The edits were not checked. Add --check "${command}"${flag}.` };
+}

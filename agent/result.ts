@@ -1,0 +1,46 @@
+/** One turn's events, summed up. */
+import type { Hit } from "../rag/index.ts";
+import type { Patch } from "../tools/patch.ts";
+import type { Reference } from "./citations.ts";
+import { usageOf } from "./dialect.ts";
+import type { AgentEvent, CallSummary, Check, Task, Usage } from "./events.ts";
+
+/** What `--json` prints. */
+export interface TurnResult {
+  answer: string;
+  mode: "model" | "evidence";
+  session: string | null;
+  steps: number;
+  references: (Reference & Partial<Hit>)[];
+  tool_calls: (CallSummary & { error: string | null })[];
+  patches: Patch[];
+  usage: Usage;
+  /** The last run of the project's check, if there was one. */
+  check?: Check;
+  /** The steps of a plan, or the parts that workers took. */
+  tasks?: Task[];
+}
+
+export function emptyResult(mode: TurnResult["mode"]): TurnResult {
+  const lists = { references: [], tool_calls: [], patches: [] };
+  return { answer: "", mode, session: null, steps: 0, ...lists, usage: usageOf(0, 0) };
+}
+
+export function tally(result: TurnResult, event: AgentEvent): void {
+  if (event.type === "thinking") result.steps++;
+  else if (event.type === "tasks") result.tasks = event.tasks;
+  else if (event.type === "usage") {
+    result.usage = usageOf(
+      result.usage.prompt_tokens + event.usage.prompt_tokens,
+      result.usage.completion_tokens + event.usage.completion_tokens,
+    );
+  } else if (event.type === "tool_end") {
+    result.tool_calls.push({ name: event.name, arguments: event.arguments, error: event.error });
+  } else if (event.type === "check") {
+    const { type: _, ...check } = event;
+    result.check = check;
+  } else if (event.type === "answer") {
+    result.answer = event.text;
+    result.references = event.references;
+  }
+}

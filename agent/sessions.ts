@@ -1,0 +1,100 @@
+/** Conversations in `.ibid/sessions/ID.jsonl`: a record when a question is asked, and one when it ends. */
+import { attempt, UsageError } from "../workspace/errors.ts";
+import { appendRecord, readRecords } from "../workspace/journal.ts";
+import { nearest } from "../workspace/nearest.ts";
+import type { Store } from "../workspace/store.ts";
+import { remembered } from "./history.ts";
+import type { Message } from "./messages.ts";
+import type { TurnResult } from "./result.ts";
+
+export interface SavedTurn {
+  question: string;
+  /** What later questions are told of this one. */
+  messages: Message[];
+  /** Absent if the turn failed or was interrupted. */
+  result?: TurnResult;
+}
+
+export interface SessionSummary {
+  id: string;
+  /** Its first question. */
+  title: string;
+  turns: number;
+  updated: string;
+}
+
+export function newSessionId(): string {
+  const day = new Date().toISOString().slice(0, 10).replaceAll("-", "");
+  return `${day}-${crypto.randomUUID().slice(0, 8)}`;
+}
+
+/** A turn is saved twice, so that a crash does not lose its question. */
+export function saveTurn(
+  store: Store,
+  id: string,
+  turn: Pick<SavedTurn, "question"> | SavedTurn,
+): void {
+  appendRecord(store, fileOf(id), { type: "messages" in turn ? "turn" : "question", ...turn });
+}
+
+export function loadTurns(store: Store, id: string): SavedTurn[] {
+  const records = readRecords(store, fileOf(id));
+  return records.flatMap(({ type, question, messages, result }, at) => {
+    const next = records[at + 1];
+    const isFinishedNext = type === "question" && next?.type === "turn" &&
+      next.question === question;
+    if (typeof question !== "string" || isFinishedNext) return [];
+    return {
+      question,
+      messages: isHistory(messages) ? messages : remembered(question, [], ""),
+      result: isResult(result) ? result : undefined,
+    };
+  });
+}
+
+/** The most recently used first. */
+export function listSessions(store: Store): SessionSummary[] {
+  return idsIn(store).flatMap((id) => {
+    const turns = attempt(() => loadTurns(store, id)) ?? [];
+    if (turns.length === 0) return [];
+    const updated = store.stat(fileOf(id))!.mtime!.toISOString();
+    return { id, title: turns[0].question, turns: turns.length, updated };
+  }).sort((a, b) => b.updated.localeCompare(a.updated));
+}
+
+/** The session whose ID is or begins with `wanted`. With none wanted, the latest. */
+export function findSession(store: Store, wanted: string): string {
+  const ids = wanted ? idsIn(store) : listSessions(store).slice(0, 1).map(({ id }) => id);
+  const matches = ids.filter((id) => id.startsWith(wanted.toLowerCase()));
+  if (matches.length === 1) return matches[0];
+  const choices = nearest(wanted, matches.length > 0 ? matches : ids).join(", ");
+  const cure = choices ? `Nearest: ${choices}` : "They are saved under --allow-write=.ibid.";
+  const cause = matches.length > 0 ? "Several sessions begin with" : "There is no saved session";
+  throw new UsageError(`${`${cause} ${wanted}`.trim()}. ${cure}`);
+}
+
+function fileOf(id: string): string {
+  return `sessions/${id}.jsonl`;
+}
+
+function idsIn(store: Store): string[] {
+  return store.list("sessions").flatMap((name) => name.match(/^([\w-]+)\.jsonl$/)?.[1] ?? []);
+}
+
+/** A repository can ship a session, which must not speak as the system or crash a request. */
+function isHistory(messages: unknown): messages is Message[] {
+  const isCall = (call: object): boolean =>
+    ["id", "name", "arguments"].every((field) => typeof Object(call)[field] === "string");
+  const isMessage = ({ role, content, pinned, calls = [] }: Message): boolean =>
+    ["user", "assistant", "tool"].includes(role) && typeof content === "string" && !pinned &&
+    calls.every(isCall);
+  return attempt(() =>
+    (messages as Message[]).length > 1 && (messages as Message[]).every(isMessage)
+  ) ?? false;
+}
+
+function isResult(result: unknown): result is TurnResult {
+  const { answer, references } = Object(result);
+  return typeof answer === "string" && Array.isArray(references) &&
+    references.every((one) => ["verified", "unread", "missing"].includes(one?.status));
+}

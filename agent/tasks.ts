@@ -1,0 +1,111 @@
+/** What plans and workers share: a list of tasks from the model, and loops whose answers are reports. */
+import { type AgentOptions, runAgent } from "../agent.ts";
+import reportsPrompt from "../prompts/reports.md" with { type: "text" };
+import taskPrompt from "../prompts/task.md" with { type: "text" };
+import { attempt, Failure } from "../workspace/errors.ts";
+import { clip } from "../workspace/text.ts";
+import type { AgentEvent, Answer, Task, Working } from "./events.ts";
+import { bestHits, present } from "./material.ts";
+import { fill, type Message } from "./messages.ts";
+
+const MAX_TITLE_LENGTH = 300;
+/** All the tasks of a turn together get this many times `max_steps`. */
+const STEP_ALLOWANCE = 2;
+
+/** One reply with no tools. `shown` is what the model sees before the prompt. */
+export async function* consult(
+  { model, signal }: AgentOptions,
+  prompt: string,
+  shown: Message[],
+): Working<string> {
+  const messages: Message[] = [...shown, { role: "user", content: prompt, pinned: true }];
+  yield { type: "thinking" };
+  return (yield* quietly(model.reply({ messages, tools: [], mayCall: false, signal }))).text;
+}
+
+/** The items of a numbered or bulleted list, or of a JSON array. Prose has none. */
+export function tasksIn(reply: string, most: number): Task[] {
+  const json = attempt(() =>
+    JSON.parse(reply.slice(reply.indexOf("["), reply.lastIndexOf("]") + 1))
+  );
+  const items = (marker: string): string[] =>
+    reply.match(new RegExp(`(?<=^ ?${marker} +)\\S.*`, "gim")) ?? [];
+  const lists: unknown[][] = [items("(?:step )?\\d+[.):]"), items("[-*•]"), json ?? []];
+  const titles = lists.map((list) => list.filter((item) => typeof item === "string"))
+    .find((list) => list.length > 0) ?? [];
+  return [...new Set(titles)].slice(0, most).map((title) => {
+    return { title: clip(title.replace(/\s+/g, " ").trim(), MAX_TITLE_LENGTH), status: "waiting" };
+  });
+}
+
+export function stepsForEach(tasks: Task[], { index, maxSteps }: AgentOptions): number {
+  const whole = maxSteps ?? index.workspace.settings.max_steps;
+  return Math.max(1, Math.min(whole, Math.floor(STEP_ALLOWANCE * whole / tasks.length)));
+}
+
+/** Passes on the events of `work`, but not its text, which is not the turn's answer. */
+async function* quietly<Result>(work: Working<Result>): Working<Result> {
+  let next = await work.next();
+  try {
+    for (; !next.done; next = await work.next()) {
+      if (!next.value.type.startsWith("answer")) yield next.value;
+    }
+    return next.value;
+  } finally {
+    await work.return(undefined as Result);
+  }
+}
+
+export function progress(tasks: Task[]): AgentEvent {
+  return { type: "tasks", tasks: structuredClone(tasks) };
+}
+
+export function reportsOf(tasks: Task[], budget: number): string {
+  const notes = tasks.flatMap(({ title, status, report }, at) => {
+    return report === undefined ? [] : `${at + 1}. ${title} (${status})\n${report}`;
+  });
+  const reports = present({ excerpts: [], notes }, budget);
+  return reports && fill(reportsPrompt, { reports });
+}
+
+/** Runs one task in a fresh context, and notes its report. Returns its transcript, unless it failed. */
+export async function* runTask(
+  question: string,
+  task: Task,
+  options: AgentOptions,
+  earlier = "",
+): Working<Message[] | undefined> {
+  const { index, model, signal } = options;
+  const transcript = options.transcript?.filter(({ role }) => role === "material") ?? [];
+  if (earlier) transcript.push({ role: "material", content: earlier });
+  const start = transcript.length;
+  try {
+    const material = options.material ?? await bestHits(task.title, index, model.budget, signal);
+    const prompt = fill(taskPrompt, { question, task: task.title });
+    task.report = (yield* quietly(runAgent(prompt, { ...options, transcript, material }))).text;
+    task.status = "done";
+    return transcript.slice(start);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    [task.status, task.report] = ["failed", error.message];
+  }
+}
+
+/** The answer that joins the reports. We name what failed, since a model tends to leave it out. */
+export async function* conclude(
+  question: string,
+  tasks: Task[],
+  options: AgentOptions,
+): Working<Answer> {
+  const material = reportsOf(tasks, options.model.budget);
+  const maxSteps = stepsForEach(tasks, options);
+  const answer = yield* runAgent(question, { ...options, material, maxSteps });
+  const failed = tasks.filter(({ status }) => status === "failed").map(({ title }) => `- ${title}`);
+  if (failed.length === 0) return answer;
+  const amended = {
+    ...answer,
+    text: `${answer.text}\n\nThese steps failed:\n${failed.join("\n")}`,
+  };
+  yield { type: "answer", ...amended };
+  return amended;
+}

@@ -1,0 +1,48 @@
+/** `--workers N`: the question is split, read-only loops take its parts, and one answer joins them. */
+import { MuxAsyncIterator } from "@std/async/mux-async-iterator";
+import { type AgentOptions, runAgent } from "../agent.ts";
+import splitPrompt from "../prompts/split.md" with { type: "text" };
+import { READ_TOOLS } from "../tools.ts";
+import { Failure } from "../workspace/errors.ts";
+import { Seen } from "./citations.ts";
+import type { AgentEvent, Answer, Working } from "./events.ts";
+import { fill } from "./messages.ts";
+import { conclude, consult, progress, runTask, stepsForEach, tasksIn } from "./tasks.ts";
+
+const MAX_PARTS = 8;
+const USUAL_PARTS = 4;
+
+export async function* runWorkers(
+  question: string,
+  given: AgentOptions,
+  workers: number,
+): Working<Answer> {
+  // One record for all, so that the joined answer may cite whatever any worker read.
+  const options = { seen: new Seen(), ...given };
+  const most = Math.min(MAX_PARTS, Math.max(USUAL_PARTS, workers));
+  const prompt = fill(splitPrompt, { question, most: `${most}` });
+  const tasks = tasksIn(yield* consult(options, prompt, options.transcript ?? []), MAX_PARTS);
+  if (tasks.length === 0) {
+    yield { type: "notice", message: "The model did not split the question, so one loop answers." };
+    return yield* runAgent(question, options);
+  }
+  const maxSteps = stepsForEach(tasks, options);
+  const readOnly = { ...options, tools: READ_TOOLS, instructions: undefined, maxSteps };
+  const queue = [...tasks];
+  async function* worker(): Working<void> {
+    for (let task; (task = queue.shift());) {
+      task.status = "running";
+      yield progress(tasks);
+      yield* runTask(question, task, readOnly);
+      yield progress(tasks);
+    }
+  }
+  const all: AsyncIterable<AgentEvent> & { add(events: Working<void>): void } =
+    new MuxAsyncIterator();
+  for (let count = Math.min(workers, tasks.length); count > 0; count--) all.add(worker());
+  yield* all;
+  if (tasks.every(({ status }) => status === "failed")) {
+    throw new Failure(`Every worker failed. ${tasks[0].report}`);
+  }
+  return yield* conclude(question, tasks, options);
+}

@@ -1,0 +1,89 @@
+/** A skill is one Markdown prompt, run with its subject's code in the first request. */
+import { extract } from "@std/front-matter/yaml";
+import type { TurnOptions } from "../agent/conversation.ts";
+import type { Evidence } from "../agent/material.ts";
+import { fill } from "../agent/messages.ts";
+import compare from "../prompts/skills/compare.md" with { type: "text" };
+import explain from "../prompts/skills/explain.md" with { type: "text" };
+import review from "../prompts/skills/review.md" with { type: "text" };
+import summary from "../prompts/skills/summary.md" with { type: "text" };
+import testSuggest from "../prompts/skills/test-suggest.md" with { type: "text" };
+import { attempt, messageOf, UsageError } from "../workspace/errors.ts";
+import { granted } from "../workspace/permissions.ts";
+import { textOf } from "../workspace/workspace.ts";
+import { readAll } from "./input.ts";
+import type { Invocation } from "./invocation.ts";
+import { userFolder } from "./settings.ts";
+
+const BUNDLED = { explain, review, summary, compare, "test-suggest": testSuggest };
+const MAX_INPUT_LENGTH = 1_000_000;
+const RELATED_HITS = 3;
+
+interface Skill {
+  prompt: string;
+  usage: string;
+  /** A query whose hits are shown beside the subject. */
+  search?: string;
+}
+
+/** Each skill's name, and how to get its text. A user's file outranks ours of the same name. */
+export function findSkills(): Map<string, () => string> {
+  const skills = new Map(Object.entries(BUNDLED).map(([name, text]) => [name, () => text]));
+  const path = `${userFolder()}/skills`;
+  const entries = userFolder() && granted({ name: "read", path }) &&
+    attempt(() => [...Deno.readDirSync(path)]);
+  for (const { name } of entries || []) {
+    const read = (): string => textOf(`${path}/${name}`, Deno.readFileSync(`${path}/${name}`));
+    if (/^[\w-]+\.md$/i.test(name)) skills.set(name.slice(0, -".md".length).toLowerCase(), read);
+  }
+  return skills;
+}
+
+/** Gathers the subjects that the operands name. Where the usage has `-`, a pipe can be the subject. */
+export async function prepareSkill(
+  invocation: Invocation,
+  mayReadInput: boolean,
+): Promise<NonNullable<TurnOptions["skill"]>> {
+  const { name, operands, index } = invocation;
+  const { prompt, usage, search } = parseSkill(name, findSkills().get(name)!());
+  const { addDiff, addSubject } = await import("../agent/subjects.ts");
+  const evidence: Evidence = { excerpts: [], notes: [] };
+  const isPiped = operands.length === 0 && usage.includes("|-") && !Deno.stdin.isTerminal();
+  let subject = "this change";
+  if (mayReadInput && (isPiped || operands.join() === "-")) {
+    await addDiff(evidence, index, await readInput(name));
+  } else {
+    const subjects = invocation.expect(usage);
+    for (const one of subjects.length > 0 ? subjects : ["."]) {
+      await addSubject(evidence, index, one);
+    }
+    subject = subjects.join(" and ") || "this repository";
+  }
+  const hits = search ? await index.search(fill(search, { subject }), { limit: RELATED_HITS }) : [];
+  evidence.excerpts.push(
+    ...hits.filter((hit) => !evidence.excerpts.some(({ path }) => path === hit.path)),
+  );
+  return { prompt: fill(prompt, { subject }), evidence };
+}
+
+function parseSkill(name: string, file: string): Skill {
+  const text = file.replaceAll("\r\n", "\n").trim();
+  try {
+    const { attrs, body } = text.startsWith("---\n") ? extract(text) : { attrs: {}, body: text };
+    const { usage = "[SUBJECT...]", search } = attrs as Partial<Skill>;
+    if (typeof usage !== "string") throw new Error("put its usage in quotes.");
+    if (!body.trim()) throw new Error("it has no prompt.");
+    return { prompt: body, usage, search: search && String(search) };
+  } catch (error) {
+    throw new UsageError(`Cannot use the skill ${name}.md: ${messageOf(error).split("\n")[0]}`);
+  }
+}
+
+async function readInput(name: string): Promise<string> {
+  const text = await readAll(MAX_INPUT_LENGTH);
+  if (!text) {
+    throw new UsageError(`Standard input is empty. Name a FILE, or try: git diff | ibid ${name}`);
+  }
+  if (text.length <= MAX_INPUT_LENGTH) return text;
+  throw new UsageError(`Standard input is over ${MAX_INPUT_LENGTH} characters. Give a part of it.`);
+}

@@ -1,0 +1,107 @@
+/** `run_command`, and how any command line is run: as an argument list, never by a shell. */
+import { Failure, UsageError } from "../workspace/errors.ts";
+import { canEndGroups, runProgram } from "../workspace/programs.ts";
+import { clip } from "../workspace/text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { type Approver, obtain } from "./approval.ts";
+import type { Tool } from "./tool.ts";
+
+/** Kept from each end of the output. Errors tend to come first, and totals last. */
+const KEPT_CHARACTERS = 2000;
+const KEPT_LINES = 80;
+
+const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
+const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
+
+export interface CommandResult {
+  passed: boolean;
+  /** Such as "exit code 1". */
+  outcome: string;
+  output: string;
+}
+
+export function runCommand(allowed: string[], approve: Approver): Tool<{ command: string }> {
+  const choices = allowed.join(", ");
+  return {
+    name: "run_command",
+    description: `Run a command, with no shell. It must start with one of: ${choices}.`,
+    parameters: { command: { type: "string" } },
+    async run({ command }, { index, signal }): Promise<string> {
+      const words = wordsOf(command);
+      if (!allowed.some((start) => wordsOf(start).every((word, at) => word === words[at]))) {
+        throw new Failure(`That command is not allowed. It must start with one of: ${choices}.`);
+      }
+      const shown = words.map((word) => /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word));
+      await obtain(approve, { kind: "command", action: `Run ${shown.join(" ")}` });
+      const { outcome, output } = await execute(command, index.workspace, signal);
+      return `The command ended with ${outcome}.\n${output}`.trimEnd();
+    },
+  };
+}
+
+/** Splits at spaces, outside quotes. Shell syntax is refused, since it would not do what it says. */
+export function wordsOf(command: string): string[] {
+  const unquoted = command.trim().replace(QUOTED, "");
+  const [syntax] = unquoted.match(/[;&|<>`\n"']|\$[({]/) ?? [];
+  if (syntax || !command.trim()) {
+    const cause = syntax
+      ? `${JSON.stringify(syntax)} needs a shell, and there is none`
+      : "it is empty";
+    throw new UsageError(
+      `Cannot run "${clip(command, 80)}": ${cause}. Give one program and its arguments.`,
+    );
+  }
+  return command.match(WORD)!.map((word) => {
+    return word.replace(
+      QUOTED,
+      (_, double, single) => single ?? double.replace(/\\(["\\])/g, "$1"),
+    );
+  });
+}
+
+export async function execute(
+  command: string,
+  { root, settings }: Workspace,
+  signal?: AbortSignal,
+): Promise<CommandResult> {
+  const output = new HeadAndTail();
+  const seconds = settings.command_seconds;
+  const code = await runProgram(wordsOf(command), {
+    cwd: root,
+    seconds,
+    settings,
+    signal,
+    asGroup: true,
+    onOutput: (text) => output.add(text),
+  });
+  const survivors = canEndGroups() ? "" : "; programs that it started may still be running";
+  const outcome = code === undefined
+    ? `a time-out after ${seconds} s${survivors}`
+    : `exit code ${code}`;
+  return { passed: code === 0, outcome, output: output.toString() };
+}
+
+class HeadAndTail {
+  #head = "";
+  #tail = "";
+  #total = 0;
+
+  add(text: string): void {
+    const room = KEPT_CHARACTERS - this.#head.length;
+    this.#head += text.slice(0, room);
+    this.#tail = (this.#tail + text.slice(room)).slice(-KEPT_CHARACTERS);
+    this.#total += text.length;
+  }
+
+  toString(): string {
+    const all = this.#head + this.#tail;
+    const head = this.#head.split("\n").slice(0, KEPT_LINES).join("\n");
+    const tail = all.slice(head.length).slice(-KEPT_CHARACTERS).split("\n").slice(-KEPT_LINES).join(
+      "\n",
+    );
+    const cut = this.#total - head.length - tail.length;
+    const text = cut > 0 ? `${head}\n[${cut} characters were cut here.]\n${tail}` : all;
+    // deno-lint-ignore no-control-regex -- a program's colours mean nothing to a model
+    return text.replace(/\x1b\[[\d;]*m/g, "").toWellFormed().trimEnd();
+  }
+}

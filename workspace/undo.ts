@@ -1,0 +1,141 @@
+/**
+ * `.ibid/undo/TURN/` holds, for the Nth write of an editing turn, the old bytes as `N.before` and
+ * then a record as `N.json`. Both are on disk before the file itself is touched.
+ */
+import { equals } from "@std/bytes/equals";
+import { dirname } from "@std/path/dirname";
+import { removeDrafts } from "./atomic.ts";
+import { type Target, targetOf, writeTarget } from "./change.ts";
+import { attempt, Failure, messageOf } from "./errors.ts";
+import { sha256 } from "./text.ts";
+import type { Workspace } from "./workspace.ts";
+
+const VERSION = 1;
+/** Marks a turn in which all that is left was changed by the user. */
+const PASSED_OVER = "passed-over";
+
+interface Write {
+  version: number;
+  path: string;
+  /** SHA-256 of the file before and after. A file that was created has none before. */
+  before: string | null;
+  after: string;
+  /** How many of its folders were created with it. */
+  new_folders: number;
+}
+
+export interface Undone {
+  restored: string[];
+  deleted: string[];
+  /** The files that were left as they are, and why. */
+  kept: { path: string; reason: string }[];
+}
+
+/** One editing turn's writes. */
+export class UndoLog {
+  #folder?: string;
+  #writes = 0;
+
+  constructor(readonly workspace: Workspace) {}
+
+  /** Saves what `target` holds, and then replaces it, unless it has changed in the meantime. */
+  async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
+    const { workspace, workspace: { root, store } } = this;
+    const { path } = target;
+    const [before, after] = [await hashOf(target), await sha256(bytes)];
+    const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
+    // Numbered, not dated, because clocks get set back.
+    const turn = 1 + (turnsOf(workspace).map((name) => parseInt(name)).at(0) ?? 0);
+    this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
+    const name = `${this.#folder}/${++this.#writes}`;
+    try {
+      if (target.bytes) store.write(`${name}.before`, target.bytes);
+      const record: Write = { version: VERSION, path, before, after, new_folders };
+      store.write(`${name}.json`, JSON.stringify(record));
+      const now = targetOf(workspace, path);
+      if (now.path !== path || !isSameBytes(now.bytes, target.bytes)) {
+        throw new Failure("it changed after it was read. Read it again.");
+      }
+      writeTarget(workspace, now, bytes);
+    } catch (error) {
+      forget(workspace, name);
+      throw new Failure(`${path} was not written: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** Puts back the last turn that can be put back. Undefined if there is none. */
+export async function undoLastTurn(workspace: Workspace): Promise<Undone | undefined> {
+  const { store } = workspace;
+  for (const folder of turnsOf(workspace).map((turn) => `undo/${turn}`)) {
+    const names = store.list(folder);
+    const undone: Undone = { restored: [], deleted: [], kept: [] };
+    for (const file of newestFirst(names.filter((name) => /^\d+\.json$/.test(name)))) {
+      await undoWrite(workspace, `${folder}/${parseInt(file)}`, undone);
+    }
+    if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
+    else store.remove(folder);
+    const hasNews = undone.restored.length + undone.deleted.length > 0 ||
+      (!names.includes(PASSED_OVER) && names.some((name) => name.endsWith(".json")));
+    const restored = [...new Set(undone.restored)].filter((path) => !undone.deleted.includes(path));
+    if (hasNews) return { ...undone, restored };
+  }
+}
+
+async function undoWrite(workspace: Workspace, name: string, undone: Undone): Promise<void> {
+  const { root, store } = workspace;
+  const write: Partial<Write> = Object(attempt(() => JSON.parse(store.readText(`${name}.json`)!)));
+  try {
+    if (write.version !== VERSION) throw new Failure("its record is damaged, or of a newer ibid.");
+    const target = targetOf(workspace, write.path!);
+    const [now, old] = [await hashOf(target), store.read(`${name}.before`)];
+    if (now !== write.after && now !== write.before) {
+      const copy = old ? ` The old text is in .ibid/${name}.before.` : "";
+      throw new Failure(`it was changed after the edit.${copy}`);
+    }
+    if (await hashOf({ bytes: old }) !== write.before) throw new Failure("its copy is damaged.");
+    if (now === write.after) {
+      if (old) writeTarget(workspace, target, old);
+      else Deno.removeSync(`${root}/${target.path}`);
+      undone[old ? "restored" : "deleted"].push(target.path);
+    }
+    removeDrafts(dirname(`${root}/${target.path}`));
+    for (const folder of foldersOf(target.path).slice(0, write.new_folders ?? 0)) {
+      attempt(() => Deno.removeSync(`${root}/${folder}`)); // only if it is empty
+    }
+    forget(workspace, name);
+  } catch (error) {
+    const path = String(write.path ?? `.ibid/${name}.json`);
+    undone.kept = undone.kept.filter((later) => later.path !== path);
+    undone.kept.push({ path, reason: messageOf(error) });
+  }
+}
+
+function forget({ store }: Workspace, name: string): void {
+  for (const ending of [".json", ".before"]) attempt(() => store.remove(name + ending));
+}
+
+function turnsOf({ store }: Workspace): string[] {
+  return newestFirst(store.list("undo").filter((name) => /^\d+-\w+$/.test(name)));
+}
+
+function newestFirst(names: string[]): string[] {
+  return names.sort((a, b) => parseInt(b) - parseInt(a));
+}
+
+/** The folders above `path`, innermost first. */
+function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index)).reverse();
+}
+
+function exists(path: string): boolean {
+  return attempt(() => Deno.lstatSync(path)) !== undefined;
+}
+
+async function hashOf({ bytes }: Pick<Target, "bytes">): Promise<string | null> {
+  return bytes ? await sha256(bytes) : null;
+}
+
+function isSameBytes(a?: Uint8Array, b?: Uint8Array): boolean {
+  return a && b ? equals(a, b) : a === b;
+}
