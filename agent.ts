@@ -115,14 +115,15 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
   for (const call of calls) {
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
-    const result = isCut
+    const { image, ...result } = isCut
       ? failed(fill(cutCallPrompt))
       : await runTool(tools, call, { index, signal });
 
     const outcome = JSON.stringify([summary, result.text]);
     const content = outcomes.has(outcome) ? `${fill(repeatedPrompt)}\n${result.text}` : result.text;
     outcomes.add(outcome);
-    transcript.push({ role: "tool", content, answers: { id: call.id, name: call.name } });
+    const answers = { id: call.id, name: call.name };
+    transcript.push({ role: "tool", content, answers, images: image && [image] });
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;

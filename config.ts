@@ -45,6 +45,9 @@ export interface Settings {
   ignore: string[];
   skip: string[];
   embedding: EmbeddingSettings | null;
+  converters: Record<string, string[]>;
+  converter_packages: Record<string, string>;
+  converter_seconds: number;
   providers: Record<string, Provider>;
 }
 

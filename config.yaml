@@ -62,6 +62,41 @@ skip:
   - "!**/src/**/build/" # under src/, these two are names of packages
   - "!**/src/**/target/"
 
+# --- Documents: from a file's ending to the command that prints it as text. [] turns a row off.
+#
+# {file} is its absolute path, and {script} is workspace/describe_data.py. A command with {part}
+# is given that argument; for the others, ibid picks the part by `#` headings and form feeds.
+
+converters:
+  pdf: [pdftotext, -layout, -enc, UTF-8, "{file}", "-"]
+  pdf.metadata: [pdfinfo, -enc, UTF-8, "{file}"]
+  docx: [pandoc, --sandbox, --from=docx, --to=gfm, --wrap=none, "{file}"]
+  html: &html [
+    pandoc,
+    --sandbox,
+    --from=html,
+    --to=markdown_strict-raw_html+pipe_tables,
+    --wrap=none,
+    "{file}",
+  ]
+  htm: *html
+  xlsx: [python3, -I, -c, "{script}", "{file}"]
+  png: &image [tesseract, "{file}", stdout]
+  jpg: *image
+  jpeg: *image
+  gif: *image
+  webp: *image
+  npy: &data [python3, -I, -c, "{script}", "{file}", "{part}"]
+  npz: *data
+  h5: *data
+  hdf5: *data
+  nc: *data
+  mat: *data
+  parquet: *data
+  feather: *data
+converter_packages: { pdftotext: poppler-utils, pdfinfo: poppler-utils, tesseract: tesseract-ocr }
+converter_seconds: 120
+
 # --- Dense embeddings, beside the hashed ones. The repository's text goes to this server too.
 #
 # embedding:

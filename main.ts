@@ -18,12 +18,13 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   map: async () => (await import("./cli/structure.ts")).map,
   trace: async () => (await import("./cli/structure.ts")).trace,
   logs: async () => (await import("./cli/logs.ts")).logs,
+  read: async () => (await import("./cli/read.ts")).read,
   sessions: async () => (await import("./cli/saved.ts")).sessions,
   notes: async () => (await import("./cli/saved.ts")).notes,
   config: async () => (await import("./cli/setup.ts")).config,
   models: async () => (await import("./cli/setup.ts")).models,
   index: async () => (await import("./cli/manage.ts")).index,
-  status: async () => (await import("./cli/manage.ts")).status,
+  status: async () => (await import("./cli/status.ts")).status,
   clean: async () => (await import("./cli/manage.ts")).clean,
 };
 

@@ -16,6 +16,8 @@ export interface Reference extends Omit<Citation, "span"> {
   spans: Citation["span"][];
 }
 
+const BEST_FIRST = ["verified", "unread", "missing"] as const;
+
 /** Why a citation failed, for the model and the user alike. */
 export const CAUSES: Record<string, string> = {
   unread: "the model was not shown all these lines",
@@ -41,13 +43,14 @@ export class Seen {
   async check(answer: string, workspace: Workspace): Promise<Reference[]> {
     const known = [...this.#files.keys(), ...workspace.lastListed().map(({ path }) => path)];
     const references = new Map<string, Reference>();
-    const files = new Map<string, string[]>();
+    const files = new Map<string, string[][]>();
     for (const { span, ...cited } of findCitations(answer, known)) {
       const path = attempt(() => workspace.locate(cited.path)) ?? cited.path;
       const key = `${path}:${cited.start_line}-${cited.end_line}`;
-      if (!files.has(path)) files.set(path, await workspace.readLines(path).catch(() => []));
+      if (!files.has(path)) files.set(path, await versionsOf(path, workspace));
       if (!references.has(key)) {
-        const status = this.#statusOf({ ...cited, path }, files.get(path)!);
+        const statuses = files.get(path)!.map((lines) => this.#statusOf({ ...cited, path }, lines));
+        const status = BEST_FIRST.find((one) => statuses.includes(one))!;
         references.set(key, { ...cited, path, status, spans: [] });
       }
       references.get(key)!.spans.push(span);
@@ -65,6 +68,13 @@ export class Seen {
       isSame(shown?.get(start_line + at), text);
     return lines.slice(start_line - 1, end_line).every(wasShown) ? "verified" : "unread";
   }
+}
+
+/** A data file has other lines for each part that was read. */
+async function versionsOf(path: string, workspace: Workspace): Promise<string[][]> {
+  const converted = workspace.documents.versionsOf(path);
+  const isEnough = converted.length > 0 && workspace.documents.needsConverter(path);
+  return isEnough ? converted : [await workspace.readLines(path).catch(() => []), ...converted];
 }
 
 function isSame(shown: string | undefined, actual: string): boolean {

@@ -7,6 +7,8 @@ export const BYTES_PER_TOKEN = 3;
 
 const MAX_REPLY_TOKENS = 8192;
 const MESSAGE_OVERHEAD = 20;
+/** Providers scale an image down to about a thousand tokens. */
+const IMAGE_BYTES = 1000 * BYTES_PER_TOKEN;
 const STUB_BYTES = 200;
 const CUT_NOTE = "[Cut to fit the context window. Ask for fewer lines to see the rest.]";
 
@@ -16,9 +18,9 @@ export function budgetOf(contextTokens: number): number {
 }
 
 export function sizeOf(messages: Message[]): number {
-  return messages.reduce((sum, { content, calls, carried }) => {
+  return messages.reduce((sum, { content, calls, carried, images = [] }) => {
     const rest = calls || carried ? JSON.stringify([calls, carried]) : "";
-    return sum + MESSAGE_OVERHEAD + byteLength(content + rest);
+    return sum + MESSAGE_OVERHEAD + byteLength(content + rest) + images.length * IMAGE_BYTES;
   }, 0);
 }
 
@@ -31,7 +33,8 @@ export function fit(conversation: Message[], budget: number): Message[] {
   let excess = sizeOf(messages) - budget;
   const shrink = (at: number, by: number): void => {
     const before = messages[at];
-    messages[at] = { ...before, content: cutTo(before.content, byteLength(before.content) - by) };
+    const room = sizeOf([before]) - MESSAGE_OVERHEAD - by;
+    messages[at] = { ...before, content: cutTo(before.content, room), images: undefined };
     excess -= sizeOf([before]) - sizeOf([messages[at]]);
   };
   // Where the results begin that the model has not yet replied to.

@@ -1,8 +1,9 @@
 /** What the two chat APIs have in common. */
+import imagePrompt from "../prompts/image.md" with { type: "text" };
 import { schemaOf, type Tool } from "../tools/tool.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Usage } from "./events.ts";
-import type { Message, ToolCall } from "./messages.ts";
+import { fill, type Message, type ToolCall } from "./messages.ts";
 
 /** A reply, built up from the pieces of a stream. */
 export interface Draft {
@@ -33,14 +34,27 @@ export function usageOf(prompt: unknown, completion: unknown): Usage {
   return { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens };
 }
 
-/** Joins the user's consecutive messages: several chat templates insist that turns alternate. */
+/**
+ * Joins the user's consecutive messages, since several chat templates insist that turns alternate.
+ * Only a user may send images, so those of a round of results follow it.
+ */
 export function alternating(messages: Message[]): Message[] {
   const joined: Message[] = [];
-  for (const message of messages) {
-    const role = message.role === "material" ? "user" : message.role;
+  const add = (message: Message): void => {
     const previous = joined.at(-1);
-    if (role === "user" && previous?.role === "user") previous.content += `\n\n${message.content}`;
-    else joined.push({ ...message, role });
-  }
+    if (message.role !== "user" || previous?.role !== "user") return void joined.push(message);
+    previous.content += `\n\n${message.content}`;
+    previous.images = message.images
+      ? [...previous.images ?? [], ...message.images]
+      : previous.images;
+  };
+  let waiting: NonNullable<Message["images"]> = [];
+  messages.forEach(({ images = [], ...message }, at) => {
+    add({ ...message, role: message.role === "material" ? "user" : message.role });
+    waiting.push(...images);
+    if (waiting.length === 0 || messages[at + 1]?.role === "tool") return;
+    add({ role: "user", content: fill(imagePrompt), images: waiting });
+    waiting = [];
+  });
   return joined;
 }

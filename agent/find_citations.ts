@@ -33,7 +33,7 @@ const MAX_PATH_LENGTH = 300;
 const PATH_CHARACTER = /[\w@~+%$./\\\u00c0-\u024f-]/;
 /** With these and the languages' endings, a name that exists nowhere is still meant as a file. */
 const OTHER_FILE =
-  /\.(md|txt|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
+  /\.(md|txt|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
 /** These end like files, but what follows their colon is a port or a version. */
 const HOST_OR_PRODUCT = /^(www|api)\.\w+\.\w+$|^(Node|Next|Vue|React)\.js$/;
 

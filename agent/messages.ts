@@ -1,4 +1,5 @@
 /** A conversation, in the one form that every provider and protocol is translated from. */
+import type { ToolOutput } from "../tools/tool.ts";
 
 export interface ToolCall {
   id: string;
@@ -21,6 +22,8 @@ export interface Message {
   carried?: Record<string, unknown>;
   /** Of a tool: the call that this answers. */
   answers?: Pick<ToolCall, "id" | "name">;
+  /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
+  images?: NonNullable<ToolOutput["image"]>[];
 }
 
 export function isResult({ role }: Message): boolean {

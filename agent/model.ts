@@ -61,7 +61,10 @@ export class Model {
         ? describeInText(tools)
         : JSON.stringify(describeTools(tools));
       const toolBytes = byteLength(described);
-      const sent = this.#fitted(asked.messages, toolBytes);
+      const visible = asked.messages.map((one) =>
+        manner.isBlind ? { ...one, images: undefined } : one
+      );
+      const sent = this.#fitted(visible, toolBytes);
       try {
         return yield* streamReply(this, this.#body(sent, tools), sent, asked);
       } catch (error) {
@@ -72,6 +75,10 @@ export class Model {
           await delay(wait, { signal: asked.signal });
         } else if (!(error instanceof ServerError)) {
           throw error;
+        } else if (error.kind !== "passing" && sent.some(({ images }) => images)) {
+          // Servers have no common wording for this. Any other cause shows itself on the next try.
+          this.#manner = { ...this.#manner, isBlind: true };
+          yield { type: "notice", message: "The model takes no images. It gets the text in them." };
         } else if (error.kind === "too_long") {
           if (shrinks++ === MAX_SHRINKS || !this.#shrink(sent, toolBytes)) throw tooLong(error);
           yield {
@@ -154,6 +161,7 @@ export class Model {
 
 interface Manner {
   usesText: boolean;
+  isBlind?: boolean;
   fields: Record<string, unknown>;
 }
 

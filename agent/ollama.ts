@@ -41,10 +41,11 @@ export const ollama: Dialect = {
   },
 };
 
-function toWire({ role, content, calls, carried, answers }: Message): object {
+function toWire({ role, content, calls, carried, answers, images }: Message): object {
   return {
     role,
     content,
+    images: images?.map(({ base64 }) => base64),
     thinking: carried?.thinking,
     tool_calls: calls?.map(({ id, name, arguments: json }) => {
       return { id, function: { name, arguments: parseArguments(json) ?? {} } };

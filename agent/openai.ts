@@ -60,7 +60,13 @@ export const openai: Dialect = {
   },
 };
 
-function toWire({ role, content, calls, carried, answers }: Message, endpoint: Endpoint): object {
+function toWire(message: Message, endpoint: Endpoint): object {
+  const { role, content, calls, carried, answers, images } = message;
+  if (images) {
+    const urls = images.map(({ type, base64 }) => ({ url: `data:${type};base64,${base64}` }));
+    const parts = urls.map((image_url) => ({ type: "image_url", image_url }));
+    return { role, content: [{ type: "text", text: content }, ...parts] };
+  }
   if (role !== "assistant") return { role, content, tool_call_id: answers?.id };
   const tool_calls = calls?.map(({ id, name, arguments: json, carried }) => ({
     id,

@@ -9,6 +9,7 @@ const MAX_WAIT_MS = 60_000;
 /** The first row that matches the body decides, whatever the status: some of these come as 500. */
 const WORDINGS: [Refusal, RegExp][] = [
   ["final", /insufficient.(quota|balance|credits)|"code":\s*"?(1113|1308)\b/i],
+  ["final", /image input|multimodal|mmproj/i], // some refuse an image with a 500
   ["passing", /rate.limit/i],
   ["effort", /tools with reasoning_effort/i],
   ["no_usage", /stream_options/i],

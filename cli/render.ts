@@ -20,7 +20,7 @@ export function renderExcerpts(excerpts: Excerpt[], query: string): string {
 }
 
 /** Rows of two columns. */
-export function renderPairs(pairs: [string, string][]): string {
+export function renderPairs(pairs: string[][]): string {
   const width = Math.max(...pairs.map(([name]) => name.length));
   return pairs.map(([name, value]) => `${dim(name.padEnd(width))}  ${value}`).join("\n");
 }

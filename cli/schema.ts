@@ -102,6 +102,9 @@ const SETTINGS: Record<keyof Settings, Rule> = {
     rerank_url: text,
     rerank_model: text,
   }),
+  converters: table(() => list),
+  converter_packages: table(() => text),
+  converter_seconds: between(0.1, 86_400),
   providers: table(() => fields(PROVIDER)),
 };
 

@@ -54,7 +54,11 @@ function applyLayer(below: Settings, layer: Layer): Settings {
     providers[name] = { ...providers[name], ...row };
   }
   const ignore = [...below.ignore, ...layer.ignore ?? []];
-  return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore };
+  const converters = { ...below.converters };
+  for (const [ending, command] of Object.entries(layer.converters ?? {})) {
+    converters[ending.replace(/^\*?\./, "")] = command;
+  }
+  return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore, converters };
 }
 
 export function fileLayer(path: string, ifAbsent?: Layer): Layer {

@@ -14,6 +14,8 @@ export interface ToolContext {
 export interface ToolOutput {
   /** What the model is told. */
   text: string;
+  /** What it is shown too, if it can see. */
+  image?: { type: string; base64: string };
 }
 
 export interface Tool<Args extends object = object> {

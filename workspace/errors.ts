@@ -4,6 +4,9 @@ export class Failure extends Error {}
 /** A failure that the user mends by changing the command or the settings. */
 export class UsageError extends Failure {}
 
+/** A program is not there, or not ours to run. */
+export class Unavailable extends Failure {}
+
 /** The user pressed Ctrl-C at a prompt. */
 export class Interrupted extends Error {}
 

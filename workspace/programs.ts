@@ -1,6 +1,6 @@
 /** Runs another program: with no shell, no keys, no input, and a time limit. */
 import type { Settings } from "../config.ts";
-import { attempt, Failure, messageOf } from "./errors.ts";
+import { attempt, messageOf, Unavailable } from "./errors.ts";
 import { granted } from "./permissions.ts";
 
 /** How long a program may take to end once it is told to, and its pipes to close once it has. */
@@ -25,9 +25,6 @@ export function mayRun(program: string): boolean {
 export function canEndGroups(): boolean {
   return Deno.build.os !== "windows" && granted({ name: "run" });
 }
-
-/** Thrown when a program is not there, or not ours to run. */
-export class Unavailable extends Failure {}
 
 /** Returns the exit code, or undefined if the time ran out. */
 export async function runProgram(

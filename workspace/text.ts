@@ -26,3 +26,7 @@ export function formatBytes(bytes: number): string {
 export async function sha256(bytes: BufferSource): Promise<string> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
 }
+
+export function isImage(path: string): boolean {
+  return /\.(png|jpe?g|gif|webp)$/i.test(path);
+}

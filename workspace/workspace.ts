@@ -2,6 +2,7 @@
 import { dirname } from "@std/path/dirname";
 import { resolve } from "@std/path/resolve";
 import type { Settings } from "../config.ts";
+import { Documents } from "./documents.ts";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
 import { nearest } from "./nearest.ts";
 import { granted } from "./permissions.ts";
@@ -32,6 +33,7 @@ export function findRoot(folder: string): string {
 export class Workspace {
   readonly root: string;
   readonly store: Store;
+  readonly documents: Documents = new Documents(this);
   #listing?: Listing;
 
   constructor(folder: string, readonly settings: Settings) {
@@ -92,8 +94,18 @@ export class Workspace {
     return this.readListed({ path: file.path, size: file.info.size });
   }
 
-  readLines(path: string): Promise<string[]> {
-    return Promise.try(() => splitLines(this.readText(path)));
+  /** The lines that a citation counts: a document's are those of its conversion. */
+  async readLines(named: string): Promise<string[]> {
+    const { path } = this.file(named);
+    if (this.documents.needsConverter(path)) return await this.documents.linesOf(path);
+    return splitLines(this.readText(path));
+  }
+
+  /** Enough to tell what kind of file it is. */
+  readStart(path: string): Uint8Array {
+    using file = Deno.openSync(this.file(path).absolute);
+    const start = new Uint8Array(16);
+    return start.subarray(0, file.readSync(start) ?? 0);
   }
 
   /** For a file of any size. As with `readBytes`, private keys are the caller's care. */

@@ -1,0 +1,80 @@
+"""Writes one file of each format with the format's own library, and prints NumPy's statistics."""
+import json
+
+import docx
+import h5py
+import netCDF4
+import numpy as np
+import openpyxl
+import pyarrow.feather
+import pyarrow.parquet
+import scipy.io
+from PIL import Image, ImageDraw, ImageFont
+from reportlab.pdfgen.canvas import Canvas
+
+# Over a million values, so that several blocks are merged; far from zero, to try their precision.
+values = np.random.default_rng(1).normal(1000, 3, (3000, 400))
+values[::7, 3] = np.nan
+filled = np.nan_to_num(values, nan=-999)
+
+np.save("a.npy", values)
+np.save("fortran.npy", np.asfortranarray(values))
+np.savez_compressed("a.npz", temp=values, names=np.array(["ab", "cd"]))
+scipy.io.savemat("a.mat", {"temp": values, "label": "text"})
+with h5py.File("a.h5", "w") as file:
+    file.create_dataset("temp", data=filled).attrs.update(units="kelvin", _FillValue=-999.0)
+    file["group/scalar"] = 5
+with h5py.File("v73.mat", "w", userblock_size=512) as file:
+    file["temp"] = values.T
+with open("v73.mat", "r+b") as file:
+    file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+for name, kind in ("a.nc", "NETCDF4"), ("classic.nc", "NETCDF3_CLASSIC"):
+    with netCDF4.Dataset(name, "w", format=kind) as file:
+        file.createDimension("y", 3000), file.createDimension("x", 400)
+        file.createVariable("temp", "f8", ("y", "x"), fill_value=-999)[:] = filled
+        file["temp"].units = "kelvin"
+table = pyarrow.table({"temp": pyarrow.array(values.ravel(), from_pandas=True)})
+pyarrow.parquet.write_table(table, "a.parquet")
+pyarrow.feather.write_feather(table, "a.feather")
+
+
+class Trap:
+    def __reduce__(self):
+        return open, (MARKER, "w")
+
+
+MARKER = __import__("os").path.abspath("marker")
+np.save("pickled.npy", np.array([Trap()], dtype=object))
+with open("../outside.bin", "w") as file:
+    file.write("hunter2!")
+with h5py.File("linked.h5", "w") as file:
+    file.create_dataset("leak", (1,), "S8", external=[(MARKER + "/../../outside.bin", 0, 8)])
+
+for name, password in ("-a.pdf", None), ("locked.pdf", "secret"):
+    pdf = Canvas(name, encrypt=password)
+    pdf.setTitle("Field notes")
+    for animal in "aardvark", "buffalo", "capybara":
+        pdf.drawString(72, 700, f"All about the {animal}")
+        pdf.showPage()
+    pdf.save()
+
+document = docx.Document()
+document.add_heading("Budget", 1)
+document.add_table(2, 2).cell(1, 1).text = "walrus"
+document.save("a.docx")
+
+book = openpyxl.Workbook()
+book.active.append(["item", 3, "=B1*2"])
+book.create_sheet("Totals").append(["narwhal", 4.5])
+book.save("a.xlsx")
+
+image = Image.new("RGB", (600, 120), "white")
+ImageDraw.Draw(image).text((20, 30), "INVOICE 4217", "black", ImageFont.load_default(48))
+for ending in "png", "jpg", "gif", "webp":
+    image.save(f"a.{ending}")
+
+statistics = [np.nanmin, np.nanmax, np.nanmean, np.nanstd]
+print(json.dumps({
+    "whole": [f(values) for f in statistics],
+    "slice": [f(values[5:2900:2, 3]) for f in statistics],
+}))

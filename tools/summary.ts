@@ -1,0 +1,104 @@
+/** What a table or a JSON file holds, for when it is too long to read. */
+import { parse } from "@std/csv/parse";
+import { attempt, messageOf } from "../workspace/errors.ts";
+import { clip, count } from "../workspace/text.ts";
+
+const MAX_FIELDS = 30;
+const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
+const NO_VALUE = /^\s*(|na|n\/a|nan|null|none)\s*$/i;
+
+const READERS: Record<string, (lines: string[]) => string[]> = {
+  csv: (lines) => table(lines, ","),
+  tsv: (lines) => table(lines, "\t"),
+  json: (lines) => describe(JSON.parse(lines.join("\n"))),
+  jsonl: jsonLines,
+  ndjson: jsonLines,
+};
+
+/** Empty for other kinds of file. */
+export function summaryOf(path: string, lines: string[]): string {
+  const ending = path.slice(path.lastIndexOf(".") + 1).toLowerCase();
+  if (!Object.hasOwn(READERS, ending)) return "";
+  try {
+    const [title, ...fields] = READERS[ending](lines);
+    const rest = fields.length > MAX_FIELDS ? [`and ${fields.length - MAX_FIELDS} more`] : [];
+    const shown = [...fields.slice(0, MAX_FIELDS), ...rest].map((field) =>
+      clip(field.replace(/\s+/g, " "), 100)
+    );
+    return `[Summary: ${[title, ...shown].join("; ")}]`;
+  } catch (error) {
+    return `[No summary, since this is not valid ${ending.toUpperCase()}: ${
+      clip(messageOf(error), 200)
+    }]`;
+  }
+}
+
+function table(lines: string[], usual: string): string[] {
+  const filled = lines.filter((line) => line.trim());
+  // Where the comma is the decimal mark, spreadsheets save with semicolons.
+  const separator = filled[0]?.includes(usual) ? usual : filled[0]?.match(/[;\t]/)?.[0] ?? usual;
+  const [header = [], ...rows]: string[][] = parse(filled.join("\n"), {
+    separator,
+    lazyQuotes: true,
+    fieldsPerRecord: -1,
+  });
+  const columns = header.map((name, at) => {
+    const cells = rows.map((row) => row[at] ?? "").filter((cell) => !NO_VALUE.test(cell))
+      .map((cell) => separator === ";" ? cell.replace(",", ".") : cell);
+    return field(name.trim(), cells.map((cell) => NUMBER.test(cell) ? Number(cell) : cell));
+  });
+  const ragged = rows.filter((row) => row.length !== header.length).length;
+  const warning = ragged > 0 ? `, ${ragged} with another number of cells than the header` : "";
+  return [
+    `${count(rows.length, "row")} of ${count(header.length, "column")}${warning}`,
+    ...columns,
+  ];
+}
+
+function jsonLines(lines: string[]): string[] {
+  const values = lines.filter((line) => line.trim()).map((line) => attempt(() => JSON.parse(line)));
+  const rows = values.filter((value) => value !== undefined);
+  const [title, ...fields] = describe(rows);
+  const broken = values.length - rows.length;
+  return [
+    broken > 0 ? `${title}, and ${count(broken, "line")} that are not JSON` : title,
+    ...fields,
+  ];
+}
+
+function describe(value: unknown): string[] {
+  if (!Array.isArray(value)) {
+    const entries = isRecord(value) ? Object.entries(value) : [];
+    const fields = entries.flatMap(([key, item]) => {
+      if (!Array.isArray(item)) return field(key, [item]);
+      const [title, ...inner] = describe(item);
+      return [`${key}: ${title}`, ...inner.map((one) => `${key}[].${one}`)];
+    });
+    return [count(entries.length, "key"), ...fields];
+  }
+  const columns = new Map<string, unknown[]>();
+  for (const row of value) {
+    for (const [key, item] of isRecord(row) ? Object.entries(row) : [["value", row]]) {
+      if (!columns.has(key)) columns.set(key, []);
+      if (item !== null) columns.get(key)!.push(item);
+    }
+  }
+  return [count(value.length, "row"), ...[...columns].map(([key, items]) => field(key, items))];
+}
+
+function field(name: string, values: unknown[]): string {
+  const numbers = values.filter((value) => typeof value === "number");
+  const others = new Set(values.filter((value) => typeof value !== "number").map(kindOf));
+  if (numbers.length === 0) return `${name}: ${[...others].join(" or ") || "empty"}`;
+  const [least, most] = [Math.min, Math.max].map((pick) => numbers.reduce((a, b) => pick(a, b)));
+  return `${name}: ${[least === most ? least : `${least} to ${most}`, ...others].join(" or ")}`;
+}
+
+function kindOf(value: unknown): string {
+  if (typeof value === "string") return "text";
+  return Array.isArray(value) ? "list" : value === null ? "null" : typeof value;
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return kindOf(value) === "object";
+}
