@@ -21,6 +21,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   read: async () => (await import("./cli/read.ts")).read,
   sessions: async () => (await import("./cli/saved.ts")).sessions,
   notes: async () => (await import("./cli/saved.ts")).notes,
+  serve: async () => (await import("./cli/serve.ts")).serve,
+  mcp: async () => (await import("./cli/mcp.ts")).mcp,
   config: async () => (await import("./cli/setup.ts")).config,
   models: async () => (await import("./cli/setup.ts")).models,
   index: async () => (await import("./cli/manage.ts")).index,

@@ -25,6 +25,7 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
     ...row,
     provider,
     api,
+    needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
     base_url: baseOf(url, api === "ollama"),
     model: settings.model ?? env(row.model_env) ?? row.model,
     key: settings.api_key ?? env(row.key_env),

@@ -11,12 +11,7 @@ const NEEDS_WRITE = "Run Deno with --allow-write=.ibid.";
 
 export async function index(invocation: Invocation): Promise<void> {
   invocation.expect();
-  await invocation.workspace.documents.update(
-    invocation.flags.documents,
-    invocation.index.observer,
-  );
-  const statistics = invocation.index.statistics();
-  await invocation.index.dense?.update(invocation.index.refresh().data);
+  const statistics = await invocation.index.build({ documents: invocation.flags.documents });
   invocation.output(statistics, () => `Indexed ${describeIndex(statistics)}.`);
   if (!invocation.workspace.store.writable) warn(`The index was not saved. ${NEEDS_WRITE}`);
 }

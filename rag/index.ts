@@ -1,4 +1,5 @@
 /** A repository's index, which keeps itself fresh. */
+import type { Observer } from "../workspace/documents.ts";
 import { messageOf } from "../workspace/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { readColumns } from "./columns.ts";
@@ -7,7 +8,7 @@ import { bestExcerpt, type Excerpt, termMatcher } from "./excerpt.ts";
 import { parseQuery } from "./query.ts";
 import { Ranker } from "./rank.ts";
 import { emptyIndex, INDEX_FILE, type IndexData, loadIndex, saveIndex } from "./store.ts";
-import { type Progress, updateIndex } from "./update.ts";
+import { updateIndex } from "./update.ts";
 import { bucketOf } from "./words.ts";
 
 /** Lines that match a query. Scores compare within one search only. */
@@ -30,9 +31,9 @@ export interface Statistics {
   saved_bytes: number | null;
 }
 
-export interface IndexObserver {
-  progress?: Progress;
-  warn?: (message: string) => void;
+export interface BuildOptions {
+  documents?: boolean;
+  signal?: AbortSignal;
 }
 
 export class CodeIndex {
@@ -40,7 +41,7 @@ export class CodeIndex {
   dense?: DenseSearch;
   #ranker?: Ranker;
 
-  constructor(readonly workspace: Workspace, readonly observer: IndexObserver = {}) {}
+  constructor(readonly workspace: Workspace, readonly observer: Observer = {}) {}
 
   /** Reads what was added or changed, and saves the index where that is allowed. */
   refresh(): Ranker {
@@ -51,6 +52,13 @@ export class CodeIndex {
     return this.#ranker;
   }
 
+  /** As `refresh`, with the slower parts too. With `documents`, they are searched from now on. */
+  async build({ documents = false, signal }: BuildOptions = {}): Promise<Statistics> {
+    await this.workspace.documents.update(documents, this.observer, signal);
+    await this.dense?.update(this.refresh().data, signal);
+    return this.statistics();
+  }
+
   /** The best excerpts for a question or a symbol, from the files as they are now. */
   async search(
     text: string,
@@ -58,6 +66,7 @@ export class CodeIndex {
   ): Promise<Hit[]> {
     const query = parseQuery(text);
     const matches = termMatcher(query);
+    await this.workspace.documents.update(false, this.observer, signal);
     const ranker = this.refresh();
     const ranked = await this.dense?.rank(ranker, query, signal) ?? ranker.rank(query, limit);
     const hits: Hit[] = [];

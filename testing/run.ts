@@ -86,3 +86,49 @@ export async function finish(child: Deno.ChildProcess, input = ""): Promise<Outc
 export function ibid(repo: Repo, args: string[], options: CliOptions = {}): Promise<Outcome> {
   return finish(start(repo, args, options), options.input);
 }
+
+export interface Served extends AsyncDisposable {
+  /** As the server printed it, token and all. */
+  url: string;
+  /** POSTs `body` as JSON, or GETs without one. */
+  send(path: string, body?: unknown, init?: RequestInit): Promise<Response>;
+  json(path: string, body?: unknown): Promise<Json>;
+}
+
+export async function serve(
+  repo: Repo,
+  args: string[] = [],
+  options: CliOptions = {},
+): Promise<Served> {
+  const allow = ["--allow-read", "--allow-env", "--allow-net=127.0.0.1"];
+  const child = start(repo, ["serve", "--port", "0", ...args], { allow, ...options });
+  let url = "";
+  for await (const piece of child.stdout.values({ preventCancel: true })) {
+    if ((url += new TextDecoder().decode(piece)).includes("\n")) break;
+  }
+  const [origin, token] = url.trim().split("/#token=");
+  const send: Served["send"] = (path, body, init) =>
+    fetch(`${origin}/api/${path}`, {
+      ...body !== undefined && { method: "POST", body: JSON.stringify(body) },
+      ...init,
+      headers: {
+        authorization: `Bearer ${token}`,
+        "content-type": "application/json",
+        ...init?.headers,
+      },
+    });
+  return {
+    url: url.trim(),
+    send,
+    json: async (path, body) => await (await send(path, body)).json(),
+    async [Symbol.asyncDispose](): Promise<void> {
+      child.kill();
+      await Promise.all([
+        child.stdin.close(),
+        child.stdout.cancel(),
+        child.stderr.cancel(),
+        child.status,
+      ]);
+    },
+  };
+}

@@ -1,0 +1,132 @@
+/** The read-only tools over the Model Context Protocol: one JSON-RPC message a line. */
+import { VERSION } from "../config.ts";
+import type { CodeIndex } from "../rag/index.ts";
+import { READ_TOOLS } from "../tools.ts";
+import { runTool } from "../tools/dispatch.ts";
+import { proposePatch } from "../tools/patch.ts";
+import { schemaOf, type Tool } from "../tools/tool.ts";
+import { attempt, messageOf } from "../workspace/errors.ts";
+
+/** These open with `initialize`. The newest comes first. */
+const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/** This one has no handshake: each request names it. */
+const STATELESS_REVISION = "2026-07-28";
+
+const META = "io.modelcontextprotocol/";
+const SERVER_INFO = { name: "ibid", version: VERSION };
+const CAPABILITIES = { tools: {} };
+const CACHEABLE = { ttlMs: 3_600_000, cacheScope: "public" };
+const CODES = {
+  parse: -32700,
+  request: -32600,
+  method: -32601,
+  params: -32602,
+  internal: -32603,
+  revision: -32022,
+};
+
+type Params = Record<string, unknown>;
+
+class RpcError extends Error {
+  constructor(readonly code: number, message: string, readonly data?: object) {
+    super(message);
+  }
+}
+
+export class McpServer {
+  readonly #running = new Map<unknown, AbortController>();
+  #isInitialized = false;
+
+  constructor(readonly index: CodeIndex) {}
+
+  /** The reply to one line, if it calls for one. */
+  async receive(line: string): Promise<object | undefined> {
+    const parsed = attempt(() => JSON.parse(line));
+    if (parsed === undefined) {
+      return refusal(null, new RpcError(CODES.parse, "The line is not JSON."));
+    }
+    if (!Array.isArray(parsed) || parsed.length === 0) return await this.#handle(parsed);
+    const replies = (await Promise.all(parsed.map((one) => this.#handle(one)))).filter(Boolean);
+    return replies.length > 0 ? replies : undefined;
+  }
+
+  async #handle(message: unknown): Promise<object | undefined> {
+    const { jsonrpc, id, method, params, result, error } = Object(message);
+    const hasId = typeof id === "string" || typeof id === "number";
+    if (method === undefined && (result || error)) return; // a reply, though we ask nothing
+    if (jsonrpc !== "2.0" || typeof method !== "string" || (id !== undefined && !hasId)) {
+      return refusal(
+        hasId ? id : null,
+        new RpcError(CODES.request, "This is no JSON-RPC request."),
+      );
+    }
+    if (method === "notifications/cancelled") this.#running.get(params?.requestId)?.abort();
+    if (!hasId) return;
+    const call = new AbortController();
+    this.#running.set(id, call);
+    const reply = await this.#answer(method, Object(params), call.signal)
+      .then((result) => ({ jsonrpc, id, result }), (error) => refusal(id, error));
+    this.#running.delete(id);
+    return call.signal.aborted ? undefined : reply;
+  }
+
+  async #answer(method: string, params: Params, signal: AbortSignal): Promise<object> {
+    const meta: Params = Object(params._meta);
+    const requested = meta[`${META}protocolVersion`];
+    if (method === "initialize") {
+      this.#isInitialized = true;
+      const known = HANDSHAKE_REVISIONS.find((revision) => revision === params.protocolVersion);
+      return {
+        protocolVersion: known ?? HANDSHAKE_REVISIONS[0],
+        capabilities: CAPABILITIES,
+        serverInfo: SERVER_INFO,
+      };
+    }
+    if (!requested && method === "ping") return {};
+    if (!requested && (this.#isInitialized || !/^(tools|server)\//.test(method))) {
+      return await this.#serveTools(method, params, signal);
+    }
+    if (requested && requested !== STATELESS_REVISION) {
+      const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested };
+      throw new RpcError(CODES.revision, "Unsupported protocol version", data);
+    }
+    if (!requested || !meta[`${META}clientCapabilities`]) {
+      throw new RpcError(
+        CODES.params,
+        "Send initialize first, or the protocol version and capabilities in _meta.",
+      );
+    }
+    const result = method === "server/discover"
+      ? {
+        supportedVersions: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS],
+        capabilities: CAPABILITIES,
+      }
+      : await this.#serveTools(method, params, signal);
+    const _meta = { [`${META}serverInfo`]: SERVER_INFO };
+    return { resultType: "complete", ...result, ...method !== "tools/call" && CACHEABLE, _meta };
+  }
+
+  async #serveTools(method: string, params: Params, signal: AbortSignal): Promise<object> {
+    const tools: Tool[] = [...READ_TOOLS, proposePatch()];
+    if (method === "tools/list") return { tools: tools.map(describe) };
+    if (method !== "tools/call") throw new RpcError(CODES.method, `There is no method ${method}.`);
+    const name = tools.find(({ name }) => name === params.name)?.name;
+    if (!name) throw new RpcError(CODES.params, `There is no tool named ${params.name}.`);
+    const call = { name, arguments: JSON.stringify(params.arguments ?? {}) };
+    const { text, image, error } = await runTool(tools, call, { index: this.index, signal });
+    const images = image ? [{ type: "image", data: image.base64, mimeType: image.type }] : [];
+    return { content: [{ type: "text", text }, ...images], isError: error !== null };
+  }
+}
+
+function describe(tool: Tool): object {
+  const { name, description } = tool;
+  return { name, description, inputSchema: schemaOf(tool), annotations: { readOnlyHint: true } };
+}
+
+function refusal(id: unknown, error: unknown): object {
+  const { code = CODES.internal, data } = error instanceof RpcError
+    ? error
+    : {} as Partial<RpcError>;
+  return { jsonrpc: "2.0", id, error: { code, message: messageOf(error), data } };
+}

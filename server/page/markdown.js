@@ -1,0 +1,83 @@
+/** The part of Markdown that answers use, built from elements: no text is ever parsed as HTML. */
+import { citation, element } from "./views.js";
+
+/** A citation's number stands between these while the text is taken apart. */
+const [OPEN, CLOSE] = ["\ue000", "\ue001"];
+const INLINE =
+  /(\ue000\d+\ue001)|`([^`\n]+)`|\*\*([^*\n]+)\*\*|\[([^[\]\n]*)\]\((\ue000\d+\ue001)\)/g;
+const ITEM = /^(\s*)(?:[-*•]|(\d+)[.)]) +(.*)/;
+
+export function markdown(answer, references = [], onCite) {
+  const places = references.flatMap((reference) =>
+    (reference.spans ?? []).map((span) => ({ span, reference }))
+  )
+    .sort((a, b) => b.span[0] - a.span[0]);
+  let text = answer.replaceAll(OPEN, "\ufffd");
+  places.forEach(({ span: [start, end] }, at) => {
+    if (at > 0 && end > places[at - 1].span[0]) return;
+    text = text.slice(0, start) + OPEN + at + CLOSE + text.slice(end);
+  });
+  const cite = (mark) => {
+    const { span, reference } = places[mark.slice(1, -1)];
+    return citation(reference, onCite, answer.slice(...span).replaceAll("`", ""));
+  };
+  return blocks(text.split("\n"), cite);
+}
+
+function blocks(lines, cite) {
+  const made = [];
+  for (let at = 0; at < lines.length;) {
+    const takeWhile = (holds) => {
+      const first = at;
+      while (at < lines.length && holds(lines[at])) at++;
+      return lines.slice(first, at);
+    };
+    const line = lines[at++];
+    if (isFence(line)) {
+      const code = takeWhile((line) => !isFence(line)).join("\n");
+      made.push(element("pre", { tabIndex: 0 }, element("code", {}, ...literal(code, cite))));
+      at++;
+    } else if (ITEM.test(line)) {
+      const [, indent, start, first] = line.match(ITEM);
+      const isInside = (line) => line.search(/\S/) > indent.length && !isFence(line);
+      const item = element("li", {}, ...inline(first, cite), ...blocks(takeWhile(isInside), cite));
+      const tag = start ? "ol" : "ul";
+      if (made.at(-1)?.localName !== tag) made.push(element(tag, { start }));
+      made.at(-1).append(item);
+    } else if (/^#{1,6} /.test(line)) {
+      made.push(element("h3", {}, ...inline(line.replace(/^#+ /, ""), cite)));
+    } else if (line.trim()) {
+      const rest = takeWhile((line) => line.trim() && !isFence(line) && !ITEM.test(line));
+      made.push(element("p", {}, ...inline([line, ...rest].join("\n").trim(), cite)));
+    }
+  }
+  return made;
+}
+
+function isFence(line) {
+  return /^\s*```/.test(line);
+}
+
+function inline(text, cite) {
+  const made = [];
+  let done = 0;
+  for (
+    const { 0: whole, 1: mark, 2: code, 3: bold, 4: label, 5: target, index } of text.matchAll(
+      INLINE,
+    )
+  ) {
+    made.push(text.slice(done, index));
+    done = index + whole.length;
+    if (mark) made.push(cite(mark));
+    else if (target) {
+      made.push(...label.includes(OPEN) ? inline(label, cite) : [`${label} `, cite(target)]);
+    } else if (bold) made.push(element("strong", {}, ...inline(bold, cite)));
+    else if (code.includes(OPEN)) made.push(...literal(code, cite));
+    else made.push(element("code", {}, code));
+  }
+  return [...made, text.slice(done)];
+}
+
+function literal(text, cite) {
+  return text.split(/(\ue000\d+\ue001)/).map((piece, at) => at % 2 ? cite(piece) : piece);
+}
