@@ -21,6 +21,8 @@ export function markdown(answer, references = [], onCite) {
     const { span, reference } = places[mark.slice(1, -1)];
     return citation(reference, onCite, answer.slice(...span).replaceAll("`", ""));
   };
+  // A chip needs no brackets around it.
+  text = text.replace(/(?<!\])\(`?(\ue000\d+\ue001)`?\)/g, "$1");
   return blocks(text.split("\n"), cite);
 }
 
