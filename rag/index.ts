@@ -46,7 +46,7 @@ export class CodeIndex {
   /** Reads what was added or changed, and saves the index where that is allowed. */
   refresh(): Ranker {
     const old = this.#ranker?.data ?? loadIndex(this.workspace.store) ?? emptyIndex();
-    const data = updateIndex(old, this.workspace, this.observer.progress);
+    const data = updateIndex(old, this.workspace, this.observer);
     if (data !== old) this.#save(data);
     if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
     return this.#ranker;

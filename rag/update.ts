@@ -1,4 +1,5 @@
 /** Brings an index up to date, reading only the files that are new or changed. */
+import type { Observer } from "../workspace/documents.ts";
 import { attempt, Failure } from "../workspace/errors.ts";
 import { formatBytes, splitLines } from "../workspace/text.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
@@ -14,20 +15,20 @@ import { definitionsIn } from "./symbols.ts";
 const NOT_TEXT =
   /\.(png|jpe?g|gif|webp|ico|svg|pdf|[7gx]z|zip|tar|jar|mp[34]|wav|woff2?|[ot]tf|wasm|so|dll|exe|[ao]|class|pyc|map)$/i;
 
-export type Progress = (done: number, total: number) => void;
-
 export function searchableFiles(workspace: Workspace): FileEntry[] {
-  const { root, settings } = workspace;
-  const files = workspace.list()
-    .filter(({ path, size }) => size <= settings.max_file_bytes && !NOT_TEXT.test(path));
-  const total = files.reduce((sum, file) => sum + file.size, 0);
+  const { root, settings, documents } = workspace;
+  const files = workspace.list().filter((file) => {
+    if (documents.needsConverter(file.path)) return documents.indexedText(file) !== undefined;
+    return file.size <= settings.max_file_bytes && !NOT_TEXT.test(file.path);
+  });
+  const total = files.reduce((sum, file) => sum + Math.min(file.size, settings.max_file_bytes), 0);
   if (total <= settings.max_index_bytes) return files;
   const [size, limit] = [total, settings.max_index_bytes].map(formatBytes);
   throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
 /** Returns `old` itself if nothing has changed. */
-export function updateIndex(old: IndexData, workspace: Workspace, progress?: Progress): IndexData {
+export function updateIndex(old: IndexData, workspace: Workspace, { progress }: Observer): IndexData {
   const unread = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, file) => {
     return unread.get(path)?.stamp === old.stamps[file] && unread.delete(path);
@@ -38,7 +39,8 @@ export function updateIndex(old: IndexData, workspace: Workspace, progress?: Pro
   const embedder = new Embedder();
   [...unread.values()].forEach((file, done) => {
     progress?.(done, unread.size);
-    addFile(data, embedder, file, attempt(() => workspace.readListed(file)) ?? "");
+    const text = workspace.documents.indexedText(file) ?? attempt(() => workspace.readListed(file));
+    addFile(data, embedder, file, text ?? "");
   });
   data.columns = mergeColumns(old.columns, renumbered, embedder.columns);
   return data;

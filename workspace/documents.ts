@@ -19,12 +19,13 @@ export class Documents {
   readonly #converted = new Map<string, { changed: string; parts: Map<string, string[]> }>();
   /** Present once `index --documents` has asked for them, until `clean`. */
   #indexed?: Indexed;
+  #isLoaded = false;
 
   constructor(readonly workspace: Workspace) {}
 
   /** The command for a file, or with a `suffix`, a further one such as `pdf.metadata`. */
   converterOf(path: string, suffix = ""): string[] | undefined {
-    const key = (path.match(/\.([^./]+)$/)?.[1].toLowerCase() ?? "") + suffix;
+    const key = path.includes(".") ? path.slice(path.lastIndexOf(".") + 1).toLowerCase() + suffix : "";
     const { converters } = this.workspace.settings;
     return Object.hasOwn(converters, key) && converters[key].length > 0
       ? converters[key]
@@ -110,7 +111,9 @@ export class Documents {
 
   #saved(): Indexed | undefined {
     const { store } = this.workspace;
-    if (this.#indexed || store.size(DOCUMENTS_FILE) === undefined) return this.#indexed;
+    if (this.#isLoaded) return this.#indexed;
+    this.#isLoaded = true;
+    if (store.size(DOCUMENTS_FILE) === undefined) return undefined;
     const entries = attempt(() => {
       const { version, files } = JSON.parse(store.readText(DOCUMENTS_FILE)!);
       const isWhole = version === VERSION &&

@@ -16,6 +16,8 @@ interface Run {
 
 export class IgnoreRules {
   readonly #runs: Run[] = [];
+  /** Many sets are empty or name only folders, and most paths are files. */
+  #namesFiles = false;
 
   /** `folder` is the absolute path that the patterns in `text` are relative to. */
   constructor(text: string, readonly folder: string, readonly ignoreCase = false) {
@@ -28,6 +30,7 @@ export class IgnoreRules {
       if (run?.ignores !== ignores || run.byName.length + run.byPath.length >= MAX_RUN_LENGTH) {
         runs.push(run = { ignores, byName: [], byPath: [] });
       }
+      this.#namesFiles ||= !line.endsWith("/");
       const kind = line.endsWith("/") ? FOLDER_MARK : `${FOLDER_MARK}?`;
       const source = globSource(pattern.replace(/^\//, "")) + kind;
       (pattern.includes("/") ? run.byPath : run.byName).push(source);
@@ -41,6 +44,7 @@ export class IgnoreRules {
 
   /** Whether the last matching rule ignores the absolute `path`; undefined if none matches. */
   verdict(path: string, isFolder: boolean): boolean | undefined {
+    if (!isFolder && !this.#namesFiles) return undefined;
     const relative = asBytes(path.slice(this.folder.length + 1));
     const subject = `${relative}/${isFolder ? FOLDER_MARK : ""}`;
     const name = subject.slice(relative.lastIndexOf("/") + 1);
