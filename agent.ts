@@ -21,6 +21,10 @@ import { failed, parseArguments, runTool } from "./tools/dispatch.ts";
 import { citationOf } from "./tools/format.ts";
 import { Failure, messageOf } from "./workspace/errors.ts";
 
+export type { Reference } from "./agent/citations.ts";
+export type { AgentEvent, Answer } from "./agent/events.ts";
+export { connect, type Model } from "./agent/model.ts";
+
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;
 const MAX_CALLS_PER_STEP = 16;

@@ -7,6 +7,7 @@ import { DEFAULTS, type Settings } from "./config.ts";
 import { CodeIndex } from "./rag/index.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
+export type { Settings } from "./config.ts";
 export type { CodeIndex, Hit, SearchOptions } from "./rag/index.ts";
 
 /** Opens the repository in `folder`. Nothing is read until the first search. */

@@ -5,7 +5,7 @@ import notesPrompt from "../prompts/notes.md" with { type: "text" };
 import type { Excerpt } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import { recall } from "../rag/recall.ts";
-import { fitting, formatExcerpt } from "../tools/format.ts";
+import { citationOf, fitting, formatExcerpt } from "../tools/format.ts";
 import { listNotes } from "../tools/notes.ts";
 import { excerptOf } from "../tools/read.ts";
 import { messageOf } from "../workspace/errors.ts";
@@ -45,7 +45,8 @@ export async function bestHits(
   const kept = fitting(excerpts, roomFor("hits", budget), Infinity);
   // One hit alone may be over the share. It goes all the same, and shrinks if it must.
   const text = (kept.length > 0 ? kept : excerpts.slice(0, 1)).join("\n").trimEnd();
-  return text && fill(hitsPrompt, { hits: text });
+  // A small model follows an example, just before the question, where it ignores a rule.
+  return text && fill(hitsPrompt, { hits: text, example: citationOf(hits[0]) });
 }
 
 /** The repository's AGENTS.md, and the notes that fit the question. */

@@ -28,7 +28,11 @@ export function searchableFiles(workspace: Workspace): FileEntry[] {
 }
 
 /** Returns `old` itself if nothing has changed. */
-export function updateIndex(old: IndexData, workspace: Workspace, { progress }: Observer): IndexData {
+export function updateIndex(
+  old: IndexData,
+  workspace: Workspace,
+  { progress }: Observer,
+): IndexData {
   const unread = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, file) => {
     return unread.get(path)?.stamp === old.stamps[file] && unread.delete(path);

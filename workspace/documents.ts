@@ -25,7 +25,9 @@ export class Documents {
 
   /** The command for a file, or with a `suffix`, a further one such as `pdf.metadata`. */
   converterOf(path: string, suffix = ""): string[] | undefined {
-    const key = path.includes(".") ? path.slice(path.lastIndexOf(".") + 1).toLowerCase() + suffix : "";
+    const key = path.includes(".")
+      ? path.slice(path.lastIndexOf(".") + 1).toLowerCase() + suffix
+      : "";
     const { converters } = this.workspace.settings;
     return Object.hasOwn(converters, key) && converters[key].length > 0
       ? converters[key]
