@@ -55,12 +55,20 @@ export const VERSION = "1.0.0";
 
 export const DEFAULTS = parse(bundled) as Settings;
 
+/** Names match however their makers spell them: llama.cpp, LM Studio. */
+export function isSameProvider(a: string, b: string): boolean {
+  const plain = (name: string): string => name.toLowerCase().replace(/[ ._-]/g, "");
+  return plain(a) === plain(b);
+}
+
 /** A key, a URL and a model belong to one server. Choosing another leaves them behind. */
 export function withoutStaleChoices(settings: Settings, next: Partial<Settings>): Settings {
-  if (settings.provider && next.provider && next.provider !== settings.provider) {
+  if (settings.provider && next.provider && !isSameProvider(next.provider, settings.provider)) {
     return { ...settings, api_key: null, base_url: null, model: null };
   }
+  const hostOf = (url: string | null = null): string | undefined =>
+    url?.match(/^(?:\w+:\/\/)?[^/]*/)?.[0];
   const hasServer = settings.provider || settings.base_url;
-  const moves = next.base_url && next.base_url !== settings.base_url;
+  const moves = next.base_url && hostOf(next.base_url) !== hostOf(settings.base_url);
   return hasServer && moves ? { ...settings, api_key: null } : settings;
 }

@@ -3,7 +3,7 @@ import { type AgentOptions, runAgent } from "../agent.ts";
 import failedPrompt from "../prompts/check_failed.md" with { type: "text" };
 import type { Approver } from "../tools/approval.ts";
 import { execute, wordsOf } from "../tools/command.ts";
-import { attempt, Failure, Unavailable } from "../workspace/errors.ts";
+import { attempt, Failure } from "../workspace/errors.ts";
 import { mayRun } from "../workspace/programs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Working } from "./events.ts";
@@ -11,23 +11,26 @@ import { fill } from "./messages.ts";
 
 /** `options` are those of the turn so far, so that a repair goes on from its transcript. */
 export async function* checkAndRepair(options: AgentOptions, approve: Approver): Working<void> {
-  const { index: { workspace }, signal } = options;
+  const { index, index: { workspace }, signal } = options;
   const command = workspace.settings.check ?? (yield* approvedGuess(workspace, approve));
-  for (let repairs = 0; command; repairs++) {
+  if (!command) return;
+  for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
     yield { type: "tool_start", name: "check", arguments: { command } };
+    // The edits are on disk by now, so whatever fails, the user must still get the turn's result.
+    const result = await execute(command, index, signal).catch((error) => {
+      if (!(error instanceof Failure)) throw error;
+      repairsLeft = 0;
+      return { passed: false, outcome: "it could not be started", output: error.message };
+    });
+    yield { type: "check", command, ...result };
+    if (result.passed || repairsLeft <= 0) return;
     try {
-      const result = await execute(command, workspace, signal);
-      yield { type: "check", command, ...result };
-      if (result.passed || repairs === workspace.settings.max_repairs) return;
       const request = fill(failedPrompt, { command, outcome: result.outcome });
       yield* runAgent(request, { ...options, material: result.output });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      // The edits are on disk by now, so the user must still get the turn's result.
-      if (error instanceof Unavailable) {
-        yield { type: "check", command, passed: false, outcome: "no run", output: error.message };
-      } else yield { type: "notice", message: `The repair failed. ${error.message}` };
-      return;
+      yield { type: "notice", message: `The repair failed. ${error.message}` };
+      repairsLeft = 0; // it may have edited first, so the check runs once more
     }
   }
 }

@@ -30,12 +30,17 @@ export function isVerified({ status }: Reference): boolean {
 
 /** The lines that reached the model, taken from the requests themselves: what was cut is not here. */
 export class Seen {
-  readonly #files = new Map<string, Map<number, string>>();
+  readonly #files = new Map<string, Map<number, Set<string>>>();
 
   record(sent: Message[]): void {
     for (const { content } of sent.filter(isResult)) {
       for (const { path, line, text } of linesShownIn(content)) {
-        this.#files.set(path, (this.#files.get(path) ?? new Map()).set(line, text.trim()));
+        // A line may come in several forms: whole, clipped, or misquoted in a worker's report.
+        const lines = this.#files.get(path) ?? new Map<number, Set<string>>();
+        this.#files.set(
+          path,
+          lines.set(line, (lines.get(line) ?? new Set<string>()).add(text.trim())),
+        );
       }
     }
   }
@@ -65,7 +70,7 @@ export class Seen {
     if (start_line < 1 || start_line > end_line || end_line > lines.length) return "missing";
     const shown = this.#files.get(path);
     const wasShown = (text: string, at: number): boolean =>
-      isSame(shown?.get(start_line + at), text);
+      [...shown?.get(start_line + at) ?? []].some((form) => isSame(form, text));
     return lines.slice(start_line - 1, end_line).every(wasShown) ? "verified" : "unread";
   }
 }
@@ -77,8 +82,7 @@ async function versionsOf(path: string, workspace: Workspace): Promise<string[][
   return isEnough ? converted : [await workspace.readLines(path).catch(() => []), ...converted];
 }
 
-function isSame(shown: string | undefined, actual: string): boolean {
-  if (shown === undefined) return false;
+function isSame(shown: string, actual: string): boolean {
   const unclipped = shown.replace(/^…|…$/g, "");
   const isClipped = unclipped !== shown && actual.length > MAX_LINE_LENGTH;
   return shown === actual.trim() || (isClipped && actual.includes(unclipped));

@@ -1,5 +1,6 @@
 /** Fits a conversation into a model's window. Sizes are in bytes, which need no tokenizer. */
 import { byteLength, fitting } from "../tools/format.ts";
+import { clip } from "../workspace/text.ts";
 import { isResult, type Message } from "./messages.ts";
 
 /** Numbered code takes about this many. Prose takes more, so the estimate errs on the safe side. */
@@ -10,6 +11,7 @@ const MESSAGE_OVERHEAD = 20;
 /** Providers scale an image down to about a thousand tokens. */
 const IMAGE_BYTES = 1000 * BYTES_PER_TOKEN;
 const STUB_BYTES = 200;
+const REASONING_KEPT = 1000;
 const CUT_NOTE = "[Cut to fit the context window. Ask for fewer lines to see the rest.]";
 
 /** How much a request may hold, leaving room for the reply. */
@@ -52,6 +54,10 @@ export function fit(conversation: Message[], budget: number): Message[] {
     if (first < 0 || next < 0) break;
     excess -= sizeOf(messages.splice(first, next - first));
   }
+  if (excess > 0 && messages[newest()]?.calls) {
+    const before = messages[newest()];
+    excess -= sizeOf([before]) - sizeOf([messages[newest()] = withShortReasoning(before)]);
+  }
   const results = [...messages.keys()].filter((at) => isResult(messages[at]));
   const share = Math.min(1, excess / sizeOf(results.map((at) => messages[at]).filter(canShrink)));
   for (const at of excess > 0 ? results : []) {
@@ -65,6 +71,15 @@ export function cutTo(text: string, bytes: number): string {
   if (byteLength(text) <= Math.max(bytes, STUB_BYTES)) return text;
   const room = Math.max(bytes, STUB_BYTES) - CUT_NOTE.length;
   return [...fitting(text.split("\n"), room, Infinity), CUT_NOTE].join("\n");
+}
+
+/** Long reasoning must not crowd out the results that it asked for. Signatures stay whole. */
+function withShortReasoning(message: Message): Message {
+  const fields = Object.entries(message.carried ?? {}).map(([field, value]) => {
+    return [field, typeof value === "string" ? clip(value, REASONING_KEPT) : value];
+  });
+  const carried = message.carried && Object.fromEntries(fields);
+  return { ...message, content: clip(message.content, REASONING_KEPT), carried };
 }
 
 function canShrink({ content }: Message): boolean {

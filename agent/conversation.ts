@@ -71,6 +71,15 @@ export class Conversation {
           yield event;
         }
       }
+    } catch (error) {
+      const changed = new Set(
+        result.patches.filter(({ applied }) => applied).map(({ path }) => path),
+      );
+      const warning = `Changed, and not checked: ${
+        [...changed].join(", ")
+      }. ibid undo puts that back.`;
+      if (changed.size > 0) this.index.observer.warn?.(warning);
+      throw error;
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
       const messages = remembered(question, transcript.slice(earlier), said);

@@ -1,5 +1,5 @@
 /** Works out from the settings which server to talk to, with which key. */
-import type { Provider, Settings } from "../config.ts";
+import { isSameProvider, type Provider, type Settings } from "../config.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { env, granted } from "../workspace/permissions.ts";
 
@@ -35,12 +35,11 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   };
 }
 
-/** The row's name for `written`, which may be spelled as its makers do: llama.cpp, LM Studio. */
 export function providerNamed(written: string, { providers }: Settings): string {
-  const plain = (name: string): string => name.toLowerCase().replace(/[ ._-]/g, "");
   const known = Object.keys(providers);
-  const name = [written, ...known.filter((name) => plain(name) === plain(written))]
-    .find((name) => known.includes(name));
+  const name = known.includes(written)
+    ? written
+    : known.find((one) => isSameProvider(one, written));
   if (name) return name;
   throw new UsageError(`There is no provider named ${written}. Choose from: ${known.join(", ")}.`);
 }

@@ -88,7 +88,8 @@ async function* valuesIn<Value>(
     const value = /^\s/.test(data) && pending !== data
       ? undefined
       : attempt(() => JSON.parse(pending));
-    if (isError || line.startsWith("error:") || value?.error || value?.[0]?.error) {
+    const error = value?.error ?? value?.[0]?.error ?? value?.choices?.[0]?.error;
+    if (error || isError || line.startsWith("error:") || value?.object === "error") {
       throw refuse(pending);
     }
     if (value === undefined) continue;

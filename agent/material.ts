@@ -8,7 +8,7 @@ import { recall } from "../rag/recall.ts";
 import { citationOf, fitting, formatExcerpt } from "../tools/format.ts";
 import { listNotes } from "../tools/notes.ts";
 import { excerptOf } from "../tools/read.ts";
-import { messageOf } from "../workspace/errors.ts";
+import { messageOf, UsageError } from "../workspace/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { cutTo } from "./context.ts";
 import { fill } from "./messages.ts";
@@ -91,7 +91,12 @@ export async function addFile(
 ): Promise<void> {
   const { path } = workspace.file(named);
   const lines = await workspace.readLines(path);
-  if (lines.length < first) return void notes.push(`${path} has ${lines.length} lines.`);
+  if (lines.length === 0) return void notes.push(`${path} is empty.`);
+  if (first > Math.min(last, lines.length)) {
+    throw new UsageError(
+      `${path} has ${lines.length} lines, so ${first}-${last} is no range in it.`,
+    );
+  }
   const excerpt = excerptOf(path, lines, first, Math.min(last, first + MAX_SUBJECT_LINES - 1));
   excerpts.push(excerpt);
   if (excerpt.end_line < Math.min(last, lines.length)) {

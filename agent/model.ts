@@ -35,6 +35,10 @@ export function connect(chosen: Partial<Settings>): Model | undefined {
   return endpoint && new Model(endpoint, settings);
 }
 
+export function firstChatModel(names: string[]): string | undefined {
+  return names.find((name) => !/embed/i.test(name));
+}
+
 export class Model {
   /** How many bytes a request may hold. It falls when a server says "too long". */
   budget: number;
@@ -54,8 +58,7 @@ export class Model {
   async *reply(asked: ModelRequest): Working<Reply> {
     const tools = asked.mayCall ? asked.tools : [];
     // A local server often has one model. One that cannot list its models may not need a name.
-    this.endpoint.model ??= (await this.list(asked.signal).catch(() => []))
-      .find((name) => !/embed/i.test(name)) ?? "default";
+    this.endpoint.model ??= firstChatModel(await this.list(asked.signal).catch(() => []));
     for (let retries = 0, shrinks = 0;;) {
       const manner = this.#manner;
       const described = manner.usesText
@@ -118,7 +121,7 @@ export class Model {
     const { usesText, fields } = this.#manner;
     const messages = alternating(usesText ? asText(sent, tools) : sent);
     const ours: Record<string, unknown> = {
-      model: endpoint.model,
+      model: endpoint.model ?? "default",
       stream: true,
       ...this.dialect.body(messages, endpoint, settings.temperature),
       tools: tools.length > 0 && !usesText ? describeTools(tools) : null,

@@ -34,6 +34,7 @@ Deno.test("pieces of parallel calls land on their own call, however they are lab
     ],
     [open({ id: "a" }), open({ id: "b" }), more({ id: "a" }, x), more({ id: "b" }, y)],
     [whole(x), whole(y)],
+    [open({ index: 0 }), more({ index: 0 }, x), open({ index: 0 }), more({ index: 0 }, y)],
   ];
   using repo = new Repo(FILES);
   for (const pieces of streams) {
@@ -72,7 +73,14 @@ Deno.test("reasoning and signatures go back as they came, and are never the answ
 Deno.test("a cut or malformed stream, or an error inside a 200, is tried again", async () => {
   using repo = new Repo(FILES);
   const start = delta({ content: "The cause is" });
-  const broken = [[start], [start, { error: "busy" }], [delta({ tool_calls: [null] })]];
+  const broken = [
+    [start],
+    [delta({ content: "" })],
+    [start, delta({}, "abort")],
+    [start, { object: "error" }, "[DONE]"],
+    [start, { error: "busy" }],
+    [delta({ tool_calls: [null] })],
+  ];
   await Promise.all(broken.map(async (pieces) => {
     await using server = new ModelServer([stream(pieces), "whole"]);
     assertEquals((await talk(repo, server)()).answer, "whole");
@@ -100,6 +108,7 @@ Deno.test("a spent quota, a wrong key or a long wait stops at once, with the mes
     [refusal(429, "insufficient_quota", NOW), "insufficient_quota"],
     [refusal(429, "slow down", { "retry-after": "86400" }), "wait of 86400 s"],
     [refusal(401, "bad key sk-dummy-123"), "bad key [key]"],
+    [Response.json({ error: { code: 401, message: "in a 200" } }), "in a 200"],
     [refusal(402, "no credit"), "no credit"],
     [refusal(500, "boom", { "x-should-retry": "false" }), "boom"],
     [Response.json([{ error: { message: "in an array" } }], { status: 400 }), "400: in an array"],

@@ -87,11 +87,15 @@ function addCallPiece(
   let call = typeof index !== "number"
     ? calls.findLast((call) => id && call.id === id) ?? calls.at(-1)
     : byIndex.get(index);
-  // Some servers give every call the same index, or none. A new id, or a new name, tells them apart.
-  const isAnother = id && call?.id && id !== call.id ||
-    name && call?.name && call.arguments && parseArguments(call.arguments) && json;
-  if (isAnother) call = calls.find((call) => id && call.id === id && !name);
-  if (!call) calls.push(call = { id: "", name: "", arguments: "" });
+  // Some servers give every call the same index, or none. Then a new id tells them apart, or a
+  // new name or object after arguments that are whole.
+  const opens = (name && name !== call?.name) ||
+    (json && (typeof json !== "string" || json[0] === "{"));
+  const isAnother = (id && call?.id && id !== call.id) ||
+    (opens && call?.arguments && parseArguments(call.arguments));
+  const lastName = isAnother && !name ? call!.name : "";
+  if (isAnother) call = calls.find((other) => id && other.id === id && other !== call && !name);
+  if (!call) calls.push(call = { id: "", name: lastName, arguments: "" });
   byIndex.set(index, call);
   call.id ||= `${id ?? ""}`;
   call.name ||= `${name ?? ""}`;

@@ -6,7 +6,15 @@ import { Failure } from "../workspace/errors.ts";
 import { Seen } from "./citations.ts";
 import type { Answer, Task, Working } from "./events.ts";
 import { fill, isResult, type Message } from "./messages.ts";
-import { conclude, consult, progress, reportsOf, runTask, stepsForEach, tasksIn } from "./tasks.ts";
+import {
+  askForTasks,
+  conclude,
+  consult,
+  progress,
+  reportsOf,
+  runTask,
+  stepsForEach,
+} from "./tasks.ts";
 
 const MAX_STEPS = 6;
 const TRIES = 2;
@@ -14,7 +22,7 @@ const TRIES = 2;
 export async function* runPlan(question: string, given: AgentOptions): Working<Answer> {
   const options = { seen: new Seen(), ...given };
   const prompt = fill(planPrompt, { question, most: `${MAX_STEPS}` });
-  const tasks = tasksIn(yield* consult(options, prompt, options.transcript ?? []), MAX_STEPS);
+  const tasks = yield* askForTasks(prompt, MAX_STEPS, options);
   if (tasks.length === 0) {
     yield { type: "notice", message: "The model wrote no plan, so it answers without one." };
     return yield* runAgent(question, options);
@@ -43,7 +51,7 @@ async function* judge(task: Task, transcript: Message[], options: AgentOptions):
   const prompt = fill(judgePrompt, { step: task.title, report: task.report!.slice(0, 2000) });
   try {
     const verdict = yield* consult(options, prompt, results);
-    const [word = ""] = verdict.match(/\b(pass|fail)(ed)?\b/i) ?? [];
+    const [word = ""] = verdict.match(/\b(PASS|FAIL)(ED)?\b|(?<=^\W*)(?i:pass|fail)/) ?? [];
     if (/^pass/i.test(word)) return;
     // With no verdict to go by, a step has failed if every one of its calls did.
     const calls = transcript.filter(({ role }) => role === "tool");

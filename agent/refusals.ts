@@ -31,7 +31,10 @@ export class ServerError extends Failure {
 }
 
 /** Reads an error, whether it came as a status or inside a 200. */
-export function serverError(body: string, { status, headers, url }: Response): ServerError {
+export function serverError(body: string, response: Response): ServerError {
+  const { headers, url } = response;
+  const status = response.ok && Number(body.match(/"code":\s*([45]\d\d)\b/)?.[1]) ||
+    response.status;
   const said = clip(messageIn(body).replace(/\s+/g, " ").trim(), 400) || "(no message)";
   const message = `${url} answered ${status === 200 ? "with an error" : status}: ${said}`;
   if (status === 401 || status === 403) {
@@ -50,7 +53,7 @@ export function serverError(body: string, { status, headers, url }: Response): S
       : "Check the base URL: most end in /v1, and Ollama takes --provider ollama.";
     return new ServerError(`${message}\n${cure}`, "final");
   }
-  const waitMs = requestedWait(headers);
+  const waitMs = requestedWait(headers, body);
   if (waitMs !== undefined && waitMs > MAX_WAIT_MS) {
     return new ServerError(
       `${message}\nIt asks for a wait of ${Math.round(waitMs / 1000)} s.`,
@@ -62,15 +65,16 @@ export function serverError(body: string, { status, headers, url }: Response): S
 
 function messageIn(body: string): string {
   const [value] = [attempt(() => JSON.parse(body))].flat();
-  const message = value?.error?.message ?? value?.error ?? value?.message;
+  const message = (value?.choices?.[0] ?? value)?.error?.message ?? value?.error ?? value?.message;
   return typeof message === "string" ? message : body;
 }
 
-function requestedWait(headers: Headers): number | undefined {
+function requestedWait(headers: Headers, body: string): number | undefined {
   const after = headers.get("retry-after") ?? "";
   const readings = [
     parseFloat(headers.get("retry-after-ms") ?? ""),
     /^[-\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
+    Number(body.match(/"retryDelay":\s*"([\d.]+)s"/)?.[1]) * 1000, // Gemini's way
   ];
   return readings.find((ms) => ms >= 0);
 }

@@ -36,7 +36,9 @@ export async function* streamReply(
   const draft: Draft = { content: "", calls: [], carried: {} };
   const read = dialect.reader(draft);
   const visible = new VisibleText(secretOf(endpoint));
+  let pieces = 0;
   for await (const piece of request<never>(endpoint, dialect.chatPath, body, signal)) {
+    pieces++;
     if (piece === DONE) draft.finish ??= "stop";
     const text = piece === DONE ? "" : attempt(() => read(piece));
     if (typeof text !== "string") throw new ServerError("The reply is malformed.", "passing");
@@ -44,6 +46,7 @@ export async function* streamReply(
     const shown = visible.push(text);
     if (shown) yield { type: "answer_delta", text: shown };
   }
+  if (pieces === 0) draft.finish = "stop"; // empty, which is not the same as cut off
   // A server can echo the key into any field, and from here on the reply is shown and stored.
   const json = hideKey(JSON.stringify(draft), endpoint);
   trace?.("Reply", json);
@@ -62,6 +65,9 @@ function checkEnding(
   sentBytes: number,
 ): string[] {
   const isEmpty = !content && calls.length === 0 && Object.keys(carried).length === 0;
+  if (!finish || /error|abort|insufficient/.test(finish)) {
+    throw new ServerError("The reply was cut off before its end.", "passing");
+  }
   // An empty 200 is how LM Studio says "too long".
   const isMute = isEmpty && !usage?.completion_tokens && finish !== "content_filter";
   if (finish === "model_context_window_exceeded" || isMute) {
@@ -69,9 +75,6 @@ function checkEnding(
       "The server sent no whole reply. Its context may be too small.",
       "too_long",
     );
-  }
-  if (!finish || finish.includes("error")) {
-    throw new ServerError("The reply was cut off before its end.", "passing");
   }
   if (finish === "content_filter") {
     throw new ServerError("The provider's content filter stopped the reply.", "final");

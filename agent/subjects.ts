@@ -7,6 +7,7 @@ import { mapOf } from "../tools/map.ts";
 import { attempt, Failure, messageOf, UsageError } from "../workspace/errors.ts";
 import { nearest } from "../workspace/nearest.ts";
 import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
+import { withoutColours } from "../workspace/text.ts";
 import { addFile, type Evidence } from "./material.ts";
 
 const MAX_CHOICES = 8;
@@ -29,27 +30,39 @@ export async function addSubject(
   }
   if (isFile(within)) return await addSymbol(evidence, index, symbol, workspace.file(within).path);
   if (workspace.isFolder(subject)) return await addFolder(evidence, index, subject);
-  if (subject.includes("/")) workspace.file(subject); // throws, with the nearest files
   try {
     await addSymbol(evidence, index, subject);
   } catch (error) {
     if (error instanceof UsageError) throw error;
-    const files = nearest(subject, workspace.lastListed().map(({ path }) => path)).join(", ");
-    throw new Failure(`${messageOf(error)}\nNor is it a file. Nearest: ${files}`);
+    const paths = workspace.lastListed().flatMap((
+      { path },
+    ) => [path, path.replace(/\/[^/]*$/, "")]);
+    const notSymbol = subject.includes("/") ? "" : `${messageOf(error)}\n`;
+    throw new Failure(
+      `${notSymbol}There is no file ${subject}. Nearest: ${nearest(subject, paths).join(", ")}`,
+    );
   }
 }
 
 /** The diff itself, and its changed lines as they are now, which are what can be cited. */
-export async function addDiff(evidence: Evidence, index: CodeIndex, diff: string): Promise<void> {
+export async function addDiff(
+  evidence: Evidence,
+  index: CodeIndex,
+  coloured: string,
+): Promise<void> {
+  const diff = withoutColours(coloured);
   const sections = diff.split(/^diff /m.test(diff) ? /^(?=diff )/m : /^(?=--- .*\n\+\+\+ )/m);
   const open = sections.filter((section) => {
     const paths = section.match(/(?<=^(?:---|\+\+\+) "?)[^\t"\n]+/gm) ?? [];
     return !paths.slice(0, 2).some((path) => isSecretPath(path)) && !holdsPrivateKey(section);
   });
+  if (open.length === 0) {
+    throw new UsageError("All of that is a change to secrets, which are never shown.");
+  }
   if (open.length < sections.length) index.observer.warn?.("Changes to secrets were left out.");
   evidence.notes.push(open.join("").trimEnd());
   const hunks = open.flatMap((section) => {
-    const path = section.match(/^\+\+\+ (?:b\/)?([^\t\n]+)/m)?.[1] ?? "";
+    const path = changedPath(section);
     return [...section.matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))?/gm)].map(([, first, size = 1]) => {
       return { path, first: Number(first), last: Number(first) + Number(size) - 1 };
     });
@@ -63,6 +76,16 @@ export async function addDiff(evidence: Evidence, index: CodeIndex, diff: string
     // The diff may be of another branch, or of files that are gone.
     await addFile(evidence, index.workspace, path, first, last).catch(() => {});
   }
+}
+
+/** Git marks the new side with a letter, and writes other characters than ASCII as octal bytes. */
+function changedPath(section: string): string {
+  const written = section.match(/^\+\+\+ "?(?:[bciw]\/)?([^\t\n"]+)/m)?.[1] ?? "";
+  return written.replace(/(\\[0-7]{3})+/g, (run) => {
+    return new TextDecoder().decode(
+      Uint8Array.from(run.split("\\").slice(1), (byte) => parseInt(byte, 8)),
+    );
+  });
 }
 
 async function addFolder(

@@ -9,8 +9,19 @@ import { bestHits, present } from "./material.ts";
 import { fill, type Message } from "./messages.ts";
 
 const MAX_TITLE_LENGTH = 300;
-/** All the tasks of a turn together get this many times `max_steps`. */
+/** All the tasks of a turn together get this many times `max_steps`, for each try. */
 const STEP_ALLOWANCE = 2;
+
+/** Asks for a list of tasks, showing the conversation so far and any subject. */
+export async function* askForTasks(
+  prompt: string,
+  most: number,
+  options: AgentOptions,
+): Working<Task[]> {
+  const { transcript = [], material } = options;
+  const subject: Message[] = material ? [{ role: "material", content: material }] : [];
+  return tasksIn(yield* consult(options, prompt, [...transcript, ...subject]), most);
+}
 
 /** One reply with no tools. `shown` is what the model sees before the prompt. */
 export async function* consult(
@@ -26,11 +37,19 @@ export async function* consult(
 /** The items of a numbered or bulleted list, or of a JSON array. Prose has none. */
 export function tasksIn(reply: string, most: number): Task[] {
   const json = attempt(() =>
-    JSON.parse(reply.slice(reply.indexOf("["), reply.lastIndexOf("]") + 1))
+    JSON.parse(reply.match(/(?:^|```(?:json)?)\s*(\[.*\]|\{.*\})\s*(?:$|```)/s)![1])
   );
-  const items = (marker: string): string[] =>
-    reply.match(new RegExp(`(?<=^ ?${marker} +)\\S.*`, "gim")) ?? [];
-  const lists: unknown[][] = [items("(?:step )?\\d+[.):]"), items("[-*•]"), json ?? []];
+  const items = (marker: string): string[] => {
+    const rows = [
+      ...reply.matchAll(new RegExp(`^( *)(?:#+ )?[*]{0,2}${marker}[*]{0,2} +(\\S.*)`, "gim")),
+    ];
+    // Those that are indented further are the details of another.
+    return rows.filter((row) => row[1].length < rows[0][1].length + 3).map((row) =>
+      row[2].replaceAll("**", "")
+    );
+  };
+  const inJson = [json, ...Object.values(json ?? {})].find(Array.isArray) ?? [];
+  const lists: unknown[][] = [items("(?:step )?\\d+[.):]"), items("[-*•]"), inJson];
   const titles = lists.map((list) => list.filter((item) => typeof item === "string"))
     .find((list) => list.length > 0) ?? [];
   return [...new Set(titles)].slice(0, most).map((title) => {
@@ -97,15 +116,26 @@ export async function* conclude(
   tasks: Task[],
   options: AgentOptions,
 ): Working<Answer> {
-  const material = reportsOf(tasks, options.model.budget);
-  const maxSteps = stepsForEach(tasks, options);
-  const answer = yield* runAgent(question, { ...options, material, maxSteps });
+  const reports = reportsOf(tasks, options.model.budget);
+  const material = [options.material, reports].filter(Boolean).join("\n\n");
+  let answer: Answer;
+  try {
+    answer = yield* runAgent(question, {
+      ...options,
+      material,
+      maxSteps: stepsForEach(tasks, options),
+    });
+  } catch (error) {
+    if (!(error instanceof Failure) || tasks.every(({ status }) => status === "failed")) {
+      throw error;
+    }
+    yield { type: "notice", message: `The reports could not be joined. ${error.message}` };
+    const text = tasks.map(({ title, report }) => `${title}\n${report}`).join("\n\n");
+    answer = { text, references: await options.seen!.check(text, options.index.workspace) };
+  }
   const failed = tasks.filter(({ status }) => status === "failed").map(({ title }) => `- ${title}`);
-  if (failed.length === 0) return answer;
-  const amended = {
-    ...answer,
-    text: `${answer.text}\n\nThese steps failed:\n${failed.join("\n")}`,
-  };
+  const ending = failed.length > 0 ? `\n\nThese steps failed:\n${failed.join("\n")}` : "";
+  const amended = { ...answer, text: answer.text + ending };
   yield { type: "answer", ...amended };
   return amended;
 }

@@ -3,6 +3,7 @@ import { Repo } from "../testing/fixtures.ts";
 import { call, hang, ModelServer, refusal } from "../testing/model_server.ts";
 import { talk } from "../testing/run.ts";
 import { runPlan } from "./plan.ts";
+import { tasksIn } from "./tasks.ts";
 import { runWorkers } from "./workers.ts";
 
 const FILES = { "w.txt": "1\n", "x.txt": "2\n", "y.txt": "3\n", "z.txt": "4\n" };
@@ -87,4 +88,28 @@ Deno.test("workers share a bound on steps, and an interrupt stops them all", asy
   await assertRejects(() => talk(repo, slow)("unmatched", { ...workers(2), signal: stop.signal }));
   await closed.promise;
   assertEquals(slow.requests.length, 3);
+});
+
+Deno.test("lists are read as models write them", () => {
+  const replies = [
+    "1. a\n  2. b",
+    "**1. a**\n**2.** b",
+    "### Step 1: a\n- how\n### Step 2: b",
+    '```json\n{"steps": ["a", "b"]}\n```',
+  ];
+  for (const reply of replies) {
+    assertEquals(tasksIn(reply, 9).map(({ title }) => title), ["a", "b"]);
+  }
+  assertEquals(tasksIn('It reads config["DEBUG"]', 9), []);
+});
+
+Deno.test("if the joining fails, the reports are the answer", async () => {
+  using repo = new Repo(FILES);
+  const report = (body) => last(body).startsWith("x.txt") ? "x.txt:1: a two" : reader(body);
+  await using server = new ModelServer([
+    "1. x",
+    (body) => partOf(body) ? report(body) : refusal(400, "no"),
+  ]);
+  const turn = await talk(repo, server)("unmatched", workers(2));
+  assertEquals([turn.answer, turn.references[0].status], ["x\nx.txt:1: a two", "verified"]);
 });

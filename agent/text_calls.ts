@@ -44,7 +44,11 @@ const FORMS: Form[] = [
     opening: /<｜+DSML｜+invoke name="([\w.-]+)">/y,
     read: tagged(/\s*<｜+DSML｜+parameter name="(\w+)"[^>]*>(.*?)<\/｜+DSML｜+parameter>/sy),
   },
-  { opening: /(?=\{\s*"name"\s*:)/y, read: bareCall, ambiguous: true },
+  {
+    opening: /(?=\{\s*"(?:name|type|arguments|parameters)"\s*:)/y,
+    read: bareCall,
+    ambiguous: true,
+  },
 ];
 
 const ANY_OPENING = new RegExp(FORMS.map(({ opening }) => opening.source).join("|"), "gim");
@@ -84,7 +88,9 @@ function readCall(
     const match = opening.exec(text);
     const found = match && read(text, opening.lastIndex, match[1]);
     if (!found) continue;
-    const isCall = !(ambiguous || isInCode) || offered.includes(found.name);
+    // A name that was not offered is a mistaken call only where real arguments follow it.
+    const hasArguments = found.arguments.startsWith("{") && found.end > opening.lastIndex;
+    const isCall = offered.includes(found.name) || (hasArguments && !ambiguous && !isInCode);
     return isCall ? { ...found, name: found.name || "(unreadable call)" } : { ...found, name: "" };
   }
 }
@@ -103,8 +109,9 @@ function jsonCall(text: string, from: number): Found {
   const end = endOfJson(text, from);
   const json = text.slice(from, end);
   const name = json.match(/"name"\s*:\s*"([^"]*)"/)?.[1] ?? "";
-  const call = parseArguments(json);
-  if (!call) return { name, arguments: json, end };
+  const parsed = parseArguments(json);
+  if (!parsed) return { name, arguments: json, end };
+  const call: Record<string, unknown> = Object(parsed.function ?? parsed);
   const args = call.arguments ?? call.parameters ?? "";
   const given = typeof args === "string" ? args : JSON.stringify(args);
   return { name: String(call.name ?? ""), arguments: given, end };

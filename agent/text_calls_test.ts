@@ -12,6 +12,7 @@ const FORMS = [
   (name, args) => `tool: ${name}(${JSON.stringify(args, null, 1)})`,
   (name, args) => `<tool_call>\n${object(name, args)}\n</tool_call>`,
   (name, args) => object(name, args),
+  (name, parameters) => JSON.stringify({ type: "function", parameters, name }),
   (name, args) => `\`\`\`json\n${object(name, args)}\n\`\`\``,
   (name, args) => `<tool_call><function=${name}>${parameters(args)}</function></tool_call>`,
   (name, args) => `<function=${name}>${parameters(args)}</function>`,
@@ -51,6 +52,8 @@ Deno.test("code and talk that look like calls stay in the answer", () => {
     'It is {"name": "grep", "version": "1"}.',
     '```json\n{"name":"other","arguments":{}}\n```',
     "```yaml\ntool: hammer(2)\n```",
+    "It uses:\nTool: esbuild (version 0.20)",
+    "Some write <function=NAME> there.",
     "The option is:\n    tool: hammer(2)",
     'Models write `<tool_call>{"name":"grep"}` here.',
   ];
@@ -58,12 +61,20 @@ Deno.test("code and talk that look like calls stay in the answer", () => {
 });
 
 Deno.test("reasoning is removed, and tags that are talked about are not", () => {
-  const hidden = ["<think>a `b</think>\nok", "a\n</think>\n\nok", "a</think>ok", "ok\n<think>a"];
+  const hidden = [
+    "<think>a `b</think>\nok",
+    "a\n</think>\n\nok",
+    "a</think>ok",
+    '"a"</think>\nok',
+    "```a\n</think> ok",
+    "ok\n<think>a",
+  ];
   for (const reply of hidden) assertEquals(withoutReasoning(reply), "ok");
   const kept = [
     "It strips <think> and </think>.",
     "```\nx = '</think>'\n<think>\n```",
-    "The </think> tag ends it.",
+    "The </think> (closing) tag ends it.",
+    'tool: grep({"pattern":"end|</think>"})',
   ];
   for (const reply of kept) assert(withoutReasoning(reply) === reply, reply);
 });

@@ -5,18 +5,24 @@ const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\
 const [OPENING, CLOSING] = ["<think>", "</think>"];
 
 const LEADING_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
-/**
- * A later block starts its own line. A template may open the first block itself, so that only the
- * closing tag shows. Other tags are being talked about.
- */
-const OTHER_REASONING =
-  /(?<=\n)<think>.*?(<\/think>|$)|^((?!<think>).)*?(?<!["'])<\/think>(?! [a-z]|[,.)])/gs;
+/** A later block starts its own line. Any other opening tag is being talked about. */
+const LATER_REASONING = /(?<=\n)<think>.*?(<\/think>|$)/gs;
+/** Where a template opened the block, only this shows: at an end of its line, or between words. */
+const LONE_CLOSING = /^<\/think>|<\/think>[ \r]*$|(?<=[\p{L}\d.!?。])<\/think> ?(?=[\p{L}\d])/mu;
 
 export function withoutReasoning(content: string): string {
   let text = content.replace(LEADING_REASONING, "");
-  if (!text.includes("think>")) return text.trim();
+  const closing = LONE_CLOSING.exec(text);
+  if (closing && text === content) {
+    const [before, after] = [
+      text.slice(0, closing.index),
+      text.slice(closing.index + closing[0].length),
+    ];
+    const isInFence = [before, after].every((side) => side.split("```").length % 2 === 0);
+    if (!isInFence && !before.includes(OPENING)) text = after;
+  }
   for (
-    const { index, 0: block } of [...withCodeBlanked(text).matchAll(OTHER_REASONING)].reverse()
+    const { index, 0: block } of [...withCodeBlanked(text).matchAll(LATER_REASONING)].reverse()
   ) {
     text = text.slice(0, index) + text.slice(index + block.length);
   }

@@ -7,7 +7,7 @@ import { Failure } from "../workspace/errors.ts";
 import { Seen } from "./citations.ts";
 import type { AgentEvent, Answer, Working } from "./events.ts";
 import { fill } from "./messages.ts";
-import { conclude, consult, progress, runTask, stepsForEach, tasksIn } from "./tasks.ts";
+import { askForTasks, conclude, progress, runTask, stepsForEach } from "./tasks.ts";
 
 const MAX_PARTS = 8;
 const USUAL_PARTS = 4;
@@ -21,7 +21,7 @@ export async function* runWorkers(
   const options = { seen: new Seen(), ...given };
   const most = Math.min(MAX_PARTS, Math.max(USUAL_PARTS, workers));
   const prompt = fill(splitPrompt, { question, most: `${most}` });
-  const tasks = tasksIn(yield* consult(options, prompt, options.transcript ?? []), MAX_PARTS);
+  const tasks = yield* askForTasks(prompt, MAX_PARTS, options);
   if (tasks.length === 0) {
     yield { type: "notice", message: "The model did not split the question, so one loop answers." };
     return yield* runAgent(question, options);

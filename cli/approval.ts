@@ -1,7 +1,7 @@
 /** Shows what a tool wants to do, and asks the user. */
 import type { Approver, Request, Verdict } from "../tools/approval.ts";
 import { Interrupted } from "../workspace/errors.ts";
-import { readLine } from "./input.ts";
+import { discardTyped, readLine } from "./input.ts";
 import { renderDiff } from "./render.ts";
 import { bold, note } from "./terminal.ts";
 
@@ -16,6 +16,7 @@ export function approver(yes: boolean, turn: AbortController): Approver {
     if (diff) note(renderDiff(diff));
     if (allowed.has(kind)) return { approved: true };
     if (!Deno.stdin.isTerminal()) return { approved: false, reason: NO_TERMINAL };
+    await discardTyped();
     note(bold(`${action}?`));
     try {
       const { all, ...verdict } = await askUser(

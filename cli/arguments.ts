@@ -63,6 +63,9 @@ export function parseCommandLine(args: string[]): { words: string[]; flags: Flag
 /** The ID is optional, so in `ask --resume "and then?"` the parser has taken the question for it. */
 function withResumeSettled(words: string[], flags: Flags): { words: string[]; flags: Flags } {
   const { resume } = flags;
+  if (resume && /^(ask|edit|chat)$/.test(resume)) {
+    return { words: [resume, ...words], flags: { ...flags, resume: "" } };
+  }
   const lacksOperand = words.length === 1 && words[0] !== "chat";
   if (!resume || !lacksOperand || /^\d{8}-[\da-f]+$/.test(resume)) return { words, flags };
   return { words: [...words, resume], flags: { ...flags, resume: "" } };

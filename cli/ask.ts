@@ -38,6 +38,7 @@ export async function edit(invocation: Invocation): Promise<number> {
     warn(`Nothing was written: ${NO_TERMINAL}`);
     return 1;
   }
+  if (result?.patches.every(({ applied }) => !applied)) warn("No file was changed.");
   return exitCodeOf(result, invocation);
 }
 

@@ -1,5 +1,6 @@
 /** The conversation: questions and slash commands, a line at a time. */
 import { Conversation } from "../agent/conversation.ts";
+import { wordsOf } from "../tools/command.ts";
 import { Failure, Interrupted, messageOf, UsageError } from "../workspace/errors.ts";
 import { nearest } from "../workspace/nearest.ts";
 import { clip, count } from "../workspace/text.ts";
@@ -37,6 +38,7 @@ const SLASH_COMMANDS: Record<string, (invocation: Invocation, talk: Talk) => unk
 
 export async function chat(invocation: Invocation): Promise<number> {
   invocation.expect();
+  if (invocation.settings.check) wordsOf(invocation.settings.check); // refused before any edit
   const talk = new Talk(invocation);
   const { id, turns } = talk.conversation;
   note(`${bold("ibid")} in ${invocation.workspace.root}. Ask a question, or type /help or exit.`);

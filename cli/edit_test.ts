@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { hasEnded, Repo, until } from "../testing/fixtures.ts";
-import { call, ModelServer } from "../testing/model_server.ts";
+import { call, ModelServer, refusal } from "../testing/model_server.ts";
 import { ALL, finish, ibid, start } from "../testing/run.ts";
 
 const FILES = { "a.txt": "one\nbad\n", "b.txt": "bee\n" };
@@ -128,4 +128,11 @@ Deno.test("Ctrl-C ends a command's children too", async () => {
   await until(() => repo.has("pid"));
   child.kill("SIGINT");
   assertEquals([(await finish(child)).code, await hasEnded(repo.read("pid"))], [130, true]);
+});
+
+Deno.test("a turn that fails after an edit says what it changed", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([call(READ, edit("bad", "good")), refusal(400, "broken")]);
+  const { code, err } = await run(repo, server, ["edit", "fix", "--yes"]);
+  assertEquals([code, err.includes("Changed, and not checked: a.txt")], [1, true]);
 });

@@ -1,7 +1,10 @@
 /** Reads what the user types or pipes in. */
+import { delay } from "@std/async/delay";
 import { TextLineStream } from "@std/streams/text-line-stream";
 import { Interrupted } from "../workspace/errors.ts";
 import { harmless, showLive } from "./terminal.ts";
+
+const DISCARD_MS = 50;
 
 let pipedLines: ReadableStreamDefaultReader<string> | undefined;
 
@@ -14,6 +17,15 @@ export async function readLine(
   if (Deno.stdin.isTerminal()) return await readTyped(prompt, history, signal);
   pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
   return (await pipedLines.read()).value;
+}
+
+/** Drops what was typed ahead, which cannot be the answer to a question that was not yet asked. */
+export async function discardTyped(): Promise<void> {
+  const { createInterface } = await import("node:readline");
+  const { stdin } = await import("node:process");
+  const reader = createInterface({ input: stdin, terminal: true });
+  await delay(DISCARD_MS);
+  reader.close();
 }
 
 /** As `readLine`, but what is typed does not show. */

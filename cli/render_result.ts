@@ -68,7 +68,8 @@ function withMarks(answer: string, references: Reference[]): string {
 /** What was written was shown when it was approved, so it is only named. */
 function renderPatches(patches: Patch[]): string[] {
   const changed = new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
-  const diffs = patches.filter(({ applied }) => !applied).map(({ diff }) => renderDiff(diff));
+  const latest = new Map(patches.map(({ diff, applied }) => [diff, applied]));
+  const diffs = [...latest].filter(([, applied]) => !applied).map(([diff]) => renderDiff(diff));
   return [
     diffs.length > 0 ? `${yellow("Not applied:")}\n${diffs.join("\n")}` : "",
     changed.size > 0 ? `Changed ${[...changed].join(", ")}. To put that back: ibid undo` : "",
@@ -77,5 +78,5 @@ function renderPatches(patches: Patch[]): string[] {
 
 function renderCheck({ command, passed, outcome, output }: Check): string {
   if (passed) return green(`✓ The check passed: ${command}`);
-  return `${output}\n${red(`✗ The check failed with ${outcome}: ${command}`)}`.trimStart();
+  return `${output}\n${red(`✗ The check failed (${outcome}): ${command}`)}`.trimStart();
 }

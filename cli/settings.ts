@@ -45,7 +45,9 @@ export function loadSettings(root: string, flags: Flags): Settings {
 
 function userLayer(): Layer {
   const path = `${userFolder()}/config.yaml`;
-  return userFolder() && granted({ name: "read", path }) ? fileLayer(path, {}) : {};
+  const saved = userFolder() && granted({ name: "read", path }) ? fileLayer(path, {}) : {};
+  // So that naming a provider later does not send its key to this URL.
+  return saved.base_url ? { provider: "custom", ...saved } : saved;
 }
 
 function applyLayer(below: Settings, layer: Layer): Settings {

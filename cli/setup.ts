@@ -1,11 +1,12 @@
 /** The commands that set a user up: `config` and `models`. */
 import { providerNamed } from "../agent/endpoint.ts";
-import { connect } from "../agent/model.ts";
+import { connect, firstChatModel } from "../agent/model.ts";
 import type { Settings } from "../config.ts";
 import { Failure, messageOf, UsageError } from "../workspace/errors.ts";
 import { env } from "../workspace/permissions.ts";
 import { readAll, readLine, readSecret } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
+import { fileLayer } from "./settings.ts";
 import { bold, dim, note, print, warn } from "./terminal.ts";
 import { saveSettings, settingFrom, userFile } from "./user_file.ts";
 
@@ -40,15 +41,16 @@ async function interview(settings: Settings): Promise<Partial<Settings>> {
   const names = Object.keys(settings.providers);
   const provider = providerNamed(await choose("Provider", names, settings.provider), settings);
   const row = settings.providers[provider];
+  const saved = settings.provider === provider ? settings : undefined;
   const usualUrl = env(row.url_env) ?? row.base_url;
-  const url = row.needs_key ? usualUrl : await answer("Server URL", usualUrl);
-  const wantsKey = (row.needs_key && !env(row.key_env)) || provider === "custom";
-  const hint = row.key_env ? `to use ${row.key_env}` : "if it needs none";
-  const typedKey = wantsKey ? await readSecret(`API key (hidden; Enter ${hint}):`) : undefined;
+  const url = await answer("Server URL", saved?.base_url ?? usualUrl);
+  const savedKey = url === (saved?.base_url ?? usualUrl) ? fileLayer(userFile(), {}).api_key : null;
+  const usualKey = saved && savedKey ? "the saved one" : env(row.key_env) ? row.key_env : "none";
+  const typedKey = await readSecret(`API key (hidden) [${usualKey}]:`);
   const chosen = {
     provider,
-    base_url: url === usualUrl ? null : url!,
-    api_key: typedKey?.trim() || null,
+    base_url: url === usualUrl ? null : url,
+    api_key: typedKey?.trim() || (saved && savedKey) || null,
     model: null,
   };
   let offered: string[] = [];
@@ -57,7 +59,10 @@ async function interview(settings: Settings): Promise<Partial<Settings>> {
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }
-  return { ...chosen, model: await choose("Model", offered, row.model ?? offered[0]) };
+  return {
+    ...chosen,
+    model: await choose("Model", offered, saved?.model ?? row.model ?? firstChatModel(offered)),
+  };
 }
 
 /** Takes a number from the list, or any name. */

@@ -31,7 +31,10 @@ Deno.test("config set changes one entry, and a new provider does not inherit the
   await set("temperature", "0");
   await set("embedding.model", "e");
   await set("embedding", "null");
-  const saved = "# mine\nprovider: llamacpp\nignore:\n  - b\n# end\nmodel: '1.5'\ntemperature: 0\n";
+  await set("providers.custom.body.topK", "5");
+  const saved =
+    "# mine\nprovider: llamacpp\nignore:\n  - b\n# end\nmodel: '1.5'\ntemperature: 0\n" +
+    "providers:\n  custom:\n    body:\n      topK: 5\n";
   assertEquals(repo.read(FILE), saved);
   assertStringIncludes((await set("max_steps", "many")).err, "max_steps must be a whole number");
   assertStringIncludes((await set("modle", "x")).err, "Did you mean model?");

@@ -48,10 +48,14 @@ export async function prepareSkill(
   const { prompt, usage, search } = parseSkill(name, findSkills().get(name)!());
   const { addDiff, addSubject } = await import("../agent/subjects.ts");
   const evidence: Evidence = { excerpts: [], notes: [] };
-  const isPiped = operands.length === 0 && usage.includes("|-") && !Deno.stdin.isTerminal();
+  const needsInput = operands.join() === "-" || (operands.length === 0 && usage.endsWith("|-"));
+  const isPiped = operands.length === 0 && usage.includes("-") && !Deno.stdin.isTerminal();
+  const input = mayReadInput && (isPiped || operands.join() === "-")
+    ? await readInput(name, needsInput)
+    : "";
   let subject = "this change";
-  if (mayReadInput && (isPiped || operands.join() === "-")) {
-    await addDiff(evidence, index, await readInput(name));
+  if (input) {
+    await addDiff(evidence, index, input);
   } else {
     const subjects = invocation.expect(usage);
     for (const one of subjects.length > 0 ? subjects : ["."]) {
@@ -70,7 +74,7 @@ function parseSkill(name: string, file: string): Skill {
   const text = file.replaceAll("\r\n", "\n").trim();
   try {
     const { attrs, body } = text.startsWith("---\n") ? extract(text) : { attrs: {}, body: text };
-    const { usage = "[SUBJECT...]", search } = attrs as Partial<Skill>;
+    const { usage = "[SUBJECT...|-]", search } = attrs as Partial<Skill>;
     if (typeof usage !== "string") throw new Error("put its usage in quotes.");
     if (!body.trim()) throw new Error("it has no prompt.");
     return { prompt: body, usage, search: search && String(search) };
@@ -79,9 +83,9 @@ function parseSkill(name: string, file: string): Skill {
   }
 }
 
-async function readInput(name: string): Promise<string> {
+async function readInput(name: string, isNeeded: boolean): Promise<string> {
   const text = await readAll(MAX_INPUT_LENGTH);
-  if (!text) {
+  if (!text && isNeeded) {
     throw new UsageError(`Standard input is empty. Name a FILE, or try: git diff | ibid ${name}`);
   }
   if (text.length <= MAX_INPUT_LENGTH) return text;

@@ -5,8 +5,8 @@
 import { attempt } from "../workspace/errors.ts";
 
 const MARK = `\ue000${Math.random()}\ue001`;
-/** Control codes but tabs and line ends, and the marks that reorder text. */
-const CONTROL = /(?![\t\n]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+/** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */
+const CONTROL = /(?![\t\n\f]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
 type Style = (text: string) => string;
 const style = (on: number, off: number): Style => (text) => `${MARK}${on}m${text}${MARK}${off}m`;

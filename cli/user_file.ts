@@ -4,13 +4,12 @@ import { dirname } from "@std/path/dirname";
 import { parse } from "@std/yaml/parse";
 import { stringify } from "@std/yaml/stringify";
 import { DEFAULTS, type Settings, withoutStaleChoices } from "../config.ts";
-import { writeAtomically } from "../workspace/atomic.ts";
+import { OWNER_ONLY, writeAtomically } from "../workspace/atomic.ts";
 import { attempt, UsageError } from "../workspace/errors.ts";
 import { granted } from "../workspace/permissions.ts";
 import { checkSettings, parseSettings } from "./schema.ts";
 import { fileLayer, userFolder } from "./settings.ts";
-
-const OWNER_ONLY = 0o600;
+import { warn } from "./terminal.ts";
 
 /** Where the user's settings go, once it is known that they can be saved there. */
 export function userFile(): string {
@@ -24,19 +23,28 @@ export function userFile(): string {
 
 /** `key` may have dots, as in `embedding.model`. The value is YAML where text will not do. */
 export function settingFrom(key: string, typed: string): Partial<Settings> {
+  // What goes into a request as it is keeps its letter case and its type.
+  const [, ours = key, theirs = ""] = key.match(/^(providers\..+?\.(?:body|assistant))(\..+)/i) ??
+    [];
+  const names = (ours.toLowerCase() + theirs).split(".");
   const nest = (value: unknown): object =>
-    key.toLowerCase().split(".").reduceRight((inner, name) => ({ [name]: inner }), value) as object;
+    names.reduceRight((inner, name) => ({ [name]: inner }), value) as object;
   const checked = (value: unknown): object => checkSettings(nest(value), "the command");
   const value = attempt(() => parse(typed));
   if (value === null && /^(null)?$/.test(typed)) return { ...checked(null), ...nest(null) };
-  return attempt(() => checked(typed)) ?? checked(value ?? typed);
+  return !theirs && attempt(() => checked(typed)) || checked(value ?? typed);
 }
 
 /** A null removes its key. */
 export function saveSettings(file: string, changes: Partial<Settings>): void {
   const old = fileLayer(file, {});
   // The saved key of one provider must not go to the next.
-  const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, changes);
+  const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, {
+    provider: changes.provider,
+  });
+  if (old.api_key && !api_key && !changes.api_key) {
+    warn(`The saved key for ${old.provider} is removed.`);
+  }
   const wanted: Record<string, unknown> = checkSettings(
     deepMerge({ ...old, api_key, base_url, model }, changes, { arrays: "replace" }),
     file,

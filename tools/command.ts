@@ -1,14 +1,16 @@
 /** `run_command`, and how any command line is run: as an argument list, never by a shell. */
+import type { CodeIndex } from "../rag/index.ts";
 import { Failure, UsageError } from "../workspace/errors.ts";
 import { canEndGroups, runProgram } from "../workspace/programs.ts";
-import { clip } from "../workspace/text.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import { clip, withoutColours } from "../workspace/text.ts";
 import { type Approver, obtain } from "./approval.ts";
 import type { Tool } from "./tool.ts";
 
 /** Kept from each end of the output. Errors tend to come first, and totals last. */
 const KEPT_CHARACTERS = 2000;
 const KEPT_LINES = 80;
+
+const SURVIVORS = "; ending the programs that it started needs an --allow-run with no list";
 
 const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
 const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
@@ -33,7 +35,7 @@ export function runCommand(allowed: string[], approve: Approver): Tool<{ command
       }
       const shown = words.map((word) => /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word));
       await obtain(approve, { kind: "command", action: `Run ${shown.join(" ")}` });
-      const { outcome, output } = await execute(command, index.workspace, signal);
+      const { outcome, output } = await execute(command, index, signal);
       return `The command ended with ${outcome}.\n${output}`.trimEnd();
     },
   };
@@ -42,7 +44,7 @@ export function runCommand(allowed: string[], approve: Approver): Tool<{ command
 /** Splits at spaces, outside quotes. Shell syntax is refused, since it would not do what it says. */
 export function wordsOf(command: string): string[] {
   const unquoted = command.trim().replace(QUOTED, "");
-  const [syntax] = unquoted.match(/[;&|<>`\n"']|\$[({]/) ?? [];
+  const [syntax] = unquoted.match(/[;&|<>`\n"']|\$[({]|^\w+=/) ?? [];
   if (syntax || !command.trim()) {
     const cause = syntax
       ? `${JSON.stringify(syntax)} needs a shell, and there is none`
@@ -61,10 +63,11 @@ export function wordsOf(command: string): string[] {
 
 export async function execute(
   command: string,
-  { root, settings }: Workspace,
+  { workspace: { root, settings }, observer }: CodeIndex,
   signal?: AbortSignal,
 ): Promise<CommandResult> {
   const output = new HeadAndTail();
+  const survivors = canEndGroups() ? "" : SURVIVORS;
   const seconds = settings.command_seconds;
   const code = await runProgram(wordsOf(command), {
     cwd: root,
@@ -73,8 +76,10 @@ export async function execute(
     signal,
     asGroup: true,
     onOutput: (text) => output.add(text),
+  }).catch((error) => {
+    if (signal?.aborted && survivors) observer.warn?.(`The command was ended${survivors}.`);
+    throw error;
   });
-  const survivors = canEndGroups() ? "" : "; programs that it started may still be running";
   const outcome = code === undefined
     ? `a time-out after ${seconds} s${survivors}`
     : `exit code ${code}`;
@@ -101,7 +106,6 @@ class HeadAndTail {
     );
     const cut = this.#total - head.length - tail.length;
     const text = cut > 0 ? `${head}\n[${cut} characters were cut here.]\n${tail}` : all;
-    // deno-lint-ignore no-control-regex -- a program's colours mean nothing to a model
-    return text.replace(/\x1b\[[\d;]*m/g, "").toWellFormed().trimEnd();
+    return withoutColours(text).toWellFormed().trimEnd();
   }
 }

@@ -9,7 +9,10 @@ const OTHER_FRAME =
 
 /** What comes before a dependency's own path. Its `utils.py` is not ours. */
 const LIBRARY =
-  /^.*(?:(?:site|dist)-packages|node_modules|\/lib\/python[\d.]*|\/pkg\/mod|\/local\/go\/src|\/rustc\/\w+|\/registry\/src)\/|^node:/;
+  /^.*(?:(?:site|dist)-packages|node_modules|\/lib\/python[\d.]*|\/pkg\/mod|\/vendor|\/go[^/]*\/(?:[^/]+\/){0,2}src(?!\/\w+\.)|\/rustc\/\w+|\/registry\/src)\/|^node:/;
+
+/** These frames give their whole package, so nothing less will do. */
+const IN_PACKAGE = /\.(java|kt|scala)$/;
 
 export interface Frame {
   path: string;
@@ -42,8 +45,8 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
       let shared = 1;
       while (shared < names.length && names[shared] === candidate[shared]) shared++;
       const [isAllOfFrame, isAllOfOurs] = [shared === names.length, shared === candidate.length];
-      const fits = LIBRARY.test(written)
-        ? isAllOfFrame && shared > 1
+      const fits = LIBRARY.test(written) || IN_PACKAGE.test(written)
+        ? isAllOfFrame && (shared > 1 || own === written)
         : isAllOfFrame || isAllOfOurs || shared > 1;
       return fits
         ? { path: candidate.toReversed().join("/"), score: 2 * shared + Number(isAllOfOurs) }

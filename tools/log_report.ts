@@ -2,31 +2,14 @@
 import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
 import { Failure } from "../workspace/errors.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
-import { clip } from "../workspace/text.ts";
+import { clip, withoutColours } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Frame, frameResolver, framesIn } from "./frames.ts";
+import { groupOf, isError, levelOf } from "./log_lines.ts";
 
 const MAX_LINE_READ = 8000;
 const MAX_KEYS = 5000;
 const MAX_REPORTED = 20;
-
-const LEVELS = "fatal|critical|panic|severe|error|err|warning|warn|info|notice|debug|trace";
-const SYNONYMS: Record<string, string> = {
-  critical: "fatal",
-  panic: "fatal",
-  severe: "error",
-  err: "error",
-  warning: "warn",
-};
-/** A level in capitals counts anywhere. In other case it must be marked, since "error" is a word too. */
-const LEVEL = new RegExp(
-  `\\b(${LEVELS.toUpperCase()})\\b|(?i:(?:\\[|(?:level|severity)(?:name)?"? ?[=:] ?"?)(${LEVELS})\\b|` +
-    `^[\\d\\s:.,/+TZ[\\]-]*(${LEVELS})[:\\s])`,
-);
-const EXCEPTION =
-  /^(?:Caused by: |Exception in thread \S+ |Uncaught )?[\w.$]*(?:Error|Exception)(?::|$)|^thread .* panicked/;
-/** Times, counts and IDs differ between repeats of one error. */
-const VARYING = /\b[\da-f-]{8,}\b|0x[\da-f]+|\d+/gi;
 
 export interface LogReport {
   lines: number;
@@ -50,15 +33,16 @@ export async function analyzeLog(
   const levels: Record<string, number> = {};
   const errors = new Counts<{ line: number; message: string }>();
   const frames = new Counts<Frame>();
+  let isInTraceback = false;
   const lines = await eachLine(name, bytes, signal, (text, line) => {
-    const word = LEVEL.exec(text)?.slice(1).find(Boolean)?.toLowerCase();
-    const level = word && (SYNONYMS[word] ?? word);
+    const level = levelOf(text);
     if (level) levels[level] = (levels[level] ?? 0) + 1;
-    if (
-      (level === "error" || level === "fatal" || EXCEPTION.test(text)) && !holdsPrivateKey(text)
-    ) {
+    // Python names the exception on the first line after a traceback that is not indented.
+    const endsTraceback = isInTraceback && /^\S/.test(text);
+    isInTraceback = text.startsWith("Traceback (") || (isInTraceback && !endsTraceback);
+    if ((endsTraceback || isError(text, level)) && !holdsPrivateKey(text)) {
       const message = clip(text, MAX_LINE_LENGTH);
-      errors.add(message.replace(VARYING, "#"), { line, message });
+      errors.add(groupOf(message), { line, message });
     }
     for (const frame of framesIn(text)) {
       const path = resolve(frame.path);
@@ -100,9 +84,7 @@ async function eachLine(
 }
 
 function plain(line: string): string {
-  const kept = line.slice(0, MAX_LINE_READ).trimEnd();
-  // deno-lint-ignore no-control-regex -- colours would hide the level
-  return kept.includes("\x1b") ? kept.replace(/\x1b\[[\d;]*m/g, "") : kept;
+  return withoutColours(line.slice(0, MAX_LINE_READ)).trimEnd();
 }
 
 /** Counts by key, and keeps the first value of each. */

@@ -69,3 +69,23 @@ Deno.test("a frequent error is found after very many distinct ones, and a huge l
     /Errors\n {2}3 times.*\n +a.log:12002: /,
   );
 });
+
+Deno.test("crashes count as errors, a level field outranks words, and statuses stay apart", async () => {
+  using repo = new Repo({
+    "context.go": numberedLines(9),
+    "com/a/internal/S.java": numberedLines(9),
+  });
+  const input = `TypeError [ERR_X]: no
+web-1  | ValueError: x
+Traceback (most recent call last):
+    raise KeyError
+subprocess.TimeoutExpired
+{"msg":"the INFO page","level":50}
+Mon Jan  5 ERROR [req=aZk3Qx] returned 500
+Tue Jan 16 ERROR [req=b7Ym] returned 500
+Tue Jan 16 ERROR [req=b7Ym] returned 404
+\t/usr/lib/go-1.22/src/context/context.go:3
+\tat org.b.internal.S.go(S.java:5)`;
+  const { json } = await ibid(repo, ["logs", "-", "--json"], { input });
+  assertEquals([json.errors.map(({ line }) => line), json.frames], [[7, 1, 2, 5, 6, 9], []]);
+});

@@ -36,7 +36,12 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
       const draft = drafts.get(path);
       const isCurrent = draft && draft.before === before;
       const after = replaceOnce(path, isCurrent ? draft.after : before, args.old, args.new);
-      if (after === before) throw new Failure("That would change nothing.");
+      if (after === before) {
+        if (!draft) throw new Failure("That would change nothing.");
+        drafts.delete(path);
+        patches.splice(patches.indexOf(draft.patch), 1);
+        return `The patch for ${path} is withdrawn.`;
+      }
       const patch = draft?.patch ?? { path, diff: "", applied: false };
       patch.diff = await unifiedDiff(path, before, after);
       if (!draft) patches.push(patch);

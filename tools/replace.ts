@@ -8,6 +8,8 @@ import { formatExcerpt } from "./format.ts";
 const MARK = "\ufeff";
 const MAX_PLACES_SHOWN = 5;
 const MAX_LINES_SHOWN = 12;
+/** A closing brace matches anywhere. */
+const MIN_TELLING_LENGTH = 3;
 
 /** `text` with its one `old` replaced. An empty `old` stands for a file that is not there yet. */
 export function replaceOnce(
@@ -42,10 +44,12 @@ function splice(text: string, start: number, old: string, by: string): string {
   while (head < most && old[head] === flatBy[head]) head++;
   while (head + tail < most && old.at(-1 - tail) === flatBy.at(-1 - tail)) tail++;
   const [from, to] = [start + head, start + old.length - tail].map((at) => offsetIn(text, at));
-  // New lines end as the line does on which they start.
+  // A line that stays keeps its ending. A new one ends as the line does on which the change starts.
   const lineEnd = text.includes("\n", from) ? text.indexOf("\n", from) : text.lastIndexOf("\n");
   const ending = text[lineEnd - 1] === "\r" ? "\r\n" : "\n";
-  const middle = flatBy.slice(head, flatBy.length - tail).replaceAll("\n", ending);
+  const oldLines = Map.groupBy(text.slice(from, to).split(/(?<=\n)/).reverse(), withLf);
+  const middle = flatBy.slice(head, flatBy.length - tail).split(/(?<=\n)/)
+    .map((line) => oldLines.get(line)?.pop() ?? line.replace("\n", ending)).join("");
   return text.slice(0, from) + middle + text.slice(to);
 }
 
@@ -63,15 +67,30 @@ function offsetIn(text: string, offset: number): number {
 
 function noMatch(path: string, text: string, wanted: string): Failure {
   const lines = splitLines(text.replace(MARK, ""));
-  const wantedLines = wanted.split("\n").map((line) => line.trim());
-  const longest = wantedLines.reduce((a, b) => b.length > a.length ? b : a);
-  const trimmed = lines.map((line) => line.trim());
-  const at = trimmed.indexOf(nearest(longest, trimmed, 1)[0]) - wantedLines.indexOf(longest);
+  const wantedLines = wanted.split("\n").slice(0, MAX_LINES_SHOWN).map((line) => line.trim());
+  const at = likeliestStart(lines.map((line) => line.trim()), wantedLines);
   const size = Math.min(wantedLines.length + 2, MAX_LINES_SHOWN);
   return new Failure(
     `old is not in ${path}. Copy it exactly, with its indent and no line numbers. Nearest:\n` +
       excerptAt(path, lines, Math.max(0, at - 1), size),
   );
+}
+
+/** Where most of the `wanted` lines stand as they are, or else where the longest nearly does. */
+function likeliestStart(lines: string[], wanted: string[]): number {
+  const equal = lines.map((_, start) => {
+    return wanted.reduce(
+      (sum, line, at) => sum + (lines[start + at] === line ? line.length : 0),
+      0,
+    );
+  });
+  const most = equal.reduce((a, b) => Math.max(a, b), 0);
+  if (most > MIN_TELLING_LENGTH) return equal.indexOf(most);
+  const longest = wanted.reduce((a, b) => b.length > a.length ? b : a);
+  // Cut to length, so that a comment after the code does not count against its line.
+  const starts = lines.map((line) => line.slice(0, longest.length).replaceAll("/", " "));
+  return starts.indexOf(nearest(longest.replaceAll("/", " "), starts, 1)[0]) -
+    wanted.indexOf(longest);
 }
 
 function manyMatches(path: string, text: string, wanted: string): Failure {

@@ -14,6 +14,7 @@ const randomText = (random, most = 30) =>
 Deno.test("endings and a byte-order mark are kept, and new text is literal", () => {
   assertEquals(replace("a\r\nb\r\nc\r\n", "a\nb", "a\nx\nb"), "a\r\nx\r\nb\r\nc\r\n");
   assertEquals(replace("a\r\nb\nc\r\n", "a\nb\nc", "a\nb\nC\nD"), "a\r\nb\nC\r\nD\r\n");
+  assertEquals(replace("a\r\nb\nc\nd\r\n", "a\nb\nc\nd", "A\nb\nc\nD"), "A\r\nb\nc\nD\r\n");
   assertEquals(replace("\ufeffa", "a", "$& $1 \\n"), "\ufeff$& $1 \\n");
   assertEquals(replaceAll("\ufeffa\r\nb\r\n", "x\ny\n"), "\ufeffx\r\ny\r\n");
 });
@@ -23,6 +24,7 @@ Deno.test("no match, or several, is refused with the real lines", () => {
   assertThrows(() => replace(twice, "return 0;", ""), Error, "2 places in a.txt, at lines 2, 5");
   assertThrows(() => replace("aaa", "aa", ""), Error, "2 places");
   assertThrows(() => replace("one\ntwo\n\t\tgo()\n", "    go()", ""), Error, "3| \t\tgo()");
+  assertThrows(() => replace(twice, "g() {\n  return 0;", ""), Error, "Nearest:\na.txt:3-6");
   assertThrows(() => replace("a", "", "b"), Error, "exists");
   assertThrows(() => replace(undefined, "a", "b"), Error, "does not exist");
 });

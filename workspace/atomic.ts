@@ -1,6 +1,9 @@
 import { dirname } from "@std/path/dirname";
 import { attempt } from "./errors.ts";
 
+/** For keys, and for copies of files that may be private. */
+export const OWNER_ONLY = 0o600;
+
 interface Attributes {
   mode?: number | null;
   uid?: number | null;

@@ -74,7 +74,8 @@ function spawn(program: string, options: Deno.CommandOptions): Deno.ChildProcess
     if (error instanceof Deno.errors.NotFound) {
       throw new Unavailable(`${program} is not installed.`);
     }
-    throw new Unavailable(`Cannot start ${program}: ${messageOf(error)}`);
+    const cure = error instanceof Deno.errors.NotCapable ? " Or run Deno with --allow-env." : "";
+    throw new Unavailable(`Cannot start ${program}: ${messageOf(error)}${cure}`);
   }
 }
 

@@ -1,6 +1,6 @@
 /** The `.ibid` folder. A repository can ship one, so no link in it is ever followed. */
 import { dirname } from "@std/path/dirname";
-import { writeAtomically } from "./atomic.ts";
+import { OWNER_ONLY, writeAtomically } from "./atomic.ts";
 import { attempt, Failure } from "./errors.ts";
 import { granted } from "./permissions.ts";
 
@@ -42,7 +42,12 @@ export class Store {
 
   /** Adds a line. One that a crash tore is closed first, so that it spoils no other. */
   append(name: string, line: string): void {
-    using file = Deno.openSync(this.#prepare(name), { read: true, append: true, create: true });
+    using file = Deno.openSync(this.#prepare(name), {
+      read: true,
+      append: true,
+      create: true,
+      mode: OWNER_ONLY,
+    });
     const last = Uint8Array.of(NEWLINE);
     if (file.statSync().size > 0) file.seekSync(-1, Deno.SeekMode.End);
     file.readSync(last);
@@ -52,7 +57,7 @@ export class Store {
 
   write(name: string, content: Uint8Array | string): void {
     const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
-    writeAtomically(this.#prepare(name), bytes);
+    writeAtomically(this.#prepare(name), bytes, { mode: OWNER_ONLY });
   }
 
   remove(name: string): void {

@@ -30,3 +30,9 @@ export async function sha256(bytes: BufferSource): Promise<string> {
 export function isImage(path: string): boolean {
   return /\.(png|jpe?g|gif|webp)$/i.test(path);
 }
+
+/** A program's colours mean nothing to a model, and hide the words that we look for. */
+export function withoutColours(text: string): string {
+  // deno-lint-ignore no-control-regex
+  return text.includes("\x1b") ? text.replace(/\x1b\[[\d;]*m/g, "") : text;
+}

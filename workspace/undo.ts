@@ -45,7 +45,7 @@ export class UndoLog {
     const [before, after] = [await hashOf(target), await sha256(bytes)];
     const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
     // Numbered, not dated, because clocks get set back.
-    const turn = 1 + (turnsOf(workspace).map((name) => parseInt(name)).at(0) ?? 0);
+    const turn = numberOf(turnsOf(workspace)[0] ?? "0") + 1n;
     this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
     const name = `${this.#folder}/${++this.#writes}`;
     try {
@@ -71,7 +71,7 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
     const names = store.list(folder);
     const undone: Undone = { restored: [], deleted: [], kept: [] };
     for (const file of newestFirst(names.filter((name) => /^\d+\.json$/.test(name)))) {
-      await undoWrite(workspace, `${folder}/${parseInt(file)}`, undone);
+      await undoWrite(workspace, `${folder}/${numberOf(file)}`, undone);
     }
     if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
     else store.remove(folder);
@@ -86,8 +86,10 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
   const { root, store } = workspace;
   const write: Partial<Write> = Object(attempt(() => JSON.parse(store.readText(`${name}.json`)!)));
   try {
-    if (write.version !== VERSION) throw new Failure("its record is damaged, or of a newer ibid.");
-    const target = targetOf(workspace, write.path!);
+    if (write.version !== VERSION || typeof write.path !== "string") {
+      throw new Failure("its record is damaged, or of a newer ibid.");
+    }
+    const target = targetOf(workspace, write.path);
     const [now, old] = [await hashOf(target), store.read(`${name}.before`)];
     if (now !== write.after && now !== write.before) {
       const copy = old ? ` The old text is in .ibid/${name}.before.` : "";
@@ -105,6 +107,12 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
     }
     forget(workspace, name);
   } catch (error) {
+    // A full disk will pass, so it must not send the next undo on to an earlier turn.
+    if (!(error instanceof Failure)) {
+      throw new Failure(
+        `Cannot put back ${write.path}: ${messageOf(error)}. Mend that, and undo again.`,
+      );
+    }
     const path = String(write.path ?? `.ibid/${name}.json`);
     undone.kept = undone.kept.filter((later) => later.path !== path);
     undone.kept.push({ path, reason: messageOf(error) });
@@ -120,7 +128,11 @@ function turnsOf({ store }: Workspace): string[] {
 }
 
 function newestFirst(names: string[]): string[] {
-  return names.sort((a, b) => parseInt(b) - parseInt(a));
+  return names.sort((a, b) => Number(numberOf(b) - numberOf(a)));
+}
+
+function numberOf(name: string): bigint {
+  return BigInt(name.match(/^\d+/)![0]);
 }
 
 /** The folders above `path`, innermost first. */
