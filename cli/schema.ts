@@ -9,7 +9,8 @@ type Rule = (value: unknown, key: string) => unknown;
 
 const rule = (expected: string, holds: (value: unknown) => boolean): Rule => (value, key) => {
   if (holds(value)) return value;
-  throw new UsageError(`${key} must be ${expected}.`);
+  const isQuoted = typeof value === "string" && holds(Number(value));
+  throw new UsageError(`${key} must be ${expected}${isQuoted ? ", with no quotes" : ""}.`);
 };
 const isText = (value: unknown): boolean => typeof value === "string";
 const isMapping = (value: unknown): boolean => (value as object)?.constructor === Object;

@@ -4,6 +4,7 @@ import { attempt, messageOf } from "../workspace/errors.ts";
 import { clip, count } from "../workspace/text.ts";
 
 const MAX_FIELDS = 30;
+const SAMPLE_ROWS = 20;
 const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
 const NO_VALUE = /^\s*(|na|n\/a|nan|null|none)\s*$/i;
 
@@ -34,25 +35,41 @@ export function summaryOf(path: string, lines: string[]): string {
 }
 
 function table(lines: string[], usual: string): string[] {
-  const filled = lines.filter((line) => line.trim());
+  const filled = lines.join("\n").split(/[\r\n]+/).filter((line) => /[^\s,;]/.test(line));
+  const sample = filled.slice(0, SAMPLE_ROWS);
   // Where the comma is the decimal mark, spreadsheets save with semicolons.
-  const separator = filled[0]?.includes(usual) ? usual : filled[0]?.match(/[;\t]/)?.[0] ?? usual;
-  const [header = [], ...rows]: string[][] = parse(filled.join("\n"), {
+  const linesWith = (mark: string): number => sample.filter((line) => line.includes(mark)).length;
+  const [separator] = [usual, ";", "\t"].sort((a, b) => linesWith(b) - linesWith(a));
+  const all: string[][] = parse(filled.join("\n"), {
     separator,
     lazyQuotes: true,
     fieldsPerRecord: -1,
   });
-  const columns = header.map((name, at) => {
+
+  // A title or a note above the header fills fewer cells than the rows do.
+  const widths = all.slice(0, SAMPLE_ROWS).map((row) => row.filter((cell) => cell.trim()).length);
+  const usualWidth = widths.toSorted((a, b) => a - b)[widths.length >> 1];
+  const start = Math.max(
+    0,
+    widths.findIndex((width) => width >= usualWidth - 1 && width >= Math.min(2, usualWidth)),
+  );
+  const hasTotal = /^(grand )?total\b/i.test(all.at(-1)?.[0] ?? "");
+  const [header = [], ...rows] = all.slice(start, hasTotal ? -1 : undefined);
+
+  const columns = header.flatMap((name, at) => {
     const cells = rows.map((row) => row[at] ?? "").filter((cell) => !NO_VALUE.test(cell))
       .map((cell) => separator === ";" ? cell.replace(",", ".") : cell);
+    if (!name.trim() && cells.length === 0) return [];
     return field(name.trim(), cells.map((cell) => NUMBER.test(cell) ? Number(cell) : cell));
   });
   const ragged = rows.filter((row) => row.length !== header.length).length;
-  const warning = ragged > 0 ? `, ${ragged} with another number of cells than the header` : "";
-  return [
-    `${count(rows.length, "row")} of ${count(header.length, "column")}${warning}`,
-    ...columns,
+  const title = [
+    `${count(rows.length, "row")} of ${count(columns.length, "column")}`,
+    start > 0 && `without ${count(start, "line")} above the header`,
+    hasTotal && "without the total",
+    ragged > 0 && `${ragged} with another number of cells than the header`,
   ];
+  return [title.filter(Boolean).join(", "), ...columns];
 }
 
 function jsonLines(lines: string[]): string[] {
@@ -91,7 +108,10 @@ function field(name: string, values: unknown[]): string {
   const others = new Set(values.filter((value) => typeof value !== "number").map(kindOf));
   if (numbers.length === 0) return `${name}: ${[...others].join(" or ") || "empty"}`;
   const [least, most] = [Math.min, Math.max].map((pick) => numbers.reduce((a, b) => pick(a, b)));
-  return `${name}: ${[least === most ? least : `${least} to ${most}`, ...others].join(" or ")}`;
+  const rest = others.size > 0
+    ? `, and ${values.length - numbers.length} that are not numbers`
+    : "";
+  return `${name}: ${least === most ? least : `${least} to ${most}`}${rest}`;
 }
 
 function kindOf(value: unknown): string {

@@ -16,6 +16,7 @@ async function summary(path, text) {
 Deno.test("a long table is summed up, however it was saved", async () => {
   const savings = [
     ["a.csv", CSV],
+    ["a.csv", `${CSV},,\n`.replaceAll("\n", ",\r")],
     ["A.CSV", `\ufeff\r\n${CSV.replaceAll("\n", "\r\n\r\n")}`],
     [
       "a.csv",
@@ -26,6 +27,11 @@ Deno.test("a long table is summed up, however it was saved", async () => {
   for (const [path, text] of savings) {
     assertEquals(await summary(path, text), `[Summary: 300 rows of 3 columns; ${FIELDS}`);
   }
+  const titled = await summary("a.csv", `Report,,\n${CSV}Total,,9999\n`);
+  assertStringIncludes(
+    titled,
+    `300 rows of 3 columns, without 1 line above the header, without the total; ${FIELDS}`,
+  );
   assertStringIncludes(await summary("a.csv", `${CSV}7\n`), "1 with another number of cells");
 });
 
