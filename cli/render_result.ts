@@ -68,8 +68,9 @@ function withMarks(answer: string, references: Reference[]): string {
 /** What was written was shown when it was approved, so it is only named. */
 function renderPatches(patches: Patch[]): string[] {
   const changed = new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
-  const latest = new Map(patches.map(({ diff, applied }) => [diff, applied]));
-  const diffs = [...latest].filter(([, applied]) => !applied).map(([diff]) => renderDiff(diff));
+  // What was declined or proposed for a file that then changed no longer applies.
+  const open = patches.filter(({ path }) => !changed.has(path));
+  const diffs = [...new Set(open.map(({ diff }) => diff))].map(renderDiff);
   return [
     diffs.length > 0 ? `${yellow("Not applied:")}\n${diffs.join("\n")}` : "",
     changed.size > 0 ? `Changed ${[...changed].join(", ")}. To put that back: ibid undo` : "",

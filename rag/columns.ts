@@ -9,6 +9,17 @@
 /** Chunk numbers in rising order, each followed by its count. */
 export type Postings = number[];
 
+/** Buckets, each followed by a `packed` chunk and count. A chunk may come twice in a row. */
+export type Entries = Int32Array<ArrayBuffer>;
+
+/** BM25 hardly tells higher counts apart. */
+const COUNT_BITS = 7;
+const MAX_COUNT = 2 ** COUNT_BITS - 1;
+
+export function packed(chunk: number, count: number): number {
+  return chunk << COUNT_BITS | Math.min(count, MAX_COUNT);
+}
+
 export function readColumns(bytes: Uint8Array, buckets: number[]): Map<number, Postings> {
   const found = new Map<number, Postings>();
   const columns = new ColumnReader(bytes);
@@ -29,11 +40,10 @@ export function readColumns(bytes: Uint8Array, buckets: number[]): Map<number, P
 export function mergeColumns(
   old: Uint8Array,
   renumbered: Int32Array,
-  added: Map<number, Postings>,
+  added: Entries,
 ): Uint8Array<ArrayBuffer> {
-  const [merged, column] = [new Writer(old.length), new Writer(0)];
+  const [merged, column] = [new Writer(old.length + added.length), new Writer(0)];
   const columns = new ColumnReader(old);
-  const addedBuckets = Int32Array.from(added.keys()).sort();
   let [nextAdded, lastBucket, lastChunk] = [0, 0, 0];
 
   function append(chunk: number, count: number): void {
@@ -44,17 +54,21 @@ export function mergeColumns(
   }
   const appendOld = (chunk: number, count: number): void => append(renumbered[chunk], count);
 
-  while (columns.bucket < END || nextAdded < addedBuckets.length) {
-    const addedBucket = addedBuckets[nextAdded] ?? END;
-    const bucket = Math.min(columns.bucket, addedBucket);
+  while (columns.bucket < END || nextAdded < added.length) {
+    const bucket = Math.min(columns.bucket, nextAdded < added.length ? added[nextAdded] : END);
     column.length = lastChunk = 0;
     if (columns.bucket === bucket) {
       columns.forEach(appendOld);
       columns.next();
     }
-    if (addedBucket === bucket) {
-      const postings = added.get(addedBuckets[nextAdded++])!;
-      for (let at = 0; at < postings.length; at += 2) append(postings[at], postings[at + 1]);
+    for (let count = 0; nextAdded < added.length && added[nextAdded] === bucket; nextAdded += 2) {
+      const chunk = added[nextAdded + 1] >>> COUNT_BITS;
+      count += added[nextAdded + 1] & MAX_COUNT;
+      if (added[nextAdded + 2] === bucket && added[nextAdded + 3] >>> COUNT_BITS === chunk) {
+        continue;
+      }
+      append(chunk, count);
+      count = 0;
     }
     if (column.length === 0) continue;
     merged.varint(bucket - lastBucket);

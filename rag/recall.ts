@@ -7,6 +7,7 @@ import { emptyIndex } from "./store.ts";
 
 /** The texts that best fit `question`, best first. */
 export function recall(question: string, texts: string[], limit: number): string[] {
+  if (texts.length === 0) return [];
   const [data, embedder] = [emptyIndex(), new Embedder()];
   texts.forEach((text, at) => {
     data.paths.push(`${at}`);
@@ -14,6 +15,6 @@ export function recall(question: string, texts: string[], limit: number): string
     data.ends.push(1);
     data.lengths.push(embedder.addText(at, text, 0, text.length));
   });
-  data.columns = mergeColumns(data.columns, new Int32Array(), embedder.columns);
+  data.columns = mergeColumns(data.columns, new Int32Array(), embedder.sorted());
   return new Ranker(data).rank(parseQuery(question), limit).map(({ path }) => texts[Number(path)]);
 }

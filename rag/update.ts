@@ -46,7 +46,7 @@ export function updateIndex(
     const text = workspace.documents.indexedText(file) ?? attempt(() => workspace.readListed(file));
     addFile(data, embedder, file, text ?? "");
   });
-  data.columns = mergeColumns(old.columns, renumbered, embedder.columns);
+  data.columns = mergeColumns(old.columns, renumbered, embedder.sorted());
   return data;
 }
 

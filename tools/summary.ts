@@ -109,7 +109,7 @@ function field(name: string, values: unknown[]): string {
   if (numbers.length === 0) return `${name}: ${[...others].join(" or ") || "empty"}`;
   const [least, most] = [Math.min, Math.max].map((pick) => numbers.reduce((a, b) => pick(a, b)));
   const rest = others.size > 0
-    ? `, and ${values.length - numbers.length} that are not numbers`
+    ? `, and ${count(values.length - numbers.length, "other value")}`
     : "";
   return `${name}: ${least === most ? least : `${least} to ${most}`}${rest}`;
 }
