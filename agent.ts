@@ -102,11 +102,9 @@ async function* loop(run: Run): Working<Answer> {
     if (text && (!calls || references.length > 0)) {
       transcript.push({ role: "assistant", content: text, carried });
       return { text, references };
-    } else if (mayCall) {
-      run.repeats = MAX_REPEATS; // an empty reply gets one plain request for the answer
-    } else {
-      throw new Failure("The model gave no answer. Try a narrower question, or another model.");
     }
+    if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
+    run.repeats = MAX_REPEATS; // an empty reply gets one plain request for the answer
   }
 }
 
@@ -136,10 +134,8 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
 /** The one round in which the model may mend its citations. If that fails, its answer stands. */
 async function* repair(run: Run, first: Answer): Working<Answer> {
   const unverified = first.references.filter((reference) => !isVerified(reference));
-  const failures = unverified.map((one) => `- ${citationOf(one)}: ${CAUSES[one.status]}`).join(
-    "\n",
-  );
-  run.transcript.push({ role: "user", content: fill(repairPrompt, { failures }) });
+  const rows = unverified.map((one) => `- ${citationOf(one)}: ${CAUSES[one.status]}`);
+  run.transcript.push({ role: "user", content: fill(repairPrompt, { failures: rows.join("\n") }) });
   const cited = unverified.map(citationOf).join(", ");
   yield { type: "notice", message: `Not verified: ${cited}. Asking for a repair.` };
   try {

@@ -70,12 +70,20 @@ skip:
 converters:
   pdf: [pdftotext, -layout, -enc, UTF-8, "{file}", "-"]
   pdf.metadata: [pdfinfo, -enc, UTF-8, "{file}"]
-  docx: [pandoc, --sandbox, --from=docx, --to=gfm, --wrap=none, "{file}"]
+  docx: [
+    pandoc,
+    --sandbox,
+    --standalone,
+    --from=docx,
+    --to=markdown_strict-raw_html+pipe_tables+grid_tables+yaml_metadata_block,
+    --wrap=none,
+    "{file}",
+  ]
   html: &html [
     pandoc,
     --sandbox,
     --from=html,
-    --to=markdown_strict-raw_html+pipe_tables,
+    --to=markdown_strict-raw_html+pipe_tables+grid_tables,
     --wrap=none,
     "{file}",
   ]

@@ -4,7 +4,7 @@ import { clip } from "../workspace/text.ts";
 import { isResult, type Message } from "./messages.ts";
 
 /** Numbered code takes about this many. Prose takes more, so the estimate errs on the safe side. */
-export const BYTES_PER_TOKEN = 3;
+const BYTES_PER_TOKEN = 3;
 
 const MAX_REPLY_TOKENS = 8192;
 const MESSAGE_OVERHEAD = 20;

@@ -79,7 +79,7 @@ export class Model {
           await delay(wait, { signal: asked.signal });
         } else if (!(error instanceof ServerError)) {
           throw error;
-        } else if (error.kind !== "passing" && sent.some(({ images }) => images)) {
+        } else if (error.kind === "final" && sent.some(({ images }) => images)) {
           // Servers have no common wording for this. Any other cause shows itself on the next try.
           this.#manner = { ...this.#manner, isBlind: true };
           yield { type: "notice", message: "The model takes no images. It gets the text in them." };

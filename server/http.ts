@@ -46,8 +46,12 @@ export function startServer(
         "project_path must lie in the folder that ibid was started in, and be no secret.",
       );
     }
-    const index = !projects.has(folder) && await open(`${home.workspace.root}/${folder}`);
-    if (index && !projects.has(folder)) projects.set(folder, new Project(index));
+    if (!home.workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
+    if (!projects.has(folder)) {
+      const index = await open(`${home.workspace.root}/${folder}`);
+      index.workspace.outer = home.workspace;
+      projects.set(folder, projects.get(folder) ?? new Project(index));
+    }
     return projects.get(folder)!;
   }
 

@@ -158,3 +158,21 @@ Deno.test("a client that goes away cancels its model call", async () => {
   }
   assertEquals([cancelled, model.requests.length], [2, 2]);
 });
+
+Deno.test("a project inside the folder shows nothing that the folder hides", async () => {
+  const hidden = {
+    "sub/vars.txt": "hunter2",
+    "sub/gen.ts": "hunter2",
+    ".config/ibid/config.yaml": "hunter2",
+  };
+  using repo = new Repo({ ...hidden, ".ibid/config.yaml": "ignore: [sub/gen.ts]" });
+  Deno.symlinkSync("sub/vars.txt", repo.at(".env"));
+  await using ibid = await serve(repo);
+  for (const [project_path, path] of [["sub", "vars.txt"], [".config", "ibid/config.yaml"]]) {
+    assertMatch((await ibid.json("projects/read", { project_path, path })).error, /secret/);
+    assertEquals(
+      (await ibid.json("projects/search", { project_path, query: "hunter2" })).results,
+      [],
+    );
+  }
+});

@@ -1,4 +1,5 @@
 /** The read-only tools over the Model Context Protocol: one JSON-RPC message a line. */
+import { delay } from "@std/async/delay";
 import { VERSION } from "../config.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import { READ_TOOLS } from "../tools.ts";
@@ -66,6 +67,7 @@ export class McpServer {
     this.#running.set(id, call);
     const reply = await this.#answer(method, Object(params), call.signal)
       .then((result) => ({ jsonrpc, id, result }), (error) => refusal(id, error));
+    await delay(0); // a cancellation may have come while a tool held the thread
     this.#running.delete(id);
     return call.signal.aborted ? undefined : reply;
   }
@@ -88,7 +90,11 @@ export class McpServer {
     }
     if (requested && requested !== STATELESS_REVISION) {
       const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested };
-      throw new RpcError(CODES.revision, "Unsupported protocol version", data);
+      throw new RpcError(
+        CODES.revision,
+        `Without initialize, the version must be ${STATELESS_REVISION}.`,
+        data,
+      );
     }
     if (!requested || !meta[`${META}clientCapabilities`]) {
       throw new RpcError(

@@ -15,8 +15,11 @@ export class Project {
   constructor(readonly index: CodeIndex) {}
 
   find(id: string): Conversation {
-    const conversation = this.#open.get(id)?.conversation ??
-      attempt(() => Conversation.resume(this.index, id));
+    const open = this.#open.get(id)?.conversation;
+    if (open && this.#answering.has(open)) return open;
+    // A terminal may have gone on with it.
+    const saved = attempt(() => Conversation.resume(this.index, id));
+    const conversation = saved && saved.turns.length > (open?.turns.length ?? 0) ? saved : open;
     if (conversation?.id === id) return conversation;
     throw new HttpError(
       404,

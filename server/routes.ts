@@ -1,4 +1,5 @@
 /** The API. Each route takes a project and the request's fields, and returns JSON or a stream. */
+import { delay } from "@std/async/delay";
 import { ServerSentEventStream } from "@std/http/server-sent-event-stream";
 import { checkQuestion, type TurnEvent } from "../agent/conversation.ts";
 import { endpointOf, providerNamed } from "../agent/endpoint.ts";
@@ -127,7 +128,10 @@ function streamOf(events: AsyncIterable<StreamEvent>, signal: AbortSignal): Resp
     void writer.write({ event: event.type, data: JSON.stringify(event) }).catch(() => {});
   (async (): Promise<void> => {
     try {
-      for await (const event of events) send(event);
+      for await (const event of events) {
+        send(event);
+        if (event.type === "tool_start") await delay(0); // a tool may not yield until it is done
+      }
     } catch (error) {
       if (!signal.aborted) send({ type: "error", error: messageOf(error) });
     }

@@ -1,5 +1,6 @@
 """Writes one file of each format with the format's own library, and prints NumPy's statistics."""
 import json
+import os
 
 import docx
 import h5py
@@ -9,6 +10,7 @@ import openpyxl
 import pyarrow.feather
 import pyarrow.parquet
 import scipy.io
+import scipy.sparse
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.pdfgen.canvas import Canvas
 
@@ -37,13 +39,20 @@ table = pyarrow.table({"temp": pyarrow.array(values.ravel(), from_pandas=True)})
 pyarrow.parquet.write_table(table, "a.parquet")
 pyarrow.feather.write_feather(table, "a.feather")
 
+with h5py.File("odd.h5", "w") as file:
+    file.create_dataset("narrow", data=np.float32([1, 2, -999.9])).attrs["missing_value"] = -999.9
+    file["record"] = np.array([(2**60 + 1, 1700000010.5)], [("id", "i8"), ("time", "f8")])
+scipy.io.savemat("odd.mat", {"holder": {"inner": [1, 3]}, "identity": scipy.sparse.eye(4)})
+days = np.array(["2020-01-01", "2021-01-01"], "datetime64[ns]")
+pyarrow.parquet.write_table(pyarrow.table({"id": [2**60 + 1, None], "day": days}), "odd.parquet")
+
 
 class Trap:
     def __reduce__(self):
         return open, (MARKER, "w")
 
 
-MARKER = __import__("os").path.abspath("marker")
+MARKER = os.path.abspath("marker")
 np.save("pickled.npy", np.array([Trap()], dtype=object))
 with open("../outside.bin", "w") as file:
     file.write("hunter2!")

@@ -1,9 +1,9 @@
 import { type Excerpt, MAX_LINE_LENGTH } from "../rag/excerpt.ts";
-import { Failure, messageOf, Unavailable } from "../workspace/errors.ts";
+import { Failure, Unavailable } from "../workspace/errors.ts";
 import { clip, count, formatBytes, isImage } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { fitting, formatExcerpt, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
-import { rangesOf } from "./sections.ts";
+import { partsIn, rangesOf } from "./sections.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
 
 /** A long line can be prose, so reading shows more of it than a search does. */
@@ -30,7 +30,10 @@ export const readFile: Tool<ReadRequest> = {
     });
     if (!isImage(path)) return { text: await reading };
     // The words in it are for a model that cannot see, and for citing.
-    const words = await reading.catch(messageOf);
+    const words = await reading.catch((error) => {
+      if (error instanceof Unavailable) return error.message;
+      throw error;
+    });
     const type = (await import("../workspace/convert.ts")).imageType(workspace, path);
     const text = `${path} is an image of ${formatBytes(info.size)}. The text in it:\n${words}`;
     if (info.size > MAX_IMAGE_BYTES) return { text: `${text}\n[The image is too large to show.]` };
@@ -96,6 +99,7 @@ export async function readWindow(
   }
   if (notes.length > 0 && first === 1 && !part) {
     notes.push((await import("./summary.ts")).summaryOf(path, lines));
+    if (workspace.documents.needsConverter(path)) notes.push(`[It has ${partsIn(lines)}.]`);
   }
   return { excerpts, notes: notes.filter(Boolean) };
 }
@@ -115,7 +119,7 @@ async function contentOf(
   signal?: AbortSignal,
 ): Promise<{ lines: string[]; notes: string[]; ranges?: [number, number][]; again?: string }> {
   const { documents } = workspace;
-  const converter = documents.converterOf(path);
+  const converter = documents.isPlainText(path) ? undefined : documents.converterOf(path);
   const again = part && ` and part=${part}`;
   if (converter?.some((word) => word.includes("{part}"))) {
     return { lines: await documents.linesOf(path, part, signal), notes: [], again };
@@ -148,6 +152,9 @@ async function markup(
       : source;
   } catch (error) {
     if (part || !(error instanceof Unavailable)) throw error;
-    return source;
+    return {
+      ...source,
+      notes: [`[This is the markup. ${error.message.replace("read", "convert")}]`],
+    };
   }
 }

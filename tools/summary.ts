@@ -4,6 +4,8 @@ import { attempt, messageOf } from "../workspace/errors.ts";
 import { clip, count } from "../workspace/text.ts";
 
 const MAX_FIELDS = 30;
+/** An object with so few keys, so few levels down, only wraps what the file is about. */
+const FEW_KEYS = 3;
 const SAMPLE_ROWS = 20;
 const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
 const NO_VALUE = /^\s*(|na|n\/a|nan|null|none)\s*$/i;
@@ -22,7 +24,7 @@ export function summaryOf(path: string, lines: string[]): string {
   if (!Object.hasOwn(READERS, ending)) return "";
   try {
     const [title, ...fields] = READERS[ending](lines);
-    const rest = fields.length > MAX_FIELDS ? [`and ${fields.length - MAX_FIELDS} more`] : [];
+    const rest = fields.length > MAX_FIELDS ? ["and more"] : [];
     const shown = [...fields.slice(0, MAX_FIELDS), ...rest].map((field) =>
       clip(field.replace(/\s+/g, " "), 100)
     );
@@ -40,11 +42,11 @@ function table(lines: string[], usual: string): string[] {
   // Where the comma is the decimal mark, spreadsheets save with semicolons.
   const linesWith = (mark: string): number => sample.filter((line) => line.includes(mark)).length;
   const [separator] = [usual, ";", "\t"].sort((a, b) => linesWith(b) - linesWith(a));
-  const all: string[][] = parse(filled.join("\n"), {
-    separator,
-    lazyQuotes: true,
-    fieldsPerRecord: -1,
-  });
+  const options = { separator, lazyQuotes: true, fieldsPerRecord: -1 };
+  // Tab-separated files seldom quote, so a stray quote in one must not swallow the rows after it.
+  const split = filled.map((line) => line.split(separator));
+  const isUnquoted = separator === "\t" && split.every((row) => row.length === split[0].length);
+  const all: string[][] = isUnquoted ? split : parse(filled.join("\n"), options);
 
   // A title or a note above the header fills fewer cells than the rows do.
   const widths = all.slice(0, SAMPLE_ROWS).map((row) => row.filter((cell) => cell.trim()).length);
@@ -83,13 +85,18 @@ function jsonLines(lines: string[]): string[] {
   ];
 }
 
-function describe(value: unknown): string[] {
+function describe(value: unknown, depth = 0): string[] {
   if (!Array.isArray(value)) {
     const entries = isRecord(value) ? Object.entries(value) : [];
-    const fields = entries.flatMap(([key, item]) => {
-      if (!Array.isArray(item)) return field(key, [item]);
-      const [title, ...inner] = describe(item);
-      return [`${key}: ${title}`, ...inner.map((one) => `${key}[].${one}`)];
+    const fields = entries.slice(0, MAX_FIELDS + 1).flatMap(([key, item]) => {
+      const opens = Array.isArray(item) ||
+        (isRecord(item) && entries.length <= FEW_KEYS && depth < FEW_KEYS);
+      if (!opens) return field(key, [item]);
+      const [title, ...inner] = describe(item, depth + 1);
+      return [
+        `${key}: ${title}`,
+        ...inner.map((one) => `${key}${Array.isArray(item) ? "[]" : ""}.${one}`),
+      ];
     });
     return [count(entries.length, "key"), ...fields];
   }

@@ -1,6 +1,6 @@
 /** A hard link to a secret, or the target of a link with a secret's name, is a secret too. */
 import { attempt } from "./errors.ts";
-import { isSecretPath, isTemplate } from "./secrets.ts";
+import { isSecretName, isSecretPath, isTemplate } from "./secrets.ts";
 
 /** Bounds the search of ignored and secret folders, which can be vast. */
 const MAX_ENTRIES_SEARCHED = 50_000;
@@ -21,6 +21,16 @@ export class SecretAliases {
     if (!info || isTemplate(target)) return;
     if (info.isFile && info.ino) this.#identities.add(identityOf(info));
     else if (isSymlink && target.startsWith(`${this.root}/`)) this.#search(target, true);
+  }
+
+  /** Notes the secrets in the folders from the root down to, but without, `folder`. */
+  addAbove(folder: string): void {
+    if (folder === this.root) return;
+    const parent = folder.slice(0, folder.lastIndexOf("/"));
+    for (const entry of attempt(() => [...Deno.readDirSync(parent)]) ?? []) {
+      if (isSecretName(entry.name, entry.isDirectory)) this.add(`${parent}/${entry.name}`, entry);
+    }
+    this.addAbove(parent);
   }
 
   has(info: Deno.FileInfo): boolean {

@@ -22,7 +22,8 @@ const env = { PATH: Deno.env.get("PATH") };
 Deno.test("documents written by their own libraries", { ignore }, async (t) => {
   using repo = new Repo({
     "numpy.py": "open('marker', 'w')",
-    "broken.h5": "no",
+    "broken.h5": "no\0",
+    "mill.nc": "G21\n",
     "broken.docx": "no",
     "list.png": "a.png\n",
   });
@@ -66,6 +67,13 @@ Deno.test("documents written by their own libraries", { ignore }, async (t) => {
       await read("a.h5"),
       /group\/scalar[^]*first values: 5[^]*units: kelvin[^]*NaN or fill: 429 of/,
     );
+    assertMatch(
+      await read("odd.h5"),
+      /narrow[^]*mean 1.5,[^]*record\/id[^]*max 1152921504606846977,[^]*max 1700000010.5,/,
+    );
+    assertMatch(await read("odd.mat"), /holder\/inner[^]*mean 2,[^]*stored: sparse[^]*mean 0.25,/);
+    assertMatch(await read("odd.parquet"), /1152921504606846977, --[^]*2020-01-01T/);
+    assertEquals(await read("mill.nc"), "mill.nc:1\n1| G21");
     assertMatch(await read("a.npz", "tmp"), /no variable tmp. It has: temp, names/);
   });
 
@@ -76,7 +84,7 @@ Deno.test("documents written by their own libraries", { ignore }, async (t) => {
       /^-a.pdf:4-6\n4\| # Page 2\n5\| All about the buffalo\n6\| $/,
     );
     assertMatch(await read("-a.pdf", "9"), /It has pages 1-3/);
-    assertMatch(await read("a.docx"), /# Budget[^]*\| walrus \|/);
+    assertMatch(await read("a.docx"), /# Budget[^]*\| walrus +\|/);
     assertMatch(await read("a.xlsx"), /\| item \| 3 \| =B1\*2 \|[^]*narwhal/);
     assertEquals(await read("a.xlsx", "totals"), "a.xlsx:3-4\n3| # Totals\n4| | narwhal | 4.5 |");
     for (const ending of ["png", "jpg", "gif", "webp"]) {

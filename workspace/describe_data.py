@@ -17,28 +17,46 @@ BLOCK = 1_000_000  # values
 FIRST_VALUES = 10
 PART_VALUES = 1000
 MAX_VARIABLES = 200
-MAX_MAT_VALUES = 16_000_000
+MAX_MAT_BYTES = 100_000_000
+MAX_SHEET_ROWS = 50_000
 
 # blocks(index) yields the values that a tuple of slices selects, in pieces and in order.
 Variable = namedtuple("Variable", "name shape dtype attrs blocks")
 
 
-def pieces(index):
-    """Splits a selection into consecutive ones of at most BLOCK values."""
+def pieces(index, block=BLOCK):
+    """Splits a selection into consecutive ones of at most `block` values."""
     ranges = [range(s.start, s.stop, s.step) for s in index]
-    axis = next((a for a in range(len(ranges)) if math.prod(map(len, ranges[a + 1:])) <= BLOCK), None)
+    axis = next((a for a in range(len(ranges)) if math.prod(map(len, ranges[a + 1:])) <= block), None)
     if axis is None:
         yield index
         return
-    rows = BLOCK // max(1, math.prod(map(len, ranges[axis + 1:])))
+    rows = block // max(1, math.prod(map(len, ranges[axis + 1:])))
     for outer in itertools.product(*ranges[:axis]):
         for at in range(0, len(ranges[axis]), rows):
             part = ranges[axis][at:at + rows]
             yield (*outer, slice(part.start, part.stop, part.step), *index[axis + 1:])
 
 
+def block_for(dtype):
+    return max(1, 8 * BLOCK // max(8, getattr(dtype, "itemsize", 8)))
+
+
 def sliceable(name, array, attrs):
-    return Variable(name, array.shape, array.dtype, attrs, lambda index: (array[p] for p in pieces(index)))
+    def blocks(index):
+        return (array[piece] for piece in pieces(index, block_for(array.dtype)))
+    return Variable(name, array.shape, array.dtype, attrs, blocks)
+
+
+def by_field(variable):
+    """A record's fields, each as a variable."""
+    fields = getattr(variable.dtype, "names", None)
+    for field in fields or ():
+        def blocks(index, field=field):
+            return (block[field] for block in variable.blocks(index))
+        yield from by_field(variable._replace(name=f"{variable.name}/{field}", dtype=variable.dtype[field], blocks=blocks))
+    if not fields:
+        yield variable
 
 
 def sequential(name, shape, dtype, attrs, chunks, order="C"):
@@ -66,10 +84,12 @@ def from_npy(name, open_file):
             raise ValueError("it holds pickled objects, which are never loaded")
         with open_file() as file:
             header(file)
-            left, step = math.prod(shape), max(1, 8 * BLOCK // max(8, dtype.itemsize))
+            left, step = math.prod(shape), block_for(dtype)
             for done in range(0, left, step):
-                count = min(step, left - done)
-                yield np.frombuffer(file.read(count * dtype.itemsize), dtype, count)
+                size = min(step, left - done) * dtype.itemsize
+                if len(data := file.read(size)) < size:
+                    raise ValueError("the file is cut short")
+                yield np.frombuffer(data, dtype)
 
     with open_file() as file:
         shape, is_fortran, dtype = header(file)
@@ -94,6 +114,14 @@ class Transposed:
 
     def __getitem__(self, index):
         return np.transpose(self.array[index[::-1]])
+
+
+def as_matlab_means(item):
+    if item.attrs.get("MATLAB_empty"):  # then its values are its shape
+        return np.empty(item[()].ravel())
+    if item.attrs.get("MATLAB_class") == b"char" and item.size < BLOCK:
+        return np.array(["".join(map(chr, row)) for row in np.atleast_2d(item[()].T)])
+    return Transposed(item)
 
 
 def read_hdf5(path, view=lambda array: array):
@@ -134,42 +162,66 @@ def read_netcdf(path):
     import netCDF4
     refuse_outside_links(path)
 
-    def within(group):
-        for name, item in group.variables.items():
-            attrs = {"dimensions": ", ".join(item.dimensions), **item.__dict__}
-            yield sliceable(f"{group.path}/{name}".lstrip("/"), item, attrs)
-        for child in group.groups.values():
-            yield from within(child)
+    attrs, variables = {}, []
 
-    file = netCDF4.Dataset(path)
-    return file.__dict__, list(within(file))
+    def visit(group):
+        prefix = f"{group.path.strip('/')}/".lstrip("/")
+        attrs.update({prefix + key: value for key, value in group.__dict__.items()})
+        for name, item in group.variables.items():
+            variables.append(sliceable(prefix + name, item, {"dimensions": ", ".join(item.dimensions), **item.__dict__}))
+        for child in group.groups.values():
+            visit(child)
+
+    visit(file := netCDF4.Dataset(path))
+    # The old format is not compressed, and reads zeros past its end.
+    if file.disk_format == "NETCDF3" and os.path.getsize(path) < sum(math.prod(v.shape) * v.dtype.itemsize for v in variables):
+        raise ValueError("the file is cut short")
+    return attrs, variables
 
 
 def read_mat(path):
     from scipy.io import loadmat, matlab, whosmat
     if matlab.matfile_version(path)[0] == 2:
-        return read_hdf5(path, Transposed)
+        return read_hdf5(path, as_matlab_means)
 
-    def blocks(name, shape, index):
-        if math.prod(shape) > MAX_MAT_VALUES:
-            raise ValueError("a v5 variable loads whole, and this one is too large; save it with -v7.3")
-        array = loadmat(path, variable_names=[name])[name]
-        if hasattr(array, "toarray"):
-            array = array.toarray()
-        return (array[piece] for piece in pieces(index[:array.ndim]))
+    def flattened(name, value):
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+            for field in value.dtype.names:
+                yield from flattened(f"{name}/{field}", value[field].item())
+        elif hasattr(value, "toarray"):
+            rows = value.tocsr()
+            yield Variable(name, rows.shape, rows.dtype, {"stored": "sparse"}, lambda index: (rows[p].toarray() for p in pieces(index)))
+        else:
+            yield sliceable(name, np.asarray(value), {})
 
-    return {}, [
-        Variable(name, shape, kind, {}, lambda index, name=name, shape=shape: blocks(name, shape, index))
-        for name, shape, kind in whosmat(path)
-    ]
+    def refuse(index):
+        raise ValueError("a v5 variable loads whole, and this is too large; save it with -v7.3")
+
+    def load(name, shape, kind):
+        # The shape of a struct or a cell says nothing of its size, so the file's must.
+        size = os.path.getsize(path) if kind in ("struct", "cell", "sparse") else 8 * math.prod(shape)
+        if size > MAX_MAT_BYTES:
+            return [Variable(name, shape, kind, {}, refuse)]
+        return flattened(name, loadmat(path, variable_names=[name])[name])
+
+    return {}, (variable for entry in whosmat(path) for variable in load(*entry))
 
 
 def from_arrow(schema, rows, batches):
+    import pyarrow
+
     def text(metadata):
         return {key.decode(): value for key, value in (metadata or {}).items() if key != b"ARROW:schema"}
 
+    def as_numpy(column):
+        if pyarrow.types.is_decimal(column.type):
+            column = column.cast("float64", safe=False)
+        if column.null_count and pyarrow.types.is_integer(column.type):  # else they become floats
+            return np.ma.array(column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy(False))
+        return column.to_numpy(zero_copy_only=False)
+
     def chunks(name):
-        return (batch.column(name).to_numpy(zero_copy_only=False) for batch in batches(name))
+        return (as_numpy(batch.column(name)) for batch in batches(name))
 
     return text(schema.metadata), [
         sequential(field.name, (rows,), field.type, text(field.metadata), lambda name=field.name: chunks(name))
@@ -180,11 +232,19 @@ def from_arrow(schema, rows, batches):
 def read_parquet(path):
     import pyarrow.parquet
     file = pyarrow.parquet.ParquetFile(path, buffer_size=BLOCK, pre_buffer=False)
-    return from_arrow(file.schema_arrow, file.metadata.num_rows, lambda name: file.iter_batches(columns=[name]))
+    schema = file.schema_arrow
+
+    def batches(name):
+        is_small = pyarrow.types.is_primitive(schema.field(name).type)
+        return file.iter_batches(BLOCK // 10 if is_small else 100, columns=[name])
+
+    return from_arrow(schema, file.metadata.num_rows, batches)
 
 
 def read_feather(path):
     import pyarrow.ipc
+    if pyarrow.OSFile(path).read(4) == b"FEA1":
+        raise ValueError("it is Feather version 1. Save it as version 2")
     schema = pyarrow.ipc.open_file(pyarrow.OSFile(path)).schema
 
     def batches(name):
@@ -196,39 +256,43 @@ def read_feather(path):
 
 
 def show(value):
-    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, np.ndarray) and value.dtype.kind != "M":
+        value = value[:FIRST_VALUES * 10].tolist() if value.ndim else value[()]
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
-    return " ".join((f"{value:.7g}" if isinstance(value, float) else str(value)).split())[:200]
+    return " ".join(re.sub(r"^(-?\d+)\.0$", r"\1", str(value)).split())[:200]
 
 
 def summarise(blocks, attrs, wanted):
     """The first values, and statistics merged block by block, which loses no precision."""
-    fills = [fill for key in ("_FillValue", "missing_value") for fill in np.ravel(attrs.get(key, []))]
+    written = [fill for key in ("_FillValue", "missing_value") for fill in np.ravel(attrs.get(key, []))]
+    fills = [fill for fill in map(show, written) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", fill)]
     first, total, count, mean, squares, low, high = [], 0, 0, 0.0, 0.0, math.inf, -math.inf
     for block in blocks:
-        is_masked = np.ma.isMaskedArray(block)  # by netCDF4, which has also unpacked it
+        is_masked = np.ma.isMaskedArray(block)  # by a library that knows its fill values
         block = np.ma.ravel(block)
-        first += block[:wanted - len(first)].tolist()
+        first += list(block[:wanted - len(first)])
         if block.dtype.kind not in "biuf":
             if len(first) < wanted:
                 continue
             break
         total += block.size
         values = block.compressed()
-        values = values[~(np.isnan(values) | np.isin(values, [] if is_masked else fills))]
+        # A fill value may be stored at another precision than the values.
+        kind = values.dtype if values.dtype.kind == "f" else "f8"
+        values = values[~(np.isnan(values) | np.isin(values, np.array([] if is_masked else fills, kind)))]
         if values.size:
-            low, high = min(low, values.min().item()), max(high, values.max().item())
+            low, high = min(low, values.min()), max(high, values.max())
             values = values.astype("f8")
             shift, count = values.mean() - mean, count + values.size
             squares += values.var() * values.size + shift ** 2 * values.size * (count - values.size) / count
             mean += shift * values.size / count
-    for at in range(0, len(first), FIRST_VALUES):
-        yield f"{'values from ' + str(at) if at else 'first values'}: {', '.join(map(show, first[at:at + FIRST_VALUES]))}"
     if count:
-        yield f"min {show(low)}, max {show(high)}, mean {show(mean)}, std {show(math.sqrt(squares / count))}"
+        yield f"min {show(low)}, max {show(high)}, mean {mean:.12g}, std {math.sqrt(squares / count):.12g}"
     if count < total:
         yield f"left out as NaN or fill: {total - count} of {total}"
+    for at in range(0, len(first), FIRST_VALUES):
+        yield f"{'values from ' + str(at) if at else 'first values'}: {', '.join(map(show, first[at:at + FIRST_VALUES]))}"
 
 
 def index_of(written, shape):
@@ -256,28 +320,29 @@ def describe(variable, written, wanted):
         print(f"{key}: {show(value)}")
     try:
         print(*summarise(variable.blocks(index), variable.attrs, wanted), sep="\n")
-    except (ValueError, OSError, TypeError) as error:
+    except (ValueError, OSError, TypeError, RuntimeError) as error:
         print(f"values not read: {error}")
 
 
 def print_variables(attrs, variables, part):
+    """`variables` is gone through once, so that those which load whole are not all held."""
     if not part:
         for key, value in attrs.items():
             print(f"{key}: {show(value)}")
-        for variable in variables[:MAX_VARIABLES]:
-            describe(variable, "", FIRST_VALUES)
-        for variable in variables[MAX_VARIABLES:]:
+    name, written = re.fullmatch(r"/?(.*?)(?:\[([-\d\s:,]*)\])?", part, re.S).groups("")
+    if re.fullmatch(r"[-\d, ]*:[-\d:, ]*", name):
+        name, written = "", name
+    names, found = [], 0
+    for variable in itertools.chain.from_iterable(map(by_field, variables)):
+        names.append(variable.name)
+        if name and not f"{variable.name}/".startswith(f"{name}/"):
+            continue
+        if (found := found + 1) > MAX_VARIABLES:
             print(f"# {show(variable.name)}: shape {tuple(variable.shape)}, type {variable.dtype}")
-        return
-    by_name = {variable.name: variable for variable in variables}
-    name, written = (part, "") if part in by_name else re.fullmatch(r"/?(.*?)(?:\[([^[]*)\])?", part).groups("")
-    if len(variables) == 1 and re.fullmatch(r"[-\d:, ]*", name):
-        name, written = variables[0].name, written or name
-    chosen = [variable for variable in variables if f"{variable.name}/".startswith(f"{name}/")]
-    if not chosen:
-        raise ValueError(f"it has no variable {name}. It has: {', '.join(list(by_name)[:40])}")
-    for variable in chosen:
-        describe(variable, written, PART_VALUES if written else 10 * FIRST_VALUES)
+        else:
+            describe(variable, written, PART_VALUES if written else 10 * FIRST_VALUES if name else FIRST_VALUES)
+    if name and not found:
+        raise ValueError(f"it has no variable {name}. It has: {', '.join(names[:40])}")
 
 
 def print_workbook(path):
@@ -288,7 +353,10 @@ def print_workbook(path):
         sources = formulas[sheet.title]
         for one in (sheet, sources):
             one.reset_dimensions()  # programs write wrong ones, which would cut rows off
-        for row, source in zip(sheet.values, sources.values):
+        for number, (row, source) in enumerate(zip(sheet.values, sources.values)):
+            if number == MAX_SHEET_ROWS:
+                print(f"[The rows after {MAX_SHEET_ROWS} are not shown.]")
+                break
             # A formula that was never calculated has no value.
             cells = [formula if value is None else value for value, formula in zip(row, source)]
             if any(cell is not None for cell in cells):

@@ -39,6 +39,12 @@ export class Documents {
     return this.converterOf(path) !== undefined && !ALSO_SOURCE.test(path);
   }
 
+  /** Whether a file only shares a data format's ending, as G-code's `.nc` or a Git LFS pointer does. */
+  isPlainText(path: string): boolean {
+    if (!this.converterOf(path)?.includes("{script}")) return false;
+    return /^[\t\n\r -~]*$/.test(String.fromCharCode(...this.workspace.readStart(path)));
+  }
+
   /** `part` goes to a converter that takes one. */
   async linesOf(path: string, part = "", signal?: AbortSignal): Promise<string[]> {
     const parts = this.#partsOf(path);
@@ -52,7 +58,7 @@ export class Documents {
     const lines = saved ? splitLines(saved) : await run(this.converterOf(path)!);
     // It comes last, so that the other lines have the same numbers where its program is missing.
     const more = !saved && this.converterOf(path, ".metadata");
-    const metadata = more ? await run(more).catch(() => []) : [];
+    const metadata = more ? await run(more).catch((error) => [`[${messageOf(error)}]`]) : [];
     if (metadata.length > 0) lines.push("", "# Metadata", ...metadata);
     parts.set(part, lines);
     return lines;
@@ -74,7 +80,10 @@ export class Documents {
     const old = this.#saved() ?? (start ? new Map() as Indexed : undefined);
     if (!old) return;
     const files = this.workspace.list().filter(({ path }) => this.needsConverter(path));
-    const stale = files.filter((file) => this.indexedText(file) === undefined);
+    // One that failed is empty, and gets another try only when the user asks.
+    const stale = files.filter((file) =>
+      start ? !this.indexedText(file) : this.indexedText(file) === undefined
+    );
     const paths = new Set(files.map(({ path }) => path));
     const indexed = this.#indexed = new Map([...old].filter(([path]) => paths.has(path)));
     const unavailable = new Map<string, string>();
@@ -82,14 +91,17 @@ export class Documents {
     for (const [done, { path, stamp }] of stale.entries()) {
       observer.progress?.(done, stale.length);
       try {
-        indexed.set(path, { stamp, text: (await this.linesOf(path, "", signal)).join("\n") });
+        indexed.set(path, {
+          stamp,
+          text: (await this.workspace.readLines(path, signal)).join("\n"),
+        });
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         if (error instanceof Unavailable) {
           unavailable.set(error.message.replace(path, ""), error.message);
           continue;
         }
-        indexed.set(path, { stamp, text: "" }); // so that it is not tried again until it changes
+        indexed.set(path, { stamp, text: "" });
         observer.warn?.(error.message);
       }
       isDirty = true;

@@ -25,23 +25,32 @@ const CLOCK_TICK_MS = 10;
 export const HOW_TO_NARROW = "Start in a project's folder, name one with -C DIR, " +
   "or list folders under `ignore` in .ibid/config.yaml.";
 
-export function walk(root: string, settings: Settings): Listing {
-  const chosen = new IgnoreRules(settings.ignore.join("\n"), root);
+interface Tree {
+  root: string;
+  settings: Settings;
+}
+
+/** What an `outer` tree around this one ignores or keeps secret stays so. */
+export function walk({ root, settings }: Tree, outer: Tree = { root, settings }): Listing {
+  const chosen = [{ root, settings }, outer].map((tree) => {
+    return new IgnoreRules(tree.settings.ignore.join("\n"), tree.root);
+  });
   const skipped = new IgnoreRules(settings.skip.join("\n"), root);
   const paths: string[] = [];
-  const aliases = new SecretAliases(root);
+  const aliases = new SecretAliases(outer.root);
+  aliases.addAbove(root);
 
-  function visit(folder: string, outer: IgnoreRules[]): void {
+  function visit(folder: string, inherited: IgnoreRules[]): void {
     const entries = attempt(() => [...Deno.readDirSync(folder)]) ?? [];
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
-    let gitRules = has(".git") ? repositoryRules(folder) : outer;
+    let gitRules = has(".git") ? repositoryRules(folder) : inherited;
     if (has(".gitignore")) gitRules = withGitignore(folder, gitRules);
-    const rules = [chosen, ...gitRules, skipped];
+    const rules = [...chosen, ...gitRules, skipped];
     for (const entry of entries) {
       const { name, isFile, isDirectory } = entry;
       const path = `${folder}/${name}`;
       const isSecret = isSecretName(name, isDirectory) ||
-        (name.startsWith("config.") && isSecretPath(path.slice(root.length)));
+        (name.startsWith("config.") && isSecretPath(path.slice(outer.root.length)));
       if (isSecret || isIgnored(rules, path, isDirectory)) {
         if (isSecret || isDirectory) aliases.add(path, entry);
       } else if (isDirectory) visit(path, gitRules);

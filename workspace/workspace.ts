@@ -34,6 +34,8 @@ export class Workspace {
   readonly root: string;
   readonly store: Store;
   readonly documents: Documents = new Documents(this);
+  /** The workspace that this is a folder of. It shows nothing that the outer one hides. */
+  outer?: Workspace;
   #listing?: Listing;
 
   constructor(folder: string, readonly settings: Settings) {
@@ -47,7 +49,7 @@ export class Workspace {
 
   /** Every file that is neither ignored nor secret, as of now, sorted by path. */
   list(): FileEntry[] {
-    this.#listing = walk(this.root, this.settings);
+    this.#listing = walk(this, this.outer);
     return this.#listing.files;
   }
 
@@ -95,16 +97,18 @@ export class Workspace {
   }
 
   /** The lines that a citation counts: a document's are those of its conversion. */
-  async readLines(named: string): Promise<string[]> {
+  async readLines(named: string, signal?: AbortSignal): Promise<string[]> {
     const { path } = this.file(named);
-    if (this.documents.needsConverter(path)) return await this.documents.linesOf(path);
+    if (this.documents.needsConverter(path) && !this.documents.isPlainText(path)) {
+      return await this.documents.linesOf(path, "", signal);
+    }
     return splitLines(this.readText(path));
   }
 
   /** Enough to tell what kind of file it is. */
   readStart(path: string): Uint8Array {
     using file = Deno.openSync(this.file(path).absolute);
-    const start = new Uint8Array(16);
+    const start = new Uint8Array(256);
     return start.subarray(0, file.readSync(start) ?? 0);
   }
 
@@ -138,6 +142,7 @@ export class Workspace {
       throw new Failure(`${asked} is outside the repository. Use a path relative to its root.`);
     }
     const relative = path.slice(this.root.length + 1);
+    if (this.outer) this.outer.#inside(absolute, asked);
     // Only a folder of that name can pass, so the file system is asked last.
     const isSecret = isSecretPath(relative) &&
       isSecretPath(relative, attempt(() => Deno.statSync(path).isDirectory));

@@ -14,6 +14,8 @@ async function send(path, body, signal) {
       "content-type": "application/json",
     },
     signal,
+  }).catch(() => {
+    throw new Error("Cannot reach ibid. Run ibid serve, and open the address that it prints.");
   });
   if (!response.ok) throw new Error((await response.json()).error);
   return response;

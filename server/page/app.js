@@ -36,15 +36,18 @@ async function ask(message) {
       if (event.type === "error") throw new Error(event.error);
       conversationId = event.conversation_id;
       draft = event.type === "answer_delta" ? draft + event.text : "";
-      followingTheEnd(() =>
-        answer.replaceChildren(...event.type === "done" ? resultOf(event) : markdown(draft))
-      );
+      // A finished draft stays while it is being repaired.
+      const shown = event.type === "done" ? resultOf(event) : draft && markdown(draft);
+      if (shown) followingTheEnd(() => answer.replaceChildren(...shown));
+      if (event.type === "done") showEvidence(message, event);
       showInTrace(event);
     }
   } catch (error) {
-    answer.append(
-      turn.signal.aborted ? element("p", { className: "state" }, "Stopped.") : problem(error),
-    );
+    const ending = turn.signal.aborted
+      ? element("p", { className: "state" }, "Stopped.")
+      : problem(error);
+    followingTheEnd(() => answer.append(ending));
+    if (!turn.signal.aborted) $("message").value ||= message;
   }
   answer.ariaBusy = "false";
   running = undefined;
@@ -106,8 +109,8 @@ function followingTheEnd(change) {
 }
 
 function setBusy(isBusy) {
+  if (document.activeElement.matches("#send, #stop")) $("message").focus();
   [$("send").hidden, $("stop").hidden] = [isBusy, !isBusy];
-  if (!isBusy) $("message").focus();
 }
 
 /** Fills an element with what `make` gives, or with why it could not. A later call outranks it. */
@@ -117,28 +120,30 @@ async function fill(id, make) {
   if ($(id).latest === turn) $(id).replaceChildren(...children);
 }
 
-function showEvidence(query) {
+/** What a model's answer cites, and then the hits for its question. */
+function showEvidence(query, { mode, references } = {}) {
   return fill("evidence", async () => {
+    const cited = mode === "model" ? references.slice(0, EVIDENCE_HITS) : [];
+    const lines = await Promise.all(cited.map((one) => linesOf(one).catch(() => [])));
     const { results } = await call("projects/search", {
       query,
       top_k: EVIDENCE_HITS,
       ...project(),
     });
-    return results.map((hit) => excerpt(hit));
+    return [...lines.flat(), ...results.map((hit) => excerpt(hit))];
   });
 }
 
+async function linesOf(reference, context = 0) {
+  const { path, start_line, end_line, status } = reference;
+  if (status === "missing") throw new Error(`${placeOf(reference)} does not exist.`);
+  const range = { start_line: Math.max(1, start_line - context), end_line: end_line + context };
+  const { results } = await call("projects/read", { path, ...range, ...project() });
+  return results.map((lines) => excerpt(lines, reference));
+}
+
 async function showCited(reference) {
-  await fill("cited", async () => {
-    const { path, start_line, end_line, status } = reference;
-    if (status === "missing") throw new Error(`${placeOf(reference)} does not exist.`);
-    const range = {
-      start_line: Math.max(1, start_line - CONTEXT_LINES),
-      end_line: end_line + CONTEXT_LINES,
-    };
-    const { results } = await call("projects/read", { path, ...range, ...project() });
-    return results.map((lines) => excerpt(lines, reference));
-  });
+  await fill("cited", () => linesOf(reference, CONTEXT_LINES));
   $("cited").scrollIntoView({ block: "nearest" });
 }
 
@@ -162,14 +167,16 @@ async function open(id) {
   for (const id of ["chat", "trace", "cited", "evidence"]) $(id).replaceChildren();
   try {
     const { turns = [] } = id ? await call(`sessions/${id}?${new URLSearchParams(project())}`) : {};
+    if (conversationId !== id) return;
+    $("chat").replaceChildren();
     for (const turn of turns) {
       const answer = Object.assign(addTurn(turn.question), { ariaBusy: "false" });
       answer.append(
         ...turn.answer ? resultOf(turn) : [element("p", { className: "state" }, "No answer.")],
       );
     }
-    $("trace").append(...(turns.at(-1)?.tool_calls ?? []).map((one) => traceRow(one)));
-    if (turns.length > 0) showEvidence(turns.at(-1).question);
+    $("trace").replaceChildren(...(turns.at(-1)?.tool_calls ?? []).map((one) => traceRow(one)));
+    if (turns.length > 0) showEvidence(turns.at(-1).question, turns.at(-1));
   } catch (error) {
     $("chat").append(problem(error));
   }
@@ -221,14 +228,19 @@ $("message").onkeydown = (event) => {
   event.preventDefault();
   $("ask").requestSubmit();
 };
-addEventListener("keydown", ({ key }) => key === "Escape" && running?.abort());
-$("stop").onclick = () => running?.abort();
+$("ask").onkeydown = ({ key }) => void (key === "Escape" && running?.abort());
+// Stop appears where Ask was, so a double click would hit both.
+$("stop").onclick = ({ detail }) => void (detail < 2 && running?.abort());
 $("new").onclick = () => open();
 $("index").onclick = showIndex;
 $("project_path").onchange = () => Promise.all([open(), showIndex()]);
-$("base_url").onchange = $("api_key").onchange = showModels;
+$("api_key").onchange = showModels;
+// A key that was typed for one server must not go to the next.
+$("base_url").onchange = () => {
+  $("api_key").value = "";
+  showModels();
+};
 $("provider").onchange = () => {
-  // A key that was typed for one provider must not go to the next.
   for (const id of ["base_url", "api_key", "model"]) $(id).value = "";
   $("model").placeholder = "the default";
   showModels();

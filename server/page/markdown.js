@@ -5,6 +5,7 @@ import { citation, element } from "./views.js";
 const [OPEN, CLOSE] = ["\ue000", "\ue001"];
 const INLINE =
   /(\ue000\d+\ue001)|`([^`\n]+)`|\*\*([^*\n]+)\*\*|\[([^[\]\n]*)\]\((\ue000\d+\ue001)\)/g;
+const FENCE = /^(\s*)(`{3,}|~{3,})/;
 const ITEM = /^(\s*)(?:[-*•]|(\d+)[.)]) +(.*)/;
 
 export function markdown(answer, references = [], onCite) {
@@ -35,13 +36,18 @@ function blocks(lines, cite) {
       return lines.slice(first, at);
     };
     const line = lines[at++];
-    if (isFence(line)) {
-      const code = takeWhile((line) => !isFence(line)).join("\n");
-      made.push(element("pre", { tabIndex: 0 }, element("code", {}, ...literal(code, cite))));
+    if (FENCE.test(line)) {
+      const [, indent, mark] = line.match(FENCE);
+      const rows = takeWhile((row) => !(row.trim().startsWith(mark) && /^[\s`~]+$/.test(row)));
+      made.push(
+        codeBlock(rows.map((row) => row.startsWith(indent) ? row.slice(indent.length) : row), cite),
+      );
       at++;
+    } else if (isTableRow(line)) {
+      made.push(codeBlock([line, ...takeWhile(isTableRow)], cite));
     } else if (ITEM.test(line)) {
       const [, indent, start, first] = line.match(ITEM);
-      const isInside = (line) => line.search(/\S/) > indent.length && !isFence(line);
+      const isInside = (line) => !line.trim() || line.search(/\S/) > indent.length;
       const item = element("li", {}, ...inline(first, cite), ...blocks(takeWhile(isInside), cite));
       const tag = start ? "ol" : "ul";
       if (made.at(-1)?.localName !== tag) made.push(element(tag, { start }));
@@ -49,15 +55,21 @@ function blocks(lines, cite) {
     } else if (/^#{1,6} /.test(line)) {
       made.push(element("h3", {}, ...inline(line.replace(/^#+ /, ""), cite)));
     } else if (line.trim()) {
-      const rest = takeWhile((line) => line.trim() && !isFence(line) && !ITEM.test(line));
+      const rest = takeWhile((line) =>
+        line.trim() && !FENCE.test(line) && !ITEM.test(line) && !isTableRow(line)
+      );
       made.push(element("p", {}, ...inline([line, ...rest].join("\n").trim(), cite)));
     }
   }
   return made;
 }
 
-function isFence(line) {
-  return /^\s*```/.test(line);
+function isTableRow(line) {
+  return /^\s*\|/.test(line);
+}
+
+function codeBlock(rows, cite) {
+  return element("pre", { tabIndex: 0 }, element("code", {}, ...literal(rows.join("\n"), cite)));
 }
 
 function inline(text, cite) {

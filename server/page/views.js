@@ -25,7 +25,7 @@ export function citation(reference, onCite, label = placeOf(reference)) {
   const { status } = reference;
   const properties = {
     className: `citation ${status}`,
-    title: `${status}: ${MEANINGS[status]}`,
+    title: reference.score ? "a search hit" : `${status}: ${MEANINGS[status]}`,
     onclick: () => onCite(reference),
   };
   return element(
@@ -43,10 +43,11 @@ export function excerpt(hit, marked) {
     const isMarked = marked && line >= marked.start_line && line <= marked.end_line;
     return element(isMarked ? "mark" : "span", {}, element("i", {}, `${line}`), `${text}\n`);
   });
-  const badge = marked?.status ?? hit.score?.toFixed(2);
+  // The file may have changed since the citation was checked, so its status is not repeated here.
+  const badge = marked ? "cited · as it is now" : hit.score?.toFixed(2);
   return figure(
     placeOf(marked ?? hit),
-    element("small", { className: marked?.status ?? "" }, badge),
+    element("small", {}, badge),
     lines,
   );
 }
