@@ -10,7 +10,7 @@ import { nearest } from "./workspace/nearest.ts";
 const COMMANDS: Record<string, () => Promise<Command>> = {
   chat: async () => (await import("./cli/chat.ts")).chat,
   ask: async () => (await import("./cli/ask.ts")).ask,
-  edit: async () => (await import("./cli/ask.ts")).edit,
+  edit: async () => (await import("./cli/edit.ts")).edit,
   undo: async () => (await import("./cli/undo.ts")).undo,
   search: async () => (await import("./cli/search.ts")).search,
   find: async () => (await import("./cli/browse.ts")).find,

@@ -3,7 +3,6 @@ import { Conversation, type Strategy, type TurnOptions } from "../agent/conversa
 import { connect, type Model } from "../agent/model.ts";
 import type { TurnResult } from "../agent/result.ts";
 import { UsageError } from "../workspace/errors.ts";
-import { approver } from "./approval.ts";
 import type { Flags } from "./arguments.ts";
 import type { Invocation } from "./invocation.ts";
 import { follow } from "./live.ts";
@@ -41,7 +40,9 @@ export class Talk {
     const interrupt = (): void => turn.abort();
     Deno.addSignalListener("SIGINT", interrupt);
     try {
-      const approve = mayWrite ? approver(flags.yes, turn) : undefined;
+      const approve = mayWrite
+        ? (await import("./approval.ts")).approver(flags.yes, turn)
+        : undefined;
       const set = { model, approve, signal: turn.signal, strategy: await strategyOf(flags) };
       const result = await follow(this.conversation.ask(question, { ...options, ...set }));
       invocation.output(result, () => renderResult(result, options.skill ? "" : question));

@@ -1,11 +1,11 @@
 /** Changes the user's config.yaml, and keeps the comments and layout of what does not change. */
 import { deepMerge } from "@std/collections/deep-merge";
-import { dirname } from "@std/path/dirname";
 import { parse } from "@std/yaml/parse";
 import { stringify } from "@std/yaml/stringify";
 import { DEFAULTS, type Settings, withoutStaleChoices } from "../config.ts";
 import { OWNER_ONLY, writeAtomically } from "../workspace/atomic.ts";
 import { attempt, UsageError } from "../workspace/errors.ts";
+import { dirname } from "../workspace/paths.ts";
 import { granted } from "../workspace/permissions.ts";
 import { checkSettings, parseSettings } from "./schema.ts";
 import { fileLayer, userFolder } from "./settings.ts";

@@ -1,9 +1,9 @@
 /** Temporary repositories and seeded randomness for tests. */
-import { dirname } from "@std/path/dirname";
 import { DEFAULTS, type Settings } from "../config.ts";
 import { openIndex } from "../rag.ts";
 import { READ_TOOLS } from "../tools.ts";
 import { runTool } from "../tools/dispatch.ts";
+import { dirname } from "../workspace/paths.ts";
 import { Workspace } from "../workspace/workspace.ts";
 
 export type Files = Record<string, string | Uint8Array>;

@@ -1,5 +1,6 @@
 /** A hard link to a secret, or the target of a link with a secret's name, is a secret too. */
 import { attempt } from "./errors.ts";
+import { dirname, resolve } from "./paths.ts";
 import { isSecretName, isSecretPath, isTemplate } from "./secrets.ts";
 
 /** Bounds the search of ignored and secret folders, which can be vast. */
@@ -16,7 +17,7 @@ export class SecretAliases {
   /** Notes an entry that the walk leaves out: a secret, or an ignored folder that may hold one. */
   add(path: string, { isDirectory, isSymlink }: Deno.DirEntry): void {
     if (isDirectory) return void this.#unsearched.push(path);
-    const target = isSymlink ? attempt(() => Deno.realPathSync(path)) : path;
+    const target = isSymlink ? attempt(() => resolve(Deno.realPathSync(path))) : path;
     const info = target && attempt(() => Deno.statSync(target));
     if (!info || isTemplate(target)) return;
     if (info.isFile && info.ino) this.#identities.add(identityOf(info));
@@ -26,7 +27,7 @@ export class SecretAliases {
   /** Notes the secrets in the folders from the root down to, but without, `folder`. */
   addAbove(folder: string): void {
     if (folder === this.root) return;
-    const parent = folder.slice(0, folder.lastIndexOf("/"));
+    const parent = dirname(folder);
     for (const entry of attempt(() => [...Deno.readDirSync(parent)]) ?? []) {
       if (isSecretName(entry.name, entry.isDirectory)) this.add(`${parent}/${entry.name}`, entry);
     }

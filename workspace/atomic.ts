@@ -1,5 +1,5 @@
-import { dirname } from "@std/path/dirname";
 import { attempt } from "./errors.ts";
+import { dirname } from "./paths.ts";
 
 /** For keys, and for copies of files that may be private. */
 export const OWNER_ONLY = 0o600;

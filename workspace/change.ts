@@ -1,7 +1,7 @@
 /** The checks and the steps of a write to the repository, which edits and undo share. */
-import { dirname } from "@std/path/dirname";
 import { writeAtomically } from "./atomic.ts";
 import { attempt, Failure } from "./errors.ts";
+import { dirname } from "./paths.ts";
 import { textOf, type Workspace } from "./workspace.ts";
 
 /** A file as it is now, or a place for a new one. */

@@ -2,10 +2,9 @@
  * Finds the ignore files that git would obey. Git itself is never run, because a repository's
  * settings can make it start any program.
  */
-import { dirname } from "@std/path/dirname";
-import { resolve } from "@std/path/resolve";
 import { attempt } from "./errors.ts";
 import { IgnoreRules, isIgnored } from "./ignore.ts";
+import { dirname, resolve } from "./paths.ts";
 import { configFolder, granted, homeFolder } from "./permissions.ts";
 
 const MAX_RULE_FILE_BYTES = 1_000_000;

@@ -1,7 +1,7 @@
 /** The `.ibid` folder. A repository can ship one, so no link in it is ever followed. */
-import { dirname } from "@std/path/dirname";
 import { OWNER_ONLY, writeAtomically } from "./atomic.ts";
 import { attempt, Failure } from "./errors.ts";
+import { dirname } from "./paths.ts";
 import { granted } from "./permissions.ts";
 
 const MAX_STORED_BYTES = 400_000_000;

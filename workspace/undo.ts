@@ -3,10 +3,10 @@
  * then a record as `N.json`. Both are on disk before the file itself is touched.
  */
 import { equals } from "@std/bytes/equals";
-import { dirname } from "@std/path/dirname";
 import { removeDrafts } from "./atomic.ts";
 import { type Target, targetOf, writeTarget } from "./change.ts";
 import { attempt, Failure, messageOf } from "./errors.ts";
+import { dirname } from "./paths.ts";
 import { sha256 } from "./text.ts";
 import type { Workspace } from "./workspace.ts";
 

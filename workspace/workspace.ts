@@ -1,10 +1,9 @@
 /** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
-import { dirname } from "@std/path/dirname";
-import { resolve } from "@std/path/resolve";
 import type { Settings } from "../config.ts";
 import { Documents } from "./documents.ts";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
 import { nearest } from "./nearest.ts";
+import { dirname, resolve } from "./paths.ts";
 import { granted } from "./permissions.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { Store } from "./store.ts";
@@ -23,7 +22,7 @@ export function findRoot(folder: string): string {
   if (!attempt(() => Deno.statSync(folder))?.isDirectory) {
     throw new UsageError(`${folder} is not a folder. Name the folder of a repository.`);
   }
-  const root = withSlashes(Deno.realPathSync(folder));
+  const root = resolve(Deno.realPathSync(folder));
   if (dirname(root) === root || isInSecretFolder(root)) {
     throw new UsageError(`${root} is no project's folder. Name one with -C DIR.`);
   }
@@ -136,13 +135,12 @@ export class Workspace {
     }
   }
 
-  #inside(absolute: string, asked: string): string {
-    const path = withSlashes(absolute);
+  #inside(path: string, asked: string): string {
     if (!`${path}/`.startsWith(`${this.root}/`)) {
       throw new Failure(`${asked} is outside the repository. Use a path relative to its root.`);
     }
     const relative = path.slice(this.root.length + 1);
-    if (this.outer) this.outer.#inside(absolute, asked);
+    if (this.outer) this.outer.#inside(path, asked);
     // Only a folder of that name can pass, so the file system is asked last.
     const isSecret = isSecretPath(relative) &&
       isSecretPath(relative, attempt(() => Deno.statSync(path).isDirectory));
@@ -159,8 +157,4 @@ export function textOf(path: string, bytes: Uint8Array): string {
   }
   if (holdsPrivateKey(text)) throw new Failure(`${path} holds a private key: access refused.`);
   return text;
-}
-
-function withSlashes(path: string): string {
-  return Deno.build.os === "windows" ? path.replaceAll("\\", "/") : path;
 }

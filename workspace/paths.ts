@@ -1,0 +1,14 @@
+/** `@std/path` learns the platform from `process`, and loading that adds a sixth to ibid's start. */
+import { dirname as posixDirname } from "@std/path/posix/dirname";
+import { resolve as posixResolve } from "@std/path/posix/resolve";
+import { dirname as windowsDirname } from "@std/path/windows/dirname";
+import { resolve as windowsResolve } from "@std/path/windows/resolve";
+
+const isWindows = Deno.build.os === "windows";
+
+export const dirname: (path: string) => string = isWindows ? windowsDirname : posixDirname;
+
+/** An absolute path, with `/` on every platform. */
+export function resolve(...parts: string[]): string {
+  return isWindows ? windowsResolve(...parts).replaceAll("\\", "/") : posixResolve(...parts);
+}
