@@ -16,11 +16,23 @@ export interface FileEntry {
 
 export interface Listing {
   files: FileEntry[];
+  layout: Layout;
+}
+
+/** Which files a tree has. A long-lived process need not work that out for every search. */
+interface Layout {
+  paths: string[];
   aliases: SecretAliases;
+  /** The stamp of each folder and .gitignore that it rests on. A first walk does not take them. */
+  stamps?: Map<string, number | undefined>;
+  madeAt: number;
 }
 
 /** File times advance in ticks, so a second change within this long may leave the same time. */
 const CLOCK_TICK_MS = 10;
+
+/** Rules from outside the tree, such as git's global excludes, take at most this long to count. */
+const LAYOUT_LIFE_MS = 10_000;
 
 export const HOW_TO_NARROW = "Start in a project's folder, name one with -C DIR, " +
   "or list folders under `ignore` in .ibid/config.yaml.";
@@ -31,7 +43,25 @@ interface Tree {
 }
 
 /** What an `outer` tree around this one ignores or keeps secret stays so. */
-export function walk({ root, settings }: Tree, outer: Tree = { root, settings }): Listing {
+export function walk(tree: Tree, outer: Tree = tree, last?: Layout): Listing {
+  const now = Date.now();
+  const isCurrent = last?.stamps && now - last.madeAt < LAYOUT_LIFE_MS &&
+    last.stamps.entries().every(([path, old]) => stampAt(path) === old);
+  const layout = isCurrent ? last : layoutOf(tree, outer, last && new Map());
+  const files: FileEntry[] = [];
+  for (const path of layout.paths) {
+    const info = attempt(() => Deno.lstatSync(path));
+    if (!info?.isFile || layout.aliases.has(info)) continue;
+    files.push({
+      path: path.slice(tree.root.length + 1),
+      size: info.size,
+      stamp: stamp(info, now),
+    });
+  }
+  return { files, layout };
+}
+
+function layoutOf({ root, settings }: Tree, outer: Tree, stamps: Layout["stamps"]): Layout {
   const chosen = [{ root, settings }, outer].map((tree) => {
     return new IgnoreRules(tree.settings.ignore.join("\n"), tree.root);
   });
@@ -41,10 +71,14 @@ export function walk({ root, settings }: Tree, outer: Tree = { root, settings })
   aliases.addAbove(root);
 
   function visit(folder: string, inherited: IgnoreRules[]): void {
+    stamps?.set(folder, stampAt(folder));
     const entries = attempt(() => [...Deno.readDirSync(folder)]) ?? [];
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     let gitRules = has(".git") ? repositoryRules(folder) : inherited;
-    if (has(".gitignore")) gitRules = withGitignore(folder, gitRules);
+    if (has(".gitignore")) {
+      stamps?.set(`${folder}/.gitignore`, stampAt(`${folder}/.gitignore`));
+      gitRules = withGitignore(folder, gitRules);
+    }
     const rules = [...chosen, ...gitRules, skipped];
     for (const entry of entries) {
       const { name, isFile, isDirectory } = entry;
@@ -60,15 +94,11 @@ export function walk({ root, settings }: Tree, outer: Tree = { root, settings })
     }
   }
   visit(root, inheritedRules(root) ?? []);
+  return { paths: paths.sort(), aliases, stamps, madeAt: Date.now() };
+}
 
-  const files: FileEntry[] = [];
-  const now = Date.now();
-  for (const path of paths.sort()) {
-    const info = attempt(() => Deno.lstatSync(path));
-    if (!info || aliases.has(info)) continue;
-    files.push({ path: path.slice(root.length + 1), size: info.size, stamp: stamp(info, now) });
-  }
-  return { files, aliases };
+function stampAt(path: string): number | undefined {
+  return attempt(() => stamp(Deno.lstatSync(path), Date.now()));
 }
 
 /** No program can set a file's change time, so an index from elsewhere never passes as fresh. */

@@ -48,7 +48,7 @@ export class Workspace {
 
   /** Every file that is neither ignored nor secret, as of now, sorted by path. */
   list(): FileEntry[] {
-    this.#listing = walk(this, this.outer);
+    this.#listing = walk(this, this.outer, this.#listing?.layout);
     return this.#listing.files;
   }
 
@@ -84,7 +84,7 @@ export class Workspace {
     }
     if (info.isDirectory) throw new Failure(`${path} is a folder, not a file.`);
     if (!info.isFile) throw new Failure(`${path} is a special file, such as a pipe or a device.`);
-    if (this.#listing?.aliases.has(info)) {
+    if (this.#listing?.layout.aliases.has(info)) {
       throw new Failure(`${path} is another name for a secret.`);
     }
     return { path: real, absolute, info };

@@ -111,3 +111,19 @@ Deno.test("a secret in an ignored or linked folder is known under its other name
   Deno.symlinkSync(".env.example", repo.at(".env"));
   assertEquals(paths(repo.workspace()), [".env.example"]);
 });
+
+Deno.test("a workspace that stays open notices new files, rules and secrets", async () => {
+  using repo = new Repo({ "d/a": "", "d/.gitignore": "" });
+  const workspace = repo.workspace();
+  const changes = [
+    [() => repo.write({ "d/b": "" }), "d/.gitignore d/a d/b"],
+    [() => repo.write({ "d/.gitignore": "a" }), "d/.gitignore d/b"],
+    [() => Deno.linkSync(repo.at("d/b"), repo.at(".env")), "d/.gitignore"],
+  ];
+  for (const [change, expected] of changes) {
+    await new Promise((resolve) => setTimeout(resolve, 30));
+    assertEquals(paths(workspace), paths(workspace));
+    change();
+    assertEquals(paths(workspace).join(" "), expected);
+  }
+});
