@@ -4,8 +4,8 @@ import type { Invocation } from "./invocation.ts";
 import { Talk } from "./talk.ts";
 import { dim, note } from "./terminal.ts";
 
-export const NO_MODEL = "No model is set, so ibid shows the best evidence. To connect one: " +
-  "deno run --allow-read --allow-env --allow-net main.ts --base-url http://localhost:8080/v1";
+export const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
+  "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
 
 export async function ask(invocation: Invocation): Promise<number> {
   const talk = new Talk(invocation);
