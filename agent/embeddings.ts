@@ -44,10 +44,17 @@ function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): E
       if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
-      const half = Math.max(...input.map((text) => text.length)) >> 1;
-      const isTooLong = error instanceof ServerError && error.kind === "too_long";
-      if (!isTooLong || half < MIN_TEXT_LENGTH) throw error;
-      return embed(input.map((text) => text.slice(0, half).toWellFormed()), signal);
+      if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
+      // Smaller batches come first. Only a text that is too long by itself is shortened.
+      const middle = input.length >> 1;
+      if (middle > 0) {
+        return [
+          ...await embed(input.slice(0, middle), signal),
+          ...await embed(input.slice(middle), signal),
+        ];
+      }
+      if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
+      return embed([input[0].slice(0, input[0].length >> 1).toWellFormed()], signal);
     }
   }
   return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };

@@ -1,5 +1,5 @@
 /** Optional search by meaning: a model's embeddings fused with the hashed ranking, and a reranker. */
-import { Failure, messageOf } from "../workspace/errors.ts";
+import { messageOf } from "../workspace/errors.ts";
 import { sha256 } from "../workspace/text.ts";
 import type { CodeIndex } from "./index.ts";
 import { kindWeigher } from "./kinds.ts";
@@ -15,6 +15,7 @@ const DENSE_WEIGHT = 0.3;
 const MAX_CHUNKS_PER_FILE = 3;
 /** About the 512 tokens that small embedding models take. */
 const MAX_TEXT_LENGTH = 1200;
+const PATIENCE_MS = 30_000;
 const SAVE_INTERVAL_MS = 2000;
 
 export interface EmbeddingModel {
@@ -61,12 +62,18 @@ export class DenseSearch {
     const vectors = this.#vectors ??= new Vectors(this.index.workspace.store, this.model.name);
     const missing = [...await this.#missing(data, vectors)];
     if (missing.length === 0) return;
+    if (!vectors.store.writable) {
+      this.index.observer.warn?.(
+        "The vectors are made anew on each run. Run Deno with --allow-write=.ibid.",
+      );
+    }
     let savedAt = 0;
     try {
       for (let done = 0; done < missing.length; done += this.model.batchSize) {
         this.index.observer.progress?.(done, missing.length);
         const batch = missing.slice(done, done + this.model.batchSize);
         const embedded = await this.model.embed(batch.map(([, text]) => text), signal);
+        vectors.checkFits(embedded[0]);
         batch.forEach(([hash], at) => vectors.byHash.set(hash, quantised(embedded[at])));
         if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
         vectors.save();
@@ -103,13 +110,9 @@ export class DenseSearch {
     signal?: AbortSignal,
   ): Promise<RankedChunk[]> {
     await this.update(data, signal);
-    const asked = quantised(
-      (await this.model!.embed([query.text.slice(0, MAX_TEXT_LENGTH)], signal))[0],
-    );
-    const { files, byHash } = this.#vectors!;
-    if (byHash.values().some((vector) => vector.length !== asked.length)) {
-      throw new Failure("The saved vectors are from another model of this name. Run ibid clean.");
-    }
+    const [vector] = await this.model!.embed([query.text.slice(0, MAX_TEXT_LENGTH)], soon(signal));
+    this.#vectors!.checkFits(vector);
+    const [asked, { files, byHash }] = [quantised(vector), this.#vectors!];
     const weightOf = kindWeigher(query.text);
     const dense = [...filesIn(data)].flatMap(({ path, ranges }) => {
       const { hashes } = files.get(path)!;
@@ -143,7 +146,7 @@ export class DenseSearch {
     const top = ranked.slice(0, RERANKED);
     if (top.length < 2) return ranked;
     const texts = await Promise.all(top.map((chunk) => this.#textsOf(chunk.path, [chunk])));
-    const scores = await this.reranker!(query.text, texts.flat(), signal);
+    const scores = await this.reranker!(query.text, texts.flat(), soon(signal));
     const order = [...top.keys()].sort((a, b) => scores[b] - scores[a]);
     return [
       ...order.map((from, to) => ({ ...top[from], score: top[to].score })),
@@ -158,6 +161,11 @@ export class DenseSearch {
       return `${path}\n${code}`.slice(0, MAX_TEXT_LENGTH).toWellFormed();
     });
   }
+}
+
+/** Hashed search can answer alone, so it does not wait long for a silent server. */
+function soon(signal?: AbortSignal): AbortSignal {
+  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
 }
 
 function byScore(a: RankedChunk, b: RankedChunk): number {

@@ -54,3 +54,12 @@ Deno.test("a reranker reorders the top hits", async () => {
   assertEquals((await search(repo, "banana")).paths, before.toReversed());
   assertEquals(server.heard[0].path, "/v1/rerank");
 });
+
+Deno.test("a batch that is too large is split, and its texts stay whole", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([
+    (body) => body.input.length > 1 ? refusal(413, "no") : embeddings(body),
+  ]);
+  configure(repo, { base_url: server.url, model: "one" });
+  assertEquals([(await search(repo, "car")).paths[0], sizes(server)], ["a.ts", [2, 1, 1, 1, 1]]);
+});

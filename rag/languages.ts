@@ -18,6 +18,9 @@ const JVM_TYPE =
   /^(?:[\w@-]+ )*?(?:class|interface|enum(?: class)?|record(?: struct| class)?|struct|object|trait) (\w+)/;
 const TYPED_METHOD =
   /^(?!(?:return|new|else|throw|await|case|yield|assert)\b)(?:[\w<[\]?.@][\w<>[\]?.,@]* )+(\w+)(?:<[\w, ]+>)?\((?:[^;]*$|(?:\)|(?:final )?[\w.]+(?:<.*>)?[[\].]* \w+[,)]).*;$)/;
+/** After an access modifier, or where a typed parameter follows, a body may be on the same line. */
+const DECLARED_METHOD =
+  /^(?:(?:public|private|protected|internal) [^="]*?|(?!(?:return|new|await|throw)\b)[\w<>[\]?,.]+ (?=\w+\((?:\[|out |ref |[\w<>]+\?? \w)))\b(?!static|async|public|private)(\w+)(?:<[\w, ]+>)?\(/;
 
 const LANGUAGES: Record<string, Language> = {
   javascript: {
@@ -57,19 +60,22 @@ const LANGUAGES: Record<string, Language> = {
   java: {
     extensions: "java groovy dart",
     separator: ".",
-    definitions: [JVM_TYPE, TYPED_METHOD],
+    definitions: [JVM_TYPE, TYPED_METHOD, DECLARED_METHOD],
     imports: [/^import (?:static )?([\w.]+)/],
   },
   kotlin: {
     extensions: "kt kts scala",
     separator: ".",
-    definitions: [JVM_TYPE, /^(?:[\w@]+ )*(?:fun|def|typealias) (?:<[^(]*> )?(?:[^( ]+\.)?(\w+)/],
+    definitions: [
+      JVM_TYPE,
+      /^(?:[\w@]+ )*(?:fun|def|typealias|const val) (?:<[^(]*> )?(?:[^( ]+\.)?(?:(\w+)|`([^`]+))/,
+    ],
     imports: [/^import ([\w.]+)/],
   },
   csharp: {
     extensions: "cs",
     separator: ".",
-    definitions: [JVM_TYPE, TYPED_METHOD],
+    definitions: [JVM_TYPE, TYPED_METHOD, DECLARED_METHOD],
     imports: [/^using (?:static )?([\w.]+);/],
   },
   c: {
@@ -95,20 +101,21 @@ const LANGUAGES: Record<string, Language> = {
   php: {
     extensions: "php",
     separator: "\\",
-    definitions: [/^(?:[a-z]+ )*(?:function &?|class |interface |trait |enum )(\w+)/],
+    definitions: [/^(?!use )(?:[a-z]+ )*(?:function &?|class |interface |trait |enum )(\w+)/],
     imports: [/^use ([\w\\]+)/, /^\s*(?:require|include)(?:_once)?\b.*["']\/?([^"']+\.php)/],
   },
   swift: {
     extensions: "swift",
     definitions: [
-      /^(?:[\w@]+ )*(?:func|class|struct|enum|protocol|actor|extension|typealias) (?!(?:func|var)\b)(\w+)/,
+      /^(?:[\w@]+ )*(init|deinit|subscript)\b[?!]? ?[({<]/,
+      /^(?!import )(?:[\w@]+ )*(?:func|class|struct|enum|protocol|actor|extension|typealias) (?!(?:func|var)\b)(\w+)/,
     ],
     imports: [/^import (\w+)/],
   },
   shell: {
     extensions: "sh bash zsh",
     definitions: [/^(?:function ([\w:.-]+)|([\w:.-]+) ?\(\))/],
-    imports: [/^\s*(?:source|\.) +"?(?:\$\S*?\/)?([\w./-]+)/],
+    imports: [/^\s*(?:source|\.) +"?(?:\$.*?\/)?([\w./-]+)/],
   },
   other: {
     extensions: "ex exs lua zig pl pm jl nim proto hs ml erl clj r sql",

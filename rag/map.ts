@@ -2,7 +2,7 @@
 import { attempt } from "../workspace/errors.ts";
 import { clip, splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { ImportResolver } from "./imports.ts";
+import { folderOf, ImportResolver, importsIn } from "./imports.ts";
 import { kindWeigher } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
 import { type Definition, definitionsIn, indentOf } from "./symbols.ts";
@@ -33,19 +33,23 @@ export function outlineOf(path: string, lines: string[]): OutlineEntry[] {
 /** Every file of code, the most important first. */
 export function mapFiles(workspace: Workspace): MappedFile[] {
   const entries = searchableFiles(workspace).filter(({ path }) => languageOf(path));
-  const resolver = new ImportResolver(entries.map(({ path }) => path));
+  const resolver = new ImportResolver(goModulesIn(workspace));
   const [users, definers, importers] = [new Tally(), new Tally(), new Tally()];
   const weightOf = kindWeigher("");
   const files = entries.map((entry): MappedFile => {
     const { path } = entry;
     const text = attempt(() => workspace.readListed(entry)) ?? "";
-    const lines = splitLines(text);
-    const [symbols, imports] = [outlineOf(path, lines), resolver.importsOf(path, lines)];
+    const symbols = outlineOf(path, splitLines(text));
+    const names = symbols.map(({ name }) => name);
+    resolver.add(path, text, names);
     users.add(text.match(/\w{3,}/g) ?? [], weightOf(path));
-    definers.add(symbols.map(({ name }) => name), 1);
-    importers.add(imports, weightOf(path));
-    return { path, symbols, imports };
+    definers.add(names, 1);
+    return { path, symbols, imports: importsIn(path, text) };
   });
+  for (const file of files) {
+    file.imports = resolver.resolve(file.path, file.imports);
+    importers.add(file.imports, weightOf(file.path));
+  }
 
   const worthOf = ({ name, text }: OutlineEntry): number => {
     const uses = Math.max(0, users.of(name) - definers.of(name)) / definers.of(name);
@@ -61,6 +65,15 @@ export function mapFiles(workspace: Workspace): MappedFile[] {
     return { file, score: score * Math.min(1, weightOf(file.path)) ** 2 };
   });
   return scored.sort((a, b) => b.score - a.score).map(({ file }) => file);
+}
+
+function goModulesIn(workspace: Workspace): Map<string, string> {
+  return new Map(
+    workspace.lastListed().filter(({ path }) => /(^|\/)go\.mod$/.test(path)).map((file) => {
+      const name = attempt(() => workspace.readListed(file))?.match(/^module +"?([^\s"]+)/m)?.[1];
+      return [folderOf(file.path), name ?? ""];
+    }),
+  );
 }
 
 /** For each key, the summed weight of the files that have it. */

@@ -60,7 +60,9 @@ export class Ranker {
   rank(query: Query, limit: number): RankedChunk[] {
     const { chunkScores, fileScores, rarities } = this.#match(query);
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
-      .sort((a, b) => fileScores[b] - fileScores[a]).slice(0, Math.max(CANDIDATES, limit));
+      .sort((a, b) =>
+        fileScores[b] - fileScores[a] || (this.data.paths[a] < this.data.paths[b] ? -1 : 1)
+      ).slice(0, Math.max(CANDIDATES, limit));
     const paths = candidates.map((file) => this.data.paths[file]);
     const kindWeight = kindWeigher(query.text);
 

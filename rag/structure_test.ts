@@ -39,18 +39,28 @@ Deno.test("imports resolve to the repository's files, and outside ones to nothin
     ["rs/src/main.rs", "use crate::net::Socket;\nuse std::io;", "rs/src/net/mod.rs"],
     ["j/com/x/A.java", "import com.x.y.B;\nimport java.util.List;", "j/com/x/y/B.java"],
     ["c/a.c", '#include "uv.h"\n#include <stdio.h>', "include/uv.h"],
+    ["rs/src/a.rs", "use crate::{\n  gone,\n  net::{A, B},\n};", "rs/src/net/mod.rs"],
+    ["rs/src/y.rs", "mod kid;", "rs/src/y/kid.rs"],
+    ["src/p/c.py", "from . import (\n  gone,\n  b,\n)", "src/p/__init__.py src/p/b.py"],
+    ["k/Main.kt", "import com.acme.User", "k/Models.kt"],
+    ["cs/A.cs", "using System;\nusing Shop.Models;", "cs/Order.cs"],
+    ["bin/a.sh", 'source "$(dirname "$0")/../lib/x.sh"', "lib/x.sh"],
     ["lib/a.rb", "require_relative 'a/b'", "lib/a/b.rb"],
     ["app/A.php", "use App\\Models\\User;", "app/Models/User.php"],
   ];
-  const files = cases.flatMap(([from, text, to]) => [[from, text], [to, ""]]);
+  const files = cases.flatMap(([from, text, to]) => [[from, text], [to.split(" ")[0], ""]]);
   using repo = new Repo({
     ...Object.fromEntries(files),
     "src/p/__init__.py": "",
     "src/p/json.py": "",
+    "go.mod": "module example.com/m",
+    "fmt.go": "",
+    "k/Models.kt": "package com.acme\ndata class User(val id: Int)",
+    "cs/Order.cs": "namespace Shop.Models;",
   });
   const mapped = mapFiles(repo.workspace());
   for (const [from, , to] of cases) {
-    assertEquals(mapped.find(({ path }) => path === from).imports, [to], from);
+    assertEquals(mapped.find(({ path }) => path === from).imports.sort().join(" "), to, from);
   }
 });
 
@@ -102,4 +112,20 @@ Deno.test("a trace follows callers and callees to the given depth", async () => 
     await callTool(repo, "trace", { symbol: "saveUsr" }),
     /No definition.*Nearest: saveUser/,
   );
+});
+
+Deno.test("calls are found as each language writes them, and not in long strings", async () => {
+  using repo = new Repo({
+    "a.sh": "build() {\n  true\n}\nci::deploy() {\n  build\n}\n",
+    "a.kt": "fun retry() {}\n@Throws(E::class) fun load() {\n  retry { 1 }\n}\n",
+    "a.cs": "public T Parse<T>(int? x) => null;\n[Get] public int Run() {\n  Parse<int>(1);\n}\n",
+    "a.py":
+      'def first():\n  pass\ndef second(\n) -> int:  # noqa\n  """\nsecond() or first()\n"""\n  f(\n    **first())\n',
+  });
+  const pairs = [["ci::deploy", "build"], ["load", "retry"], ["Run", "Parse"], ["second", "first"]];
+  for (const [caller, callee] of pairs) {
+    const traced = async (symbol) => (await ibid(repo, ["trace", symbol, "--json"])).json;
+    assertEquals((await traced(caller)).callees.map(({ name }) => name), [callee]);
+    assertEquals((await traced(callee)).callers.map(({ name }) => name), [caller]);
+  }
 });

@@ -9,8 +9,11 @@ const MAX_LEAD_LINES = 80;
 
 const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
 
+const ANNOTATIONS = /^(?:@\w+\(.*?\) |\[.*?\] )+/;
+
 /** Lines that belong to a body although they are not indented: the end of a signature, a label. */
-const OUTDENTED_INSIDE = /^(?:\{|[)>}\]].*[{:(]$|where\b|#|\w+:$|(?:rescue|ensure)\b)/;
+const OUTDENTED_INSIDE =
+  /^(?:\{|[)>}\]].*[{:(](?: +(?:#|\/\/).*)?$|where\b|#|\w+:$|(?:rescue|ensure)\b)/;
 
 export interface Definition {
   name: string;
@@ -23,9 +26,10 @@ export function definitionsIn(path: string, lines: string[]): Definition[] {
   const definitions: Definition[] = [];
   for (let at = 0; language && at < lines.length; at++) {
     if (lines[at].length > MAX_CODE_LINE) continue;
-    const code = lines[at].trim();
+    let code = lines[at].trim();
     if (code.length < 4 || code[0] === "/" || code[0] === "*") continue;
     const isTopLevel = lines[at][0] === code[0];
+    if (code[0] === "@" || code[0] === "[") code = code.replace(ANNOTATIONS, "");
     const name = nameIn(code, language.definitions) ??
       (isTopLevel ? nameIn(code, language.topLevel) : undefined);
     if (name) definitions.push({ name, line: at + 1 });
@@ -46,8 +50,15 @@ export function endOf(lines: string[], line: number): number {
   return end;
 }
 
-export function isComment(line: string): boolean {
-  return /^\s*(?:\/\/|\/?\*[\s*]|#[\s:!]|--\s)/.test(line);
+/** `lines` with those that are only a comment, and the insides of Python's long strings, made blank. */
+export function codeOnly(path: string, lines: string[]): string[] {
+  const blanked = (text: string): string => text.replace(/.+/g, "");
+  const code = /\.pyi?$/.test(path)
+    ? lines.join("\n").replace(/("""|''')[^]*?\1/g, blanked).split("\n")
+    : lines;
+  const isComment = (line: string): boolean =>
+    /^\s*(?:\/[/*]|\*(?:[\s/]|$)|#[\s:!]|--\s)/.test(line);
+  return code.map((line) => isComment(line) ? "" : line);
 }
 
 export function indentOf(line: string): number {

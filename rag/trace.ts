@@ -6,13 +6,17 @@ import { defining } from "./fields.ts";
 import type { CodeIndex } from "./index.ts";
 import { kindWeigher } from "./kinds.ts";
 import { languageOf, nameIn } from "./languages.ts";
-import { definitionsIn, endOf, isComment, MAX_CODE_LINE } from "./symbols.ts";
+import { codeOnly, definitionsIn, endOf, MAX_CODE_LINE } from "./symbols.ts";
 import { wholeTerm } from "./words.ts";
 
 /** A name that more files define says too little about which of them is called. */
 const MAX_NAMESAKES = 3;
 /** After following this many names, a trace goes no deeper. */
 const MAX_FOLLOWED = 60;
+
+/** What follows a called name: arguments, perhaps after type arguments, or a trailing block. */
+const CALL = String.raw`(?:!?\(|<[^()\n]*>\(| \{)`;
+const CALLED_NAME = new RegExp(String.raw`(?<![\w$])[A-Za-z_$][\w$]*(?=${CALL})`, "g");
 
 /** A line of code, and the definition that it is or lies in. */
 export interface Site {
@@ -30,8 +34,19 @@ export interface Branch extends Site {
   next: Branch[];
 }
 
+interface SourceFile {
+  lines: string[];
+  /** The same lines, without comments. */
+  code: string[];
+  defined: Defined[];
+  /** For each line, the innermost definition that holds it. */
+  holders: (Defined | undefined)[];
+}
+
 export class Tracer {
-  readonly #files = new Map<string, { lines: string[]; defined: Defined[] }>();
+  /** Whether so many names were met that some were not followed. */
+  isCut = false;
+  readonly #files = new Map<string, SourceFile>();
   readonly #weightOf = kindWeigher("");
 
   constructor(readonly index: CodeIndex) {
@@ -40,12 +55,15 @@ export class Tracer {
 
   /** The definitions of `run`, `Server.run` or `Server::run`. If there are none, it says so. */
   async find(symbol: string): Promise<Defined[]> {
-    const [name = "", owner] = symbol.replace(/\(\)$/, "").split(/\.|::|(?<=\w)#/).reverse();
-    const found = this.#definitionsOf(name).filter(({ path, line, text }) => {
-      const holds = (outer: Defined): boolean => outer.line < line && line <= outer.end_line;
-      const owners = this.#file(path).defined.filter(holds).map((outer) => outer.name);
-      return !owner || owners.includes(owner) || `${path} ${text}`.includes(owner);
+    const whole = symbol.replace(/(\(\)|[?!])$/, "");
+    const [name = "", owner] = whole.split(/\.|::|(?<=\w)#/).reverse();
+    const members = this.#definitionsOf(name).filter(({ path, line, text }) => {
+      if (!owner || `${path} ${text}`.includes(owner)) return true;
+      const owners = this.#file(path).defined.filter((outer) => outer.name === owner);
+      return owners.some((outer) => outer.line < line && line <= outer.end_line);
     });
+    // A shell function may have those marks in its own name.
+    const found = members.length > 0 ? members : this.#definitionsOf(whole);
     if (found.length > 0) return found;
     const related = (await this.index.search(symbol)).map(({ path }) => path);
     const paths = [
@@ -61,66 +79,71 @@ export class Tracer {
 
   /** The innermost definition that holds a line, if there is one. */
   around(path: string, line: number): Defined[] {
-    return this.#file(path).defined.filter((one) => one.line <= line && line <= one.end_line).slice(
-      -1,
-    );
+    const holder = this.#file(path).holders[line - 1];
+    return holder ? [holder] : [];
   }
 
-  callers(name: string, depth: number, followed = new Set([name])): Branch[] {
-    const mention = new RegExp(`(?<![\\w$])${RegExp.escape(name)}(?![\\w$])`);
-    // A plain word is too common to count unless it is called.
-    const use = /^[a-z]+$/.test(name)
-      ? new RegExp(`${mention.source}[(!?]|[.:]${name}\\b`)
-      : mention;
-    const sites = this.#filesWith(wholeTerm(name)).flatMap((path) => {
-      const { lines, defined } = this.#file(path);
-      return lines.flatMap((text, at) => {
-        if (text.length > MAX_CODE_LINE || !use.test(text) || isComment(text)) return [];
-        const inside = defined.findLast(({ line, end_line }) => line <= at + 1 && at < end_line);
-        const isItself = inside?.name === name && inside.line === at + 1;
+  callers(name: string, depth: number): Branch[] {
+    return this.#tree(name, this.#usesOf(name), depth, (site) => this.#usesOf(site.name));
+  }
+
+  callees(from: Defined, depth: number): Branch[] {
+    return this.#tree(from.name, this.#calledBy(from), depth, (site) => this.#calledBy(site));
+  }
+
+  /** A level at a time, so that each name is followed from where it is nearest to the root. */
+  #tree<T extends Site>(root: string, first: T[], depth: number, next: (site: T) => T[]): Branch[] {
+    const followed = new Set([root, ""]);
+    const asBranches = (sites: T[]): (T & Branch)[] => sites.map((site) => ({ ...site, next: [] }));
+    const top = asBranches(first);
+    for (let level = top; depth > 1 && level.length > 0; depth--) {
+      level = level.flatMap((branch) => {
+        if (followed.has(branch.name)) return [];
+        if (followed.size > MAX_FOLLOWED) {
+          this.isCut = true;
+          return [];
+        }
+        followed.add(branch.name);
+        return branch.next = asBranches(next(branch));
+      });
+    }
+    return top;
+  }
+
+  #usesOf(name: string): Site[] {
+    const escaped = RegExp.escape(name);
+    const mention = new RegExp(`(?<![\\w$])${escaped}(?![\\w$])`);
+    const called = new RegExp(`${mention.source}(?:[!?]|${CALL})|[.:]${escaped}\\b`);
+    return this.#filesWith(wholeTerm(name.split(/[.:-]/).at(-1)!)).flatMap((path) => {
+      const { lines, code, holders } = this.#file(path);
+      // A plain word is too common to count unless it is called.
+      const use = /^[a-z]+$/.test(name) && !isShell(path) ? called : mention;
+      return code.flatMap((text, at) => {
+        if (text.length > MAX_CODE_LINE || !use.test(text)) return [];
+        const isItself = holders[at]?.name === name && holders[at].line === at + 1;
         if (isItself || nameIn(text, languageOf(path)!.imports)) return [];
-        return { name: inside?.name ?? "", path, line: at + 1, text };
+        return { name: holders[at]?.name ?? "", path, line: at + 1, text: lines[at] };
       });
     });
-    return this.#follow(
-      sites,
-      depth,
-      followed,
-      ({ name }) => this.callers(name, depth - 1, followed),
-    );
   }
 
-  callees(from: Defined, depth: number, followed = new Set([from.name])): Branch[] {
-    const body = this.#file(from.path).lines.slice(from.line - 1, from.end_line)
-      .filter((line) => line.length <= MAX_CODE_LINE && !isComment(line)).join("\n");
-    const called = new Set(body.match(/[A-Za-z_$][\w$]*(?=!?\()/g));
+  #calledBy(from: Defined): Defined[] {
+    const { code, defined } = this.#file(from.path);
+    const body = code.slice(from.line - 1, from.end_line).filter((line) =>
+      line.length <= MAX_CODE_LINE
+    );
+    const called = new Set(body.join("\n").match(isShell(from.path) ? /[\w:.-]+/g : CALLED_NAME));
     called.delete(from.name);
-    const sites = [...called].flatMap((name) => {
-      const local = this.#file(from.path).defined.find((defined) => defined.name === name);
+    return [...called].flatMap((name) => {
+      const local = defined.find((one) => one.name === name);
       if (local) return local;
       if (this.index.filesWith(defining(name)).length > 10 * MAX_NAMESAKES) return [];
       const namesakes = this.#definitionsOf(name).filter(({ path }) => {
         return languageOf(path) === languageOf(from.path) &&
           this.#weightOf(path) >= this.#weightOf(from.path);
       });
-      return new Set(namesakes.map(({ path }) => path)).size > MAX_NAMESAKES
-        ? []
-        : namesakes.slice(0, 1);
-    });
-    return this.#follow(sites, depth, followed, (site) => this.callees(site, depth - 1, followed));
-  }
-
-  #follow<T extends Site>(
-    sites: T[],
-    depth: number,
-    followed: Set<string>,
-    next: (site: T) => Branch[],
-  ): Branch[] {
-    return sites.map((site) => {
-      const goesOn = depth > 1 && site.name && !followed.has(site.name) &&
-        followed.size < MAX_FOLLOWED;
-      if (goesOn) followed.add(site.name);
-      return { ...site, next: goesOn ? next(site) : [] };
+      const files = new Set(namesakes.map(({ path }) => path));
+      return files.size > MAX_NAMESAKES ? [] : namesakes.slice(0, 1);
     });
   }
 
@@ -136,14 +159,22 @@ export class Tracer {
     );
   }
 
-  #file(path: string): { lines: string[]; defined: Defined[] } {
+  #file(path: string): SourceFile {
     if (!this.#files.has(path)) {
       const lines = splitLines(attempt(() => this.index.workspace.readText(path)) ?? "");
+      const code = codeOnly(path, lines);
       const defined = definitionsIn(path, lines).map(({ name, line }) => {
-        return { name, path, line, text: lines[line - 1], end_line: endOf(lines, line) };
+        return { name, path, line, text: lines[line - 1], end_line: endOf(code, line) };
       });
-      this.#files.set(path, { lines, defined });
+      const holders = new Array<Defined | undefined>(lines.length);
+      for (const one of defined) holders.fill(one, one.line - 1, one.end_line);
+      this.#files.set(path, { lines, code, defined, holders });
     }
     return this.#files.get(path)!;
   }
+}
+
+/** A shell calls by bare words. */
+function isShell(path: string): boolean {
+  return languageOf(path) === languageOf(".sh");
 }

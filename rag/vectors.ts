@@ -1,5 +1,5 @@
 /** One model's dense vectors, one byte a dimension, kept in `.ibid/vectors.json`. */
-import { attempt } from "../workspace/errors.ts";
+import { attempt, Failure } from "../workspace/errors.ts";
 import type { Store } from "../workspace/store.ts";
 import { VECTORS_FILE } from "./store.ts";
 
@@ -14,13 +14,20 @@ export class Vectors {
   /** Starts empty if what is saved is damaged, or from another model. */
   constructor(readonly store: Store, readonly model: string) {
     attempt(() => {
-      const saved = JSON.parse(new TextDecoder().decode(store.read(VECTORS_FILE)));
+      const saved = JSON.parse(store.readText(VECTORS_FILE)!);
       if (saved.version !== VERSION || saved.model !== model) return;
       for (const [hash, text] of saved.vectors) {
         this.byHash.set(hash, new Int8Array(Uint8Array.fromBase64(text).buffer));
       }
-      this.files = new Map(saved.files);
+      const files: Vectors["files"] = new Map(saved.files);
+      if (files.values().every(({ hashes }) => Array.isArray(hashes))) this.files = files;
     });
+  }
+
+  checkFits(vector: number[]): void {
+    const [saved] = this.byHash.values();
+    if (!saved || saved.length === vector.length) return;
+    throw new Failure("The saved vectors are from another model of this name. Run ibid clean.");
   }
 
   save(): void {

@@ -6,6 +6,9 @@ export const BUCKETS = 2 ** 28;
 /** Longer runs are encoded data, not names. */
 const MAX_WORD_LENGTH = 80;
 
+/** The parts of an ID mean nothing, and a table of IDs would fill the index with them. */
+const HEX = /^[\da-f]+$/i;
+
 const CJK = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af";
 const CJK_RUN = new RegExp(`([${CJK}]+)`);
 const ASCII_PART = /[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+/g;
@@ -67,6 +70,7 @@ export function bucketOf(term: string): number {
 function termsOfName(name: string): string[] {
   if (name.length > MAX_WORD_LENGTH) return [];
   const parts = partsOf(name);
+  if (parts.length > 2 && HEX.test(name)) return [stem(parts.join(""))];
   if (parts.length > 1) parts.push(parts.join(""));
   return parts.map(stem);
 }

@@ -1,6 +1,6 @@
 import type { MappedFile } from "../rag/map.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { capped, fitting, formatOutline, MAX_RESULT_LINES } from "./format.ts";
+import { fitting, formatOutline, MAX_RESULT_LINES } from "./format.ts";
 import { filesUnder } from "./list.ts";
 import type { Tool } from "./tool.ts";
 
@@ -26,8 +26,12 @@ export async function mapOf(
   if (!workspace.isFolder(path)) {
     const file = workspace.file(path).path;
     const symbols = outlineOf(file, await workspace.readLines(file));
-    const outline = capped(formatOutline(file, symbols), "Read on from the last line shown.");
-    const text = symbols.length > 0 ? outline : `No definitions were found in ${file}.`;
+    const rows = within(
+      budget,
+      formatOutline(file, symbols),
+      "lines. ibid map --budget shows more.",
+    );
+    const text = symbols.length > 0 ? rows.join("\n") : `No definitions were found in ${file}.`;
     return { files: [{ path: file, symbols, imports: [] }], text };
   }
   const { folder } = filesUnder(workspace, path);
@@ -35,15 +39,20 @@ export async function mapOf(
     const symbols = file.symbols.slice(0, SYMBOLS_PER_FILE).sort((a, b) => a.line - b.line);
     return { ...file, symbols };
   });
-  const footer = (rest: number): string => `[${rest} more files of code. Give a folder or a file.]`;
-  const room = (budget ?? DEFAULT_BUDGET_BYTES) - footer(all.length).length;
-  const blocks = fitting(all.map(formatFile), room, budget ? Infinity : MAX_RESULT_LINES);
-  const files = all.slice(0, blocks.length);
-  if (files.length < all.length) blocks.push(footer(all.length - files.length));
+  const blocks = within(budget, all.map(formatFile), "files of code. Give a folder or a file.");
+  const files = all.slice(0, blocks.filter((block) => block.endsWith("\n")).length);
   return {
     files,
     text: blocks.join("\n").trimEnd() || "There is no code in a language that ibid knows.",
   };
+}
+
+/** The items that fit, and a note on the rest. */
+function within(budget: number | undefined, items: string[], rest: string): string[] {
+  const footer = (count: number): string => `[${count} more ${rest}]`;
+  const room = (budget ?? DEFAULT_BUDGET_BYTES) - footer(items.length).length - 1;
+  const kept = fitting(items, room, budget ? Infinity : MAX_RESULT_LINES);
+  return kept.length < items.length ? [...kept, footer(items.length - kept.length)] : kept;
 }
 
 function formatFile({ path, symbols, imports }: MappedFile): string {

@@ -3,13 +3,14 @@ import type { Branch, Defined } from "../rag/trace.ts";
 import { fitting, formatLine, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
 import type { Tool } from "./tool.ts";
 
-const MAX_DEPTH = 5;
 const MAX_DEFINITIONS_FOLLOWED = 5;
 
 export interface Trace {
   definitions: Defined[];
   callers: Branch[];
   callees: Branch[];
+  /** Whether some names were not followed, for their number. */
+  is_cut: boolean;
 }
 
 export const trace: Tool<{ symbol: string; depth?: number }> = {
@@ -22,7 +23,6 @@ export const trace: Tool<{ symbol: string; depth?: number }> = {
 export async function traceSymbol(index: CodeIndex, symbol: string, depth = 1): Promise<Trace> {
   const tracer = new (await import("../rag/trace.ts")).Tracer(index);
   const definitions = await tracer.find(symbol.trim());
-  depth = Math.min(depth, MAX_DEPTH);
   const callees = definitions.slice(0, MAX_DEFINITIONS_FOLLOWED).flatMap((one) =>
     tracer.callees(one, depth)
   );
@@ -30,16 +30,17 @@ export async function traceSymbol(index: CodeIndex, symbol: string, depth = 1): 
     definitions,
     callers: tracer.callers(definitions[0].name, depth),
     callees: [...new Map(callees.map((callee) => [formatLine(callee), callee])).values()],
+    is_cut: tracer.isCut,
   };
 }
 
-export function formatTrace({ definitions, callers, callees }: Trace): string {
+export function formatTrace({ definitions, callers, callees, is_cut }: Trace): string {
   const rowsOf = (branch: Defined | Branch): string[] => {
     const next = "next" in branch ? branch.next.flatMap(rowsOf) : [];
     return [formatLine(branch), ...next].map((row) => `  ${row}`);
   };
   const sections = Object.entries({ Definition: definitions, Callers: callers, Callees: callees });
-  return sections.flatMap(([title, branches]) => {
+  const shown = sections.flatMap(([title, branches]) => {
     const rows = branches.flatMap(rowsOf);
     const kept = fitting(
       rows,
@@ -51,7 +52,10 @@ export function formatTrace({ definitions, callers, callees }: Trace): string {
       ? [`  [${rest} more. Search for the name as a pattern to see all.]`]
       : [];
     return [rows.length > 0 ? title : `${title}: none found`, ...kept, ...ending];
-  }).concat("[Matched by name alone: namesakes are mixed in, and indirect calls are missed.]").join(
-    "\n",
-  );
+  });
+  if (is_cut) shown.push("[There were too many names to follow them all.]");
+  return [
+    ...shown,
+    "[Matched by name alone: namesakes are mixed in, and indirect calls are missed.]",
+  ].join("\n");
 }

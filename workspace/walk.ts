@@ -102,10 +102,12 @@ function stampAt(path: string): number | undefined {
 }
 
 /** No program can set a file's change time, so an index from elsewhere never passes as fresh. */
-function stamp({ size, mtime, ctime }: Deno.FileInfo, now: number): number {
+function stamp({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
   const [modified, changed] = [Number(mtime), Number(ctime ?? mtime)];
   // Deno gives the change time in whole seconds; the modification time usually says when in it.
   const latest = modified >= changed && modified < changed + 1000 ? modified : changed + 1000;
   const mayChangeUnseen = now < latest + CLOCK_TICK_MS && now > latest - 1000;
-  return mayChangeUnseen ? -Math.random() : changed * 1021 + modified + size * 7919;
+  return mayChangeUnseen
+    ? -Math.random()
+    : changed * 1021 + modified + size * 7919 + (ino ?? 0) % 1e9 * 31;
 }
