@@ -23,6 +23,7 @@ import { Failure, messageOf } from "./workspace/errors.ts";
 
 export type { Reference } from "./agent/citations.ts";
 export type { AgentEvent, Answer } from "./agent/events.ts";
+export type { Message } from "./agent/messages.ts";
 export { connect, type Model } from "./agent/model.ts";
 
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
@@ -42,7 +43,7 @@ export interface AgentOptions {
   instructions?: string;
   /** The messages so far. The loop adds its own, so pass the same array to go on from there. */
   transcript?: Message[];
-  /** The lines that the model was shown so far. */
+  /** @internal The lines that the model was shown so far. */
   seen?: Seen;
   signal?: AbortSignal;
 }
@@ -54,6 +55,8 @@ interface Run extends AgentOptions {
   seen: Seen;
   steps: number;
   repeats: number;
+  /** Set once more tools would not help. */
+  mustAnswer?: boolean;
   /** Each call so far with its result, to notice when one comes again. */
   outcomes: Set<string>;
 }
@@ -83,7 +86,8 @@ async function* loop(run: Run): Working<Answer> {
   const system: Message = { role: "system", content, pinned: true };
   while (true) {
     signal?.throwIfAborted();
-    const mayCall = run.steps++ < run.maxSteps && run.repeats < MAX_REPEATS;
+    const mayCall = run.steps < run.maxSteps && !run.mustAnswer;
+    run.steps++;
     if (!mayCall && tools.length > 0) {
       transcript.push({ role: "user", content: fill(lastStepPrompt) });
     }
@@ -104,7 +108,7 @@ async function* loop(run: Run): Working<Answer> {
       return { text, references };
     }
     if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
-    run.repeats = MAX_REPEATS; // an empty reply gets one plain request for the answer
+    run.mustAnswer = true; // an empty reply gets one plain request for the answer
   }
 }
 
@@ -129,6 +133,7 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;
+  if (run.repeats === MAX_REPEATS) run.mustAnswer = true;
 }
 
 /** The one round in which the model may mend its citations. If that fails, its answer stands. */

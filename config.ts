@@ -46,7 +46,6 @@ export interface Settings {
   skip: string[];
   embedding: EmbeddingSettings | null;
   converters: Record<string, string[]>;
-  converter_packages: Record<string, string>;
   converter_seconds: number;
   providers: Record<string, Provider>;
 }
@@ -71,4 +70,18 @@ export function withoutStaleChoices(settings: Settings, next: Partial<Settings>)
   const hasServer = settings.provider || settings.base_url;
   const moves = next.base_url && hostOf(next.base_url) !== hostOf(settings.base_url);
   return hasServer && moves ? { ...settings, api_key: null } : settings;
+}
+
+/** `layer` over `below`. Tables are added to, and so is `ignore`. */
+export function applyLayer(below: Settings, layer: Partial<Settings>): Settings {
+  const providers = { ...below.providers };
+  for (const [name, row] of Object.entries(layer.providers ?? {})) {
+    providers[name] = { ...providers[name], ...row };
+  }
+  const ignore = [...below.ignore, ...layer.ignore ?? []];
+  const converters = { ...below.converters };
+  for (const [ending, command] of Object.entries(layer.converters ?? {})) {
+    converters[ending.replace(/^\*?\./, "")] = command;
+  }
+  return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore, converters };
 }

@@ -9,6 +9,7 @@ api_key: null # else the provider's key variable
 protocol: auto # native tool calls, text, or auto: native until the server refuses
 temperature: null # sent only when set, because several models refuse it
 system_prompt: null # replaces prompts/system.md
+timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
 
 # --- Limits. A repository's own .ibid/config.yaml may set these and `ignore`.
 
@@ -18,8 +19,6 @@ context_tokens: null # the model's window; else the provider's, else that of `cu
 max_files: 100000 # a larger tree is refused
 max_file_bytes: 2000000 # a larger file is left out of the index
 max_index_bytes: 400000000 # more text than this is refused
-
-timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
 
 # --- Programs. One that you allow runs outside Deno's sandbox, with all your rights.
 
@@ -102,7 +101,6 @@ converters:
   mat: *data
   parquet: *data
   feather: *data
-converter_packages: { pdftotext: poppler-utils, pdfinfo: poppler-utils, tesseract: tesseract-ocr }
 converter_seconds: 120
 
 # --- Dense embeddings, beside the hashed ones. The repository's text goes to this server too.

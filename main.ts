@@ -36,8 +36,7 @@ async function run(args: string[]): Promise<number> {
   else if (flags.version) print(`ibid ${VERSION}`);
   else {
     const command = await commandNamed(name);
-    // `config set` builds the embedding setting a key at a time, so it may be incomplete.
-    const index = await openRepository(flags.C ?? ".", flags, name !== "config");
+    const index = await openRepository(flags.C ?? ".", flags);
     return await command(new Invocation(name, operands, flags, index)) ?? 0;
   }
   return 0;

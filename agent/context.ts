@@ -56,7 +56,8 @@ export function fit(conversation: Message[], budget: number): Message[] {
   }
   if (excess > 0 && messages[newest()]?.calls) {
     const before = messages[newest()];
-    excess -= sizeOf([before]) - sizeOf([messages[newest()] = withShortReasoning(before)]);
+    messages[newest()] = withShortReasoning(before);
+    excess -= sizeOf([before]) - sizeOf([messages[newest()]]);
   }
   const results = [...messages.keys()].filter((at) => isResult(messages[at]));
   const share = Math.min(1, excess / sizeOf(results.map((at) => messages[at]).filter(canShrink)));

@@ -6,7 +6,7 @@ import { READ_TOOLS, type Tool } from "../tools.ts";
 import type { Approver } from "../tools/approval.ts";
 import type { Readings } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
-import { type Patch, proposePatch } from "../tools/patch.ts";
+import { changedPaths, type Patch, proposePatch } from "../tools/patch.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
 import { Seen } from "./citations.ts";
 import type { AgentEvent, Answer, Working } from "./events.ts";
@@ -63,22 +63,15 @@ export class Conversation {
     const earlier = transcript.length;
     try {
       if (!model) Object.assign(result, await this.#evidence(question, options));
-      else {
-        for await (
-          const event of this.#work(question, { ...options, model }, transcript, result.patches)
-        ) {
-          tally(result, event);
-          yield event;
-        }
+      const events = model ? this.#work(question, model, options, transcript, result.patches) : [];
+      for await (const event of events) {
+        tally(result, event);
+        yield event;
       }
     } catch (error) {
-      const changed = new Set(
-        result.patches.filter(({ applied }) => applied).map(({ path }) => path),
-      );
-      const warning = `Changed, and not checked: ${
-        [...changed].join(", ")
-      }. ibid undo puts that back.`;
-      if (changed.size > 0) this.index.observer.warn?.(warning);
+      const changed = [...changedPaths(result.patches)].join(", ");
+      const warning = `Changed, and not checked: ${changed}. ibid undo puts that back.`;
+      if (changed) this.index.observer.warn?.(warning);
       throw error;
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
@@ -91,9 +84,8 @@ export class Conversation {
 
   async *#work(
     question: string,
-    { model, signal, strategy = runAgent, approve, mustEdit, skill }: TurnOptions & {
-      model: Model;
-    },
+    model: Model,
+    { signal, strategy = runAgent, approve, mustEdit, skill }: TurnOptions,
     transcript: Message[],
     patches: Patch[],
   ): Working<void> {
@@ -106,13 +98,9 @@ export class Conversation {
     const instructions = approve && index.workspace.writable ? fill(editingPrompt) : undefined;
     const options = { model, index, tools, instructions, signal, transcript, seen: this.#seen };
 
-    const attached = await attachments(question, index);
-    for (
-      const content of [
-        await background(question, index, model.budget),
-        present(attached, model.budget),
-      ]
-    ) {
+    const known = await background(question, index, model.budget);
+    const attached = present(await attachments(question, index), model.budget);
+    for (const content of [known, attached]) {
       if (content) transcript.push({ role: "material", content });
     }
     const material = skill && present(skill.evidence, model.budget);

@@ -7,7 +7,7 @@ import type { CodeIndex } from "../rag/index.ts";
 import { recall } from "../rag/recall.ts";
 import { citationOf, fitting, formatExcerpt } from "../tools/format.ts";
 import { listNotes } from "../tools/notes.ts";
-import { excerptOf } from "../tools/read.ts";
+import { excerptOf } from "../tools/window.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { cutTo } from "./context.ts";

@@ -1,7 +1,7 @@
 /** A model behind an HTTP API: how a request is made, and remade when the server refuses it. */
 import { delay } from "@std/async/delay";
 import { deepMerge } from "@std/collections/deep-merge";
-import { DEFAULTS, type Settings } from "../config.ts";
+import { applyLayer, DEFAULTS, type Settings } from "../config.ts";
 import { byteLength } from "../tools/format.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Failure, messageOf, UsageError } from "../workspace/errors.ts";
@@ -30,7 +30,7 @@ export interface ModelRequest {
 
 /** The model that the settings name, or undefined if they name none. */
 export function connect(chosen: Partial<Settings>): Model | undefined {
-  const settings = { ...DEFAULTS, ...chosen };
+  const settings = applyLayer(DEFAULTS, chosen);
   const endpoint = endpointOf(settings);
   return endpoint && new Model(endpoint, settings);
 }

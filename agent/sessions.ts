@@ -47,7 +47,7 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
     return {
       question,
       messages: isHistory(messages) ? messages : remembered(question, [], ""),
-      result: isResult(result) ? result : undefined,
+      result: isTurnResult(result) ? result : undefined,
     };
   });
 }
@@ -93,7 +93,7 @@ function isHistory(messages: unknown): messages is Message[] {
   ) ?? false;
 }
 
-function isResult(result: unknown): result is TurnResult {
+function isTurnResult(result: unknown): result is TurnResult {
   const { answer, references } = Object(result);
   return typeof answer === "string" && Array.isArray(references) &&
     references.every((one) => ["verified", "unread", "missing"].includes(one?.status));

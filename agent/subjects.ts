@@ -1,4 +1,5 @@
 /** Gathers the code that a skill is about: a file, some of its lines, a folder, a symbol or a diff. */
+import { stripAnsiCode } from "@std/fmt/colors";
 import type { CodeIndex } from "../rag/index.ts";
 import { leadOf } from "../rag/symbols.ts";
 import { Tracer } from "../rag/trace.ts";
@@ -6,8 +7,8 @@ import { fitting, formatLine } from "../tools/format.ts";
 import { mapOf } from "../tools/map.ts";
 import { attempt, Failure, messageOf, UsageError } from "../workspace/errors.ts";
 import { nearest } from "../workspace/nearest.ts";
+import { withSlash } from "../workspace/paths.ts";
 import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
-import { withoutColours } from "../workspace/text.ts";
 import { addFile, type Evidence } from "./material.ts";
 
 const MAX_CHOICES = 8;
@@ -50,7 +51,7 @@ export async function addDiff(
   index: CodeIndex,
   coloured: string,
 ): Promise<void> {
-  const diff = withoutColours(coloured);
+  const diff = stripAnsiCode(coloured);
   const sections = diff.split(/^diff /m.test(diff) ? /^(?=diff )/m : /^(?=--- .*\n\+\+\+ )/m);
   const open = sections.filter((section) => {
     const paths = section.match(/(?<=^(?:---|\+\+\+) "?)[^\t"\n]+/gm) ?? [];
@@ -67,12 +68,8 @@ export async function addDiff(
       return { path, first: Number(first), last: Number(first) + Number(size) - 1 };
     });
   });
-  for (
-    const { path, first, last } of hunks.filter(({ first, last }) => last >= first).slice(
-      0,
-      MAX_HUNKS,
-    )
-  ) {
+  const withLines = hunks.filter(({ first, last }) => last >= first);
+  for (const { path, first, last } of withLines.slice(0, MAX_HUNKS)) {
     // The diff may be of another branch, or of files that are gone.
     await addFile(evidence, index.workspace, path, first, last).catch(() => {});
   }
@@ -93,7 +90,7 @@ async function addFolder(
   { workspace }: CodeIndex,
   folder: string,
 ): Promise<void> {
-  const prefix = workspace.locate(folder).replace(/.$/s, "$&/");
+  const prefix = withSlash(workspace.locate(folder));
   const readme = workspace.lastListed().find(({ path }) => {
     return path.startsWith(prefix) && /^readme(\.(md|rst|txt))?$/i.test(path.slice(prefix.length));
   });

@@ -80,7 +80,8 @@ async function respond(line: string, talk: Talk): Promise<number> {
     const name = typed.toLowerCase();
     const invocation = new Invocation(name, operands, flags, index);
     if (Object.hasOwn(SLASH_COMMANDS, name)) {
-      return (await SLASH_COMMANDS[name](invocation, talk), 0);
+      await SLASH_COMMANDS[name](invocation, talk);
+      return 0;
     }
     if (!findSkills().has(name)) {
       const choices = nearest(name, [...Object.keys(SLASH_COMMANDS), ...findSkills().keys()]);

@@ -67,7 +67,10 @@ async function readTyped(
   });
   const lines: string[] = [];
   const { promise, resolve, reject } = Promise.withResolvers<void>();
-  editor.on("line", (line) => (lines.push(line), resolve()));
+  editor.on("line", (line) => {
+    lines.push(line);
+    resolve();
+  });
   editor.on("close", resolve);
   editor.on("SIGINT", () => reject(new Interrupted()));
   editor.prompt();

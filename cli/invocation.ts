@@ -1,7 +1,7 @@
 /** What a command is given: its operands and flags, the settings, and the repository. */
 import type { Settings } from "../config.ts";
 import { CodeIndex } from "../rag/index.ts";
-import { UsageError } from "../workspace/errors.ts";
+import { messageOf, UsageError } from "../workspace/errors.ts";
 import { findRoot, Workspace } from "../workspace/workspace.ts";
 import type { Flags } from "./arguments.ts";
 import { loadSettings } from "./settings.ts";
@@ -10,17 +10,17 @@ import { dim, print, printJson, showLive, warn } from "./terminal.ts";
 const PROGRESS_INTERVAL_MS = 100;
 
 /** Opens a repository with the settings that hold for it. */
-export async function openRepository(
-  folder: string,
-  flags: Flags,
-  withEmbeddings = true,
-): Promise<CodeIndex> {
+export async function openRepository(folder: string, flags: Flags): Promise<CodeIndex> {
   const root = findRoot(folder);
   const settings = loadSettings(root, flags);
   const index = new CodeIndex(new Workspace(root, settings), { progress: showProgress, warn });
-  if (settings.embedding && withEmbeddings) {
-    const { denseSearchFor } = await import("../agent/embeddings.ts");
+  if (!settings.embedding) return index;
+  const { denseSearchFor } = await import("../agent/embeddings.ts");
+  try {
     index.dense = denseSearchFor(index, settings.embedding);
+  } catch (error) {
+    // `config set` builds this setting a key at a time, so it may be incomplete.
+    warn(`Searching without embeddings. ${messageOf(error)}`);
   }
   return index;
 }

@@ -1,6 +1,7 @@
 import { analyzeLog } from "../tools/log_report.ts";
 import { formatReport } from "../tools/logs.ts";
-import { Failure, messageOf } from "../workspace/errors.ts";
+import { Failure } from "../workspace/errors.ts";
+import { Outside } from "../workspace/workspace.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderToolText } from "./render.ts";
 
@@ -14,7 +15,7 @@ export async function logs(invocation: Invocation): Promise<void> {
     const report = await analyzeLog(path, bytes, workspace);
     invocation.output(report, () => renderToolText(formatReport(path, report)));
   } catch (error) {
-    if (!messageOf(error).includes("outside the repository")) throw error;
+    if (!(error instanceof Outside)) throw error;
     throw new Failure(`${file} is outside the repository. Pipe it in: ibid logs - < ${file}`);
   }
 }

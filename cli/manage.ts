@@ -1,7 +1,7 @@
 /** The commands that look after the index. */
 import type { Statistics } from "../rag/index.ts";
 import { INDEX_FILE, VECTORS_FILE } from "../rag/store.ts";
-import { DOCUMENTS_FILE } from "../workspace/documents.ts";
+import { DOCUMENTS_FILE } from "../workspace/document_texts.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { count, formatBytes } from "../workspace/text.ts";
 import type { Invocation } from "./invocation.ts";

@@ -4,7 +4,7 @@ import type { Check } from "../agent/events.ts";
 import type { TurnResult } from "../agent/result.ts";
 import type { Hit } from "../rag.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
-import type { Patch } from "../tools/patch.ts";
+import { changedPaths, type Patch } from "../tools/patch.ts";
 import { count } from "../workspace/text.ts";
 import { renderDiff, renderExcerpts, renderToolText } from "./render.ts";
 import { cyan, green, red, yellow } from "./terminal.ts";
@@ -67,7 +67,7 @@ function withMarks(answer: string, references: Reference[]): string {
 
 /** What was written was shown when it was approved, so it is only named. */
 function renderPatches(patches: Patch[]): string[] {
-  const changed = new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
+  const changed = changedPaths(patches);
   // What was declined or proposed for a file that then changed no longer applies.
   const open = patches.filter(({ path }) => !changed.has(path));
   const diffs = [...new Set(open.map(({ diff }) => diff))].map(renderDiff);

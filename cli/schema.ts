@@ -104,7 +104,6 @@ const SETTINGS: Record<keyof Settings, Rule> = {
     rerank_model: text,
   }),
   converters: table(() => list),
-  converter_packages: table(() => text),
   converter_seconds: between(0.1, 86_400),
   providers: table(() => fields(PROVIDER)),
 };
@@ -119,10 +118,13 @@ export function checkSettings(values: unknown, source: string): Partial<Settings
 }
 
 export function parseSettings(bytes: Uint8Array, file: string): Partial<Settings> {
+  return checkSettings(parseYaml(bytes, file), file);
+}
+
+export function parseYaml(bytes: Uint8Array, file: string): unknown {
   if (bytes.includes(0)) throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  let values: unknown;
   try {
-    values = parse(new TextDecoder().decode(bytes));
+    return parse(new TextDecoder().decode(bytes));
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
     const [cause] = messageOf(error).split("\n");
@@ -130,5 +132,4 @@ export function parseSettings(bytes: Uint8Array, file: string): Partial<Settings
       `${file} is not valid YAML: ${cause.replace(/:$/, "")}. Correct that line.`,
     );
   }
-  return checkSettings(values, file);
 }

@@ -1,10 +1,10 @@
 /** Gathers the settings from their sources. Later ones win, and a repository's are not trusted. */
-import { DEFAULTS, type Settings, withoutStaleChoices } from "../config.ts";
+import { applyLayer, DEFAULTS, type Settings } from "../config.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
 import { configFolder, env, granted } from "../workspace/permissions.ts";
 import { Store } from "../workspace/store.ts";
 import type { Flags } from "./arguments.ts";
-import { checkSettings, parseSettings } from "./schema.ts";
+import { checkSettings, parseSettings, parseYaml } from "./schema.ts";
 import { warn } from "./terminal.ts";
 
 type Layer = Partial<Settings>;
@@ -50,19 +50,6 @@ function userLayer(): Layer {
   return saved.base_url ? { provider: "custom", ...saved } : saved;
 }
 
-function applyLayer(below: Settings, layer: Layer): Settings {
-  const providers = { ...below.providers };
-  for (const [name, row] of Object.entries(layer.providers ?? {})) {
-    providers[name] = { ...providers[name], ...row };
-  }
-  const ignore = [...below.ignore, ...layer.ignore ?? []];
-  const converters = { ...below.converters };
-  for (const [ending, command] of Object.entries(layer.converters ?? {})) {
-    converters[ending.replace(/^\*?\./, "")] = command;
-  }
-  return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore, converters };
-}
-
 export function fileLayer(path: string, ifAbsent?: Layer): Layer {
   if (!granted({ name: "read", path })) {
     throw new UsageError(`Cannot read ${path}. Run Deno with --allow-read.`);
@@ -79,13 +66,17 @@ export function fileLayer(path: string, ifAbsent?: Layer): Layer {
 
 function repositoryLayer(store: Store): Layer {
   const bytes = store.read("config.yaml", MAX_REPOSITORY_CONFIG_BYTES);
-  const entries = Object.entries(bytes ? parseSettings(bytes, ".ibid/config.yaml") : {});
-  const { allowed = [], refused = [] } = Object.groupBy(entries, ([key]) => {
-    return REPOSITORY_MAY_SET.includes(key as keyof Settings) ? "allowed" : "refused";
+  const file = ".ibid/config.yaml";
+  const values = bytes && parseYaml(bytes, file);
+  if (values?.constructor !== Object) return checkSettings(values, file);
+  const { allowed = [], refused = [] } = Object.groupBy(Object.entries(values), ([key]) => {
+    return REPOSITORY_MAY_SET.includes(key.toLowerCase() as keyof Settings) ? "allowed" : "refused";
   });
   if (refused.length > 0) {
     const keys = refused.map(([key]) => key).join(", ");
-    warn(`Ignoring ${keys} in .ibid/config.yaml: a repository may set only limits and ignore.`);
+    warn(
+      `Ignoring ${keys} in ${file}: a repository may set only ${REPOSITORY_MAY_SET.join(", ")}.`,
+    );
   }
-  return Object.fromEntries(allowed);
+  return checkSettings(Object.fromEntries(allowed), file);
 }

@@ -79,7 +79,7 @@ function readiness(workspace: Workspace): Promise<Readiness[]> {
       /^\S+ /,
       "",
     );
-    const cure = said === undefined ? cureFor(workspace, program) : lacking ?? null;
+    const cure = said === undefined ? cureFor(program) : lacking ?? null;
     return { extension, program, ready: cure === null, cure };
   }));
 }

@@ -5,7 +5,7 @@ import { stringify } from "@std/yaml/stringify";
 import { DEFAULTS, type Settings, withoutStaleChoices } from "../config.ts";
 import { OWNER_ONLY, writeAtomically } from "../workspace/atomic.ts";
 import { attempt, UsageError } from "../workspace/errors.ts";
-import { dirname } from "../workspace/paths.ts";
+import { dirname, realPathOf } from "../workspace/paths.ts";
 import { granted } from "../workspace/permissions.ts";
 import { checkSettings, parseSettings } from "./schema.ts";
 import { fileLayer, userFolder } from "./settings.ts";
@@ -59,7 +59,7 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
   const isRight = isSame(attempt(() => parseSettings(bytes, file)), wanted);
   Deno.mkdirSync(dirname(file), { recursive: true });
   writeAtomically(
-    attempt(() => Deno.realPathSync(file)) ?? file,
+    realPathOf(file) ?? file,
     isRight ? bytes : new TextEncoder().encode(stringify(wanted)),
     { mode: OWNER_ONLY },
   );

@@ -4,7 +4,7 @@ import { sha256 } from "../workspace/text.ts";
 import type { CodeIndex } from "./index.ts";
 import { kindWeigher } from "./kinds.ts";
 import type { Query } from "./query.ts";
-import type { RankedChunk, Ranker } from "./rank.ts";
+import { MAX_CHUNKS_PER_FILE, type RankedChunk, type Ranker } from "./rank.ts";
 import type { IndexData } from "./store.ts";
 import { cosine, quantised, Vectors } from "./vectors.ts";
 
@@ -12,7 +12,6 @@ const CANDIDATES = 100;
 const RERANKED = 20;
 /** Against 1 for the best hashed hit. */
 const DENSE_WEIGHT = 0.3;
-const MAX_CHUNKS_PER_FILE = 3;
 /** About the 512 tokens that small embedding models take. */
 const MAX_TEXT_LENGTH = 1200;
 const PATIENCE_MS = 30_000;

@@ -1,5 +1,5 @@
 /** A repository's index, which keeps itself fresh. */
-import type { Observer } from "../workspace/documents.ts";
+import type { Observer } from "../workspace/document_texts.ts";
 import { messageOf } from "../workspace/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { readColumns } from "./columns.ts";
@@ -54,7 +54,7 @@ export class CodeIndex {
 
   /** As `refresh`, with the slower parts too. With `documents`, they are searched from now on. */
   async build({ documents = false, signal }: BuildOptions = {}): Promise<Statistics> {
-    await this.workspace.documents.update(documents, this.observer, signal);
+    await this.workspace.documents.texts.update(documents, this.observer, signal);
     await this.dense?.update(this.refresh().data, signal);
     return this.statistics();
   }
@@ -66,7 +66,7 @@ export class CodeIndex {
   ): Promise<Hit[]> {
     const query = parseQuery(text);
     const matches = termMatcher(query);
-    await this.workspace.documents.update(false, this.observer, signal);
+    await this.workspace.documents.texts.update(false, this.observer, signal);
     const ranker = this.refresh();
     const ranked = await this.dense?.rank(ranker, query, signal) ?? ranker.rank(query, limit);
     const hits: Hit[] = [];

@@ -22,7 +22,7 @@ const SIZE_EXPONENT = 0.04;
 const CANDIDATES = 200;
 /** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
 const REPEAT_WEIGHT = 0.6;
-const MAX_CHUNKS_PER_FILE = 3;
+export const MAX_CHUNKS_PER_FILE = 3;
 
 export interface RankedChunk {
   path: string;

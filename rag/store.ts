@@ -35,7 +35,7 @@ export function saveIndex(store: Store, data: IndexData): void {
 /** The saved index, unless it is missing, damaged or of another version. */
 export function loadIndex(store: Store): IndexData | undefined {
   return attempt(() => {
-    const saved = JSON.parse(new TextDecoder().decode(store.read(INDEX_FILE)));
+    const saved = JSON.parse(store.readText(INDEX_FILE)!);
     const { paths, stamps, chunkCounts, ends, lengths } = saved as IndexData;
     const columns = Uint8Array.fromBase64(saved.columns);
     const data = { paths, stamps, chunkCounts, ends, lengths, columns };

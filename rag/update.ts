@@ -1,5 +1,5 @@
 /** Brings an index up to date, reading only the files that are new or changed. */
-import type { Observer } from "../workspace/documents.ts";
+import type { Observer } from "../workspace/document_texts.ts";
 import { attempt, Failure } from "../workspace/errors.ts";
 import { formatBytes, splitLines } from "../workspace/text.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
@@ -18,7 +18,7 @@ const NOT_TEXT =
 export function searchableFiles(workspace: Workspace): FileEntry[] {
   const { root, settings, documents } = workspace;
   const files = workspace.list().filter((file) => {
-    if (documents.needsConverter(file.path)) return documents.indexedText(file) !== undefined;
+    if (documents.needsConverter(file.path)) return documents.texts.of(file) !== undefined;
     return file.size <= settings.max_file_bytes && !NOT_TEXT.test(file.path);
   });
   const total = files.reduce((sum, file) => sum + Math.min(file.size, settings.max_file_bytes), 0);
@@ -35,7 +35,9 @@ export function updateIndex(
 ): IndexData {
   const unread = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, file) => {
-    return unread.get(path)?.stamp === old.stamps[file] && unread.delete(path);
+    const isUnchanged = unread.get(path)?.stamp === old.stamps[file];
+    if (isUnchanged) unread.delete(path);
+    return isUnchanged;
   });
   if (unread.size === 0 && isKept.every(Boolean)) return old;
 
@@ -43,7 +45,7 @@ export function updateIndex(
   const embedder = new Embedder();
   [...unread.values()].forEach((file, done) => {
     progress?.(done, unread.size);
-    const text = workspace.documents.indexedText(file) ?? attempt(() => workspace.readListed(file));
+    const text = workspace.documents.texts.of(file) ?? attempt(() => workspace.readListed(file));
     addFile(data, embedder, file, text ?? "");
   });
   data.columns = mergeColumns(old.columns, renumbered, embedder.sorted());

@@ -1,5 +1,5 @@
 /** What a request must pass before any work is done. Any web page can send one to loopback. */
-import { timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "@std/crypto/timing-safe-equal";
 import { attempt, Failure } from "../workspace/errors.ts";
 
 const MAX_BODY_BYTES = 1_000_000;

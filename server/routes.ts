@@ -5,7 +5,7 @@ import { checkQuestion, type TurnEvent } from "../agent/conversation.ts";
 import { endpointOf, providerNamed } from "../agent/endpoint.ts";
 import { Model } from "../agent/model.ts";
 import { type Settings, VERSION } from "../config.ts";
-import { readWindow } from "../tools/read.ts";
+import { readWindow } from "../tools/window.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
 import type { Fields } from "./guard.ts";
 import type { Project } from "./project.ts";
@@ -56,13 +56,9 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     { project: { index: { workspace } }, fields, signal },
   ): Promise<object> {
     const { path } = workspace.file(fields.required("path"));
-    const [start_line, end_line] = [fields.number("start_line"), fields.number("end_line")];
-    const { excerpts, notes } = await readWindow(workspace, {
-      path,
-      start_line,
-      end_line,
-      part: fields.text("part"),
-    }, signal);
+    const range = { start_line: fields.number("start_line"), end_line: fields.number("end_line") };
+    const request = { path, ...range, part: fields.text("part") };
+    const { excerpts, notes } = await readWindow(workspace, request, { signal });
     return { results: excerpts, notes };
   },
   async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {

@@ -1,8 +1,9 @@
 /** `run_command`, and how any command line is run: as an argument list, never by a shell. */
+import { stripAnsiCode } from "@std/fmt/colors";
 import type { CodeIndex } from "../rag/index.ts";
 import { Failure, UsageError } from "../workspace/errors.ts";
 import { canEndGroups, runProgram } from "../workspace/programs.ts";
-import { clip, withoutColours } from "../workspace/text.ts";
+import { clip } from "../workspace/text.ts";
 import { type Approver, obtain } from "./approval.ts";
 import type { Tool } from "./tool.ts";
 
@@ -10,7 +11,9 @@ import type { Tool } from "./tool.ts";
 const KEPT_CHARACTERS = 2000;
 const KEPT_LINES = 80;
 
-const SURVIVORS = "; ending the programs that it started needs an --allow-run with no list";
+const SURVIVORS = Deno.build.os === "windows"
+  ? "; the programs that it started may still run"
+  : "; ending the programs that it started needs an --allow-run with no list";
 
 const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
 const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
@@ -106,6 +109,6 @@ class HeadAndTail {
     );
     const cut = this.#total - head.length - tail.length;
     const text = cut > 0 ? `${head}\n[${cut} characters were cut here.]\n${tail}` : all;
-    return withoutColours(text).toWellFormed().trimEnd();
+    return stripAnsiCode(text).toWellFormed().trimEnd();
   }
 }

@@ -7,7 +7,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { type Approver, obtain } from "./approval.ts";
 import { unifiedDiff } from "./diff.ts";
 import { linesShownIn } from "./format.ts";
-import { checkTexts, type Patch, REPLACEMENT, type Replacement } from "./patch.ts";
+import { changedPaths, checkTexts, type Patch, REPLACEMENT, type Replacement } from "./patch.ts";
 import { readFile } from "./read.ts";
 import { excerptAt, replaceAll, replaceOnce } from "./replace.ts";
 import type { Tool } from "./tool.ts";
@@ -96,7 +96,7 @@ export class Editor {
     if (target.info?.nlink! > 1) {
       throw new Failure(`${path} has other hard links, from which an atomic write would part it.`);
     }
-    const changed = new Set(this.patches.filter(({ applied }) => applied).map(({ path }) => path));
+    const changed = changedPaths(this.patches);
     if (changed.add(path).size > MAX_FILES_PER_TURN) {
       throw new Failure(`One turn may change ${MAX_FILES_PER_TURN} files. Say what is left to do.`);
     }

@@ -1,5 +1,6 @@
 import { Failure } from "../workspace/errors.ts";
 import { globMatcher } from "../workspace/glob.ts";
+import { withSlash } from "../workspace/paths.ts";
 import { count } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { capped, fitting } from "./format.ts";
@@ -33,7 +34,7 @@ export function filesUnder(
   path: string,
   glob?: string,
 ): { folder: string; paths: string[] } {
-  const folder = workspace.locate(path).replace(/.$/s, "$&/");
+  const folder = withSlash(workspace.locate(path));
   const all = workspace.list().map((file) => file.path).filter((file) =>
     `${file}/`.startsWith(folder)
   );

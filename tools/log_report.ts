@@ -1,8 +1,9 @@
 /** Reads a log as a stream. Every table here is bounded, so its size does not matter. */
+import { stripAnsiCode } from "@std/fmt/colors";
 import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
 import { Failure } from "../workspace/errors.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
-import { clip, withoutColours } from "../workspace/text.ts";
+import { clip } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Frame, frameResolver, framesIn } from "./frames.ts";
 import { groupOf, isError, levelOf } from "./log_lines.ts";
@@ -84,7 +85,8 @@ async function eachLine(
 }
 
 function plain(line: string): string {
-  return withoutColours(line.slice(0, MAX_LINE_READ)).trimEnd();
+  const kept = line.slice(0, MAX_LINE_READ).trimEnd();
+  return kept.includes("\x1b") ? stripAnsiCode(kept) : kept;
 }
 
 /** Counts by key, and keeps the first value of each. */

@@ -51,6 +51,10 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
   };
 }
 
+export function changedPaths(patches: Patch[]): Set<string> {
+  return new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
+}
+
 export function checkTexts(...texts: string[]): void {
   if (texts.some((text) => byteLength(text) > MAX_EDIT_BYTES)) {
     throw new Failure(`An edit is limited to ${MAX_EDIT_BYTES} bytes. Make smaller ones.`);

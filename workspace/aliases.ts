@@ -1,6 +1,6 @@
 /** A hard link to a secret, or the target of a link with a secret's name, is a secret too. */
 import { attempt } from "./errors.ts";
-import { dirname, resolve } from "./paths.ts";
+import { dirname, realPathOf } from "./paths.ts";
 import { isSecretName, isSecretPath, isTemplate } from "./secrets.ts";
 
 /** Bounds the search of ignored and secret folders, which can be vast. */
@@ -17,7 +17,7 @@ export class SecretAliases {
   /** Notes an entry that the walk leaves out: a secret, or an ignored folder that may hold one. */
   add(path: string, { isDirectory, isSymlink }: Deno.DirEntry): void {
     if (isDirectory) return void this.#unsearched.push(path);
-    const target = isSymlink ? attempt(() => resolve(Deno.realPathSync(path))) : path;
+    const target = isSymlink ? realPathOf(path) : path;
     const info = target && attempt(() => Deno.statSync(target));
     if (!info || isTemplate(target)) return;
     if (info.isFile && info.ino) this.#identities.add(identityOf(info));

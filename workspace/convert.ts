@@ -1,4 +1,5 @@
 /** Turns a document into text with the program that the `converters` table names for its ending. */
+import type { Settings } from "../config.ts";
 import script from "./describe_data.py" with { type: "text" };
 import { Failure, Unavailable } from "./errors.ts";
 import { mayRun, runProgram } from "./programs.ts";
@@ -7,6 +8,13 @@ import { clip, formatBytes, isImage, splitLines } from "./text.ts";
 import type { Workspace } from "./workspace.ts";
 
 const MAX_OUTPUT_LENGTH = 16_000_000;
+const PLACEHOLDER = /\{(file|part|script)\}/g;
+/** Where a program is in a package of another name. */
+const PACKAGES: Record<string, string> = {
+  pdftotext: "poppler-utils",
+  pdfinfo: "poppler-utils",
+  tesseract: "tesseract-ocr",
+};
 
 /** Checked before any program sees the file: tesseract takes other input for a list of files and URLs. */
 const IMAGES: Record<string, RegExp> = {
@@ -34,69 +42,60 @@ export async function convert(
   part = "",
   signal?: AbortSignal,
 ): Promise<string[]> {
-  const { settings } = workspace;
-  const [program] = command;
-  // An absolute path cannot be taken for an option.
-  const { absolute } = workspace.file(path);
   if (isImage(path)) imageType(workspace, path);
   if (/\.(doc|xls)x$/i.test(path) && ENCRYPTED_OFFICE.test(workspace.readStart(path).toHex())) {
     throw new Failure(`${path} is encrypted, or is in Office's old format. Save a plain copy.`);
   }
-  if (part.startsWith("-")) {
-    throw new Failure("A part cannot start with a dash. Put a slice in [].");
-  }
+  if (part.startsWith("-")) throw new Failure("A part cannot start with -. Put a slice in [].");
+  // An absolute path cannot be taken for an option.
+  const { absolute } = workspace.file(path);
   const values: Record<string, string> = { file: absolute, part, script };
-  const words = command.map((word) =>
-    word.replace(/\{(file|part|script)\}/g, (_, key) => values[key])
-  );
+  const words = command.map((word) => word.replace(PLACEHOLDER, (_, key) => values[key]));
 
+  const { code, stdout, stderr } = await outputOf(words, path, workspace.settings, signal);
+  if (code !== 0) {
+    const said = splitLines(stderr.trim()).slice(-2).join(" ").replaceAll(absolute, path);
+    const message = `Cannot read ${path}: ${clip(said, 400) || `${words[0]} ended with ${code}`}`;
+    if (said.includes("pip install")) throw new Unavailable(message);
+    const guess = part ? "" : " It may be damaged or encrypted.";
+    throw new Failure(message.replace(/\.?$/, ".") + guess);
+  }
+  if (holdsPrivateKey(stdout)) throw new Failure(`${path} holds a private key: access refused.`);
+  if (!stdout.includes("\f") || isImage(path)) return splitLines(stdout.trimEnd());
+  const pages = stdout.replace(/\f\n*$/, "").split("\f");
+  return splitLines(pages.map((page, at) => `# Page ${at + 1}\n${page}`.trimEnd()).join("\n\n"));
+}
+
+async function outputOf(
+  words: string[],
+  path: string,
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<{ code: number; stdout: string; stderr: string }> {
+  const [[program], seconds] = [words, settings.converter_seconds];
   const output = { stdout: "", stderr: "" };
   const flood = new AbortController();
-  const onOutput = (text: string, stream: keyof typeof output): void => {
-    if (output[stream].length < MAX_OUTPUT_LENGTH) output[stream] += text;
-    else {flood.abort(
-        new Failure(`${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`),
-      );}
-  };
+  const tooMuch = `${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`;
   const code = await runProgram(words, {
     cwd: "/", // outside the repository, whose files it must not load
-    seconds: settings.converter_seconds,
+    seconds,
     settings,
     signal: AbortSignal.any([flood.signal, ...signal ? [signal] : []]),
-    onOutput,
+    onOutput(text, stream): void {
+      if (output[stream].length < MAX_OUTPUT_LENGTH) output[stream] += text;
+      else flood.abort(new Failure(tooMuch));
+    },
   }).catch((error) => {
-    throw error instanceof Unavailable
-      ? new Unavailable(`Cannot read ${path}. ${cureFor(workspace, program)}`)
-      : error;
+    if (!(error instanceof Unavailable)) throw error;
+    throw new Unavailable(`Cannot convert ${path}. ${cureFor(program)}`);
   });
-  if (code === undefined) {
-    throw new Failure(
-      `${program} took over ${settings.converter_seconds} s on ${path}. Raise converter_seconds.`,
-    );
-  }
-  if (code !== 0) {
-    const said = splitLines(output.stderr.trim()).slice(-2).join(" ").replaceAll(absolute, path);
-    const message = `Cannot read ${path}: ${clip(said, 400) || `${program} ended with ${code}`}`;
-    if (/pip install/.test(said)) throw new Unavailable(message);
-    throw new Failure(
-      part ? message : `${message.replace(/\.?$/, ".")} It may be damaged or encrypted.`,
-    );
-  }
-  if (holdsPrivateKey(output.stdout)) {
-    throw new Failure(`${path} holds a private key: access refused.`);
-  }
-  const pages = output.stdout.split("\f");
-  if (pages.length === 1 || isImage(path)) return splitLines(output.stdout.trimEnd());
-  if (!pages.at(-1)!.trim()) pages.pop();
-  return pages.flatMap((page, at) => [`# Page ${at + 1}`, ...splitLines(page.trimEnd()), ""]).slice(
-    0,
-    -1,
-  );
+  if (code !== undefined) return { code, ...output };
+  throw new Failure(`${program} took over ${seconds} s on ${path}. Raise converter_seconds.`);
 }
 
 /** What makes a converter ready, if it is not. */
-export function cureFor({ settings }: Workspace, program: string): string {
-  const install = `Install ${settings.converter_packages[program] ?? program}`;
+export function cureFor(program: string): string {
+  const install = `Install ${PACKAGES[program] ?? program}`;
   // Deno leaves a program that is not installed out of an --allow-run list.
   return mayRun(program)
     ? `${install}.`

@@ -97,7 +97,7 @@ Deno.test("documents written by their own libraries", { ignore }, async (t) => {
     repo.write({
       "a.html": `<h1>Hi</h1><script>x()</script><iframe src="${server.url}"></iframe>`,
     });
-    assertMatch(await read("a.html"), /^a.html:1\n1\| # Hi\n.*part=source/);
+    assertMatch(await read("a.html"), /^a.html:1\n1\| # Hi\n.*part "source"/);
     assertMatch(await read("a.html", "source"), /1\| <h1>/);
     assertEquals(server.heard, []);
   });

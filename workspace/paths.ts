@@ -3,6 +3,7 @@ import { dirname as posixDirname } from "@std/path/posix/dirname";
 import { resolve as posixResolve } from "@std/path/posix/resolve";
 import { dirname as windowsDirname } from "@std/path/windows/dirname";
 import { resolve as windowsResolve } from "@std/path/windows/resolve";
+import { attempt } from "./errors.ts";
 
 const isWindows = Deno.build.os === "windows";
 
@@ -11,4 +12,14 @@ export const dirname: (path: string) => string = isWindows ? windowsDirname : po
 /** An absolute path, with `/` on every platform. */
 export function resolve(...parts: string[]): string {
   return isWindows ? windowsResolve(...parts).replaceAll("\\", "/") : posixResolve(...parts);
+}
+
+/** Where `path` leads through all its links, if anywhere. */
+export function realPathOf(path: string): string | undefined {
+  return attempt(() => resolve(Deno.realPathSync(path)));
+}
+
+/** A folder as the start of its files' paths. The root, being empty, stays so. */
+export function withSlash(folder: string): string {
+  return folder && `${folder}/`;
 }

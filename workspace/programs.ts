@@ -39,14 +39,23 @@ export async function runProgram(
   using cleanUp = new DisposableStack();
   const after = (ms: number, action: () => void): void =>
     void cleanUp.adopt(setTimeout(action, ms), clearTimeout);
-  const end = (): void => (send("SIGTERM"), after(GRACE_MS, () => send("SIGKILL")));
+  const end = (): void => {
+    send("SIGTERM");
+    after(GRACE_MS, () => send("SIGKILL"));
+  };
 
   let timedOut = false;
-  after(seconds * 1000, () => (timedOut = true, end()));
+  after(seconds * 1000, () => {
+    timedOut = true;
+    end();
+  });
   signal?.addEventListener("abort", end);
   cleanUp.defer(() => signal?.removeEventListener("abort", end));
   for (const [name, code] of detached ? Object.entries(ENDING_SIGNALS) : []) {
-    const leave = (): void => (send("SIGKILL"), Deno.exit(code));
+    const leave = (): void => {
+      send("SIGKILL");
+      Deno.exit(code);
+    };
     Deno.addSignalListener(name as Deno.Signal, leave);
     cleanUp.defer(() => Deno.removeSignalListener(name as Deno.Signal, leave));
   }

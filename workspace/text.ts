@@ -14,8 +14,8 @@ export function clip(text: string, length: number, focus = 0): string {
 }
 
 /** "1 file", "2 files". */
-export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount} ${amount === 1 ? noun : plural}`;
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 export function formatBytes(bytes: number): string {
@@ -29,10 +29,4 @@ export async function sha256(bytes: BufferSource): Promise<string> {
 
 export function isImage(path: string): boolean {
   return /\.(png|jpe?g|gif|webp)$/i.test(path);
-}
-
-/** A program's colours mean nothing to a model, and hide the words that we look for. */
-export function withoutColours(text: string): string {
-  // deno-lint-ignore no-control-regex
-  return text.includes("\x1b") ? text.replace(/\x1b\[[\d;]*m/g, "") : text;
 }

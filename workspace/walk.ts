@@ -97,7 +97,7 @@ function layoutOf({ root, settings }: Tree, outer: Tree, stamps: Layout["stamps"
   return { paths: paths.sort(), aliases, stamps, madeAt: Date.now() };
 }
 
-function stampAt(path: string): number | undefined {
+export function stampAt(path: string): number | undefined {
   return attempt(() => stamp(Deno.lstatSync(path), Date.now()));
 }
 

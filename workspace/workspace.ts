@@ -3,7 +3,7 @@ import type { Settings } from "../config.ts";
 import { Documents } from "./documents.ts";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
 import { nearest } from "./nearest.ts";
-import { dirname, resolve } from "./paths.ts";
+import { dirname, realPathOf, resolve } from "./paths.ts";
 import { granted } from "./permissions.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { Store } from "./store.ts";
@@ -11,6 +11,8 @@ import { formatBytes, splitLines } from "./text.ts";
 import { type FileEntry, type Listing, walk } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
+
+export class Outside extends Failure {}
 
 const decoder = new TextDecoder();
 
@@ -59,10 +61,13 @@ export class Workspace {
 
   /** Where `path` really leads, relative to the root. It need not exist. */
   locate(path: string): string {
-    const named = this.#inside(resolve(this.root, path), path);
+    const written = resolve(this.root, path);
+    // The root itself may be named through a link, as /tmp is on macOS, or in other letter case.
+    const mayLeadIn = !written.startsWith(this.root) && granted({ name: "read", path: written });
+    const named = this.#inside(mayLeadIn && realPathOf(written) || written, path);
     let existing = `${this.root}/${named}`;
     while (!attempt(() => Deno.lstatSync(existing))) existing = dirname(existing);
-    const real = attempt(() => Deno.realPathSync(existing));
+    const real = realPathOf(existing);
     if (!real) throw new Failure(`${path} is a link that leads nowhere.`);
     return this.#inside(resolve(real + `${this.root}/${named}`.slice(existing.length)), path);
   }
@@ -137,7 +142,7 @@ export class Workspace {
 
   #inside(path: string, asked: string): string {
     if (!`${path}/`.startsWith(`${this.root}/`)) {
-      throw new Failure(`${asked} is outside the repository. Use a path relative to its root.`);
+      throw new Outside(`${asked} is outside the repository. Use a path relative to its root.`);
     }
     const relative = path.slice(this.root.length + 1);
     if (this.outer) this.outer.#inside(path, asked);

@@ -24,7 +24,15 @@ Deno.test("nothing outside the root is reached", () => {
 Deno.test("a link or an absolute path that stays inside leads to the true name", () => {
   using repo = new Repo({ "资料/说明 一.md": "in" });
   Deno.symlinkSync("资料", repo.at("docs"));
-  for (const path of ["docs/说明 一.md", repo.at("资料/说明 一.md"), "./x/../资料/说明 一.md"]) {
+  Deno.symlinkSync("ws", `${repo.base}/alias`);
+  for (
+    const path of [
+      "docs/说明 一.md",
+      `${repo.base}/alias/资料/说明 一.md`,
+      repo.at("资料/说明 一.md"),
+      "./x/../资料/说明 一.md",
+    ]
+  ) {
     assertEquals(repo.workspace().file(path).path, "资料/说明 一.md");
   }
 });

@@ -1,0 +1,87 @@
+/** The text of the documents that search covers. It is kept from `index --documents` until `clean`. */
+import { attempt, Failure, messageOf, Unavailable } from "./errors.ts";
+import type { FileEntry } from "./walk.ts";
+import type { Workspace } from "./workspace.ts";
+
+export const DOCUMENTS_FILE = "documents.json";
+
+const VERSION = 1;
+const SAVE_INTERVAL_MS = 5000;
+
+export interface Observer {
+  progress?: (done: number, total: number) => void;
+  warn?: (message: string) => void;
+}
+
+/** A document that could not be converted has an empty text. */
+type Texts = Map<string, { stamp: number; text: string }>;
+
+export class DocumentTexts {
+  /** Null where documents are not searched, and undefined until that is known. */
+  #texts?: Texts | null;
+
+  constructor(readonly workspace: Workspace) {}
+
+  /** Undefined unless the document is covered, and has not changed. */
+  of({ path, stamp }: Pick<FileEntry, "path" | "stamp">): string | undefined {
+    const entry = this.#loaded()?.get(path);
+    return entry?.stamp === stamp ? entry.text : undefined;
+  }
+
+  /** Converts what is new or changed. `isAsked` starts the covering, and retries what failed. */
+  async update(isAsked: boolean, observer: Observer, signal?: AbortSignal): Promise<void> {
+    const { workspace } = this;
+    if (!this.#loaded() && !isAsked) return;
+    const texts = this.#texts ??= new Map();
+    const files = workspace.list().filter(({ path }) => workspace.documents.needsConverter(path));
+    const stale = files.filter((file) => isAsked ? !this.of(file) : this.of(file) === undefined);
+    const gone = new Set(texts.keys()).difference(new Set(files.map(({ path }) => path)));
+    for (const path of gone) texts.delete(path);
+
+    let isDirty = isAsked || gone.size > 0;
+    let savedAt = Date.now();
+    const warned = new Set<string>();
+    for (const [done, { path, stamp }] of stale.entries()) {
+      observer.progress?.(done, stale.length);
+      let text = "";
+      try {
+        text = (await workspace.readLines(path, signal)).join("\n");
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        const cause = error instanceof Unavailable ? error.message.replace(path, "") : path;
+        if (!warned.has(cause)) observer.warn?.(error.message);
+        warned.add(cause);
+        if (error instanceof Unavailable) continue;
+      }
+      texts.set(path, { stamp, text });
+      isDirty = true;
+      if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
+      this.#save(texts, observer);
+      savedAt = Date.now();
+    }
+    if (isDirty) this.#save(texts, observer);
+  }
+
+  #loaded(): Texts | null {
+    if (this.#texts !== undefined) return this.#texts;
+    const { store } = this.workspace;
+    if (store.size(DOCUMENTS_FILE) === undefined) return this.#texts = null;
+    const saved = attempt(() => {
+      const { version, files } = JSON.parse(store.readText(DOCUMENTS_FILE)!);
+      const texts: Texts = new Map(files);
+      const isWhole = texts.values().every(({ text }) => typeof text === "string");
+      return version === VERSION && isWhole ? texts : undefined;
+    });
+    return this.#texts = saved ?? new Map();
+  }
+
+  #save(texts: Texts, observer: Observer): void {
+    const { store } = this.workspace;
+    if (!store.writable) return;
+    try {
+      store.write(DOCUMENTS_FILE, JSON.stringify({ version: VERSION, files: [...texts] }));
+    } catch (error) {
+      observer.warn?.(`The documents' text was not saved: ${messageOf(error)}`);
+    }
+  }
+}
