@@ -85,10 +85,8 @@ function pathAtEnd(text: string, paths: Set<string>): string | undefined {
 /** The path that `written` stands for, or undefined if it is a host, a time or some other word. */
 function complete(written: string, paths: Set<string>): string | undefined {
   const decoded = attempt(() => decodeURI(written)) ?? written;
-  const path = decoded.replaceAll("\\_", "_").replaceAll("\\", "/").replace(
-    /^(\.\/|\/\/(?=\/))+/,
-    "",
-  );
+  const slashed = decoded.replaceAll("\\_", "_").replaceAll("\\", "/");
+  const path = slashed.replace(/^(\.\/|\/\/(?=\/))+/, "");
   if (paths.has(written) || paths.has(path)) return paths.has(written) ? written : path;
   if (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path)) return undefined;
   for (const candidate of paths) {

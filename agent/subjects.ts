@@ -51,7 +51,7 @@ export async function addDiff(
   index: CodeIndex,
   coloured: string,
 ): Promise<void> {
-  const diff = stripAnsiCode(coloured);
+  const diff: string = stripAnsiCode(coloured);
   const sections = diff.split(/^diff /m.test(diff) ? /^(?=diff )/m : /^(?=--- .*\n\+\+\+ )/m);
   const open = sections.filter((section) => {
     const paths = section.match(/(?<=^(?:---|\+\+\+) "?)[^\t"\n]+/gm) ?? [];

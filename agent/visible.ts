@@ -21,9 +21,8 @@ export function withoutReasoning(content: string): string {
     const isInFence = [before, after].every((side) => side.split("```").length % 2 === 0);
     if (!isInFence && !before.includes(OPENING)) text = after;
   }
-  for (
-    const { index, 0: block } of [...withCodeBlanked(text).matchAll(LATER_REASONING)].reverse()
-  ) {
+  const later = [...withCodeBlanked(text).matchAll(LATER_REASONING)];
+  for (const { index, 0: block } of later.reverse()) {
     text = text.slice(0, index) + text.slice(index + block.length);
   }
   return text.trim();

@@ -3,7 +3,7 @@ import { Conversation } from "../agent/conversation.ts";
 import { wordsOf } from "../tools/command.ts";
 import { Failure, Interrupted, messageOf, UsageError } from "../workspace/errors.ts";
 import { nearest } from "../workspace/nearest.ts";
-import { clip, count } from "../workspace/text.ts";
+import { clip } from "../workspace/text.ts";
 import { exitCodeOf, NO_MODEL } from "./ask.ts";
 import help from "./chat_help.txt" with { type: "text" };
 import { readLine } from "./input.ts";
@@ -43,15 +43,8 @@ export async function chat(invocation: Invocation): Promise<number> {
   const { id, turns } = talk.conversation;
   note(`${bold("ibid")} in ${invocation.workspace.root}. Ask a question, or type /help or exit.`);
   if (!talk.model) note(dim(NO_MODEL));
-  if (turns.length > 0) {
-    note(
-      dim(
-        `Going on with ${id}, after ${count(turns.length, "turn")}: ${
-          clip(turns.at(-1)!.question, 60)
-        }`,
-      ),
-    );
-  }
+  const last = turns.at(-1)?.question;
+  if (last) note(dim(`Going on with ${id}, after: ${clip(last, 60)}`));
 
   // A script that pipes questions in should learn that one of them failed.
   let exitCode = 0;

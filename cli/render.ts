@@ -37,8 +37,6 @@ export function renderToolText(text: string): string {
 /** The colours come off in a pipe, which leaves a diff that `git apply` takes. */
 export function renderDiff(diff: string): string {
   const styles: Record<string, (row: string) => string> = { "+": green, "-": red, "@": cyan };
-  return diff.replace(/\n$/, "").replace(
-    /(?<=^|\n)[^\n]+?(?=\r?\n|\r?$)/g,
-    (row) => styles[row[0]]?.(row) ?? row,
-  );
+  const rows = /(?<=^|\n)[^\n]+?(?=\r?\n|\r?$)/g;
+  return diff.replace(/\n$/, "").replace(rows, (row) => styles[row[0]]?.(row) ?? row);
 }

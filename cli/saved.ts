@@ -12,9 +12,8 @@ export function sessions(invocation: Invocation): void {
   const sessions = listSessions(invocation.workspace.store);
   invocation.output({ sessions }, () => {
     const rows = sessions.map(({ id, title, turns }) => {
-      return `${cyan(id)}  ${dim(count(turns, "turn").padEnd(8))}  ${
-        clip(title.replace(/\s+/g, " "), 60)
-      }`;
+      const line = clip(title.replace(/\s+/g, " "), 60);
+      return `${cyan(id)}  ${dim(count(turns, "turn").padEnd(8))}  ${line}`;
     });
     return rows.join("\n") || "No conversations are saved. They are, under --allow-write=.ibid.";
   });

@@ -48,9 +48,9 @@ export async function status(invocation: Invocation): Promise<void> {
       ["root", root],
       ["index", describeIndex(statistics)],
       ...Object.entries(shown).map(([key, value]) => [key, `${value ?? ""}` || dim("none")]),
-      ...Object.entries(FLAGS).map((
-        [name, flag],
-      ) => [name, abilities[name] ? green("granted") : dim(`needs ${flag}`)]),
+      ...Object.entries(FLAGS).map(([name, flag]) => {
+        return [name, abilities[name] ? green("granted") : dim(`needs ${flag}`)];
+      }),
       ...groups.map((group) => {
         const [{ program, cure }] = group;
         return [

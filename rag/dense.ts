@@ -135,9 +135,8 @@ export class DenseSearch {
       add(chunk, DENSE_WEIGHT * (chunk.score - floor) / (dense[0].score - floor || 1));
     }
     const perFile = Map.groupBy([...fused.values()].sort(byScore), ({ path }) => path);
-    return [...perFile.values()].flatMap((chunks) => chunks.slice(0, MAX_CHUNKS_PER_FILE)).sort(
-      byScore,
-    );
+    const kept = [...perFile.values()].flatMap((chunks) => chunks.slice(0, MAX_CHUNKS_PER_FILE));
+    return kept.sort(byScore);
   }
 
   /** The top hits change places and the scores stay, so that the list still falls. */

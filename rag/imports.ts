@@ -15,10 +15,8 @@ const NAMESPACE = /^(?:package|namespace) ([\w.]+)/m;
 /** What a file imports, as it is written. */
 export function importsIn(path: string, text: string): string[] {
   const single = text.replace(IMPORT_LIST, (_, start, list: string) => {
-    const names = list.slice(Number(/^[{(]/.test(list))).replace(/::\{[^{}]*\}|#.*/g, "").split(
-      ",",
-    );
-    return names.map((name) => start + name.trim()).join("\n");
+    const flat = list.replace(/^[{(]|::\{[^{}]*\}|#.*/g, "");
+    return flat.split(",").map((name) => start + name.trim()).join("\n");
   });
   return single.split(/\r?\n/).flatMap((line) => {
     return line.length <= MAX_CODE_LINE && nameIn(line, languageOf(path)!.imports) || [];

@@ -70,9 +70,8 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
 
 /** A model for this request alone. */
 function modelFor(fields: Fields, own: Settings): Model | undefined {
-  const [named, model, base_url, api_key] = ["provider", "model", "base_url", "api_key"].map((
-    name,
-  ) => fields.text(name)?.trim());
+  const names = ["provider", "model", "base_url", "api_key"];
+  const [named, model, base_url, api_key] = names.map((name) => fields.text(name)?.trim());
   const provider = named && providerNamed(named, own);
   const isOwn = provider ? provider === endpointOf(own)?.provider : !base_url;
   const base = isOwn

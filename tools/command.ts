@@ -104,9 +104,8 @@ class HeadAndTail {
   toString(): string {
     const all = this.#head + this.#tail;
     const head = this.#head.split("\n").slice(0, KEPT_LINES).join("\n");
-    const tail = all.slice(head.length).slice(-KEPT_CHARACTERS).split("\n").slice(-KEPT_LINES).join(
-      "\n",
-    );
+    const rest = all.slice(head.length).slice(-KEPT_CHARACTERS);
+    const tail = rest.split("\n").slice(-KEPT_LINES).join("\n");
     const cut = this.#total - head.length - tail.length;
     const text = cut > 0 ? `${head}\n[${cut} characters were cut here.]\n${tail}` : all;
     return stripAnsiCode(text).toWellFormed().trimEnd();

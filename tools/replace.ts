@@ -103,10 +103,9 @@ function manyMatches(path: string, text: string, wanted: string): Failure {
     text.slice(0, at).split("\n").length
   );
   const total = starts.length < 1000 ? starts.length : "1000 or more";
+  const listed = places.join(", ");
   return new Failure([
-    `old matches ${total} places in ${path}, at lines ${
-      places.join(", ")
-    }. Add the lines around one.`,
+    `old matches ${total} places in ${path}, at lines ${listed}. Add the lines around one.`,
     ...places.map((line) => excerptAt(path, lines, Math.max(0, line - 2), 3)),
   ].join("\n"));
 }

@@ -30,9 +30,8 @@ export function summaryOf(path: string, lines: string[]): string {
     );
     return `[Summary: ${[title, ...shown].join("; ")}]`;
   } catch (error) {
-    return `[No summary, since this is not valid ${ending.toUpperCase()}: ${
-      clip(messageOf(error), 200)
-    }]`;
+    const cause = clip(messageOf(error), 200);
+    return `[No summary, since this is not valid ${ending.toUpperCase()}: ${cause}]`;
   }
 }
 

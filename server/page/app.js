@@ -188,11 +188,8 @@ function showIndex() {
   $("index-state").textContent = "Indexing…";
   return fill("index-state", async () => {
     const { files, chunks, saved_bytes } = await call("projects/index", project());
-    return [
-      `${count(files, "file")}, ${count(chunks, "chunk")}, ${
-        saved_bytes === null ? "in memory" : "saved"
-      }`,
-    ];
+    const place = saved_bytes === null ? "in memory" : "saved";
+    return [`${count(files, "file")}, ${count(chunks, "chunk")}, ${place}`];
   });
 }
 

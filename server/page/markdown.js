@@ -75,13 +75,10 @@ function codeBlock(rows, cite) {
 function inline(text, cite) {
   const made = [];
   let done = 0;
-  for (
-    const { 0: whole, 1: mark, 2: code, 3: bold, 4: label, 5: target, index } of text.matchAll(
-      INLINE,
-    )
-  ) {
-    made.push(text.slice(done, index));
-    done = index + whole.length;
+  for (const match of text.matchAll(INLINE)) {
+    const [whole, mark, code, bold, label, target] = match;
+    made.push(text.slice(done, match.index));
+    done = match.index + whole.length;
     if (mark) made.push(cite(mark));
     else if (target) {
       made.push(...label.includes(OPEN) ? inline(label, cite) : [`${label} `, cite(target)]);
