@@ -18,7 +18,7 @@ const KINDS: Kind[] = [
   { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|go\.sum$/i, weight: 0.2 },
   {
     path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
-    asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test(ing)? /i,
+    asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,
   },
   {
     path: /(^|\/)(examples?|samples?|demos?|bench(es|marks?)?)\//i,
