@@ -60,7 +60,7 @@ export async function background(
   const lines = await workspace.readLines(guide ?? "AGENTS.md").catch(() => []);
   const excerpt = lines.length > 0 &&
     formatExcerpt(excerptOf(guide ?? "AGENTS.md", lines, 1, MAX_SUBJECT_LINES));
-  const notes = recall(question, listNotes(workspace.store).map(({ note }) => note), NOTES);
+  const notes = recall(question, savedNotes(index), NOTES);
   const listed = fitting(notes.map((note) => `- ${note}`), roomFor("notes", budget)).join("\n");
   return [
     excerpt && fill(agentsPrompt, { excerpt: cutTo(excerpt, roomFor("agents", budget)) }),
@@ -116,6 +116,16 @@ export function present({ excerpts, notes }: Evidence, budget: number): string {
     room -= pieces[at].length;
   });
   return pieces.join("\n\n");
+}
+
+/** Notes that cannot be read must not cost the user the answer. */
+function savedNotes({ workspace, observer }: CodeIndex): string[] {
+  try {
+    return listNotes(workspace.store).map(({ note }) => note);
+  } catch (error) {
+    observer.warn?.(`Going on without notes. ${messageOf(error)}`);
+    return [];
+  }
 }
 
 function roomFor(kind: keyof typeof ROOM, budget: number): number {

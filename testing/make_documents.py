@@ -1,4 +1,5 @@
 """Writes one file of each format with the format's own library, and prints NumPy's statistics."""
+
 import json
 import os
 
@@ -83,7 +84,11 @@ for ending in "png", "jpg", "gif", "webp":
     image.save(f"a.{ending}")
 
 statistics = [np.nanmin, np.nanmax, np.nanmean, np.nanstd]
-print(json.dumps({
-    "whole": [f(values) for f in statistics],
-    "slice": [f(values[5:2900:2, 3]) for f in statistics],
-}))
+print(
+    json.dumps(
+        {
+            "whole": [f(values) for f in statistics],
+            "slice": [f(values[5:2900:2, 3]) for f in statistics],
+        }
+    )
+)

@@ -45,7 +45,8 @@ export async function readWindow(
   });
   if (notes.length > 0 && excerpts[0].start_line === 1 && !request.part) {
     const { summaryOf } = await import("./summary.ts");
-    notes.push(isDocument ? `[It has ${partsIn(lines)}.]` : summaryOf(path, lines));
+    if (!isDocument) notes.push(summaryOf(path, lines));
+    else if (excerpts[0].end_line < lines.length) notes.push(`[It has ${partsIn(lines)}.]`);
   }
   return { excerpts, notes: notes.filter(Boolean) };
 }

@@ -3,6 +3,7 @@
 PART is empty, or a variable's name, a slice such as [0:10, 3], or both. Arrays are read a block
 at a time, so their size does not matter. Nothing is unpickled, and no link leads to another file.
 """
+
 import itertools
 import math
 import os
@@ -27,15 +28,17 @@ Variable = namedtuple("Variable", "name shape dtype attrs blocks")
 def pieces(index, block=BLOCK):
     """Splits a selection into consecutive ones of at most `block` values."""
     ranges = [range(s.start, s.stop, s.step) for s in index]
-    axis = next((a for a in range(len(ranges)) if math.prod(map(len, ranges[a + 1:])) <= block), None)
+    axis = next(
+        (a for a in range(len(ranges)) if math.prod(map(len, ranges[a + 1 :])) <= block), None
+    )
     if axis is None:
         yield index
         return
-    rows = block // max(1, math.prod(map(len, ranges[axis + 1:])))
+    rows = block // max(1, math.prod(map(len, ranges[axis + 1 :])))
     for outer in itertools.product(*ranges[:axis]):
         for at in range(0, len(ranges[axis]), rows):
-            part = ranges[axis][at:at + rows]
-            yield (*outer, slice(part.start, part.stop, part.step), *index[axis + 1:])
+            part = ranges[axis][at : at + rows]
+            yield (*outer, slice(part.start, part.stop, part.step), *index[axis + 1 :])
 
 
 def block_for(dtype):
@@ -45,6 +48,7 @@ def block_for(dtype):
 def sliceable(name, array, attrs):
     def blocks(index):
         return (array[piece] for piece in pieces(index, block_for(array.dtype)))
+
     return Variable(name, array.shape, array.dtype, attrs, blocks)
 
 
@@ -52,15 +56,22 @@ def by_field(variable):
     """A record's fields, each as a variable."""
     fields = getattr(variable.dtype, "names", None)
     for field in fields or ():
+
         def blocks(index, field=field):
             return (block[field] for block in variable.blocks(index))
-        yield from by_field(variable._replace(name=f"{variable.name}/{field}", dtype=variable.dtype[field], blocks=blocks))
+
+        yield from by_field(
+            variable._replace(
+                name=f"{variable.name}/{field}", dtype=variable.dtype[field], blocks=blocks
+            )
+        )
     if not fields:
         yield variable
 
 
 def sequential(name, shape, dtype, attrs, chunks, order="C"):
     """For values that can only be read from start to end."""
+
     def blocks(index):
         is_whole = all(len(range(s.start, s.stop, s.step)) == size for s, size in zip(index, shape))
         done = 0
@@ -68,16 +79,22 @@ def sequential(name, shape, dtype, attrs, chunks, order="C"):
             first, done = done, done + len(chunk)
             if not is_whole:
                 places = np.unravel_index(np.arange(first, done), shape, order)
-                wanted = [(p >= s.start) & (p < s.stop) & ((p - s.start) % s.step == 0) for p, s in zip(places, index)]
+                wanted = [
+                    (p >= s.start) & (p < s.stop) & ((p - s.start) % s.step == 0)
+                    for p, s in zip(places, index)
+                ]
                 chunk = chunk[np.logical_and.reduce(wanted)]
             yield chunk
+
     return Variable(name, shape, dtype, attrs, blocks)
 
 
 def from_npy(name, open_file):
     def header(file):
         is_old = np.lib.format.read_magic(file) == (1, 0)
-        return (np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0)(file)
+        return (
+            np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
+        )(file)
 
     def chunks():
         if dtype.hasobject:
@@ -103,7 +120,9 @@ def read_npy(path):
 
 def read_npz(path):
     archive = zipfile.ZipFile(path)
-    return {}, [from_npy(name[:-4], lambda name=name: archive.open(name)) for name in archive.namelist()]
+    return {}, [
+        from_npy(name[:-4], lambda name=name: archive.open(name)) for name in archive.namelist()
+    ]
 
 
 class Transposed:
@@ -126,6 +145,7 @@ def as_matlab_means(item):
 
 def read_hdf5(path, view=lambda array: array):
     import h5py
+
     file, variables, attrs = h5py.File(path, "r"), [], {}
 
     def visit(name, item):  # called for hard links only
@@ -135,7 +155,10 @@ def read_hdf5(path, view=lambda array: array):
             attrs[name] = "not read: its values are in another file"
         elif item.shape is not None:
             own = {key: value for key, value in item.attrs.items() if not key.endswith("_LIST")}
-            if item.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED and item.fillvalue:
+            if (
+                item.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED
+                and item.fillvalue
+            ):
                 own.setdefault("_FillValue", item.fillvalue)
             variables.append(sliceable(name, view(item), own))
 
@@ -160,6 +183,7 @@ def refuse_outside_links(path):
 
 def read_netcdf(path):
     import netCDF4
+
     refuse_outside_links(path)
 
     attrs, variables = {}, []
@@ -168,19 +192,26 @@ def read_netcdf(path):
         prefix = f"{group.path.strip('/')}/".lstrip("/")
         attrs.update({prefix + key: value for key, value in group.__dict__.items()})
         for name, item in group.variables.items():
-            variables.append(sliceable(prefix + name, item, {"dimensions": ", ".join(item.dimensions), **item.__dict__}))
+            variables.append(
+                sliceable(
+                    prefix + name, item, {"dimensions": ", ".join(item.dimensions), **item.__dict__}
+                )
+            )
         for child in group.groups.values():
             visit(child)
 
     visit(file := netCDF4.Dataset(path))
     # The old format is not compressed, and reads zeros past its end.
-    if file.disk_format == "NETCDF3" and os.path.getsize(path) < sum(math.prod(v.shape) * v.dtype.itemsize for v in variables):
+    if file.disk_format == "NETCDF3" and os.path.getsize(path) < sum(
+        math.prod(v.shape) * v.dtype.itemsize for v in variables
+    ):
         raise ValueError("the file is cut short")
     return attrs, variables
 
 
 def read_mat(path):
     from scipy.io import loadmat, matlab, whosmat
+
     if matlab.matfile_version(path)[0] == 2:
         return read_hdf5(path, as_matlab_means)
 
@@ -190,7 +221,13 @@ def read_mat(path):
                 yield from flattened(f"{name}/{field}", value[field].item())
         elif hasattr(value, "toarray"):
             rows = value.tocsr()
-            yield Variable(name, rows.shape, rows.dtype, {"stored": "sparse"}, lambda index: (rows[p].toarray() for p in pieces(index)))
+            yield Variable(
+                name,
+                rows.shape,
+                rows.dtype,
+                {"stored": "sparse"},
+                lambda index: (rows[p].toarray() for p in pieces(index)),
+            )
         else:
             yield sliceable(name, np.asarray(value), {})
 
@@ -199,7 +236,9 @@ def read_mat(path):
 
     def load(name, shape, kind):
         # The shape of a struct or a cell says nothing of its size, so the file's must.
-        size = os.path.getsize(path) if kind in ("struct", "cell", "sparse") else 8 * math.prod(shape)
+        size = (
+            os.path.getsize(path) if kind in ("struct", "cell", "sparse") else 8 * math.prod(shape)
+        )
         if size > MAX_MAT_BYTES:
             return [Variable(name, shape, kind, {}, refuse)]
         return flattened(name, loadmat(path, variable_names=[name])[name])
@@ -211,26 +250,37 @@ def from_arrow(schema, rows, batches):
     import pyarrow
 
     def text(metadata):
-        return {key.decode(): value for key, value in (metadata or {}).items() if key != b"ARROW:schema"}
+        return {
+            key.decode(): value for key, value in (metadata or {}).items() if key != b"ARROW:schema"
+        }
 
     def as_numpy(column):
         if pyarrow.types.is_decimal(column.type):
             column = column.cast("float64", safe=False)
         if column.null_count and pyarrow.types.is_integer(column.type):  # else they become floats
-            return np.ma.array(column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy(False))
+            return np.ma.array(
+                column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy(False)
+            )
         return column.to_numpy(zero_copy_only=False)
 
     def chunks(name):
         return (as_numpy(batch.column(name)) for batch in batches(name))
 
     return text(schema.metadata), [
-        sequential(field.name, (rows,), field.type, text(field.metadata), lambda name=field.name: chunks(name))
+        sequential(
+            field.name,
+            (rows,),
+            field.type,
+            text(field.metadata),
+            lambda name=field.name: chunks(name),
+        )
         for field in schema
     ]
 
 
 def read_parquet(path):
     import pyarrow.parquet
+
     file = pyarrow.parquet.ParquetFile(path, buffer_size=BLOCK, pre_buffer=False)
     schema = file.schema_arrow
 
@@ -243,6 +293,7 @@ def read_parquet(path):
 
 def read_feather(path):
     import pyarrow.ipc
+
     if pyarrow.OSFile(path).read(4) == b"FEA1":
         raise ValueError("it is Feather version 1. Save it as version 2")
     schema = pyarrow.ipc.open_file(pyarrow.OSFile(path)).schema
@@ -257,7 +308,7 @@ def read_feather(path):
 
 def show(value):
     if isinstance(value, np.ndarray) and value.dtype.kind != "M":
-        value = value[:FIRST_VALUES * 10].tolist() if value.ndim else value[()]
+        value = value[: FIRST_VALUES * 10].tolist() if value.ndim else value[()]
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     return " ".join(re.sub(r"^(-?\d+)\.0$", r"\1", str(value)).split())[:200]
@@ -265,13 +316,15 @@ def show(value):
 
 def summarise(blocks, attrs, wanted):
     """The first values, and statistics merged block by block, which loses no precision."""
-    written = [fill for key in ("_FillValue", "missing_value") for fill in np.ravel(attrs.get(key, []))]
+    written = [
+        fill for key in ("_FillValue", "missing_value") for fill in np.ravel(attrs.get(key, []))
+    ]
     fills = [fill for fill in map(show, written) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", fill)]
     first, total, count, mean, squares, low, high = [], 0, 0, 0.0, 0.0, math.inf, -math.inf
     for block in blocks:
         is_masked = np.ma.isMaskedArray(block)  # by a library that knows its fill values
         block = np.ma.ravel(block)
-        first += list(block[:wanted - len(first)])
+        first += list(block[: wanted - len(first)])
         if block.dtype.kind not in "biuf":
             if len(first) < wanted:
                 continue
@@ -280,19 +333,23 @@ def summarise(blocks, attrs, wanted):
         values = block.compressed()
         # A fill value may be stored at another precision than the values.
         kind = values.dtype if values.dtype.kind == "f" else "f8"
-        values = values[~(np.isnan(values) | np.isin(values, np.array([] if is_masked else fills, kind)))]
+        values = values[
+            ~(np.isnan(values) | np.isin(values, np.array([] if is_masked else fills, kind)))
+        ]
         if values.size:
             low, high = min(low, values.min()), max(high, values.max())
             values = values.astype("f8")
             shift, count = values.mean() - mean, count + values.size
-            squares += values.var() * values.size + shift ** 2 * values.size * (count - values.size) / count
+            squares += (
+                values.var() * values.size + shift**2 * values.size * (count - values.size) / count
+            )
             mean += shift * values.size / count
     if count:
         yield f"min {show(low)}, max {show(high)}, mean {mean:.12g}, std {math.sqrt(squares / count):.12g}"
     if count < total:
         yield f"left out as NaN or fill: {total - count} of {total}"
     for at in range(0, len(first), FIRST_VALUES):
-        yield f"{'values from ' + str(at) if at else 'first values'}: {', '.join(map(show, first[at:at + FIRST_VALUES]))}"
+        yield f"{'values from ' + str(at) if at else 'first values'}: {', '.join(map(show, first[at : at + FIRST_VALUES]))}"
 
 
 def index_of(written, shape):
@@ -329,7 +386,7 @@ def print_variables(attrs, variables, part):
     if not part:
         for key, value in attrs.items():
             print(f"{key}: {show(value)}")
-    name, written = re.fullmatch(r"/?(.*?)(?:\[([-\d\s:,]*)\])?", part, re.S).groups("")
+    name, written = re.fullmatch(r"/?(.*?)(?:\[([-\d\s:,]*)\])?", part, re.DOTALL).groups("")
     if re.fullmatch(r"[-\d, ]*:[-\d:, ]*", name):
         name, written = "", name
     names, found = [], 0
@@ -340,14 +397,21 @@ def print_variables(attrs, variables, part):
         if (found := found + 1) > MAX_VARIABLES:
             print(f"# {show(variable.name)}: shape {tuple(variable.shape)}, type {variable.dtype}")
         else:
-            describe(variable, written, PART_VALUES if written else 10 * FIRST_VALUES if name else FIRST_VALUES)
+            describe(
+                variable,
+                written,
+                PART_VALUES if written else 10 * FIRST_VALUES if name else FIRST_VALUES,
+            )
     if name and not found:
         raise ValueError(f"it has no variable {name}. It has: {', '.join(names[:40])}")
 
 
 def print_workbook(path):
     import openpyxl
-    values, formulas = (openpyxl.load_workbook(path, read_only=True, data_only=only) for only in (True, False))
+
+    values, formulas = (
+        openpyxl.load_workbook(path, read_only=True, data_only=only) for only in (True, False)
+    )
     for sheet in values.worksheets:
         print(f"# {sheet.title}")
         sources = formulas[sheet.title]
@@ -360,7 +424,13 @@ def print_workbook(path):
             # A formula that was never calculated has no value.
             cells = [formula if value is None else value for value, formula in zip(row, source)]
             if any(cell is not None for cell in cells):
-                print("|", " | ".join("" if cell is None else " ".join(str(cell).split()) for cell in cells), "|")
+                print(
+                    "|",
+                    " | ".join(
+                        "" if cell is None else " ".join(str(cell).split()) for cell in cells
+                    ),
+                    "|",
+                )
 
 
 def print_missing_libraries():
@@ -390,6 +460,7 @@ reader, *libraries = FORMATS[os.path.splitext(sys.argv[1])[1].lower()]
 try:
     if reader:
         import numpy as np
+
         print_variables(*reader(sys.argv[1]), sys.argv[2])
     else:
         print_workbook(sys.argv[1])
