@@ -14,12 +14,17 @@ const BOXES = {
   failed: red("[✗]"),
 };
 
-export async function follow(events: AsyncIterable<TurnEvent>): Promise<TurnResult> {
+/** `onRequest` is called before each request to the model. */
+export async function follow(
+  events: AsyncIterable<TurnEvent>,
+  onRequest: () => void,
+): Promise<TurnResult> {
   let draft = "";
   let checklist: string[] = [];
   let result: TurnResult | undefined;
   for await (const event of events) {
     if (event.type === "done") result = event.result;
+    else if (event.type === "thinking") onRequest();
     else if (event.type === "notice") warn(event.message);
     else if (event.type === "tool_end") note(renderCall(event, event.error));
     else if (event.type === "tasks") checklist = event.tasks.map(renderTask);

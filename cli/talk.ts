@@ -34,17 +34,17 @@ export class Talk {
   ): Promise<TurnResult | undefined> {
     const { invocation, model } = this;
     const { flags } = invocation;
-    // Indexing never yields to a listener, so it runs while Ctrl-C still ends the process.
-    invocation.index.refresh();
     const turn = new AbortController();
     const interrupt = (): void => turn.abort();
-    Deno.addSignalListener("SIGINT", interrupt);
+    // Indexing never yields to a listener, so Ctrl-C ends the process until a server is waited for.
+    const listen = (): void => Deno.addSignalListener("SIGINT", interrupt);
+    if (invocation.index.dense) listen();
     try {
       const approve = mayWrite
         ? (await import("./approval.ts")).approver(flags.yes, turn)
         : undefined;
       const set = { model, approve, signal: turn.signal, strategy: await strategyOf(flags) };
-      const result = await follow(this.conversation.ask(question, { ...options, ...set }));
+      const result = await follow(this.conversation.ask(question, { ...options, ...set }), listen);
       invocation.output(result, () => renderResult(result, options.skill ? "" : question));
       if (model && !flags.json) note(dim(renderCost(result)));
       return result;

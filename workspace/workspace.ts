@@ -142,7 +142,10 @@ export class Workspace {
 
   #inside(path: string, asked: string): string {
     if (!`${path}/`.startsWith(`${this.root}/`)) {
-      throw new Outside(`${asked} is outside the repository. Use a path relative to its root.`);
+      // Small models make up a home folder in front of a real path.
+      const meant = this.#listing?.files.find((file) => path.endsWith(`/${file.path}`))?.path;
+      const cure = `Use a path relative to its root${meant ? `, such as ${meant}` : ""}.`;
+      throw new Outside(`${asked} is outside the repository. ${cure}`);
     }
     const relative = path.slice(this.root.length + 1);
     if (this.outer) this.outer.#inside(path, asked);
