@@ -1,8 +1,9 @@
 /** The clients of the embedding and reranking endpoints that dense search uses. */
 import { delay } from "@std/async/delay";
 import type { EmbeddingSettings, Settings } from "../config.ts";
-import { DenseSearch, type EmbeddingModel, type Reranker } from "../rag/dense.ts";
+import { DenseSearch, type Reranker } from "../rag/dense.ts";
 import type { CodeIndex } from "../rag/index.ts";
+import type { EmbeddingModel } from "../rag/update_vectors.ts";
 import { Failure, UsageError } from "../workspace/errors.ts";
 import { checkUsable, type Endpoint, endpointOf } from "./endpoint.ts";
 import { request, retryDelay } from "./http.ts";

@@ -1,33 +1,27 @@
 /** Optional search by meaning: a model's embeddings fused with the hashed ranking, and a reranker. */
 import { messageOf } from "../workspace/errors.ts";
-import { sha256 } from "../workspace/text.ts";
 import type { CodeIndex } from "./index.ts";
 import { kindWeigher } from "./kinds.ts";
 import type { Query } from "./query.ts";
 import { MAX_CHUNKS_PER_FILE, type RankedChunk, type Ranker } from "./rank.ts";
 import type { IndexData } from "./store.ts";
+import {
+  type EmbeddingModel,
+  filesIn,
+  MAX_TEXT_LENGTH,
+  textsOf,
+  updateVectors,
+} from "./update_vectors.ts";
 import { cosine, quantised, Vectors } from "./vectors.ts";
 
 const CANDIDATES = 100;
 const RERANKED = 20;
 /** Against 1 for the best hashed hit. */
 const DENSE_WEIGHT = 0.3;
-/** About the 512 tokens that small embedding models take. */
-const MAX_TEXT_LENGTH = 1200;
 const PATIENCE_MS = 30_000;
-const SAVE_INTERVAL_MS = 2000;
-
-export interface EmbeddingModel {
-  /** Vectors under different names are never compared. */
-  name: string;
-  batchSize: number;
-  embed(texts: string[], signal?: AbortSignal): Promise<number[][]>;
-}
 
 /** Scores each text for how well it answers the query. */
 export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
-
-type Range = Omit<RankedChunk, "score">;
 
 export class DenseSearch {
   #vectors?: Vectors;
@@ -55,51 +49,10 @@ export class DenseSearch {
     return ranked;
   }
 
-  /** Embeds the chunks that have no vector yet. It saves as it goes, so an interrupt loses little. */
   async update(data: IndexData, signal?: AbortSignal): Promise<void> {
     if (!this.model) return;
     const vectors = this.#vectors ??= new Vectors(this.index.workspace.store, this.model.name);
-    const missing = [...await this.#missing(data, vectors)];
-    if (missing.length === 0) return;
-    if (!vectors.store.writable) {
-      this.index.observer.warn?.(
-        "The vectors are made anew on each run. Run Deno with --allow-write=.ibid.",
-      );
-    }
-    let savedAt = 0;
-    try {
-      for (let done = 0; done < missing.length; done += this.model.batchSize) {
-        this.index.observer.progress?.(done, missing.length);
-        const batch = missing.slice(done, done + this.model.batchSize);
-        const embedded = await this.model.embed(batch.map(([, text]) => text), signal);
-        vectors.checkFits(embedded[0]);
-        batch.forEach(([hash], at) => vectors.byHash.set(hash, quantised(embedded[at])));
-        if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
-        vectors.save();
-        savedAt = Date.now();
-      }
-    } finally {
-      vectors.save();
-    }
-  }
-
-  /** Notes the hashes of every chunk, and returns the texts of those that lack a vector. */
-  async #missing(data: IndexData, vectors: Vectors): Promise<Map<string, string>> {
-    const missing = new Map<string, string>();
-    const files: Vectors["files"] = new Map();
-    for (const { path, stamp, ranges } of filesIn(data)) {
-      const known = vectors.files.get(path);
-      const isDone = known?.stamp === stamp && known.hashes.length === ranges.length &&
-        known.hashes.every((hash) => vectors.byHash.has(hash));
-      files.set(path, isDone ? known : { stamp, hashes: [] });
-      for (const text of isDone ? [] : await this.#textsOf(path, ranges)) {
-        const hash = (await sha256(new TextEncoder().encode(text))).slice(0, 16);
-        files.get(path)!.hashes.push(hash);
-        if (!vectors.byHash.has(hash)) missing.set(hash, text);
-      }
-    }
-    vectors.files = files;
-    return missing;
+    await updateVectors(vectors, data, this.model, this.index, signal);
   }
 
   async #fuse(
@@ -143,21 +96,14 @@ export class DenseSearch {
   async #rerank(ranked: RankedChunk[], query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
     const top = ranked.slice(0, RERANKED);
     if (top.length < 2) return ranked;
-    const texts = await Promise.all(top.map((chunk) => this.#textsOf(chunk.path, [chunk])));
+    const { workspace } = this.index;
+    const texts = await Promise.all(top.map((chunk) => textsOf(workspace, chunk.path, [chunk])));
     const scores = await this.reranker!(query.text, texts.flat(), soon(signal));
     const order = [...top.keys()].sort((a, b) => scores[b] - scores[a]);
     return [
       ...order.map((from, to) => ({ ...top[from], score: top[to].score })),
       ...ranked.slice(RERANKED),
     ];
-  }
-
-  async #textsOf(path: string, ranges: Range[]): Promise<string[]> {
-    const lines = await this.index.workspace.readLines(path).catch(() => []);
-    return ranges.map(({ start_line, end_line }) => {
-      const code = lines.slice(start_line - 1, end_line).join(" ").replace(/\s+/g, " ");
-      return `${path}\n${code}`.slice(0, MAX_TEXT_LENGTH).toWellFormed();
-    });
   }
 }
 
@@ -168,17 +114,4 @@ function soon(signal?: AbortSignal): AbortSignal {
 
 function byScore(a: RankedChunk, b: RankedChunk): number {
   return b.score - a.score;
-}
-
-function* filesIn(data: IndexData): Generator<{ path: string; stamp: number; ranges: Range[] }> {
-  let first = 0;
-  for (const [file, path] of data.paths.entries()) {
-    const ends = data.ends.slice(first, first += data.chunkCounts[file]);
-    const ranges = ends.map((end_line, at) => ({
-      path,
-      start_line: (ends[at - 1] ?? 0) + 1,
-      end_line,
-    }));
-    yield { path, stamp: data.stamps[file], ranges };
-  }
 }
