@@ -6,15 +6,18 @@
  */
 import { CAUSES, isVerified, Seen } from "./agent/citations.ts";
 import type { Answer, Working } from "./agent/events.ts";
-import { bestHits } from "./agent/material.ts";
+import { bestHits } from "./agent/hits.ts";
 import { fill, type Message } from "./agent/messages.ts";
 import type { Model } from "./agent/model.ts";
 import type { Reply } from "./agent/reply.ts";
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
+import firstTryPrompt from "./prompts/first_try.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
 import repairPrompt from "./prompts/repair.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
 import systemPrompt from "./prompts/system.md" with { type: "text" };
+import toolFailedPrompt from "./prompts/tool_failed.md" with { type: "text" };
+import useToolsPrompt from "./prompts/use_tools.md" with { type: "text" };
 import type { CodeIndex } from "./rag.ts";
 import { READ_TOOLS, type Tool } from "./tools.ts";
 import { failed, parseArguments, runTool } from "./tools/dispatch.ts";
@@ -29,6 +32,8 @@ export { connect, type Model } from "./agent/model.ts";
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;
 const MAX_CALLS_PER_STEP = 16;
+const CANNOT_TELL =
+  /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)|\b(?:lines|excerpts?|code|snippets?)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention|include)|\bnot enough information|\bdon['’]t know/i;
 
 export interface AgentOptions {
   model: Model;
@@ -49,6 +54,7 @@ export interface AgentOptions {
 }
 
 interface Run extends AgentOptions {
+  question: string;
   tools: readonly Tool[];
   maxSteps: number;
   transcript: Message[];
@@ -66,16 +72,46 @@ export async function* runAgent(question: string, options: AgentOptions): Workin
   const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen() } = options;
   const { maxSteps = index.workspace.settings.max_steps } = options;
   const progress = { steps: 0, repeats: 0, outcomes: new Set<string>() };
-  const run: Run = { ...options, ...progress, tools, transcript, seen, maxSteps };
+  const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
 
-  const material = options.material ?? await bestHits(question, index, model.budget, run.signal);
-  if (material) transcript.push({ role: "material", content: material });
+  await model.prepare(run.signal);
+  // With writing tools, a request that is not a question is a task, which excerpts cannot do.
+  const isSmallModel = model.isSmall && (!options.instructions || question.includes("?"));
+  const { budget } = model;
+  const hits = options.material === undefined
+    ? await bestHits(question, index, { budget, isSmallModel, signal: run.signal })
+    : { excerpts: options.material, outline: "" };
+  const triesFirst = isSmallModel && options.material === undefined && hits.excerpts !== "";
+  for (const content of [hits.excerpts, triesFirst ? "" : hits.outline]) {
+    if (content) transcript.push({ role: "material", content });
+  }
   transcript.push({ role: "user", content: question, pinned: true });
 
-  let answer = yield* loop(run);
+  let answer = (triesFirst ? yield* firstTry(run, hits.outline) : undefined) ?? (yield* loop(run));
   if (!answer.references.every(isVerified)) answer = yield* repair(run, answer);
   yield { type: "answer", ...answer };
   return answer;
+}
+
+/**
+ * Offered tools, a small model always calls one, and then answers about its error. So it first gets
+ * the excerpts alone. There is no answer if it makes a call all the same, or cannot tell.
+ */
+async function* firstTry(run: Run, outline: string): Working<Answer | undefined> {
+  const { model, index, question, tools, transcript, seen, signal } = run;
+  const content = index.workspace.settings.system_prompt ?? fill(firstTryPrompt);
+  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
+  yield { type: "thinking" };
+  const reply = yield* model.reply({ messages, tools, mayCall: false, signal });
+  seen.record(reply.sent);
+  if (reply.message.calls) return void (yield* act(run, reply));
+  const { text } = reply;
+  if (text) transcript.push({ role: "assistant", content: text, carried: reply.message.carried });
+  if (text && !CANNOT_TELL.test(text)) {
+    return { text, references: await seen.check(text, index.workspace) };
+  }
+  if (outline) transcript.push({ role: "material", content: outline });
+  transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
 }
 
 /** Ask, act, repeat, until a reply has no calls. */
@@ -126,7 +162,12 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
       : await runTool(tools, call, { index, signal });
 
     const outcome = JSON.stringify([summary, result.text]);
-    const content = outcomes.has(outcome) ? `${fill(repeatedPrompt)}\n${result.text}` : result.text;
+    const content = [
+      outcomes.has(outcome) && fill(repeatedPrompt),
+      result.text,
+      // A small model takes the last thing that it read for the subject.
+      result.error && run.model.isSmall && fill(toolFailedPrompt, { question: run.question }),
+    ].filter(Boolean).join("\n");
     outcomes.add(outcome);
     const answers = { id: call.id, name: call.name };
     transcript.push({ role: "tool", content, answers, images: image && [image] });

@@ -19,7 +19,7 @@ Deno.test("an easy question takes one round trip, because the hits are in it", a
   using repo = new Repo(FILES);
   await using server = new ModelServer(["Three times, see retry.ts:2."]);
   const turn = await talk(repo, server)("how often do we retry?");
-  assertStringIncludes(server.text(0), "retry.ts:1-3\n1| export function retry() {");
+  assertStringIncludes(server.text(0), "retry.ts:\n1| export function retry() {");
   assertEquals(server.requests[0].messages.map(({ role }) => role), ["system", "user"]);
   assertEquals([turn.steps, statuses(turn)], [1, ["retry.ts:2 verified"]]);
   assertEquals(turn.streamed, turn.answer);
@@ -178,4 +178,56 @@ Deno.test("an apology does not replace an answer, and an announced call is no an
   ]);
   assertEquals((await talk(repo, server)("retry")).answer, "retry.ts:1 and gone.ts:1");
   await assertRejects(() => talk(repo, server, { max_steps: 1 })(), Error, "gave no answer");
+});
+
+const LOCAL = { provider: "llamacpp", model: "tiny" };
+
+Deno.test("the first request outlines the best files, and has no example citation", async () => {
+  const code = `def load_app():\n    pass\n${"\n# x".repeat(60)}\ndef find_best():\n    pass\n`;
+  using repo = new Repo({ "cli.py": code });
+  await using server = new ModelServer(["ok"]);
+  await talk(repo, server)("load the app");
+  assertStringIncludes(server.text(0), "- cli.py defines find_best 64");
+  assert(!/cli\.py:\d/.test(server.text(0)));
+  assert(server.requests[0].tools.length > 0);
+});
+
+Deno.test("a small model answers from the excerpts, with no tools", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer(["Three times."]);
+  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
+  assertEquals(turn.answer, "Three times.");
+  assertEquals(server.requests.map((body) => "tools" in body), [false]);
+});
+
+Deno.test("a small model that cannot tell gets the tools, and keeps the question in view", async () => {
+  using repo = new Repo(FILES);
+  const script = ["I cannot tell.", call(["trace", { symbol: "madeUp" }]), "Three times."];
+  await using server = new ModelServer(script);
+  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
+  assertEquals(turn.answer, "Three times.");
+  assertEquals(server.requests.map((body) => "tools" in body), [false, true, true]);
+  assertMatch(server.requests[2].messages.at(-1).content, /still: how often do we retry\?/);
+  assertStringIncludes(server.text(2), "return 3;");
+});
+
+Deno.test("a call in a small model's first reply is run", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([call(["list_files", {}]), "Done."]);
+  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
+  assertEquals(turn.tool_calls, [{ name: "list_files", arguments: {}, error: null }]);
+});
+
+Deno.test("a model's size decides whether it is small, unless the user does", async () => {
+  using repo = new Repo(FILES);
+  const cases = [
+    [{ provider: "llamacpp", model: "qwen3-coder:30b-a3b" }, true],
+    [{ model: "granite-4.0-350m" }, false],
+    [{ ...LOCAL, small_model: false }, true],
+  ];
+  for (const [settings, hasTools] of cases) {
+    await using server = new ModelServer(["ok"]);
+    await talk(repo, server, settings)("retry?");
+    assertEquals("tools" in server.requests[0], hasTools, JSON.stringify(settings));
+  }
 });

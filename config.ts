@@ -10,6 +10,7 @@ export interface Provider {
   url_env?: string;
   model_env?: string;
   needs_key?: boolean;
+  is_local?: boolean;
   model?: string;
   context_tokens?: number;
   body?: Record<string, unknown>;
@@ -28,6 +29,7 @@ export interface Settings {
   base_url: string | null;
   api_key: string | null;
   protocol: "auto" | "native" | "text";
+  small_model: boolean | null;
   temperature: number | null;
   system_prompt: string | null;
   input_limit: number;

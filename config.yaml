@@ -7,6 +7,7 @@ model: null # else the provider's default, else the first that the server lists
 base_url: null # alone, it means any OpenAI-compatible server
 api_key: null # else the provider's key variable
 protocol: auto # native tool calls, text, or auto: native until the server refuses
+small_model: null # true: first ask with no tools; unless set, true below 7 billion parameters
 temperature: null # sent only when set, because several models refuse it
 system_prompt: null # replaces prompts/system.md
 timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
@@ -119,6 +120,7 @@ embedding: null
 # api             openai (the default) or ollama
 # key_env         the variable that holds the key; url_env and model_env likewise
 # needs_key       whether to refuse to start without one
+# is_local        whether a model of unknown size counts as small
 # model           the default model
 # context_tokens  the window that ibid keeps within
 # body            fields added to each request; null removes one of ibid's
@@ -188,12 +190,14 @@ providers:
   ollama:
     base_url: http://localhost:11434
     api: ollama
+    is_local: true
     key_env: OLLAMA_API_KEY
     url_env: OLLAMA_HOST
     context_tokens: 16384 # sent as num_ctx, so it decides how much memory the model takes
   llamacpp:
     base_url: http://localhost:8080/v1
     key_env: LLAMA_API_KEY
+    is_local: true
     context_tokens: 16384
   vllm:
     base_url: http://localhost:8000/v1
@@ -201,4 +205,5 @@ providers:
   lmstudio:
     base_url: http://localhost:1234/v1
     key_env: LM_API_TOKEN
+    is_local: true
     context_tokens: 4096 # what it loads a model with, unless told otherwise

@@ -1,6 +1,7 @@
 /** A series of questions. For each it gathers the tools and the background, and runs the loop. */
 import { type AgentOptions, runAgent } from "../agent.ts";
 import editingPrompt from "../prompts/editing.md" with { type: "text" };
+import type { Excerpt } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import { READ_TOOLS, type Tool } from "../tools.ts";
 import type { Approver } from "../tools/approval.ts";
@@ -18,7 +19,7 @@ import type { Model } from "./model.ts";
 import { emptyResult, tally, type TurnResult } from "./result.ts";
 import { findSession, loadTurns, newSessionId, type SavedTurn, saveTurn } from "./sessions.ts";
 
-const EVIDENCE = { limit: 5, lines: 12 };
+const EVIDENCE = { budget: 82, lines: 20 };
 
 export type TurnEvent = AgentEvent | { type: "done"; result: TurnResult };
 
@@ -119,7 +120,7 @@ export class Conversation {
     return {
       answer: [...shown.map(formatExcerpt), ...notes].join("\n\n") ||
         "Nothing in this folder matches.",
-      references: shown.map((hit) => ({ ...hit, status: "verified", spans: [] })),
+      references: withHeaders(shown).map((hit) => ({ ...hit, status: "verified", spans: [] })),
     };
   }
 
@@ -136,6 +137,20 @@ export class Conversation {
       return false;
     }
   }
+}
+
+/** The excerpts, and after them the headers that are shown with them, since those are cited too. */
+function withHeaders(excerpts: Excerpt[]): Excerpt[] {
+  const all = [...excerpts];
+  for (const { header, ...excerpt } of excerpts) {
+    const isListed = (line: number): boolean =>
+      all.some(({ path, start_line, end_line }) =>
+        path === excerpt.path && start_line <= line && line <= end_line
+      );
+    if (!header || isListed(header.line)) continue;
+    all.push({ ...excerpt, start_line: header.line, end_line: header.line, snippet: header.text });
+  }
+  return all;
 }
 
 export function checkQuestion(question: string, limit: number): void {

@@ -1,11 +1,10 @@
-/** What the first request shows of the repository, so that an easy question takes one round trip. */
+/** What a request shows besides search hits: AGENTS.md, notes, and the files that were named. */
 import agentsPrompt from "../prompts/agents.md" with { type: "text" };
-import hitsPrompt from "../prompts/hits.md" with { type: "text" };
 import notesPrompt from "../prompts/notes.md" with { type: "text" };
 import type { Excerpt } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import { recall } from "../rag/recall.ts";
-import { citationOf, fitting, formatExcerpt } from "../tools/format.ts";
+import { fitting, formatExcerpt } from "../tools/format.ts";
 import { listNotes } from "../tools/notes.ts";
 import { excerptOf } from "../tools/window.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
@@ -13,12 +12,10 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { cutTo } from "./context.ts";
 import { fill } from "./messages.ts";
 
-const HITS = { limit: 6, lines: 30 };
 const NOTES = 5;
 const MAX_SUBJECT_LINES = 600;
 /** Each kind of material gets a share of the model's budget, up to so many bytes. */
 const ROOM = {
-  hits: { share: 0.4, most: 8000 },
   agents: { share: 0.1, most: 6000 },
   notes: { share: 0.05, most: 2000 },
   subject: { share: 0.55, most: 60_000 },
@@ -31,22 +28,6 @@ const ATTACHMENT = /(?<=^|[\s(])@(?:"([^"]+)"|(\S*[^\s.,;:!?)]))/g;
 export interface Evidence {
   excerpts: Excerpt[];
   notes: string[];
-}
-
-/** The best hits for `question` that fit; empty if there are none. */
-export async function bestHits(
-  question: string,
-  index: CodeIndex,
-  budget: number,
-  signal?: AbortSignal,
-): Promise<string> {
-  const hits = await index.search(question, { ...HITS, signal });
-  const excerpts = hits.map((hit) => `${formatExcerpt(hit)}\n`);
-  const kept = fitting(excerpts, roomFor("hits", budget), Infinity);
-  // One hit alone may be over the share. It goes all the same, and shrinks if it must.
-  const text = (kept.length > 0 ? kept : excerpts.slice(0, 1)).join("\n").trimEnd();
-  // A small model follows an example, just before the question, where it ignores a rule.
-  return text && fill(hitsPrompt, { hits: text, example: citationOf(hits[0]) });
 }
 
 /** The repository's AGENTS.md, and the notes that fit the question. */

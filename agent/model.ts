@@ -19,6 +19,8 @@ import { asText, describeInText } from "./text_protocol.ts";
 
 const MAX_SHRINKS = 4;
 const SHRINK_TO = 0.6;
+/** Models of fewer parameters than this do not use tools well. */
+const SMALL_BELOW = 7e9;
 
 export interface ModelRequest {
   messages: Message[];
@@ -47,6 +49,7 @@ export class Model {
   trace?: (title: string, json: string) => void;
   /** What this server has shown that it needs. A null field is one that it refuses. */
   #manner: Manner;
+  #parameters?: number;
 
   constructor(readonly endpoint: Endpoint, readonly settings: Settings) {
     checkUsable(endpoint);
@@ -55,10 +58,25 @@ export class Model {
     this.#manner = { usesText: settings.protocol === "text", fields: {} };
   }
 
+  /** Whether the model does better with excerpts alone than with tools. */
+  get isSmall(): boolean {
+    const { model = "", is_local = false } = this.endpoint;
+    const parameters = this.#parameters ?? parametersIn(model);
+    return this.settings.small_model ?? (parameters ? parameters < SMALL_BELOW : is_local);
+  }
+
+  /** Learns what only the server knows: which model it has, if none is named, and how large. */
+  async prepare(signal?: AbortSignal): Promise<void> {
+    if (this.endpoint.model) return;
+    // A server that cannot list its models may not need a name.
+    const listed = await this.#listed(signal).catch(() => []);
+    this.endpoint.model = firstChatModel(listed.map(({ name }) => name)) ?? "default";
+    this.#parameters = listed.find(({ name }) => name === this.endpoint.model)?.parameters;
+  }
+
   async *reply(asked: ModelRequest): Working<Reply> {
     const tools = asked.mayCall ? asked.tools : [];
-    // A local server often has one model. One that cannot list its models may not need a name.
-    this.endpoint.model ??= firstChatModel(await this.list(asked.signal).catch(() => []));
+    await this.prepare(asked.signal);
     for (let retries = 0, shrinks = 0;;) {
       const manner = this.#manner;
       const described = manner.usesText
@@ -98,12 +116,25 @@ export class Model {
 
   /** The names of the models that the server offers. */
   async list(signal?: AbortSignal): Promise<string[]> {
-    type Listing = Partial<Record<"data" | "models", { id?: string; name?: string }[]>>;
+    return (await this.#listed(signal)).map(({ name }) => name);
+  }
+
+  async #listed(signal?: AbortSignal): Promise<{ name: string; parameters?: number }[]> {
+    type Row = {
+      id?: string;
+      name?: string;
+      meta?: { n_params?: number };
+      details?: { parameter_size?: string };
+    };
+    type Listing = Partial<Record<"data" | "models", Row[]>>;
     const [listing] = await Array.fromAsync(
       request<Listing>(this.endpoint, this.dialect.modelsPath, undefined, signal),
     );
     const rows = typeof listing === "object" ? listing.data ?? listing.models : undefined;
-    return Array.isArray(rows) ? rows.map((row) => String(row?.id ?? row?.name)) : [];
+    return (Array.isArray(rows) ? rows : []).map((row) => ({
+      name: String(row?.id ?? row?.name),
+      parameters: row?.meta?.n_params ?? parametersIn(`${row?.details?.parameter_size}`),
+    }));
   }
 
   #fitted(messages: Message[], toolBytes: number): Message[] {
@@ -167,6 +198,12 @@ interface Manner {
   usesText: boolean;
   isBlind?: boolean;
   fields: Record<string, unknown>;
+}
+
+/** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */
+function parametersIn(name: string): number | undefined {
+  const [, size] = name.match(/(?<![a-z\d.])(\d+(?:\.\d+)?b|\d{2,}m)(?![a-z\d])/i) ?? [];
+  return size ? parseFloat(size) * (/b$/i.test(size) ? 1e9 : 1e6) : undefined;
 }
 
 function tooLong({ message }: ServerError): Failure {

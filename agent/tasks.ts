@@ -5,7 +5,8 @@ import taskPrompt from "../prompts/task.md" with { type: "text" };
 import { attempt, Failure } from "../workspace/errors.ts";
 import { clip } from "../workspace/text.ts";
 import type { AgentEvent, Answer, Task, Working } from "./events.ts";
-import { bestHits, present } from "./material.ts";
+import { bestHits } from "./hits.ts";
+import { present } from "./material.ts";
 import { fill, type Message } from "./messages.ts";
 
 const MAX_TITLE_LENGTH = 300;
@@ -99,7 +100,8 @@ export async function* runTask(
   if (earlier) transcript.push({ role: "material", content: earlier });
   const start = transcript.length;
   try {
-    const material = options.material ?? await bestHits(task.title, index, model.budget, signal);
+    const material = options.material ??
+      (await bestHits(task.title, index, { budget: model.budget, signal })).excerpts;
     const prompt = fill(taskPrompt, { question, task: task.title });
     task.report = (yield* quietly(runAgent(prompt, { ...options, transcript, material }))).text;
     task.status = "done";

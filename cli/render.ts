@@ -1,5 +1,6 @@
 /** How excerpts and answers look in a terminal. */
-import { type Excerpt, termMatcher } from "../rag/excerpt.ts";
+import { type Excerpt, numberedLines } from "../rag/excerpt.ts";
+import { Matcher } from "../rag/matcher.ts";
 import { parseQuery } from "../rag/query.ts";
 import { WORD } from "../rag/words.ts";
 import { citationOf } from "../tools/format.ts";
@@ -7,13 +8,15 @@ import { bold, cyan, dim, green, red, yellow } from "./terminal.ts";
 
 /** Numbered lines under a clickable `path:line`, with the words that match `query` highlighted. */
 export function renderExcerpts(excerpts: Excerpt[], query: string): string {
-  const matches = termMatcher(parseQuery(query));
-  const highlight = (word: string): string => matches(word).length > 0 ? bold(yellow(word)) : word;
+  const matcher = new Matcher(parseQuery(query));
+  const highlight = (word: string): string => matcher.match(word).exact ? bold(yellow(word)) : word;
   return excerpts.map((excerpt) => {
     const width = String(excerpt.end_line).length + 2;
-    const lines = excerpt.snippet.split("\n").map((text, at) => {
-      const number = String(excerpt.start_line + at).padStart(width);
-      return `${dim(`${number} │`)} ${text.replace(WORD, highlight)}`.trimEnd();
+    const lines = numberedLines(excerpt).map(({ line, text }) => {
+      // A broken bar marks a header, after which lines are skipped.
+      const bar = line < excerpt.start_line - 1 ? "┆" : "│";
+      return `${dim(`${String(line).padStart(width)} ${bar}`)} ${text.replace(WORD, highlight)}`
+        .trimEnd();
     });
     return [bold(cyan(citationOf(excerpt))), ...lines].join("\n");
   }).join("\n\n");

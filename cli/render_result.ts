@@ -45,8 +45,15 @@ export function renderCost({ steps, usage }: TurnResult): string {
 }
 
 /** The answer is the excerpts as plain text, and then anything else, such as a map. */
-function renderEvidence(answer: string, hits: Hit[], question: string): string[] {
-  const rest = answer.slice(hits.map(formatExcerpt).join("\n\n").length).trim();
+function renderEvidence(answer: string, references: Hit[], question: string): string[] {
+  // A header is a reference of its own, and is shown with its excerpt.
+  const hits: Hit[] = [];
+  let rest = answer;
+  for (const hit of references) {
+    if (!rest.startsWith(formatExcerpt(hit))) break;
+    rest = rest.slice(formatExcerpt(hit).length).trimStart();
+    hits.push(hit);
+  }
   return [renderExcerpts(hits, question), renderToolText(rest)];
 }
 

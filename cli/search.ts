@@ -2,7 +2,7 @@ import { count } from "../workspace/text.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderExcerpts } from "./render.ts";
 
-const LINES_PER_HIT = 10;
+const LINES_PER_HIT = 15;
 
 export async function search(invocation: Invocation): Promise<void> {
   const { index, workspace, flags } = invocation;

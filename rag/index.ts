@@ -1,15 +1,31 @@
 /** A repository's index, which keeps itself fresh. */
 import type { Observer } from "../workspace/document_texts.ts";
-import { messageOf } from "../workspace/errors.ts";
+import { attempt, messageOf } from "../workspace/errors.ts";
+import { splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { readColumns } from "./columns.ts";
 import type { DenseSearch } from "./dense.ts";
-import { bestExcerpt, type Excerpt, termMatcher } from "./excerpt.ts";
+import type { Excerpt } from "./excerpt.ts";
+import { defining } from "./fields.ts";
+import { ASIDE_WEIGHT, isManual, kindWeigher } from "./kinds.ts";
+import { languageOf } from "./languages.ts";
+import { choosePassages } from "./passages.ts";
 import { parseQuery } from "./query.ts";
-import { Ranker } from "./rank.ts";
+import { type RankedChunk, Ranker } from "./rank.ts";
+import { Source } from "./source.ts";
 import { emptyIndex, INDEX_FILE, type IndexData, loadIndex, saveIndex } from "./store.ts";
 import { updateIndex } from "./update.ts";
-import { bucketOf } from "./words.ts";
+import type { Candidate } from "./windows.ts";
+import { bucketOf, wholeTerm } from "./words.ts";
+
+/** The answer is nearly always in the best few files, and each one more has to be read. */
+const FILES_READ = 12;
+/** A manual uses a question's own words where the code does not, so the best ones are read too. */
+const MANUALS_READ = 3;
+const MANUAL_WEIGHT = 0.8;
+/** Above 1, so that a window has to match clearly better to beat one in a better file. */
+const RANK_EXPONENT = 1.1;
+const CHUNKS_RANKED = 600;
 
 /** Lines that match a query. Scores compare within one search only. */
 export interface Hit extends Excerpt {
@@ -17,10 +33,12 @@ export interface Hit extends Excerpt {
 }
 
 export interface SearchOptions {
-  /** How many hits; 10 unless given. */
+  /** The most hits; 10 unless this or a `budget` is given. */
   limit?: number;
   /** The most lines in each; 20 unless given. */
   lines?: number;
+  /** The most lines in all hits together. With it, weak hits are left out too. */
+  budget?: number;
   signal?: AbortSignal;
 }
 
@@ -59,25 +77,28 @@ export class CodeIndex {
     return this.statistics();
   }
 
-  /** The best excerpts for a question or a symbol, from the files as they are now. */
-  async search(
-    text: string,
-    { limit = 10, lines = 20, signal }: SearchOptions = {},
-  ): Promise<Hit[]> {
+  /** The best passages for a question or a symbol, from the files as they are now. */
+  async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
+    const { budget = Infinity, limit = options.budget ?? 10, lines = 20, signal } = options;
     const query = parseQuery(text);
-    const matches = termMatcher(query);
     await this.workspace.documents.texts.update(false, this.observer, signal);
     const ranker = this.refresh();
-    const ranked = await this.dense?.rank(ranker, query, signal) ?? ranker.rank(query, limit);
-    const hits: Hit[] = [];
-    for (const chunk of ranked.slice(0, limit)) {
-      // A file can go away between ranking and reading.
-      const fileLines = await this.workspace.readLines(chunk.path).catch(() => []);
-      if (fileLines.length < chunk.start_line) continue;
-      const score = Number(chunk.score.toFixed(4));
-      hits.push({ ...bestExcerpt(chunk, fileLines, query, lines, matches), score });
-    }
-    return hits;
+    const chunks = await this.dense?.rank(ranker, query, signal) ??
+      ranker.rank(query, Math.max(CHUNKS_RANKED, limit));
+    const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
+
+    const wanted = budget < Infinity ? FILES_READ : Math.max(FILES_READ, limit / 2);
+    const candidates = await this.#candidates(files, wanted);
+    const sources = new Map(candidates.map(({ source }) => [source.path, source]));
+    const filesWith = (name: string): Iterable<Source> => this.#sourcesWith(name, sources);
+    const passages = choosePassages(candidates, query, { limit, lines, budget }, filesWith);
+
+    // The files keep their order. A constant from a file that was not ranked comes last.
+    const scores = new Map(files.map(({ path, score }) => [path, score]));
+    return passages.map(({ share, ...excerpt }) => {
+      const score = (scores.get(excerpt.path) ?? 0) * share;
+      return { ...excerpt, score: Number(score.toFixed(4)) };
+    }).sort((a, b) => b.score - a.score);
   }
 
   /** The files that have `term`, as of the last refresh. A shared bucket may add a false one. */
@@ -96,6 +117,36 @@ export class CodeIndex {
     const { chunkCounts, ends } = this.refresh().data;
     const saved_bytes = this.workspace.store.size(INDEX_FILE) ?? null;
     return { files: chunkCounts.filter(Boolean).length, chunks: ends.length, saved_bytes };
+  }
+
+  /** Reads the files that passages are chosen from. `files` has the best chunk of each. */
+  async #candidates(files: RankedChunk[], wanted: number): Promise<Candidate[]> {
+    const manuals = files.filter(({ path }) => isManual(path)).slice(0, MANUALS_READ);
+    const candidates: Candidate[] = [];
+    for (const file of new Set([...files.slice(0, wanted), ...manuals])) {
+      // A file can go away between ranking and reading.
+      const lines = await this.workspace.readLines(file.path).catch(() => []);
+      if (lines.length < file.start_line) continue;
+      const lift = manuals.includes(file) ? MANUAL_WEIGHT / ASIDE_WEIGHT : 1;
+      const share = Math.min(1, lift * file.score / files[0].score);
+      const source = new Source(file.path, lines);
+      candidates.push({ source, weight: share ** RANK_EXPONENT, start: file.start_line });
+    }
+    return candidates;
+  }
+
+  /** The product's own code files that mention `name`. Each is read when it is asked for, and once. */
+  *#sourcesWith(name: string, read: Map<string, Source>): Generator<Source> {
+    const weightOf = kindWeigher("");
+    const defines = this.filesWith(defining(name));
+    for (const path of defines.length > 0 ? defines : this.filesWith(wholeTerm(name))) {
+      if (!languageOf(path) || weightOf(path) < 1) continue;
+      if (!read.has(path)) {
+        const text = attempt(() => this.workspace.readText(path)) ?? "";
+        read.set(path, new Source(path, splitLines(text)));
+      }
+      yield read.get(path)!;
+    }
   }
 
   #save(data: IndexData): void {

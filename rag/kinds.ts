@@ -10,7 +10,7 @@ interface Kind {
 }
 
 const ASKED_WEIGHT = 2;
-const ASIDE_WEIGHT = 0.3;
+export const ASIDE_WEIGHT = 0.3;
 const OLD_VERSION_WEIGHT = 0.6;
 
 /** The first row that matches a path decides. */
@@ -49,6 +49,11 @@ export function kindWeigher(question: string): (path: string) => number {
     return weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
       (languageOf(path) ? 1 : ASIDE_WEIGHT);
   };
+}
+
+/** Whether a file is a manual. A changelog tells of the past, so it is not one. */
+export function isManual(path: string): boolean {
+  return /\.(mdx?|rst|[ar]doc)$/i.test(path) && !/change|history|release|news/i.test(path);
 }
 
 /** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */

@@ -13,6 +13,8 @@ const FILE_BM25 = { k1: 5, b: 0.25 };
 /** A term in a file's path, or in a name that it defines, counts as this many in its text. */
 const PATH_COUNT = 3;
 const SYMBOL_COUNT = 4;
+/** What a term counts where the code has another word for it. */
+const RELATED_COUNT = 0.2;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
@@ -81,9 +83,11 @@ export class Ranker {
 
   #match(query: Query): Matches {
     const { data } = this;
+    // Keywords and commit subjects are in the code's own words already. A question is not.
+    const related = query.text.includes("?") ? query.related : new Map<string, string[]>();
     const wanted = [...query.terms.keys()]
       .flatMap((term) => [term, inPath(term), inSymbol(term)])
-      .concat(query.symbols.map(defining));
+      .concat(query.symbols.map(defining), ...related.values());
     const columns = readColumns(data.columns, wanted.map(bucketOf));
     const column = (term: string): Postings => columns.get(bucketOf(term)) ?? [];
 
@@ -95,6 +99,12 @@ export class Ranker {
         chunks.count(chunk, count);
         files.count(this.#fileOf[chunk], count);
       });
+      for (const other of related.get(term) ?? []) {
+        eachPosting(column(other), (chunk, count) => {
+          chunks.count(chunk, RELATED_COUNT * count);
+          files.count(this.#fileOf[chunk], RELATED_COUNT * count);
+        });
+      }
       eachPosting(column(inSymbol(term)), (first, count) => {
         files.count(this.#fileOf[first], SYMBOL_COUNT * count);
       });

@@ -1,11 +1,11 @@
 /** Finds definitions by how their lines look. There is no parser, so broken code works too. */
-import { languageOf, nameIn } from "./languages.ts";
+import { type Language, languageOf, nameIn } from "./languages.ts";
 
 /** Longer lines are generated, and bounding them bounds the time of every pattern. */
 export const MAX_CODE_LINE = 300;
 
 /** A run of `#define` lines all lead up to each other, which would take quadratic time. */
-const MAX_LEAD_LINES = 80;
+export const MAX_LEAD_LINES = 80;
 
 const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
 
@@ -25,25 +25,40 @@ export function definitionsIn(path: string, lines: string[]): Definition[] {
   const language = languageOf(path);
   const definitions: Definition[] = [];
   for (let at = 0; language && at < lines.length; at++) {
-    if (lines[at].length > MAX_CODE_LINE) continue;
-    let code = lines[at].trim();
-    if (code.length < 4 || code[0] === "/" || code[0] === "*") continue;
-    const isTopLevel = lines[at][0] === code[0];
-    if (code[0] === "@" || code[0] === "[") code = code.replace(ANNOTATIONS, "");
-    const name = nameIn(code, language.definitions) ??
-      (isTopLevel ? nameIn(code, language.topLevel) : undefined);
+    const name = nameDefinedBy(lines[at], language);
     if (name) definitions.push({ name, line: at + 1 });
   }
   return definitions;
 }
 
-/** The last line of the definition that starts at `line`, going by indentation. */
-export function endOf(lines: string[], line: number): number {
+/** The name that one line of a file defines, if it defines any. */
+export function definitionAt(path: string, line: string): string | undefined {
+  const language = languageOf(path);
+  return language && nameDefinedBy(line, language);
+}
+
+function nameDefinedBy(line: string, language: Language): string | undefined {
+  if (line.length > MAX_CODE_LINE) return undefined;
+  let code = line.trim();
+  if (code.length < 4 || code[0] === "/" || code[0] === "*") return undefined;
+  const isTopLevel = line[0] === code[0];
+  if (code[0] === "@" || code[0] === "[") code = code.replace(ANNOTATIONS, "");
+  return nameIn(code, language.definitions) ??
+    (isTopLevel ? nameIn(code, language.topLevel) : undefined);
+}
+
+/** Whether a line, without its indent, belongs to a body however little it is indented. */
+export function isInsideBody(code: string): boolean {
+  return code.length <= MAX_CODE_LINE && OUTDENTED_INSIDE.test(code);
+}
+
+/** The last line of the definition that starts at `line`, going by indentation. It looks no further than `limit`. */
+export function endOf(lines: string[], line: number, limit = Infinity): number {
   const depth = indentOf(lines[line - 1]);
   let end = line;
-  for (let at = line; at < lines.length; at++) {
+  for (let at = line; at < Math.min(lines.length, limit); at++) {
     const code = lines[at].trim();
-    if (!code || (indentOf(lines[at]) <= depth && OUTDENTED_INSIDE.test(code))) continue;
+    if (!code || (indentOf(lines[at]) <= depth && isInsideBody(code))) continue;
     if (indentOf(lines[at]) <= depth) return /^([}\])]|end\b)/.test(code) ? at + 1 : end;
     end = at + 1;
   }

@@ -1,8 +1,11 @@
 /** How tools show code. The citation check reads these forms back from what a model was sent. */
-import type { Excerpt } from "../rag/excerpt.ts";
+import { type Excerpt, numberedLines } from "../rag/excerpt.ts";
 
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
+
+/** Stands where lines of a file are skipped. */
+const GAP = "...";
 
 export interface ShownLine {
   path: string;
@@ -17,10 +20,20 @@ export function citationOf({ path, start_line, end_line }: Omit<Excerpt, "snippe
 
 /** A heading that is itself a citation, then `12| text` for each line. */
 export function formatExcerpt(excerpt: Excerpt): string {
-  const lines = excerpt.snippet.split("\n").map((text, at) =>
-    `${excerpt.start_line + at}| ${text}`
-  );
+  const lines = numberedLines(excerpt).map(({ line, text }) => `${line}| ${text}`);
   return [citationOf(excerpt), ...lines].join("\n");
+}
+
+/** Excerpts under one heading for each file, in the file's order, so that no line comes twice. */
+export function formatByFile(excerpts: Excerpt[]): string[] {
+  return [...Map.groupBy(excerpts, ({ path }) => path)].map(([path, ofFile]) => {
+    const lines = new Map(ofFile.flatMap(numberedLines).map(({ line, text }) => [line, text]));
+    const rows = [...lines].sort(([a], [b]) => a - b).flatMap(([line, text], at) => {
+      const isAfterGap = at > 0 && !lines.has(line - 1);
+      return [...isAfterGap ? [GAP] : [], `${line}| ${text}`];
+    });
+    return [`${path}:`, ...rows].join("\n");
+  });
 }
 
 /** Scattered lines of one file, under its path. */
@@ -41,7 +54,7 @@ export function* linesShownIn(result: string): Generator<ShownLine> {
     const single = !numbered && row.match(/^ *([^ ].*?):(\d+):( .*|$)/s);
     if (numbered && path) yield { path, line: Number(numbered[1]), text: numbered[2] };
     else if (single) yield { path: single[1], line: Number(single[2]), text: single[3] };
-    else path = row.match(/^(.+):(\d+(-\d+)?)?$/s)?.[1];
+    else if (row !== GAP) path = row.match(/^(.+):(\d+(-\d+)?)?$/s)?.[1];
   }
 }
 

@@ -1,7 +1,7 @@
 import { capped, formatExcerpt } from "./format.ts";
 import type { Tool } from "./tool.ts";
 
-const DEFAULT_HITS = 5;
+const LINES = 100;
 const MAX_HITS = 20;
 
 export const searchCode: Tool<{ query: string; limit?: number }> = {
@@ -10,7 +10,7 @@ export const searchCode: Tool<{ query: string; limit?: number }> = {
   parameters: { query: { type: "string" }, limit: { type: "integer", optional: true } },
   async run({ query, limit }, { index, signal }): Promise<string> {
     const hits = await index.search(query, {
-      limit: Math.min(limit || DEFAULT_HITS, MAX_HITS),
+      ...limit ? { limit: Math.min(limit, MAX_HITS) } : { budget: LINES },
       signal,
     });
     if (hits.length === 0) return "Nothing matches. Try other words, or list_files.";

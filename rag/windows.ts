@@ -1,0 +1,110 @@
+/** Scores every window of a few lines in the best files, for how well it answers the query. */
+import { eachTerm, type Match, type Matcher } from "./matcher.ts";
+import { coverage, type Query } from "./query.ts";
+import type { Source } from "./source.ts";
+
+export const WINDOW_LINES = 5;
+
+/** What a term counts where it stands, against 1 in a line of code inside the window. */
+const COUNT_IN = { comment: 0.6, otherWords: 0.7, header: 0.5, outerHeader: 0.2, path: 0.5 };
+/** A term that stands this often has earned half of its weight, so several terms beat one repeated. */
+const HALF_SATURATION = 0.8;
+/** The window's score is multiplied by these. */
+const FACTOR = { coveredName: 0.2, namedSymbol: 1.3, onlySymbol: 3, imports: 0.5 };
+/** No budget has room for more than this many. */
+const WINDOWS_KEPT = 300;
+
+const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
+
+/** A file that the ranking chose. */
+export interface Candidate {
+  source: Source;
+  /** Its rank's score, as a share of the best file's. */
+  weight: number;
+  /** Where its best chunk starts, which is shown if no line has a word of the query. */
+  start: number;
+}
+
+export interface Window {
+  source: Source;
+  first: number;
+  last: number;
+  /** The line that matched. */
+  anchor: number;
+  /** The line of the definition that the anchor is, describes or lies in; or 0. */
+  header: number;
+  /** Whether that definition is one that the query names, and starts in the window. */
+  isNamed: boolean;
+  score: number;
+}
+
+/** The best windows, best first. Each file has at least one among them. */
+export function scoreWindows(files: Candidate[], query: Query, matcher: Matcher): Window[] {
+  const matches = files.map(({ source }) => source.lines.map((line) => matcher.match(line)));
+  const weights = termWeights(matches, matcher);
+  const byFile = files.map((file, at) => windowsIn(file, matches[at], weights, matcher, query));
+  const best = byFile.flat().sort(byScore).slice(0, WINDOWS_KEPT);
+  return [...new Set([...best, ...byFile.map(([first]) => first)])].sort(byScore);
+}
+
+/** A term counts for less the more lines of these files have it. */
+function termWeights(matches: Match[][], matcher: Matcher): number[] {
+  const linesWith = matcher.weights.map(() => 0);
+  let total = 0;
+  for (const lines of matches) {
+    total += lines.length;
+    for (const { exact, related } of lines) eachTerm(exact | related, (bit) => linesWith[bit]++);
+  }
+  return matcher.weights.map((weight, bit) => weight * Math.log(1 + total / (linesWith[bit] + 1)));
+}
+
+function windowsIn(
+  { source, weight, start }: Candidate,
+  matches: Match[],
+  termWeights: number[],
+  matcher: Matcher,
+  query: Query,
+): Window[] {
+  const inPath = matcher.match(source.path).exact;
+  const isMatch = (line: number): boolean =>
+    (matches[line - 1].exact | matches[line - 1].related) !== 0;
+  const counts = new Float64Array(termWeights.length);
+  const add = (terms: number, count: number): void => eachTerm(terms, (at) => counts[at] += count);
+
+  function windowAt(first: number, anchor: number): Window {
+    const last = Math.min(first + WINDOW_LINES - 1, matches.length);
+    const header = source.definitionOf(anchor);
+    counts.fill(0);
+    for (let line = first; line <= last; line++) {
+      const count = source.isComment(line) ? COUNT_IN.comment : 1;
+      add(matches[line - 1].exact, count);
+      add(matches[line - 1].related, count * COUNT_IN.otherWords);
+    }
+    for (let line = header; line > 0; line = source.headerOf(line)) {
+      add(matches[line - 1].exact, line === header ? COUNT_IN.header : COUNT_IN.outerHeader);
+    }
+    add(inPath, COUNT_IN.path);
+    let score = 0;
+    counts.forEach((count, bit) => score += termWeights[bit] * count / (count + HALF_SATURATION));
+
+    const name = source.isCode && header === anchor ? source.nameAt(header) : undefined;
+    const isNamed = name !== undefined && query.symbols.includes(name.replace(/^[$#~]/, ""));
+    if (name) score *= 1 + FACTOR.coveredName * coverage(query, name) ** 2;
+    if (isNamed) score *= /\s/.test(query.text.trim()) ? FACTOR.namedSymbol : FACTOR.onlySymbol;
+    if (source.isCode && IMPORT.test(source.text(anchor))) score *= FACTOR.imports;
+    return { source, first, last, anchor, header, isNamed, score: score * weight };
+  }
+
+  const windows: Window[] = [];
+  for (let line = 1; line <= matches.length; line++) {
+    if (!isMatch(line)) continue;
+    // The answer mostly follows the matching line, as a body follows its condition.
+    windows.push(windowAt(line, line));
+    if (line > 2 && !isMatch(line - 2)) windows.push(windowAt(line - 2, line));
+  }
+  return windows.length > 0 ? windows.sort(byScore) : [windowAt(start, start)];
+}
+
+function byScore(a: Window, b: Window): number {
+  return b.score - a.score;
+}
