@@ -4,7 +4,9 @@
  *
  * @module
  */
-import { CAUSES, isVerified, Seen } from "./agent/citations.ts";
+import { CitationCheck } from "./agent/citations.ts";
+import { faultsIn, isImprovement, repairRequest } from "./agent/repair.ts";
+import { Seen } from "./agent/seen.ts";
 import type { Answer, Working } from "./agent/events.ts";
 import { bestHits } from "./agent/hits.ts";
 import { fill, type Message } from "./agent/messages.ts";
@@ -13,7 +15,6 @@ import type { Reply } from "./agent/reply.ts";
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
 import firstTryPrompt from "./prompts/first_try.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
-import repairPrompt from "./prompts/repair.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
 import systemPrompt from "./prompts/system.md" with { type: "text" };
 import toolFailedPrompt from "./prompts/tool_failed.md" with { type: "text" };
@@ -21,7 +22,7 @@ import useToolsPrompt from "./prompts/use_tools.md" with { type: "text" };
 import type { CodeIndex } from "./rag.ts";
 import { READ_TOOLS, type Tool } from "./tools.ts";
 import { failed, parseArguments, runTool } from "./tools/dispatch.ts";
-import { citationOf } from "./tools/format.ts";
+import { clip } from "./workspace/text.ts";
 import { Failure, messageOf } from "./workspace/errors.ts";
 
 export type { Reference } from "./agent/citations.ts";
@@ -88,7 +89,7 @@ export async function* runAgent(question: string, options: AgentOptions): Workin
   transcript.push({ role: "user", content: question, pinned: true });
 
   let answer = (triesFirst ? yield* firstTry(run, hits.outline) : undefined) ?? (yield* loop(run));
-  if (!answer.references.every(isVerified)) answer = yield* repair(run, answer);
+  if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
   yield { type: "answer", ...answer };
   return answer;
 }
@@ -107,9 +108,7 @@ async function* firstTry(run: Run, outline: string): Working<Answer | undefined>
   if (reply.message.calls) return void (yield* act(run, reply));
   const { text } = reply;
   if (text) transcript.push({ role: "assistant", content: text, carried: reply.message.carried });
-  if (text && !CANNOT_TELL.test(text)) {
-    return { text, references: await seen.check(text, index.workspace) };
-  }
+  if (text && !CANNOT_TELL.test(text)) return await checked(run, text);
   if (outline) transcript.push({ role: "material", content: outline });
   transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
 }
@@ -137,11 +136,11 @@ async function* loop(run: Run): Working<Answer> {
       yield* act(run, reply);
       continue;
     }
-    const references = await seen.check(text, index.workspace);
+    const answer = await checked(run, text);
     // What comes before a call, and cites nothing, only announces that call.
-    if (text && (!calls || references.length > 0)) {
+    if (text && (!calls || answer.references.some(({ origin }) => origin === "model"))) {
       transcript.push({ role: "assistant", content: text, carried });
-      return { text, references };
+      return answer;
     }
     if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
     run.mustAnswer = true; // an empty reply gets one plain request for the answer
@@ -177,17 +176,19 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
   if (run.repeats === MAX_REPEATS) run.mustAnswer = true;
 }
 
-/** The one round in which the model may mend its citations. If that fails, its answer stands. */
+async function checked({ index, seen, question }: Run, text: string): Promise<Answer> {
+  return { text, ...await new CitationCheck(index, seen, question).check(text) };
+}
+
+/** The one round in which the model may fix its citations. If that fails, its answer stands. */
 async function* repair(run: Run, first: Answer): Working<Answer> {
-  const unverified = first.references.filter((reference) => !isVerified(reference));
-  const rows = unverified.map((one) => `- ${citationOf(one)}: ${CAUSES[one.status]}`);
-  run.transcript.push({ role: "user", content: fill(repairPrompt, { failures: rows.join("\n") }) });
-  const cited = unverified.map(citationOf).join(", ");
-  yield { type: "notice", message: `Not verified: ${cited}. Asking for a repair.` };
+  const check = new CitationCheck(run.index, run.seen, run.question);
+  run.transcript.push(...await repairRequest(first, check));
+  const faults = clip(faultsIn(first).join(", "), 300);
+  yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
   try {
     const second = yield* loop(run);
-    // A weak model apologises in place of answering again, which loses the good citations too.
-    return second.references.length === 0 && first.references.some(isVerified) ? first : second;
+    return isImprovement(second, first) ? second : first;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     yield { type: "notice", message: `The repair failed. ${messageOf(error)}` };

@@ -12,6 +12,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   ask: async () => (await import("./cli/ask.ts")).ask,
   edit: async () => (await import("./cli/edit.ts")).edit,
   undo: async () => (await import("./cli/undo.ts")).undo,
+  verify: async () => (await import("./cli/verify.ts")).verify,
   search: async () => (await import("./cli/search.ts")).search,
   find: async () => (await import("./cli/browse.ts")).find,
   tree: async () => (await import("./cli/browse.ts")).tree,

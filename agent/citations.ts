@@ -1,89 +1,326 @@
-/** Holds an answer's citations against what the model was really shown. */
-import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
-import { linesShownIn } from "../tools/format.ts";
+/** Checks an answer's citations: do the lines exist, were they shown, and do they bear the claim out? */
+import type { NumberedLine } from "../rag/excerpt.ts";
+import type { CodeIndex } from "../rag/index.ts";
+import { Source } from "../rag/source.ts";
 import { attempt } from "../workspace/errors.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import { type Citation, findCitations } from "./find_citations.ts";
-import { isResult, type Message } from "./messages.ts";
+import { type Claim, claimsIn, type Term, termOf } from "./claims.ts";
+import { type Citation, findCitations, type Span } from "./find_citations.ts";
+import { Lines } from "./lines.ts";
+import type { Seen } from "./seen.ts";
+import { Cited, lackingTerms } from "./support.ts";
 
-export interface Reference extends Omit<Citation, "span"> {
+export interface Reference {
+  path: string;
+  start_line: number;
+  end_line: number;
   /**
    * `verified`: the model was shown these lines, and they have not changed since.
    * `unread`: they exist, but it was not. `missing`: there is no such file, or no such lines.
+   * `exists`: they exist, and the text that cites them came from no model of ours.
    */
-  status: "verified" | "unread" | "missing";
+  status: "verified" | "unread" | "missing" | "exists";
+  /**
+   * `supported`: the names, numbers and quoted text of its claim are in the lines. `unsupported`:
+   * one is not. `unchecked`: the claim has nothing to look for, or the lines are unread or missing.
+   */
+  support: "supported" | "unsupported" | "unchecked";
+  /** The terms of the claim that were not found. */
+  lacking: string[];
+  /** The terms that were. */
+  found: string[];
+  /** The one or two lines that show the most of them. */
+  quotes: NumberedLine[];
+  /** `ibid` where ibid found the lines for a claim that cited none. */
+  origin: "model" | "ibid";
   /** Each place in the answer that cites them. */
-  spans: Citation["span"][];
+  spans: Span[];
 }
 
-const BEST_FIRST = ["verified", "unread", "missing"] as const;
-
-/** Why a citation failed, for the model and the user alike. */
-export const CAUSES: Record<string, string> = {
-  unread: "the model was not shown all these lines",
-  missing: "there is no such file or line",
-};
-
-export function isVerified({ status }: Reference): boolean {
-  return status === "verified";
+export interface Checked {
+  references: Reference[];
+  /** What looks like a line reference, and cannot be tied to a file. */
+  unplaced: string[];
 }
 
-/** The lines that reached the model, taken from the requests themselves: what was cut is not here. */
-export class Seen {
-  readonly #files = new Map<string, Map<number, Set<string>>>();
+/** The longest reference that ibid adds for a claim that cites nothing. */
+const MAX_FOUND_LINES = 12;
+const MAX_FILES_SEARCHED = 40;
 
-  record(sent: Message[]): void {
-    for (const { content } of sent.filter(isResult)) {
-      for (const { path, line, text } of linesShownIn(content)) {
-        // A line may come in several forms: whole, clipped, or misquoted in a worker's report.
-        const lines = this.#files.get(path) ?? new Map<number, Set<string>>();
-        this.#files.set(
-          path,
-          lines.set(line, (lines.get(line) ?? new Set<string>()).add(text.trim())),
+/** Whether a reference gets a tick. */
+export function isTicked({ status, support }: Reference): boolean {
+  return (status === "verified" || status === "exists") && support === "supported";
+}
+
+export function isFaulty({ status, support }: Reference): boolean {
+  return status === "unread" || status === "missing" || support === "unsupported";
+}
+
+/** What is wrong with a reference, for the model and the user alike. */
+export function faultOf({ status, lacking }: Reference): string {
+  if (status === "missing") return "there is no such file or line";
+  if (status === "unread") return "the model was not shown all these lines";
+  return `these lines do not have ${lacking.join(", ")}`;
+}
+
+export function unplacedWarning(written: string): string {
+  return `No file can be found for "${written}", so it is not checked.`;
+}
+
+/** One check of one text. Without `seen`, no model was shown anything, as for `ibid verify`. */
+export class CitationCheck {
+  readonly #versions = new Map<string, Source[]>();
+  readonly #cited = new Map<string, Cited>();
+  readonly #references = new Map<string, Reference>();
+  readonly #question: Lines;
+  #shown?: Cited[];
+
+  constructor(readonly index: CodeIndex, readonly seen?: Seen, readonly question = "") {
+    const project = index.workspace.root.split("/").at(-1);
+    this.#question = new Lines([{ line: 0, text: `${question} ${project}` }]);
+  }
+
+  async check(text: string): Promise<Checked> {
+    const { workspace } = this.index;
+    const known = [...this.seen?.paths ?? [], ...workspace.lastListed().map(({ path }) => path)];
+    const found = findCitations(text, known);
+    const citations: Citation[] = [];
+    for (const citation of found.filter(({ path }) => path)) {
+      const path = await this.#open(citation.path);
+      if (!this.#isQuotedPort(text.slice(...citation.span), path)) {
+        citations.push({ ...citation, path });
+      }
+    }
+    const unplaced = found.filter(({ path }) => !path);
+    const all = [...citations, ...unplaced].sort((a, b) => a.span[0] - b.span[0]);
+    const claims = claimsIn(text, all);
+    for (const citation of citations) this.#add(citation, "model").spans.push(citation.span);
+
+    const isNamedElsewhere = this.#namesBorneOut(claims);
+    let uncited: Claim[] = [];
+    for (const claim of claims) {
+      uncited = uncited[0]?.paragraph === claim.paragraph ? uncited : [];
+      if (claim.citations.length === 0) uncited.push(claim);
+      else {
+        await this.#judge(claim, uncited, isNamedElsewhere);
+        uncited = [];
+      }
+    }
+    for (const claim of this.seen ? claims : []) {
+      if (claim.citations.length === 0) await this.#citeFor(claim);
+    }
+    const references = [...this.#references.values()];
+    return { references, unplaced: unplaced.map(({ span }) => text.slice(...span)) };
+  }
+
+  /** Lines that do have what an unsupported reference lacks: in its file, or among those shown. */
+  async linesHolding(reference: Reference): Promise<Cited[]> {
+    const [source] = this.#versions.get(await this.#open(reference.path))!;
+    const places = [...await this.#shownPassages(), this.#citedAt(source, 1, source.lines.length)];
+    return reference.lacking.map(termOf).flatMap((term) => {
+      const place = places.find(({ own }) => own.find(term));
+      const line = place?.own.find(term);
+      return line ? this.#citedAt(place!.source, line, line) : [];
+    });
+  }
+
+  /** `before` has the sentences that lead up to the claim in its paragraph, and cite nothing. */
+  async #judge(
+    claim: Claim,
+    before: Claim[],
+    isNamedElsewhere: (term: Term) => boolean,
+  ): Promise<void> {
+    const parts = claim.citations.flatMap((citation) => {
+      const cited = this.#linesOf(citation);
+      return cited ? { citation, cited } : [];
+    });
+    const all = parts.map(({ cited }) => cited);
+    const isExcused = (term: Term): boolean =>
+      this.#question.find(term) !== undefined || isNamedElsewhere(term) || this.#isFileName(term);
+
+    // A bare "See a.ts:3." cites for the sentence before it. Otherwise that sentence may rest on other
+    // lines, so it is held against these only for a term that the model was shown nowhere.
+    const isBare = claim.terms.length === 0 && claim.text.split(/\p{L}+/u).length < 6;
+    const terms = isBare ? before.at(-1)?.terms ?? [] : claim.terms;
+    // A sentence with no terms of its own goes on with the subject of the one before it.
+    const lacking = terms.some(({ isOptional }) => !isOptional)
+      ? lackingTerms({ ...claim, terms }, all, isExcused)
+      : lackingTerms(
+        { ...claim, terms: [...before.at(-1)?.terms ?? [], ...terms] },
+        all,
+        () => true,
+      );
+    const earlier = before.flatMap((one) => one.terms);
+    for (const term of this.seen ? earlier : []) {
+      if (term.isOptional || isExcused(term) || all.some((one) => one.holds(term))) continue;
+      const shown = await this.#shownPassages();
+      if (!shown.some((one) => one.own.find(term) || one.isEnclosedBy(term))) lacking.push(term);
+    }
+
+    // A term belongs to the first citation after it, or else to the last one.
+    const last = claim.citations.at(-1);
+    const byCitation = Map.groupBy(lacking, (term) => {
+      return claim.citations.slice(0, 50).find(({ span }) => span[0] > term.offset) ?? last;
+    });
+    for (const { citation, cited } of parts) {
+      const held = [...terms, ...earlier].filter((term) =>
+        cited.holds(term) || cited.isEnclosedBy(term)
+      );
+      this.#setSupport(this.#add(citation, "model"), cited, held, byCitation.get(citation) ?? []);
+    }
+  }
+
+  /** Adds a reference for a claim that has none, if its terms all stand together in shown lines. */
+  async #citeFor(claim: Claim): Promise<void> {
+    const isNew = (term: Term): boolean =>
+      this.#question.find(term) === undefined && !this.#isFileName(term);
+    const required = claim.terms.filter((term) => !term.isOptional && isNew(term));
+    const terms = required.length > 0 ? required : claim.terms.filter(isNew);
+    const holdsAll = (one: Cited): boolean =>
+      terms.some((term) => one.own.find(term)) &&
+      terms.every((term) => one.own.find(term) || one.isEnclosedBy(term));
+    if (terms.length === 0) return;
+    const references = [...this.#references.values()].slice(0, MAX_FILES_SEARCHED).filter(isTicked);
+    if (references.some((one) => holdsAll(this.#linesOf(one)!))) return;
+
+    // A number alone stands in many places, so the lines must share words with the claim too.
+    const words = `${claim.text} ${this.question}`;
+    const [best] = (await this.#shownPassages()).filter(holdsAll)
+      .map((cited) => ({ cited, shared: cited.sharedWords(words) }))
+      .filter(({ shared }) => shared > 0).sort((a, b) => b.shared - a.shared);
+    if (!best) return;
+    const { source: { path }, first: start_line, last: end_line } = best.cited;
+    const held = claim.terms.filter((term) => best.cited.own.find(term));
+    this.#setSupport(this.#add({ path, start_line, end_line }, "ibid"), best.cited, held, []);
+  }
+
+  /** Where several claims cite the same lines, the worst verdict stands. */
+  #setSupport(reference: Reference, cited: Cited, held: Term[], lacking: Term[]): void {
+    if (reference.status === "unread") return;
+    const add = (texts: string[], terms: Term[]): string[] =>
+      [...new Set([...texts, ...terms.map(({ text }) => text)])].slice(0, 50);
+    reference.found = add(reference.found, held);
+    reference.lacking = add(reference.lacking, lacking);
+    if (reference.lacking.length > 0) reference.support = "unsupported";
+    else if (held.length > 0) reference.support = "supported";
+    if (reference.quotes.length === 0 && held.length > 0) reference.quotes = cited.quotesFor(held);
+  }
+
+  #add(citation: Omit<Citation, "span">, origin: Reference["origin"]): Reference {
+    const { path, start_line, end_line } = citation;
+    const key = `${path}:${start_line}-${end_line}`;
+    if (!this.#references.has(key)) {
+      const cited = this.#linesOf(citation);
+      const status = !cited
+        ? "missing"
+        : !this.seen
+        ? "exists"
+        : this.#wasShown(cited)
+        ? "verified"
+        : "unread";
+      const unchecked = { support: "unchecked" as const, lacking: [], found: [], quotes: [] };
+      this.#references.set(key, {
+        path,
+        start_line,
+        end_line,
+        status,
+        ...unchecked,
+        origin,
+        spans: [],
+      });
+    }
+    return this.#references.get(key)!;
+  }
+
+  /** The lines that are cited, if they exist. Of a document's versions, the one that was shown. */
+  #linesOf({ path, start_line, end_line }: Omit<Citation, "span">): Cited | undefined {
+    if (start_line < 1 || start_line > end_line) return undefined;
+    const versions = (this.#versions.get(path) ?? []).filter(({ lines }) =>
+      end_line <= lines.length
+    )
+      .map((source) => this.#citedAt(source, start_line, end_line));
+    return versions.length > 1 && versions.find((one) => this.#wasShown(one)) || versions[0];
+  }
+
+  #citedAt(source: Source, first: number, last: number): Cited {
+    const version = this.#versions.get(source.path)!.indexOf(source);
+    const key = `${source.path}:${first}-${last} ${version}`;
+    if (!this.#cited.has(key)) this.#cited.set(key, new Cited(source, first, last, this.index));
+    return this.#cited.get(key)!;
+  }
+
+  #wasShown({ source, first, last }: Cited): boolean {
+    for (let line = first; line <= last; line++) {
+      if (!this.seen?.has(source.path, line, source.text(line))) return false;
+    }
+    return true;
+  }
+
+  /** Everything that the model was shown and that has not changed, in runs of a few lines. */
+  async #shownPassages(): Promise<Cited[]> {
+    if (this.#shown) return this.#shown;
+    const passages: Cited[] = [];
+    for (const named of this.seen?.paths.slice(0, MAX_FILES_SEARCHED) ?? []) {
+      const path = await this.#open(named);
+      for (const source of this.#versions.get(path)!) {
+        const shown = this.seen!.linesOf(path).filter((line) =>
+          line <= source.lines.length && this.seen!.has(path, line, source.text(line))
         );
+        for (const [first, last] of runsOf(shown)) {
+          passages.push(this.#citedAt(source, first, last));
+        }
       }
     }
+    return this.#shown = passages;
   }
 
-  async check(answer: string, workspace: Workspace): Promise<Reference[]> {
-    const known = [...this.#files.keys(), ...workspace.lastListed().map(({ path }) => path)];
-    const references = new Map<string, Reference>();
-    const files = new Map<string, string[][]>();
-    for (const { span, ...cited } of findCitations(answer, known)) {
-      const path = attempt(() => workspace.locate(cited.path)) ?? cited.path;
-      const key = `${path}:${cited.start_line}-${cited.end_line}`;
-      if (!files.has(path)) files.set(path, await versionsOf(path, workspace));
-      if (!references.has(key)) {
-        const statuses = files.get(path)!.map((lines) => this.#statusOf({ ...cited, path }, lines));
-        const status = BEST_FIRST.find((one) => statuses.includes(one))!;
-        references.set(key, { ...cited, path, status, spans: [] });
-      }
-      references.get(key)!.spans.push(span);
-    }
-    return [...references.values()];
+  /** A name that one citation of the answer bears out may be used in a claim about other lines. */
+  #namesBorneOut(claims: Claim[]): (term: Term) => boolean {
+    const names = new Set(claims.flatMap(({ terms, citations }) => {
+      const cited = citations.flatMap((citation) => this.#linesOf(citation) ?? []);
+      return terms.filter((term) => {
+        return term.kind === "name" &&
+          cited.some((one) => one.holds(term) || one.isEnclosedBy(term));
+      }).map(({ text }) => text);
+    }));
+    return (term) => term.kind === "name" && names.has(term.text);
   }
 
-  #statusOf(
-    { path, start_line, end_line }: Omit<Citation, "span">,
-    lines: string[],
-  ): Reference["status"] {
-    if (start_line < 1 || start_line > end_line || end_line > lines.length) return "missing";
-    const shown = this.#files.get(path);
-    const wasShown = (text: string, at: number): boolean =>
-      [...shown?.get(start_line + at) ?? []].some((form) => isSame(form, text));
-    return lines.slice(start_line - 1, end_line).every(wasShown) ? "verified" : "unread";
+  /** A file's name says where to look, and is no claim about its text. */
+  #isFileName({ text }: Term): boolean {
+    if (!/\.\w+$|\//.test(text)) return false;
+    const inner = `/${text.replace(/^\.?\/|\/$/g, "")}/`;
+    return this.index.workspace.lastListed().some(({ path }) => `/${path}/`.includes(inner));
+  }
+
+  /** `:8080` is a line of the file before it, unless that file has this very text. */
+  #isQuotedPort(written: string, path: string): boolean {
+    const port = written.startsWith(":") && new RegExp(`${RegExp.escape(written)}\\b`);
+    return port && this.#versions.get(path)![0].lines.some((line) => port.test(line));
+  }
+
+  /** Reads a file once, and returns its real path. A data file has other lines for each part read. */
+  async #open(written: string): Promise<string> {
+    if (this.#versions.has(written)) return written;
+    const { workspace } = this.index;
+    const path = attempt(() => workspace.locate(written)) ?? written;
+    if (this.#versions.has(path)) return path;
+    const converted = workspace.documents.versionsOf(path);
+    const isEnough = converted.length > 0 && workspace.documents.needsConverter(path);
+    const own = isEnough
+      ? []
+      : [workspace.has(path) ? await workspace.readLines(path).catch(() => []) : []];
+    this.#versions.set(path, [...own, ...converted].map((lines) => new Source(path, lines)));
+    return path;
   }
 }
 
-/** A data file has other lines for each part that was read. */
-async function versionsOf(path: string, workspace: Workspace): Promise<string[][]> {
-  const converted = workspace.documents.versionsOf(path);
-  const isEnough = converted.length > 0 && workspace.documents.needsConverter(path);
-  return isEnough ? converted : [await workspace.readLines(path).catch(() => []), ...converted];
-}
-
-function isSame(shown: string, actual: string): boolean {
-  const unclipped = shown.replace(/^…|…$/g, "");
-  const isClipped = unclipped !== shown && actual.length > MAX_LINE_LENGTH;
-  return shown === actual.trim() || (isClipped && actual.includes(unclipped));
+/** Consecutive numbers as ranges. A long run gives several that overlap by half. */
+function* runsOf(numbers: number[]): Generator<Span> {
+  for (let at = 0; at < numbers.length;) {
+    let end = at;
+    while (end - at + 1 < MAX_FOUND_LINES && numbers[end + 1] === numbers[end] + 1) end++;
+    yield [numbers[at], numbers[end]];
+    const goesOn = numbers[end + 1] === numbers[end] + 1;
+    at = goesOn ? at + MAX_FOUND_LINES / 2 : end + 1;
+  }
 }

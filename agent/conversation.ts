@@ -9,7 +9,8 @@ import type { Readings } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { changedPaths, type Patch, proposePatch } from "../tools/patch.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
-import { Seen } from "./citations.ts";
+import { Seen } from "./seen.ts";
+import type { Reference } from "./citations.ts";
 import type { AgentEvent, Answer, Working } from "./events.ts";
 import { recent, remembered } from "./history.ts";
 import { hideKey } from "./http.ts";
@@ -20,6 +21,17 @@ import { emptyResult, tally, type TurnResult } from "./result.ts";
 import { findSession, loadTurns, newSessionId, type SavedTurn, saveTurn } from "./sessions.ts";
 
 const EVIDENCE = { budget: 82, lines: 20 };
+
+/** A hit makes no claim, so there is nothing to look for in it. */
+const AS_EVIDENCE: Omit<Reference, "path" | "start_line" | "end_line"> = {
+  status: "verified",
+  support: "unchecked",
+  lacking: [],
+  found: [],
+  quotes: [],
+  origin: "ibid",
+  spans: [],
+};
 
 export type TurnEvent = AgentEvent | { type: "done"; result: TurnResult };
 
@@ -47,7 +59,9 @@ export class Conversation {
     readonly index: CodeIndex,
     readonly id: string = newSessionId(),
     readonly turns: SavedTurn[] = [],
-  ) {}
+  ) {
+    for (const { shown } of turns) this.#seen.restore(shown);
+  }
 
   /** Goes on with a saved session: the latest, if `wanted` is empty. */
   static resume(index: CodeIndex, wanted: string): Conversation {
@@ -77,7 +91,8 @@ export class Conversation {
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
       const messages = remembered(question, transcript.slice(earlier), said);
-      this.turns.push({ question, messages, result: result.answer ? result : undefined });
+      const shown = this.#seen.takeUnsaved();
+      this.turns.push({ question, messages, shown, result: result.answer ? result : undefined });
       this.#save(this.turns.at(-1)!, model);
     }
     yield { type: "done", result };
@@ -120,7 +135,7 @@ export class Conversation {
     return {
       answer: [...shown.map(formatExcerpt), ...notes].join("\n\n") ||
         "Nothing in this folder matches.",
-      references: withHeaders(shown).map((hit) => ({ ...hit, status: "verified", spans: [] })),
+      references: withHeaders(shown).map((hit) => ({ ...hit, ...AS_EVIDENCE })),
     };
   }
 

@@ -12,6 +12,8 @@ export interface Usage {
 export interface Answer {
   text: string;
   references: Reference[];
+  /** What looks like a line reference, and cannot be tied to a file. */
+  unplaced: string[];
 }
 
 export interface CallSummary {
@@ -36,7 +38,7 @@ export interface Check extends CommandResult {
 export type AgentEvent =
   | { type: "thinking" }
   | { type: "answer_delta"; text: string }
-  | { type: "notice"; message: string }
+  | { type: "notice"; message: string; isWarning?: boolean }
   | { type: "usage"; usage: Usage }
   | { type: "tool_start" } & CallSummary
   | { type: "tool_end" } & CallSummary & ToolResult

@@ -1,96 +1,303 @@
-/** Finds the citations in an answer, in the spellings that models use. */
+/** Finds the citations in a text, in every spelling that models and people use. */
 import { languageOf } from "../rag/languages.ts";
 import { attempt } from "../workspace/errors.ts";
 
+/** The offsets of the start of something in a text, and of just past its end. */
+export type Span = [number, number];
+
 export interface Citation {
+  /** Empty for a line reference that no file can be found for. */
   path: string;
   start_line: number;
   end_line: number;
-  /** Where it stands in the answer: the offsets of its start and just past its end. */
-  span: [number, number];
+  span: Span;
 }
 
 /** A spaced dash may be prose, as in `a.ts:3 - 404 is sent`, so no word may follow that range. */
-const RANGE_END = String.raw`(?:[-‐‑–—−]|\.\.| (?:to|through) | [-–] (?!\d+ \w))L?(\d+)`;
-const RANGE = String.raw`L?(\d+)(?::\d+|C\d+)?(?:${RANGE_END})?(?![A-Za-z\d]|[._]\d)`;
-/** What follows a path: `:12`, `#L12-L30`, `, line 12`, ` (lines 12–30)`, ` (L12)`. */
-const AFTER_PATH = new RegExp(
-  String.raw`[\`*"')]{0,2}(?:[:：]|(?:#| \()(?=L)|[,:]? \(?(?:(?:at|on) )?[Ll]ines? )${RANGE}`,
-  "g",
-);
+const RANGE_END = String
+  .raw`(?:[-‐‑–—−~～至到]|\.\.| (?:to|through) | [-–] (?!\d+ \w))L?(?<last>\d+)`;
+const RANGE = String
+  .raw`L?(?<first>\d+)(?::\d+|C\d+)?(?:${RANGE_END}(?:C\d+)?)?(?![A-Za-z\d]|[._]\d)`;
+const LINE_WORD = String
+  .raw`(?<![\p{Script=Latin}\d_-])(?:lines?|ll?\.|ln|zeilen?|lignes?|l[ií]neas?|linhas?|строк[аеиу]?)`;
+
+interface Form {
+  pattern: RegExp;
+  /** A `suffix` counts only straight after a path. Any other form is a line reference by itself. */
+  kind: "suffix" | "alone" | "colon";
+}
+
+const FORMS: Form[] = [
+  // `a.ts:12`, `a.ts#L12-L30`, `a.ts†L12`, `a.ts(12,5)`, `a.ts [12-14]`
+  {
+    kind: "suffix",
+    pattern: formOf(String.raw`(?:[:：]|[#†@]|\(|:? ?\[|: (?=\d+[-–]\d))${RANGE}`),
+  },
+  // `path="a.ts" start="12" end="14"`, and the same in JSON
+  {
+    kind: "suffix",
+    pattern: formOf(
+      String
+        .raw`(?<="),? "?(?:lines?|start(?:_?line)?)"?[=:] ?"?(?<first>\d+)"?(?:(?:-|,? "?end\w*"?[=:] ?"?)(?<last>\d+))?`,
+    ),
+  },
+  {
+    kind: "alone",
+    pattern: formOf(String.raw`${LINE_WORD}(?: numbers?)?:? ?[*\x60]{0,2}${RANGE}`),
+  },
+  { kind: "alone", pattern: new RegExp(String.raw`(?<![\w#†@:.-])#?(?=L\d)${RANGE}`, "gu") },
+  { kind: "alone", pattern: formOf(String.raw`第 ?${RANGE} ?行`) },
+  { kind: "alone", pattern: formOf(String.raw`(?<![\d-])${RANGE} ?(?:行目|번째 줄)`) },
+  {
+    kind: "colon",
+    pattern: formOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address) \x60?):${RANGE}`),
+  },
+];
 /** More ranges of the same file, as in `a.ts:3,8-9` and `a.ts, lines 3 and 8.` */
 const NEXT_RANGE = new RegExp(
-  String.raw`(?:,|(?:,|,? and) (?=\d+(?:[-–,)\`\]]|\.?$|\.\s)))${RANGE}`,
-  "ym",
+  String.raw`(?:,|(?:,|,? and) (?=L?\d+(?:[-–,)\x60\]]|\.?$|\.\s| (?:of|in) )))${RANGE}`,
+  "ymu",
 );
-/** "lines 12-30 of `a.ts`" */
-const BEFORE_PATH = new RegExp(
-  String.raw`\b[Ll]ines? ${RANGE} (?:of|in) [\`*"]{0,2}([\w@./-]*\w)`,
-  "g",
-);
+/** A code fence that opens with its lines and its file, as Cursor has models write it. */
+const FENCE_CITATION = /(?<=```)(?<first>\d+):(?<last>\d+):(?<path>\S+)/g;
+const CELL_RANGE = formOf(String.raw`(?<=\|[ *\x60]{0,4})${RANGE}(?=[\d ,*\x60–-]{0,40}\|)`);
+const LINE_COLUMN = /\blines?\b|行|\brange|\blocation|\bwhere/i;
 
-const MAX_PATH_LENGTH = 300;
+/** What may stand between a path and its lines, and between lines and the path that follows them. */
+const AFTER_PATH = /[`*"')]{0,3}[,:]? ?[(（]?(?:(?:at|on|的) ?)?$/;
+const BEFORE_PATH = /[`*)]{0,3} (?:of|in|from|de|von) (?:the )?(?:file )?[`*"[]{0,2}$/;
+const FILE_ENDING = /\.[A-Za-z]\w{0,9}(?![\w/]|\.\w)|(?:Docker|Make)file\b/g;
 const PATH_CHARACTER = /[\w@~+%$./\\\u00c0-\u024f-]/;
-/** With these and the languages' endings, a name that exists nowhere is still meant as a file. */
+const MAX_PATH_LENGTH = 300;
+/** With these and the languages' extensions, a name that exists nowhere is still meant as a file. */
 const OTHER_FILE =
-  /\.(md|txt|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
+  /\.(md|txt|rst|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
 /** These end like files, but what follows their colon is a port or a version. */
 const HOST_OR_PRODUCT = /^(www|api)\.\w+\.\w+$|^(Node|Next|Vue|React)\.js$/;
 
+function formOf(source: string): RegExp {
+  return new RegExp(source, "giu");
+}
+
 /** `known` lists the repository's paths, best guess first, to complete those given in part. */
-export function findCitations(answer: string, known: string[]): Citation[] {
-  const paths = new Set(known);
+export function findCitations(text: string, known: string[]): Citation[] {
+  const paths = new Paths(known);
+  const mentions = mentionsIn(text, paths);
+  const prose = withoutFencedCode(text);
   const citations: Citation[] = [];
-  const add = (path: string, match: RegExpExecArray, start: number): void => {
-    const [start_line, end_line] = [Number(match[1]), Number(match[2] ?? match[1])];
-    citations.push({ path, start_line, end_line, span: [start, match.index + match[0].length] });
-  };
-  for (const match of answer.matchAll(AFTER_PATH)) {
-    const before = answer.slice(Math.max(0, match.index - MAX_PATH_LENGTH), match.index);
-    const written = pathAtEnd(before, paths);
-    const path = written && complete(written, paths);
-    if (!path) continue;
-    add(path, match, match.index - written.length);
-    NEXT_RANGE.lastIndex = match.index + match[0].length;
-    for (let next; (next = NEXT_RANGE.exec(answer));) {
-      add(path, next, next.index + next[0].search(/L?\d/));
+  const isTaken = new Uint8Array(text.length);
+
+  function add(path: string, match: RegExpExecArray, start: number, end: number): void {
+    const { first, last = first } = match.groups!;
+    citations.push({ path, start_line: Number(first), end_line: Number(last), span: [start, end] });
+    isTaken.fill(1, start, end);
+  }
+
+  function addWithRest(match: RegExpExecArray, owner?: Mention): void {
+    const matches = [match];
+    let end = NEXT_RANGE.lastIndex = match.index + match[0].length;
+    // In `a.ts(12,5)`, the second number is a column.
+    for (let next; match[0][0] !== "(" && (next = NEXT_RANGE.exec(text));) {
+      matches.push(next);
+      end = NEXT_RANGE.lastIndex;
+    }
+    const following = mentions.after(end);
+    const gap = following && text.slice(end, Math.min(following.span[0], end + 30));
+    const isBefore = !owner && gap?.search(BEFORE_PATH) === 0;
+    const path = (owner ?? (isBefore ? following : mentions.nearest(match.index)))?.path ?? "";
+    for (const one of matches) {
+      const start = one === match ? owner?.span[0] ?? one.index : one.index + one[0].search(/L?\d/);
+      const isJoined = isBefore && one === matches.at(-1);
+      add(path, one, start, isJoined ? following!.span[1] : one.index + one[0].length);
     }
   }
-  for (const match of answer.matchAll(BEFORE_PATH)) {
-    const path = complete(match[3], paths);
-    if (path) add(path, match, match.index);
+
+  for (const match of text.matchAll(FENCE_CITATION)) {
+    const { path } = match.groups!;
+    add(paths.complete(path) ?? path, match, match.index, match.index + match[0].length);
+  }
+  for (const { kind, pattern } of FORMS) {
+    for (const match of text.matchAll(pattern)) {
+      const { index } = match;
+      if (isTaken[index + match[0].search(/\d/)]) continue;
+      const owner = pathBefore(text, index, kind === "suffix", paths);
+      if (kind === "suffix" ? isSuffixOf(owner, match) : owner) addWithRest(match, owner);
+      else if (
+        kind !== "suffix" && prose[index] === text[index] && isMeant(match, kind, mentions)
+      ) {
+        addWithRest(match);
+      }
+    }
+  }
+  for (const match of cellRangesIn(prose, mentions)) {
+    if (!isTaken[match.index]) addWithRest(match);
   }
   return citations.sort((a, b) => a.span[0] - b.span[0]);
 }
 
-/** The longest known path that ends `text`, which may hold spaces or brackets; else its last word. */
-function pathAtEnd(text: string, paths: Set<string>): string | undefined {
-  let wordStart = text.length;
-  while (wordStart > 0 && PATH_CHARACTER.test(text[wordStart - 1])) wordStart--;
-  if (/\b(?!file:)[a-z]+:\/\/[^\s()<>`]*$/i.test(text)) return undefined;
-  for (let start = 0; start < wordStart; start++) {
-    const isBoundary = !/[\w.-]/.test(text[start - 1] ?? "");
-    if (isBoundary && paths.has(text.slice(start))) return text.slice(start);
-  }
-  const hasOtherScript = /\p{L}/u.test(text[wordStart - 1] ?? "") &&
-    /^[./]/.test(text.slice(wordStart));
-  if (hasOtherScript) return text.match(/[\p{L}\w./-]+$/u)![0];
-  // What follows `app/[id]` is part of a path, and must not be completed to some other file.
-  const word = text.slice(wordStart);
-  return /[\])]/.test(text[wordStart - 1] ?? "") && word[0] === "/"
-    ? text.match(/[\w.][\w./[\]()-]*$/)?.[0]
-    : word.replace(/^_(?=[^_])/, (mark) => paths.has(word.slice(1)) ? "" : mark);
+/** Code is full of `res.json(200)` and `row.c[1]`, so brackets count only after a real file. */
+function isSuffixOf(owner: Mention | undefined, [suffix]: RegExpExecArray): boolean {
+  return owner !== undefined && (!/[([]/.test(suffix) || owner.isKnown || owner.path.includes("/"));
 }
 
-/** The path that `written` stands for, or undefined if it is a host, a time or some other word. */
-function complete(written: string, paths: Set<string>): string | undefined {
-  const decoded = attempt(() => decodeURI(written)) ?? written;
-  const slashed = decoded.replaceAll("\\_", "_").replaceAll("\\", "/");
-  const path = slashed.replace(/^(\.\/|\/\/(?=\/))+/, "");
-  if (paths.has(written) || paths.has(path)) return paths.has(written) ? written : path;
-  if (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path)) return undefined;
-  for (const candidate of paths) {
-    if (`/${candidate}`.endsWith(path.startsWith("/") ? path : `/${path}`)) return candidate;
+/** `L2` may be a cache and `:80` a port, so these short forms need a file on their own line. */
+function isMeant(match: RegExpExecArray, kind: Form["kind"], mentions: Mentions): boolean {
+  const isShort = kind === "colon" || (match[0][0] === "L" && /^L\d+$/.test(match[0]));
+  return !isShort || (!/^L[1-7]$/.test(match[0]) && mentions.isOnLineBefore(match.index));
+}
+
+/** The table cells that hold only lines, in a row that names a file. */
+function* cellRangesIn(prose: string, mentions: Mentions): Generator<RegExpExecArray> {
+  for (const table of prose.matchAll(/(?:^ *\|.*\n?)+/gm)) {
+    const [heading, rule = ""] = table[0].split("\n", 2);
+    const titles = /^[\s|:-]+$/.test(rule) ? heading.split("|") : undefined;
+    for (const match of table[0].matchAll(CELL_RANGE)) {
+      const row = table[0].slice(table[0].lastIndexOf("\n", match.index) + 1, match.index);
+      const title = titles?.[row.split("|", 100).length - 1];
+      match.index += table.index;
+      if (titles ? LINE_COLUMN.test(title ?? "") : mentions.isOnLineBefore(match.index)) {
+        yield match;
+      }
+    }
   }
-  return (path.includes(".") && languageOf(path)) || OTHER_FILE.test(path) ? path : undefined;
+}
+
+/** `text` at the same length, with the insides of its code fences made blank. */
+function withoutFencedCode(text: string): string {
+  return text.replace(/^ *```[^]*?(?:^ *```|$(?![^]))/gm, (code) => "\0".repeat(code.length));
+}
+
+/** A place where the text names a file. */
+interface Mention {
+  path: string;
+  isKnown: boolean;
+  span: Span;
+}
+
+/** The files that a text names, for the line references that name none themselves. */
+class Mentions {
+  constructor(readonly text: string, readonly all: Mention[]) {}
+
+  after(offset: number): Mention | undefined {
+    return this.all[this.#countBefore(offset)];
+  }
+
+  isOnLineBefore(offset: number): boolean {
+    const last = this.all[this.#countBefore(offset) - 1];
+    return last !== undefined && this.#areOnOneLine(last.span[1], offset);
+  }
+
+  /** The last file named on this line, else the next one on it, else the last one above it. */
+  nearest(offset: number): Mention | undefined {
+    const next = this.after(offset);
+    const isNextNearer = !this.isOnLineBefore(offset) && next &&
+      this.#areOnOneLine(offset, next.span[0]);
+    return isNextNearer ? next : this.all[this.#countBefore(offset) - 1];
+  }
+
+  #areOnOneLine(from: number, to: number): boolean {
+    return to - from < 1000 && !this.text.slice(from, to).includes("\n");
+  }
+
+  #countBefore(offset: number): number {
+    let low = 0;
+    for (let high = this.all.length; low < high;) {
+      const middle = (low + high) >> 1;
+      if (this.all[middle].span[0] < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+function mentionsIn(text: string, paths: Paths): Mentions {
+  const all = [...text.matchAll(FILE_ENDING)].flatMap(({ index, 0: ending }) => {
+    const mention = paths.endingAt(text, index + ending.length);
+    // `self.c` and `res.json` end like files, so an unknown name needs a folder or an "of" before it.
+    const isAfterLines = /\d[`*)]* (?:of|in) [`*"]*$/.test(
+      text.slice(Math.max(0, (mention?.span[0] ?? 0) - 12), mention?.span[0]),
+    );
+    return mention && (mention.isKnown || mention.path.includes("/") || isAfterLines)
+      ? mention
+      : [];
+  });
+  return new Mentions(text, all);
+}
+
+/** The path that ends just before `offset`, apart from closing marks and a word such as "at". */
+function pathBefore(
+  text: string,
+  offset: number,
+  isSuffix: boolean,
+  paths: Paths,
+): Mention | undefined {
+  const before = text.slice(Math.max(0, offset - 12), offset);
+  const gap = before.match(isSuffix ? /[`*"')]{0,2}$/ : AFTER_PATH)![0];
+  return paths.endingAt(text, offset - gap.length);
+}
+
+/** The repository's paths, for telling which of them a text means. */
+class Paths {
+  /** By the plain characters that end a path, which for most paths are its file's name. */
+  readonly #byEnd: Map<string, string[]>;
+
+  constructor(known: string[]) {
+    this.#byEnd = Map.groupBy(known, endOfPath);
+  }
+
+  /** The file that is named just before `end`, whether or not it exists. */
+  endingAt(text: string, end: number): Mention | undefined {
+    const before = text.slice(Math.max(0, end - MAX_PATH_LENGTH), end);
+    const written = this.#writtenAtEnd(before);
+    const path = written && this.complete(written);
+    if (!path) return undefined;
+    return { path, isKnown: this.#has(path), span: [end - written.length, end] };
+  }
+
+  /** The path that `written` stands for, or undefined if it is a host, a time or some other word. */
+  complete(written: string): string | undefined {
+    if (this.#has(written)) return written;
+    const decoded = attempt(() => decodeURI(written)) ?? written;
+    const path = decoded.replaceAll("\\_", "_").replaceAll("\\", "/").replace(
+      /^(\.\/|\/\/(?=\/))+/,
+      "",
+    );
+    if (this.#has(path)) return path;
+    if (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path)) return undefined;
+    const ending = path.startsWith("/") ? path : `/${path}`;
+    const whole = this.#byEnd.get(endOfPath(path))?.find((one) => `/${one}`.endsWith(ending));
+    return whole ??
+      ((path.includes(".") && languageOf(path)) || OTHER_FILE.test(path) ? path : undefined);
+  }
+
+  #has(path: string): boolean {
+    return this.#byEnd.get(endOfPath(path))?.includes(path) ?? false;
+  }
+
+  /** The longest known path that ends `text`, which may hold spaces or brackets; else its last word. */
+  #writtenAtEnd(text: string): string | undefined {
+    let start = text.length;
+    while (start > 0 && PATH_CHARACTER.test(text[start - 1])) start--;
+    const word = text.slice(start);
+    const previous = text[start - 1] ?? "";
+    const isInUrl = text.includes("://") && /\b(?!file:)[a-z]+:\/\/[^\s()<>`]*$/i.test(text);
+    if (!word || isInUrl) return undefined;
+    const longer = this.#byEnd.get(endOfPath(word))?.filter((path) =>
+      path.length > word.length && text.endsWith(path) &&
+      !/[\w.-]/.test(text.at(-path.length - 1) ?? "")
+    );
+    if (longer?.length) return longer.reduce((a, b) => b.length > a.length ? b : a);
+    const hasOtherScript = /\p{L}/u.test(previous) && /^[./]/.test(word);
+    if (hasOtherScript) return text.match(/[\p{L}\w./-]+$/u)![0];
+    // What follows `app/[id]` is part of a path, and must not be completed to some other file.
+    if (/[\])]/.test(previous) && word[0] === "/") return text.match(/[\w.][\w./[\]()-]*$/)?.[0];
+    const isEmphasised = /^_[^_]/.test(word) && this.#has(word.slice(1));
+    return isEmphasised ? word.slice(1) : word;
+  }
+}
+
+function endOfPath(path: string): string {
+  let start = path.length;
+  while (start > 0 && /[\w.-]/.test(path[start - 1])) start--;
+  return path.slice(start);
 }

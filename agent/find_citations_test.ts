@@ -38,7 +38,7 @@ Deno.test("citations are found in the spellings that models use", () => {
 Deno.test("URLs, ports, times and versions are no citations", () => {
   const answer = "http://localhost:8080/a.ts:3 https://example.com/src/a.ts#L3 example.com:443 " +
     "127.0.0.1:80 at 12:30 or 09:15:02, node:20 library/redis:7 ratio 3:1 xs[a.start:10] " +
-    "db.internal:5432 2026/12/25:10 see line 4 api.example.sh:443 Node.js:18";
+    "db.internal:5432 2026/12/25:10 api.example.sh:443 Node.js:18";
   assertEquals(found(answer), "");
 });
 
@@ -57,5 +57,27 @@ Deno.test("property: any known path, range and wrapping is read back, with its p
     const answer = lead + path + range + close + random.pick(["", ".", ", so", ": yes"]);
     const span = [lead.length, (lead + path + range).length];
     assertEquals(findCitations(answer, KNOWN), [{ path, start_line, end_line, span }], answer);
+  }
+});
+
+Deno.test("lines that stand apart from their file are tied to it", () => {
+  const cases = {
+    "In `src/a.ts`, the function `lock` (lines 400-410) does that": "src/a.ts:400-410",
+    "Saved in `src/a.ts:4-6`, and signed at `:7777`": "src/a.ts:4-6 src/a.ts:7777",
+    "【F:src/a.ts†L400-L410】": "src/a.ts:400-410",
+    "src/a.ts L400-L410": "src/a.ts:400-410",
+    "src/a.ts 第400行, src/a.ts の 7行目": "src/a.ts:400 src/a.ts:7",
+    "| File | Lines | Size |\n|---|---|---|\n| `src/a.ts` | 400-410 | 12 |": "src/a.ts:400-410",
+    "| src/a.ts | 3-4 | saves |": "src/a.ts:3-4",
+    "lines 10 to 20 of app/[id]/(x)/page.tsx": "app/[id]/(x)/page.tsx:10-20",
+    "## src/a.ts\n\n- Line 7 opens it.": "src/a.ts:7",
+    "On line 9, `src/a.ts` opens it.": "src/a.ts:9",
+    "```12:14:src/a.ts\nx\n```": "src/a.ts:12-14",
+    '<cite path="src/a.ts" start="3" end="5"/> src/a.ts(12,5)': "src/a.ts:3-5 src/a.ts:12",
+    "It is set on line 4.": ":4",
+    "src/a.ts listens on port :80, with an L2 cache, and calls res.json(200)": "",
+  };
+  for (const [answer, expected] of Object.entries(cases)) {
+    assertEquals(found(answer), expected, answer);
   }
 });

@@ -3,7 +3,7 @@ import { type AgentOptions, runAgent } from "../agent.ts";
 import judgePrompt from "../prompts/judge.md" with { type: "text" };
 import planPrompt from "../prompts/plan.md" with { type: "text" };
 import { Failure } from "../workspace/errors.ts";
-import { Seen } from "./citations.ts";
+import { Seen } from "./seen.ts";
 import type { Answer, Task, Working } from "./events.ts";
 import { fill, isResult, type Message } from "./messages.ts";
 import {

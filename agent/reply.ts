@@ -55,7 +55,7 @@ export async function* streamReply(
   const { message, text } = messageFrom(JSON.parse(json), tools);
   const rest = text.startsWith(visible.shown) && text.slice(visible.shown.length);
   if (rest) yield { type: "answer_delta", text: rest };
-  for (const warning of warnings) yield { type: "notice", message: warning };
+  for (const warning of warnings) yield { type: "notice", message: warning, isWarning: true };
   return { message, text, isCut: draft.finish === "length", sent };
 }
 

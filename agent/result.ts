@@ -1,7 +1,7 @@
 /** One turn's events, summed up. */
 import type { Hit } from "../rag/index.ts";
 import type { Patch } from "../tools/patch.ts";
-import type { Reference } from "./citations.ts";
+import { type Reference, unplacedWarning } from "./citations.ts";
 import { usageOf } from "./dialect.ts";
 import type { AgentEvent, CallSummary, Check, Task, Usage } from "./events.ts";
 
@@ -15,6 +15,8 @@ export interface TurnResult {
   tool_calls: (CallSummary & { error: string | null })[];
   patches: Patch[];
   usage: Usage;
+  /** Whatever was skipped, cut or stopped early. */
+  warnings: string[];
   /** The last run of the project's check, if there was one. */
   check?: Check;
   /** The steps of a plan, or the parts that workers took. */
@@ -22,12 +24,13 @@ export interface TurnResult {
 }
 
 export function emptyResult(mode: TurnResult["mode"]): TurnResult {
-  const lists = { references: [], tool_calls: [], patches: [] };
+  const lists = { references: [], tool_calls: [], patches: [], warnings: [] };
   return { answer: "", mode, session: null, steps: 0, ...lists, usage: usageOf(0, 0) };
 }
 
 export function tally(result: TurnResult, event: AgentEvent): void {
   if (event.type === "thinking") result.steps++;
+  else if (event.type === "notice" && event.isWarning) result.warnings.push(event.message);
   else if (event.type === "tasks") result.tasks = event.tasks;
   else if (event.type === "usage") {
     result.usage = usageOf(
@@ -42,5 +45,6 @@ export function tally(result: TurnResult, event: AgentEvent): void {
   } else if (event.type === "answer") {
     result.answer = event.text;
     result.references = event.references;
+    result.warnings.push(...event.unplaced.map(unplacedWarning));
   }
 }

@@ -5,12 +5,15 @@ import { nearest } from "../workspace/nearest.ts";
 import type { Store } from "../workspace/store.ts";
 import { remembered } from "./history.ts";
 import type { Message } from "./messages.ts";
+import type { SavedLines } from "./seen.ts";
 import type { TurnResult } from "./result.ts";
 
 export interface SavedTurn {
   question: string;
   /** What later questions are told of this one. */
   messages: Message[];
+  /** The lines that the model was first shown in it. */
+  shown?: SavedLines;
   /** Absent if the turn failed or was interrupted. */
   result?: TurnResult;
 }
@@ -39,7 +42,7 @@ export function saveTurn(
 
 export function loadTurns(store: Store, id: string): SavedTurn[] {
   const records = readRecords(store, fileOf(id));
-  return records.flatMap(({ type, question, messages, result }, at) => {
+  return records.flatMap(({ type, question, messages, shown, result }, at) => {
     const next = records[at + 1];
     const isFinishedNext = type === "question" && next?.type === "turn" &&
       next.question === question;
@@ -47,7 +50,8 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
     return {
       question,
       messages: isHistory(messages) ? messages : remembered(question, [], ""),
-      result: isTurnResult(result) ? result : undefined,
+      shown: shown as SavedLines | undefined,
+      result: isTurnResult(result) ? withTodaysFields(result) : undefined,
     };
   });
 }
@@ -97,4 +101,11 @@ function isTurnResult(result: unknown): result is TurnResult {
   const { answer, references } = Object(result);
   return typeof answer === "string" && Array.isArray(references) &&
     references.every((one) => ["verified", "unread", "missing"].includes(one?.status));
+}
+
+/** Release 1.0 checked no claims, and saved no warnings. */
+function withTodaysFields(result: TurnResult): TurnResult {
+  const unchecked = { support: "unchecked", lacking: [], found: [], quotes: [], origin: "model" };
+  const references = result.references.map((one) => Object.assign({ ...unchecked }, one));
+  return { ...result, references, warnings: result.warnings ?? [] };
 }

@@ -4,6 +4,7 @@ import reportsPrompt from "../prompts/reports.md" with { type: "text" };
 import taskPrompt from "../prompts/task.md" with { type: "text" };
 import { attempt, Failure } from "../workspace/errors.ts";
 import { clip } from "../workspace/text.ts";
+import { CitationCheck } from "./citations.ts";
 import type { AgentEvent, Answer, Task, Working } from "./events.ts";
 import { bestHits } from "./hits.ts";
 import { present } from "./material.ts";
@@ -133,7 +134,10 @@ export async function* conclude(
     }
     yield { type: "notice", message: `The reports could not be joined. ${error.message}` };
     const text = tasks.map(({ title, report }) => `${title}\n${report}`).join("\n\n");
-    answer = { text, references: await options.seen!.check(text, options.index.workspace) };
+    answer = {
+      text,
+      ...await new CitationCheck(options.index, options.seen, question).check(text),
+    };
   }
   const failed = tasks.filter(({ status }) => status === "failed").map(({ title }) => `- ${title}`);
   const ending = failed.length > 0 ? `\n\nThese steps failed:\n${failed.join("\n")}` : "";

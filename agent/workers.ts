@@ -4,7 +4,7 @@ import { type AgentOptions, runAgent } from "../agent.ts";
 import splitPrompt from "../prompts/split.md" with { type: "text" };
 import { READ_TOOLS } from "../tools.ts";
 import { Failure } from "../workspace/errors.ts";
-import { Seen } from "./citations.ts";
+import { Seen } from "./seen.ts";
 import type { AgentEvent, Answer, Working } from "./events.ts";
 import { fill } from "./messages.ts";
 import { askForTasks, conclude, progress, runTask, stepsForEach } from "./tasks.ts";

@@ -8,6 +8,7 @@ const SWITCHES = [
   "version",
   "json",
   "strict",
+  "pedantic",
   "deps",
   "yes",
   "plan",

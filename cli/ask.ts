@@ -1,4 +1,5 @@
 /** The commands that take one turn: `ask` and the skills. */
+import { isFaulty } from "../agent/citations.ts";
 import type { TurnResult } from "../agent/result.ts";
 import type { Invocation } from "./invocation.ts";
 import { Talk } from "./talk.ts";
@@ -26,7 +27,12 @@ export async function skill(invocation: Invocation): Promise<number> {
 export function exitCodeOf(result: TurnResult | undefined, { flags }: Invocation): number {
   if (!result) return 130;
   if (result.check?.passed === false) return 1;
+  if (flags.pedantic && result.mode === "model" && !isSound(result)) return 3;
   return flags.strict && result.references.some(({ status }) => status !== "verified") ? 3 : 0;
+}
+
+function isSound({ references, warnings }: TurnResult): boolean {
+  return references.length > 0 && !references.some(isFaulty) && warnings.length === 0;
 }
 
 export async function questionOf({ operands, settings }: Invocation): Promise<string> {

@@ -58,7 +58,7 @@ Deno.test("chat has slash commands, skills and attachments", async () => {
   const input =
     "/help\nsee @plain.txt, @.env and @decorator\n/sources\n/new\n/model other\n/explain retry\n/nwe\n";
   const { out, err } = await run(repo, server, [], input);
-  assertMatch(out, /\/test-suggest[^]*(✓ plain.txt:1\n[^]*){2}Using other[^]*✓ src\/retry.ts:3/);
+  assertMatch(out, /\/test-suggest[^]*(· plain.txt:1 [^]*){2}Using other[^]*· src\/retry.ts:3/);
   assertMatch(err, /Not attached: .env is secret[^]*no command \/nwe. Nearest: \/new/);
   assert(server.text(0).includes("1| attached text") && !server.text(0).includes("hunter2"));
   assertEquals([server.requests[1].model, server.text(1).includes("plain.txt")], ["other", false]);

@@ -1,19 +1,28 @@
 /** How a finished turn looks in a terminal. */
-import { CAUSES, isVerified, type Reference } from "../agent/citations.ts";
+import { faultOf, isFaulty, type Reference } from "../agent/citations.ts";
 import type { Check } from "../agent/events.ts";
 import type { TurnResult } from "../agent/result.ts";
 import type { Hit } from "../rag.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { changedPaths, type Patch } from "../tools/patch.ts";
-import { count } from "../workspace/text.ts";
+import { clip, count } from "../workspace/text.ts";
 import { renderDiff, renderExcerpts, renderToolText } from "./render.ts";
-import { cyan, green, red, yellow } from "./terminal.ts";
+import { cyan, dim, green, red, yellow } from "./terminal.ts";
 
-const STATUS = {
-  verified: { mark: "✓", colour: green },
+const MAX_QUOTE_LENGTH = 160;
+
+/** How each verdict is marked, under the answer and in it. */
+const VERDICTS = {
+  supported: { mark: "✓", colour: green },
+  unchecked: { mark: "·", colour: dim },
+  unsupported: { mark: "✗", colour: red },
   unread: { mark: "?", colour: yellow },
   missing: { mark: "✗", colour: red },
 };
+
+function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
+  return status === "unread" || status === "missing" ? status : support;
+}
 
 export function renderResult(result: TurnResult, question: string): string {
   const { answer, references, patches, check } = result;
@@ -29,13 +38,23 @@ export function renderResult(result: TurnResult, question: string): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
+/** Each reference with its verdict, and under it the lines that show its claim. */
 export function renderSources(references: Reference[]): string {
-  return references.map((reference) => {
-    const { mark, colour } = STATUS[reference.status];
-    const meaning = isVerified(reference)
-      ? ""
-      : ` ${reference.status}: ${CAUSES[reference.status]}`;
-    return `${colour(mark)} ${cyan(citationOf(reference))}${colour(meaning)}`;
+  return references.flatMap((reference) => {
+    const verdict = verdictOf(reference);
+    const { mark, colour } = VERDICTS[verdict];
+    const remark = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : dim(
+      verdict === "unchecked"
+        ? " unchecked: the claim has no name, number or quote to look for"
+        : "",
+    );
+    const origin = reference.origin === "ibid" && reference.found.length > 0
+      ? dim(" found by ibid")
+      : "";
+    const quotes = reference.quotes.map(({ line, text }) => {
+      return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
+    });
+    return [`${colour(mark)} ${cyan(citationOf(reference))}${origin}${remark}`, ...quotes];
   }).join("\n");
 }
 
@@ -59,14 +78,16 @@ function renderEvidence(answer: string, references: Hit[], question: string): st
 
 /** Colours each citation, and flags in place those that failed the check. */
 function withMarks(answer: string, references: Reference[]): string {
-  const places = references.flatMap(({ spans, status }) => spans.map((span) => ({ span, status })));
+  const places = references.flatMap((one) => one.spans.map((span) => ({ span, one })));
   let [marked, done] = ["", 0];
-  for (const { span: [start, end], status } of places.sort((a, b) => a.span[0] - b.span[0])) {
+  for (const { span: [start, end], one } of places.sort((a, b) => a.span[0] - b.span[0])) {
     if (start < done) continue;
     // The flag goes after whatever closes a link or a code span.
     const cited = answer.slice(start, end) + answer.slice(end, end + 3).match(/^[`*)]*/)![0];
     marked += answer.slice(done, start);
-    marked += status === "verified" ? cyan(cited) : STATUS[status].colour(`${cited} [${status}]`);
+    marked += isFaulty(one)
+      ? VERDICTS[verdictOf(one)].colour(`${cited} [${verdictOf(one)}]`)
+      : cyan(cited);
     done = start + cited.length;
   }
   return marked + answer.slice(done);

@@ -90,7 +90,7 @@ export class CodeIndex {
     const wanted = budget < Infinity ? FILES_READ : Math.max(FILES_READ, limit / 2);
     const candidates = await this.#candidates(files, wanted);
     const sources = new Map(candidates.map(({ source }) => [source.path, source]));
-    const filesWith = (name: string): Iterable<Source> => this.#sourcesWith(name, sources);
+    const filesWith = (name: string): Iterable<Source> => this.sourcesWith(name, sources);
     const passages = choosePassages(candidates, query, { limit, lines, budget }, filesWith);
 
     // The files keep their order. A constant from a file that was not ranked comes last.
@@ -136,7 +136,7 @@ export class CodeIndex {
   }
 
   /** The product's own code files that mention `name`. Each is read when it is asked for, and once. */
-  *#sourcesWith(name: string, read: Map<string, Source>): Generator<Source> {
+  *sourcesWith(name: string, read = new Map<string, Source>()): Generator<Source> {
     const weightOf = kindWeigher("");
     const defines = this.filesWith(defining(name));
     for (const path of defines.length > 0 ? defines : this.filesWith(wholeTerm(name))) {

@@ -79,13 +79,14 @@ export class Source {
   #readIndentation(): void {
     const hasDocstrings = this.#hasDocstrings;
     const open: { line: number; indent: number }[] = [];
-    let inDocstring = false;
+    let openQuotes: string | undefined;
     this.lines.forEach((text, at) => {
       const line = at + 1;
       const indent = indentOf(text);
-      const isInside = inDocstring;
-      if (hasDocstrings && (text.match(LONG_QUOTES)?.length ?? 0) % 2 === 1) {
-        inDocstring = !inDocstring;
+      const isInside = openQuotes !== undefined;
+      for (const quotes of hasDocstrings && text.match(LONG_QUOTES) || []) {
+        if (!openQuotes) openQuotes = quotes;
+        else if (quotes === openQuotes) openQuotes = undefined;
       }
       const opensDocstring = hasDocstrings && /^\s*r?("""|''')/.test(text);
       this.#isComment[line] = Number(isInside || opensDocstring || COMMENT.test(text));

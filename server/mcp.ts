@@ -6,6 +6,7 @@ import { READ_TOOLS } from "../tools.ts";
 import { runTool } from "../tools/dispatch.ts";
 import { proposePatch } from "../tools/patch.ts";
 import { schemaOf, type Tool } from "../tools/tool.ts";
+import { verifyCitations } from "./verify.ts";
 import { attempt, messageOf } from "../workspace/errors.ts";
 
 /** These open with `initialize`. The newest comes first. */
@@ -113,7 +114,7 @@ export class McpServer {
   }
 
   async #serveTools(method: string, params: Params, signal: AbortSignal): Promise<object> {
-    const tools: Tool[] = [...READ_TOOLS, proposePatch()];
+    const tools: Tool[] = [...READ_TOOLS, proposePatch(), verifyCitations];
     if (method === "tools/list") return { tools: tools.map(describe) };
     if (method !== "tools/call") throw new RpcError(CODES.method, `There is no method ${method}.`);
     const name = tools.find(({ name }) => name === params.name)?.name;

@@ -50,8 +50,8 @@ export function formatLine({ path, line, text }: ShownLine): string {
 export function* linesShownIn(result: string): Generator<ShownLine> {
   let path: string | undefined;
   for (const row of result.split("\n")) {
-    const numbered = row.match(/^(\d+)\|(.*)/s);
-    const single = !numbered && row.match(/^ *([^ ].*?):(\d+):( .*|$)/s);
+    const numbered = row.match(/^(\d+)\| ?(.*)/s);
+    const single = !numbered && row.match(/^ *([^ ].{0,1000}?):(\d+):(?: |$)(.*)/s);
     if (numbered && path) yield { path, line: Number(numbered[1]), text: numbered[2] };
     else if (single) yield { path: single[1], line: Number(single[2]), text: single[3] };
     else if (row !== GAP) path = row.match(/^(.+):(\d+(-\d+)?)?$/s)?.[1];

@@ -72,6 +72,11 @@ export class Workspace {
     return this.#inside(resolve(real + `${this.root}/${named}`.slice(existing.length)), path);
   }
 
+  /** Whether there is anything at `path`. Unlike `file`, it spends no time on what was meant. */
+  has(path: string): boolean {
+    return attempt(() => Deno.statSync(`${this.root}/${this.locate(path)}`)) !== undefined;
+  }
+
   isFolder(path: string): boolean {
     const absolute = `${this.root}/${this.locate(path)}`;
     return attempt(() => Deno.statSync(absolute).isDirectory) ?? false;

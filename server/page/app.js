@@ -1,7 +1,7 @@
 /** The page's state, and what each control does. */
 import { call, events } from "./api.js";
 import { markdown } from "./markdown.js";
-import { citation, element, excerpt, patch, placeOf, traceRow } from "./views.js";
+import { citation, element, excerpt, patch, placeOf, traceRow, verdictOf } from "./views.js";
 
 const CONTEXT_LINES = 3;
 const EVIDENCE_HITS = 6;
@@ -64,7 +64,7 @@ function addTurn(question) {
   return answer;
 }
 
-function resultOf({ answer, mode, references, patches, steps, usage }) {
+function resultOf({ answer, mode, references, patches, steps, usage, warnings }) {
   const sources = element(
     "p",
     { className: "sources" },
@@ -80,13 +80,16 @@ function resultOf({ answer, mode, references, patches, steps, usage }) {
     ];
   }
   const tokens = usage.total_tokens ? ` · ${count(usage.total_tokens, "token")}` : "";
-  const verified = references.filter(({ status }) => status === "verified").length;
+  const supported = references.filter((one) => verdictOf(one) === "supported").length;
+  const found = references.filter(({ origin }) => origin === "ibid");
   const checked = references.length
-    ? `${verified} of ${count(references.length, "citation")} verified`
-    : "No citations";
+    ? `${supported} of ${count(references.length, "citation")} supported`
+    : "This answer cites no code";
   return [
     ...markdown(answer, references, showCited),
+    element("p", { className: "sources" }, ...found.map((one) => citation(one, showCited))),
     ...patches.map(patch),
+    ...warnings.map((text) => element("p", { className: "warning" }, text)),
     note(`${checked} · ${count(steps, "step")}${tokens}`),
   ];
 }

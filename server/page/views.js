@@ -1,7 +1,9 @@
 /** The pieces of the page. Every string goes in as a text node. */
 
 const MEANINGS = {
-  verified: "the model was shown these lines",
+  supported: "these lines have the claim's names, numbers and quotes",
+  unchecked: "the model was shown these lines, and the claim has nothing to look for",
+  unsupported: "these lines lack a part of the claim",
   unread: "the model was not shown these lines",
   missing: "there is no such file or line",
 };
@@ -21,18 +23,29 @@ export function placeOf({ path, start_line, end_line }) {
   return `${path}:${start_line}${end_line > start_line ? `-${end_line}` : ""}`;
 }
 
+export function verdictOf({ status, support }) {
+  return status === "verified" ? support : status;
+}
+
+function remarkOn(reference) {
+  const verdict = verdictOf(reference);
+  if (verdict === "unsupported") return `lacks ${reference.lacking.join(", ")}`;
+  if (verdict !== "supported") return verdict;
+  return reference.origin === "ibid" ? "✓ found by ibid" : "✓";
+}
+
 export function citation(reference, onCite, label = placeOf(reference)) {
-  const { status } = reference;
+  const verdict = verdictOf(reference);
   const properties = {
-    className: `citation ${status}`,
-    title: reference.score ? "a search hit" : `${status}: ${MEANINGS[status]}`,
+    className: `citation ${reference.status} ${verdict}`,
+    title: reference.score ? "a search hit" : `${verdict}: ${MEANINGS[verdict]}`,
     onclick: () => onCite(reference),
   };
   return element(
     "button",
     properties,
     label,
-    status !== "verified" && element("small", {}, status),
+    !reference.score && element("small", {}, remarkOn(reference)),
   );
 }
 
@@ -43,6 +56,12 @@ export function excerpt(hit, marked) {
     const isMarked = marked && line >= marked.start_line && line <= marked.end_line;
     return element(isMarked ? "mark" : "span", {}, element("i", {}, `${line}`), `${text}\n`);
   });
+  if (hit.header) {
+    const { line, text } = hit.header;
+    lines.unshift(
+      element("span", { className: "header" }, element("i", {}, `${line}`), `${text}\n`),
+    );
+  }
   // The file may have changed since the citation was checked, so its status is not repeated here.
   const badge = marked ? "cited · as it is now" : hit.score?.toFixed(2);
   return figure(

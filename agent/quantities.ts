@@ -1,0 +1,163 @@
+/** Reads numbers in prose and in code, so that "32 MiB" can be held against `32 << 20`. */
+import { STATUS_CODE } from "@std/http/status";
+
+export interface Quantity {
+  value: number;
+  unit?: Unit;
+}
+
+interface Unit {
+  kind: "time" | "size" | "ratio";
+  /** In seconds, in bytes, or as a plain number. A kilobyte has two meanings. */
+  factors: number[];
+}
+
+const time = (seconds: number): Unit => ({ kind: "time", factors: [seconds] });
+const size = (power: number): Unit => ({ kind: "size", factors: [1000 ** power, 1024 ** power] });
+const ratio = (...factors: number[]): Unit => ({ kind: "ratio", factors });
+
+const UNITS: [string, Unit][] = [
+  ["ns|nanos(?:econds?)?|nanosecond", time(1e-9)],
+  ["[µu]s|micros(?:econds?)?", time(1e-6)],
+  ["ms|msecs?|millis(?:econds?)?|毫秒", time(1e-3)],
+  ["s|secs?|seconds?|秒", time(1)],
+  ["mins?|minutes?|分钟", time(60)],
+  ["h|hours?|小时", time(3600)],
+  ["days?|天", time(86_400)],
+  ["weeks?", time(7 * 86_400)],
+  ["years?", time(365 * 86_400)],
+  ["bytes?|字节", size(0)],
+  ["ki?b|kilobytes?", size(1)],
+  ["mi?b|megabytes?", size(2)],
+  ["gi?b|gigabytes?", size(3)],
+  ["%|percent", ratio(0.01)],
+  ["k|thousand", ratio(1000, 1024)],
+  ["million", ratio(1e6)],
+  ["万", ratio(1e4)],
+];
+const UNIT_NAMES = UNITS.map(([names, unit]) => [new RegExp(`^(?:${names})$`, "i"), unit] as const);
+/** Code that names no unit counts time in one of these. */
+const USUAL_TIME_UNITS = [1, 1e-3, 1e-6, 1e-9];
+
+/** A number with its unit, such as `-1`, `0x1F`, `2,097,152 bytes` or `30-second`. */
+export const QUANTITY = new RegExp(
+  String
+    .raw`((?:(?<![\w)\]])[-−])?(?:0x[\da-f_]+|0[ob][0-7_]+|\d{1,3}(?:,\d{3})+(?!\d)|\d[\d_]*(?:\.\d+)?(?:e-?\d+)?))` +
+    String.raw`(?:[ -]?(${UNITS.map(([names]) => names).join("|")})(?![a-z]))?`,
+  "gi",
+);
+const NUMBER_IN_CODE = new RegExp(String.raw`(?<![A-Za-z\d_])${QUANTITY.source}`, "gi");
+const OPERAND = String.raw`\d[\d_.]*[uUlLn]{0,3}`;
+const ARITHMETIC = new RegExp(
+  String.raw`(?<![\w.])${OPERAND}(?: ?(?:\*\*|<<|>>|[*/+-]) ?${OPERAND}){1,8}`,
+  "g",
+);
+const IN_BRACKETS = new RegExp(String.raw`\((${ARITHMETIC.source})\)`, "g");
+/** From the operators that bind most tightly to those that bind least. */
+const OPERATORS: Record<string, (a: number, b: number) => number>[] = [
+  { "**": (a, b) => a ** b },
+  { "*": (a, b) => a * b, "/": (a, b) => a / b },
+  { "+": (a, b) => a + b, "-": (a, b) => a - b },
+  { "<<": (a, b) => a * 2 ** b, ">>": (a, b) => Math.floor(a / 2 ** b) },
+];
+
+export const NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+  .split(" ");
+
+/** Numbers that code gives by name: HTTP statuses, and the limits of integer types. */
+const NAMED_NUMBERS = new Map<string, number>([
+  ...Object.entries(STATUS_CODE as Record<string, number>)
+    .map(([name, code]) => [name.toLowerCase(), code] as const),
+  ...Object.entries({ payloadtoolarge: 413, requestentitytoolarge: 413, toomanyrequests: 429 }),
+  ...Object.entries({
+    maxsafeinteger: 2 ** 53 - 1,
+    minsafeinteger: 1 - 2 ** 53,
+    intmax: 2 ** 31 - 1,
+  }),
+  ...[8, 16, 32, 64].flatMap((bits) => [
+    ...[`maxint${bits}`, `int${bits}max`].map((name) => [name, 2 ** (bits - 1) - 1] as const),
+    ...[`maxuint${bits}`, `uint${bits}max`].map((name) => [name, 2 ** bits - 1] as const),
+  ]),
+]);
+
+/** The quantity in a match of `QUANTITY`. */
+export function quantityOf([, digits, unit = ""]: RegExpMatchArray): Quantity {
+  const value = Number(digits.replace(/[-−,_]/g, (mark, at) => at > 0 && mark === "-" ? mark : ""));
+  return { value: /^[-−]/.test(digits) ? -value : value, unit: unitNamed(unit) };
+}
+
+/** Every quantity that a careful reader can take from one line of a file. */
+export function quantitiesIn(written: string): Quantity[] {
+  const named: number[] = [];
+  const line = written.replace(/[A-Za-z][\w.]*/g, (name) => {
+    const last = name.slice(name.lastIndexOf(".") + 1).replaceAll("_", "").toLowerCase();
+    const value = NAMED_NUMBERS.get(last.replace(/^(?:sc|http)?(?:status)?/, ""));
+    if (NUMBER_WORDS.includes(last)) named.push(NUMBER_WORDS.indexOf(last));
+    // In lower case, a word such as "found" is only a word.
+    return value !== undefined && /[A-Z_]/.test(name) ? `${name} ${value}` : name;
+  });
+  const literals = [...line.matchAll(NUMBER_IN_CODE)].flatMap((match) => {
+    const quantity = quantityOf(match);
+    // `< 300` allows up to 299, and `(1,200)` may be two numbers.
+    const comparison = line.slice(Math.max(0, match.index - 3), match.index).match(
+      /(?<![<>=-])([<>])=? ?$/,
+    );
+    const bounds = comparison ? [quantity.value - 1, quantity.value + 1] : [];
+    const pieces = /[,.]/.test(match[1]) ? match[1].split(/,|(?<=\d)\.(?=\d+\.)/).map(Number) : [];
+    const others = [...bounds, ...pieces, Math.abs(quantity.value)];
+    return [
+      quantity,
+      ...others.filter((one) => one !== quantity.value).map((value) => ({ value })),
+    ];
+  });
+  const flat = line.replace(IN_BRACKETS, (_, sum) => `${evaluate(sum)}`);
+  const sums = [...`${line} ${flat}`.matchAll(ARITHMETIC)].map(([sum]) => evaluate(sum));
+  const versions = [...line.matchAll(/(?<=[A-Za-z])(\d)_(\d)(?!\d)/g)].map(([, a, b]) =>
+    Number(`${a}.${b}`)
+  );
+  const indents = [...line.matchAll(/["']( +)["']/g)].map(([, spaces]) => spaces.length);
+  const unit = timeUnitOf(line);
+  return [...literals, ...[...sums, ...versions, ...named, ...indents].map((value) => ({ value }))]
+    .map((quantity: Quantity) => ({ value: quantity.value, unit: quantity.unit ?? unit }));
+}
+
+/** Whether a quantity that is claimed is one that the code has. */
+export function isSameQuantity(claimed: Quantity, actual: Quantity): boolean {
+  const isSame = (value: number): boolean =>
+    Math.abs(value - actual.value) <= 1e-13 * Math.abs(value) && Number.isFinite(value);
+  if (!claimed.unit) return isSame(claimed.value);
+  const amounts = claimed.unit.factors.map((factor) => claimed.value * factor);
+  if (actual.unit?.kind === claimed.unit.kind) {
+    return amounts.some((amount) => actual.unit!.factors.some((factor) => isSame(amount / factor)));
+  }
+  const scales = claimed.unit.kind === "time" ? USUAL_TIME_UNITS : [1];
+  return isSame(claimed.value) ||
+    amounts.some((amount) => scales.some((by) => isSame(amount / by)));
+}
+
+function unitNamed(name: string): Unit | undefined {
+  return name ? UNIT_NAMES.find(([names]) => names.test(name))?.[1] : undefined;
+}
+
+/** The unit of time that a line's names give its numbers, as `from_secs(15)` does, if just one. */
+function timeUnitOf(line: string): Unit | undefined {
+  const words = line.match(/[A-Z]?[a-z]+|[A-Z]+/g)?.filter((word) =>
+    /^(?!min$).{3}|^ms$/i.test(word)
+  );
+  const units = new Set(words?.map(unitNamed).filter((unit) => unit?.kind === "time"));
+  return units.size === 1 && !/\d ?\* ?\d/.test(line) ? [...units][0] : undefined;
+}
+
+function evaluate(sum: string): number {
+  const tokens: (string | number)[] = sum.match(/\d[\d_.]*|\*\*|<<|>>|[*/+-]/g)!
+    .map((token) => /\d/.test(token) ? Number(token.replaceAll("_", "")) : token);
+  for (const operators of OPERATORS) {
+    for (let at = 1; at < tokens.length;) {
+      const operate = operators[tokens[at]];
+      if (operate) {
+        tokens.splice(at - 1, 3, operate(Number(tokens[at - 1]), Number(tokens[at + 1])));
+      } else at += 2;
+    }
+  }
+  return Number(tokens[0]);
+}

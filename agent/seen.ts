@@ -1,0 +1,80 @@
+/** Which lines the model has been shown. Citations and edits both rest on this. */
+import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
+import { bucketOf } from "../rag/words.ts";
+import { linesShownIn } from "../tools/format.ts";
+import { isResult, type Message } from "./messages.ts";
+
+/** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
+type Form = number | string;
+
+/** How what was shown is saved with a turn: for each path, pairs of a line's number and form. */
+export type SavedLines = Record<string, [number, Form][]>;
+
+export class Seen {
+  /** A line may come in several forms: whole, cut, or misquoted in a worker's report. */
+  readonly #files = new Map<string, Map<number, Set<Form>>>();
+  readonly #recorded = new WeakSet<Message>();
+  #unsaved = new Map<string, [number, Form][]>();
+
+  /** The files that were shown, the most recent first. */
+  get paths(): string[] {
+    return [...this.#files.keys()].reverse();
+  }
+
+  /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
+  record(sent: Message[]): void {
+    for (const message of sent.filter((one) => isResult(one) && !this.#recorded.has(one))) {
+      this.#recorded.add(message);
+      for (const { path, line, text } of linesShownIn(message.content)) {
+        const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);
+        const form = isCut ? text.trim().replace(/^…|…$/g, "") : hashOf(text);
+        if (!this.#add(path, line, form)) continue;
+        if (!this.#unsaved.get(path)?.push([line, form])) this.#unsaved.set(path, [[line, form]]);
+      }
+    }
+  }
+
+  /** Whether the model was shown this line with the text that it has now. */
+  has(path: string, line: number, text: string): boolean {
+    const forms = this.#files.get(path)?.get(line);
+    if (!forms) return false;
+    // A trace shows lines without their indent.
+    if (forms.has(hashOf(text)) || forms.has(hashOf(text.trimStart()))) return true;
+    return text.length > MAX_LINE_LENGTH &&
+      forms.values().some((form) => typeof form === "string" && text.includes(form));
+  }
+
+  /** The numbers of the lines of a file that were shown, in order. Some may have changed since. */
+  linesOf(path: string): number[] {
+    return [...this.#files.get(path)?.keys() ?? []].sort((a, b) => a - b);
+  }
+
+  /** What was shown since this was last called. */
+  takeUnsaved(): SavedLines {
+    const saved = Object.fromEntries(this.#unsaved);
+    this.#unsaved = new Map();
+    return saved;
+  }
+
+  /** Takes back what `takeUnsaved` gave. It comes from a file, so it may be anything. */
+  restore(saved: unknown): void {
+    for (const [path, pairs] of Object.entries(Object(saved))) {
+      for (const pair of Array.isArray(pairs) ? pairs : []) {
+        if (Number.isInteger(pair?.[0]) && pair[1] !== "") this.#add(path, pair[0], pair[1]);
+      }
+    }
+  }
+
+  /** Returns whether the form is new. */
+  #add(path: string, line: number, form: Form): boolean {
+    const lines = this.#files.get(path) ?? new Map<number, Set<Form>>();
+    const forms = lines.get(line) ?? new Set<Form>();
+    const isNew = !forms.has(form);
+    this.#files.set(path, lines.set(line, forms.add(form)));
+    return isNew;
+  }
+}
+
+function hashOf(text: string): number {
+  return bucketOf(text.trimEnd());
+}

@@ -1,0 +1,119 @@
+/** Judges whether cited lines bear out a claim, by looking for the claim's terms in them. */
+import { assignmentOf, constantsIn } from "../rag/constants.ts";
+import { clipLine, type NumberedLine } from "../rag/excerpt.ts";
+import type { CodeIndex } from "../rag/index.ts";
+import { Matcher } from "../rag/matcher.ts";
+import { parseQuery } from "../rag/query.ts";
+import type { Source } from "../rag/source.ts";
+import { leadOf } from "../rag/symbols.ts";
+import type { Claim, Term } from "./claims.ts";
+import { Lines } from "./lines.ts";
+
+/** A name this close to the cited lines is taken as their setting. A number or a string is not. */
+const NEARBY_LINES = 3;
+const MAX_CONSTANTS = 8;
+const MAX_QUOTES = 2;
+const MIN_SHARED_WORDS = 3;
+
+/** A range of a file that exists, and what a careful reader of it would also take in. */
+export class Cited {
+  readonly own: Lines;
+  #enclosing?: Lines;
+  #nearby?: Lines;
+  #constants?: Lines;
+
+  constructor(
+    readonly source: Source,
+    readonly first: number,
+    readonly last: number,
+    readonly index: CodeIndex,
+  ) {
+    this.own = this.#linesBetween(first, last);
+  }
+
+  /** Whether the lines have the term, or the value of a constant that they use is the term. */
+  holds(term: Term): boolean {
+    if (this.own.find(term) !== undefined) return true;
+    const mayBeValue = term.kind === "number" || term.kind === "text";
+    return mayBeValue && !term.isOptional && this.#valuesOfConstants().find(term) !== undefined;
+  }
+
+  /** Whether the term is in the file's path, or in the header of a block around the lines. */
+  isEnclosedBy(term: Term): boolean {
+    const { source, first } = this;
+    if (!this.#enclosing) {
+      const headers = [source.definitionOf(first), ...source.blocksAround(first)];
+      this.#enclosing = new Lines([{ line: 0, text: source.path }, ...this.#numbered(headers)]);
+    }
+    return this.#enclosing.find(term) !== undefined;
+  }
+
+  isNear(term: Term): boolean {
+    const first = Math.min(leadOf(this.source.lines, this.first), this.first - NEARBY_LINES);
+    this.#nearby ??= this.#linesBetween(first, this.last + NEARBY_LINES);
+    const isName = term.kind === "name" || term.kind === "code";
+    return isName && this.#nearby.find(term) !== undefined;
+  }
+
+  /** The one or two lines that show the most of a claim. A value says more than a name does. */
+  quotesFor(terms: Term[]): NumberedLine[] {
+    const worth = new Map<number, number>();
+    for (const term of terms) {
+      const line = this.own.find(term);
+      const weight = (term.kind === "name" ? 1 : 3) / (term.isOptional ? 4 : 1);
+      if (line) worth.set(line, (worth.get(line) ?? 0) + weight);
+    }
+    const best = [...worth].sort(([, a], [, b]) => b - a).slice(0, MAX_QUOTES).map(([line]) =>
+      line
+    );
+    return this.#numbered(best.length > 0 ? best.sort((a, b) => a - b) : [this.first])
+      .map(({ line, text }) => ({ line, text: clipLine(text) }));
+  }
+
+  /** How many of the plain words of `text` the lines have. */
+  sharedWords(text: string): number {
+    const matcher = new Matcher(parseQuery(text));
+    const shared = this.own.lines.reduce((all, { text }) => all | matcher.match(text).exact, 0);
+    return shared.toString(2).replaceAll("0", "").length;
+  }
+
+  #valuesOfConstants(): Lines {
+    if (this.#constants) return this.#constants;
+    const { source, index } = this;
+    const names = this.own.lines.flatMap(({ text }) => [
+      ...constantsIn(text),
+      ...text.match(/\b[A-Z]{3,}\b/g) ?? [],
+    ]);
+    const values = [...new Set(names)].slice(0, MAX_CONSTANTS).flatMap((name) => {
+      const found = assignmentOf(name, source, (name) => index.sourcesWith(name));
+      return found?.source.lines.slice(found.first - 1, found.last) ?? [];
+    });
+    return this.#constants = new Lines(values.map((text) => ({ line: 0, text })));
+  }
+
+  #linesBetween(first: number, last: number): Lines {
+    first = Math.max(1, first);
+    const texts = this.source.lines.slice(first - 1, last);
+    return new Lines(texts.map((text, at) => ({ line: first + at, text })));
+  }
+
+  #numbered(lines: number[]): NumberedLine[] {
+    return lines.filter(Boolean).map((line) => ({ line, text: this.source.text(line) }));
+  }
+}
+
+/** Whether a term that the cited lines lack may still stand in a claim about them. */
+export type Excuse = (term: Term) => boolean;
+
+/** The terms of a claim that none of its citations bears out. */
+export function lackingTerms(claim: Claim, cited: Cited[], isExcused: Excuse): Term[] {
+  const isShown = (term: Term): boolean =>
+    cited.some((one) => one.holds(term) || one.isEnclosedBy(term));
+  const absent = claim.terms.filter((term) => !term.isOptional && !isShown(term));
+  const lacking = absent.filter((term) =>
+    !cited.some((one) => one.isNear(term)) && !isExcused(term)
+  );
+  if (lacking.length > 0 || claim.terms.some(isShown)) return lacking;
+  // Every term was excused. Unless the lines share the claim's words, they are about something else.
+  return cited.some((one) => one.sharedWords(claim.text) >= MIN_SHARED_WORDS) ? [] : absent;
+}
