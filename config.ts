@@ -46,6 +46,7 @@ export interface Settings {
   inferred_checks: { file: string; holding?: string; command: string }[];
   ignore: string[];
   skip: string[];
+  keep_tracked: string[];
   embedding: EmbeddingSettings | null;
   converters: Record<string, string[]>;
   converter_seconds: number;

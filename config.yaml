@@ -12,7 +12,7 @@ temperature: null # sent only when set, because several models refuse it
 system_prompt: null # replaces prompts/system.md
 timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
 
-# --- Limits. A repository's own .ibid/config.yaml may set these and `ignore`.
+# --- Limits. A repository's own .ibid/config.yaml may set these, but not above your own.
 
 input_limit: 20000 # characters in a question; 0 is no limit
 max_steps: 10 # requests with tools, before the model must answer
@@ -61,6 +61,7 @@ skip:
   - target/
   - "!**/src/**/build/" # under src/, these two are names of packages
   - "!**/src/**/target/"
+keep_tracked: [dist/, build/, target/] # in these skipped folders, what git tracks is still seen
 
 # --- Documents: from a file's ending to the command that prints it as text. [] turns a row off.
 #

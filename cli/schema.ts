@@ -7,10 +7,16 @@ import { nearest } from "../workspace/nearest.ts";
 /** Returns the value in its normal form, or throws. */
 type Rule = (value: unknown, key: string) => unknown;
 
+class WrongSetting extends Error {
+  constructor(message: string, readonly key: string) {
+    super(message);
+  }
+}
+
 const rule = (expected: string, holds: (value: unknown) => boolean): Rule => (value, key) => {
   if (holds(value)) return value;
   const isQuoted = typeof value === "string" && holds(Number(value));
-  throw new UsageError(`${key} must be ${expected}${isQuoted ? ", with no quotes" : ""}.`);
+  throw new WrongSetting(`${key} must be ${expected}${isQuoted ? ", with no quotes" : ""}.`, key);
 };
 const isText = (value: unknown): boolean => typeof value === "string";
 const isMapping = (value: unknown): boolean => (value as object)?.constructor === Object;
@@ -51,8 +57,9 @@ const table = (ruleFor: (name: string, key: string) => Rule): Rule => (value, ke
 const fields = (rules: Record<string, Rule>): Rule =>
   table((name, key) => {
     if (Object.hasOwn(rules, name)) return rules[name];
-    throw new UsageError(
+    throw new WrongSetting(
       `there is no setting ${key}. Did you mean ${nearest(name, Object.keys(rules), 1)}?`,
+      key,
     );
   });
 
@@ -97,6 +104,7 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   ),
   ignore: list,
   skip: list,
+  keep_tracked: list,
   embedding: fields({
     provider: text,
     base_url: text,
@@ -110,17 +118,34 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   providers: table(() => fields(PROVIDER)),
 };
 
-/** `source` names where the values came from, for the message. */
-export function checkSettings(values: unknown, source: string): Partial<Settings> {
+/** `source` names where the values came from, and `bytes` is that file, for the message. */
+export function checkSettings(
+  values: unknown,
+  source: string,
+  bytes?: Uint8Array,
+): Partial<Settings> {
   try {
     return fields(SETTINGS)(values ?? {}, "") as Partial<Settings>;
   } catch (error) {
-    throw new UsageError(`In ${source}, ${messageOf(error)}`);
+    if (!(error instanceof WrongSetting)) throw error;
+    const cure = bytes ? ` Correct line ${lineOf(error.key, bytes)}.` : "";
+    throw new UsageError(`In ${source}, ${error.message}${cure}`);
   }
 }
 
+/** Where a key such as `embedding.model` is written, or else the last part of it that is found. */
+function lineOf(key: string, bytes: Uint8Array): number {
+  const lines = new TextDecoder().decode(bytes).toLowerCase().split("\n");
+  let found = 0;
+  for (const [depth, name] of key.split(".").entries()) {
+    const names = lines.map((line) => (depth ? line.trim() : line).replace(/["']|\s?:.*/gs, ""));
+    found = Math.max(found, names.indexOf(name, found));
+  }
+  return found + 1;
+}
+
 export function parseSettings(bytes: Uint8Array, file: string): Partial<Settings> {
-  return checkSettings(parseYaml(bytes, file), file);
+  return checkSettings(parseYaml(bytes, file), file, bytes);
 }
 
 export function parseYaml(bytes: Uint8Array, file: string): unknown {

@@ -4,6 +4,7 @@ import { cureFor } from "../workspace/convert.ts";
 import script from "../workspace/describe_data.py" with { type: "text" };
 import { granted } from "../workspace/permissions.ts";
 import { runProgram } from "../workspace/programs.ts";
+import { someOf } from "../workspace/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Invocation } from "./invocation.ts";
 import { describeIndex } from "./manage.ts";
@@ -17,6 +18,7 @@ const FLAGS = {
   editing: "--allow-write=.",
 };
 const PROBE_SECONDS = 10;
+const MAX_NAMED = 5;
 
 interface Readiness {
   extension: string;
@@ -28,7 +30,7 @@ interface Readiness {
 export async function status(invocation: Invocation): Promise<void> {
   invocation.expect();
   const { workspace, settings, workspace: { root } } = invocation;
-  const statistics = invocation.index.statistics();
+  const statistics = await invocation.index.statistics();
   const endpoint = endpointOf(settings);
   const abilities: Record<string, boolean> = {
     environment: granted({ name: "env", variable: "IBID_PROVIDER" }),
@@ -41,12 +43,18 @@ export async function status(invocation: Invocation): Promise<void> {
   const server = { provider, model, base_url, context_tokens };
   const shown = { ...server, protocol, max_steps, input_limit, ignore, commands, check };
   const converters = await readiness(workspace);
+  const left_out = [...workspace.omissions(), ...invocation.index.unsearched()];
 
-  invocation.output({ root, ...statistics, settings: shown, abilities, converters }, () => {
+  const data = { root, ...statistics, settings: shown, abilities, converters, left_out };
+  invocation.output(data, () => {
     const groups = Map.groupBy(converters, ({ program, cure }) => `${program} ${cure}`).values();
     return renderPairs([
       ["root", root],
       ["index", describeIndex(statistics)],
+      ...Map.groupBy(left_out, ({ reason }) => reason).entries().map(([reason, group]) => {
+        const names = someOf(group.map(({ path }) => path), MAX_NAMED);
+        return ["left out", `${names} ${dim(`(${reason})`)}`];
+      }),
       ...Object.entries(shown).map(([key, value]) => [key, `${value ?? ""}` || dim("none")]),
       ...Object.entries(FLAGS).map(([name, flag]) => {
         return [name, abilities[name] ? green("granted") : dim(`needs ${flag}`)];

@@ -2,6 +2,7 @@
 import { attempt } from "./errors.ts";
 import { dirname, realPathOf } from "./paths.ts";
 import { isSecretName, isSecretPath, isTemplate } from "./secrets.ts";
+import { warn } from "./warnings.ts";
 
 /** Bounds the search of ignored and secret folders, which can be vast. */
 const MAX_ENTRIES_SEARCHED = 50_000;
@@ -42,7 +43,12 @@ export class SecretAliases {
   }
 
   #search(folder: string, isAllSecret: boolean): void {
-    if (this.#entriesLeft <= 0) return;
+    if (this.#entriesLeft <= 0) {
+      this.#unsearched.length = 0;
+      return warn(
+        "The ignored folders are too large to search for secrets in full, so a link to a secret in them may be read.",
+      );
+    }
     for (const entry of attempt(() => [...Deno.readDirSync(folder)]) ?? []) {
       const path = `${folder}/${entry.name}`;
       this.#entriesLeft--;

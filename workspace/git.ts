@@ -1,57 +1,78 @@
 /**
- * Finds the ignore files that git would obey. Git itself is never run, because a repository's
+ * Finds what git ignores and what it tracks. Git itself is never run, because a repository's
  * settings can make it start any program.
  */
-import { attempt } from "./errors.ts";
-import { IgnoreRules, isIgnored } from "./ignore.ts";
-import { dirname, resolve } from "./paths.ts";
-import { configFolder, granted, homeFolder } from "./permissions.ts";
+import { attempt, Failure, messageOf } from "./errors.ts";
+import { gitConfig, isTrue, readGitFile, withHome } from "./git_config.ts";
+import { trackedPaths } from "./git_index.ts";
+import { IgnoreRules, verdictOf } from "./ignore.ts";
+import { dirname, resolve, unlessAbsent } from "./paths.ts";
+import { configFolder, granted } from "./permissions.ts";
+import { warn } from "./warnings.ts";
 
-const MAX_RULE_FILE_BYTES = 1_000_000;
+/** What git makes of one folder. */
+export interface GitView {
+  /** The strongest come first. */
+  rules: IgnoreRules[];
+  /** Whether an absolute path is a tracked file, or a folder that holds one. */
+  tracks(path: string): boolean;
+}
 
-/** The rules that hold throughout the repository whose top folder is `top`, strongest first. */
-export function repositoryRules(top: string): IgnoreRules[] {
+const NO_REPOSITORY: GitView = { rules: [], tracks: () => false };
+
+/** The view from the `top` folder of a repository, for questions about what lies in `within`. */
+export function repositoryView(top: string, within: string): GitView {
   // In a worktree or a submodule, .git is a file that says where the real folder is.
-  const own = resolve(top, read(`${top}/.git`).match(/^gitdir: (.+)/)?.[1] ?? ".git");
-  const common = resolve(own, read(`${own}/commondir`).trim());
-  const [home, configs] = [homeFolder(), configFolder()];
-  const config = [configs && `${configs}/git/config`, home && `${home}/.gitconfig`]
-    .concat(`${common}/config`).map(read).join("\n");
-  const named = coreSetting(config, "excludesfile")?.replace(/^~/, () => home ?? "~");
-  const excludes = named ? resolve(top, named) : configs && `${configs}/git/ignore`;
-  const ignoreCase = /^(true|yes|on|1)$/i.test(coreSetting(config, "ignorecase") ?? "");
-  return [`${common}/info/exclude`, excludes]
-    .map((file) => new IgnoreRules(read(file), top, ignoreCase));
+  const own = resolve(top, readGitFile(`${top}/.git`).match(/^gitdir: (.+)/)?.[1] ?? ".git");
+  const common = resolve(own, readGitFile(`${own}/commondir`).trim());
+  const config = gitConfig(own, common);
+  const files = [`${common}/info/exclude`];
+  const named = config.get("core.excludesfile");
+  if (named) {
+    const path = resolve(top, withHome(named));
+    if (!granted({ name: "read", path })) {
+      throw new Failure(`Cannot read git's excludes. Run Deno with --allow-read=${path} too.`);
+    }
+    files.push(path);
+  } else if (configFolder()) files.push(`${configFolder()}/git/ignore`);
+  const ignoreCase = isTrue(config.get("core.ignorecase"));
+
+  function readIndex(): Set<string> {
+    const path = `${own}/index`;
+    const hashBytes = config.get("extensions.objectformat") === "sha256" ? 32 : 20;
+    try {
+      if (!granted({ name: "read", path })) throw new Failure("--allow-read does not cover it");
+      if (!unlessAbsent(path, Deno.statSync)?.isFile) return new Set();
+      return trackedPaths(Deno.readFileSync(path), hashBytes, `${within}/`.slice(top.length + 1));
+    } catch (error) {
+      warn(`Tracked files may be left out, since ${path} was not read: ${messageOf(error)}.`);
+      return new Set();
+    }
+  }
+  let tracked: Set<string> | undefined;
+  return {
+    rules: files.map((file) => new IgnoreRules(readGitFile(file), top, ignoreCase, file)),
+    tracks: (path) => (tracked ??= readIndex()).has(path.slice(top.length + 1)),
+  };
 }
 
 /** Puts the .gitignore of `folder` ahead of the `outer` rules. Git follows no link to one. */
-export function withGitignore(folder: string, outer: IgnoreRules[]): IgnoreRules[] {
+export function withGitignore(folder: string, outer: GitView): GitView {
   const file = `${folder}/.gitignore`;
-  const text = read(file);
-  if (!text || Deno.lstatSync(file).isSymlink) return outer;
-  return [new IgnoreRules(text, folder, outer[0]?.ignoreCase), ...outer];
+  if (!unlessAbsent(file, Deno.lstatSync)?.isFile) return outer;
+  const own = new IgnoreRules(readGitFile(file), folder, outer.rules[0]?.ignoreCase, file);
+  return { ...outer, rules: [own, ...outer.rules] };
 }
 
-/** The rules that reach `folder` from above, when it lies inside a repository. */
-export function inheritedRules(folder: string): IgnoreRules[] | undefined {
-  const parent: string = dirname(folder);
-  if (parent === folder || !granted({ name: "read", path: parent })) return undefined;
+/** The view that reaches `root` from above, when it lies inside a repository. */
+export function inheritedView(root: string, folder = root): GitView {
+  const parent = dirname(folder);
+  if (folder === root && attempt(() => Deno.lstatSync(`${root}/.git`))) return NO_REPOSITORY;
+  if (parent === folder || !granted({ name: "read", path: parent })) return NO_REPOSITORY;
   const isTop = attempt(() => Deno.lstatSync(`${parent}/.git`));
-  const outer = isTop ? repositoryRules(parent) : inheritedRules(parent);
-  const rules = outer && withGitignore(parent, outer);
+  const outer = isTop ? repositoryView(parent, root) : inheritedView(root, parent);
+  if (outer.rules.length === 0) return outer;
+  const view = withGitignore(parent, outer);
   // Someone who starts in an ignored folder wants to see it.
-  return rules && !isIgnored(rules, folder, true) ? rules : undefined;
-}
-
-function coreSetting(config: string, key: string): string | undefined {
-  const core = config.split(/^[ \t]*\[/m).filter((section) => /^core\]/i.test(section)).join("\n");
-  const settings = core.matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=[ \\t]*"?([^"#;\\n]*)`, "gim"));
-  return [...settings].at(-1)?.[1].trim();
-}
-
-function read(path: string | undefined): string {
-  if (!path || !granted({ name: "read", path })) return "";
-  const info = attempt(() => Deno.statSync(path));
-  if (!info?.isFile || info.size > MAX_RULE_FILE_BYTES) return "";
-  return new TextDecoder().decode(attempt(() => Deno.readFileSync(path)));
+  return verdictOf(view.rules, folder, true) ? { ...view, rules: [] } : view;
 }

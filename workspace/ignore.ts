@@ -1,7 +1,8 @@
 /** The rules of .gitignore files, and which rule wins. */
+import { Failure } from "./errors.ts";
 import { globSource } from "./glob.ts";
 
-/** No path is this long, and a longer pattern would overflow the expression compiler. */
+/** A longer pattern would overflow the expression compiler. */
 const MAX_PATTERN_LENGTH = 1000;
 const MAX_RUN_LENGTH = 100;
 /** Ends the path of a folder, so that one expression can hold rules for files and for folders. */
@@ -20,10 +21,20 @@ export class IgnoreRules {
   #namesFiles = false;
 
   /** `folder` is the absolute path that the patterns in `text` are relative to. */
-  constructor(text: string, readonly folder: string, readonly ignoreCase = false) {
+  constructor(
+    text: string,
+    readonly folder: string,
+    readonly ignoreCase = false,
+    source = "the settings",
+  ) {
     const runs: { ignores: boolean; byName: string[]; byPath: string[] }[] = [];
     for (const line of text.split(/\r?\n|\r$/).map(trimUnescapedSpaces)) {
-      if (!line || line.startsWith("#") || line.length > MAX_PATTERN_LENGTH) continue;
+      if (!line || line.startsWith("#")) continue;
+      if (line.length > MAX_PATTERN_LENGTH) {
+        throw new Failure(
+          `A pattern in ${source} is over ${MAX_PATTERN_LENGTH} characters. Shorten it.`,
+        );
+      }
       const ignores = !line.startsWith("!");
       const pattern = asBytes(line).slice(ignores ? 0 : 1).replace(/\/$/, "");
       let run = runs.at(-1);
@@ -32,8 +43,8 @@ export class IgnoreRules {
       }
       this.#namesFiles ||= !line.endsWith("/");
       const kind = line.endsWith("/") ? FOLDER_MARK : `${FOLDER_MARK}?`;
-      const source = globSource(pattern.replace(/^\//, "")) + kind;
-      (pattern.includes("/") ? run.byPath : run.byName).push(source);
+      const expression = globSource(pattern.replace(/^\//, "")) + kind;
+      (pattern.includes("/") ? run.byPath : run.byName).push(expression);
     }
     const compile = (sources: string[]): RegExp =>
       new RegExp(`^(?:${sources.join("|")})$`, ignoreCase ? "i" : "");
@@ -53,12 +64,15 @@ export class IgnoreRules {
 }
 
 /** Asks each set of rules in turn, the strongest first. */
-export function isIgnored(rules: IgnoreRules[], path: string, isFolder: boolean): boolean {
+export function verdictOf(
+  rules: IgnoreRules[],
+  path: string,
+  isFolder: boolean,
+): boolean | undefined {
   for (const set of rules) {
     const verdict = set.verdict(path, isFolder);
     if (verdict !== undefined) return verdict;
   }
-  return false;
 }
 
 function trimUnescapedSpaces(line: string): string {

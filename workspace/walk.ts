@@ -2,8 +2,8 @@
 import type { Settings } from "../config.ts";
 import { SecretAliases } from "./aliases.ts";
 import { attempt, Failure } from "./errors.ts";
-import { inheritedRules, repositoryRules, withGitignore } from "./git.ts";
-import { IgnoreRules, isIgnored } from "./ignore.ts";
+import { type GitView, inheritedView, repositoryView, withGitignore } from "./git.ts";
+import { IgnoreRules, verdictOf } from "./ignore.ts";
 import { isSecretName, isSecretPath } from "./secrets.ts";
 
 export interface FileEntry {
@@ -14,14 +14,23 @@ export interface FileEntry {
   stamp: number;
 }
 
+/** A file or a folder that is not listed. Secrets are never named. */
+export interface Omission {
+  /** Relative to the root, with no `/` at its end. */
+  path: string;
+  reason: "skipped" | "ignored" | "unreadable" | "link";
+}
+
 export interface Listing {
   files: FileEntry[];
+  skipped: Omission[];
   layout: Layout;
 }
 
 /** Which files a tree has. A long-lived process need not work that out for every search. */
 interface Layout {
   paths: string[];
+  skipped: Omission[];
   aliases: SecretAliases;
   /** The stamp of each folder and .gitignore that it rests on. A first walk does not take them. */
   stamps?: Map<string, number | undefined>;
@@ -49,52 +58,71 @@ export function walk(tree: Tree, outer: Tree = tree, last?: Layout): Listing {
     last.stamps.entries().every(([path, old]) => stampAt(path) === old);
   const layout = isCurrent ? last : layoutOf(tree, outer, last && new Map());
   const files: FileEntry[] = [];
-  for (const path of layout.paths) {
-    const info = attempt(() => Deno.lstatSync(path));
+  const skipped = [...layout.skipped];
+  for (const absolute of layout.paths) {
+    const path = absolute.slice(tree.root.length + 1);
+    const info = attempt(() => Deno.lstatSync(absolute));
+    if (!info) skipped.push({ path, reason: "unreadable" });
     if (!info?.isFile || layout.aliases.has(info)) continue;
-    files.push({
-      path: path.slice(tree.root.length + 1),
-      size: info.size,
-      stamp: stamp(info, now),
-    });
+    files.push({ path, size: info.size, stamp: stamp(info, now) });
   }
-  return { files, layout };
+  return { files, skipped, layout };
 }
 
-function layoutOf({ root, settings }: Tree, outer: Tree, stamps: Layout["stamps"]): Layout {
-  const chosen = [{ root, settings }, outer].map((tree) => {
-    return new IgnoreRules(tree.settings.ignore.join("\n"), tree.root);
+function layoutOf(tree: Tree, outer: Tree, stamps: Layout["stamps"]): Layout {
+  const { root, settings } = tree;
+  const chosen = [tree, outer].map((one) => {
+    return new IgnoreRules(one.settings.ignore.join("\n"), one.root);
   });
-  const skipped = new IgnoreRules(settings.skip.join("\n"), root);
+  const skip = new IgnoreRules(settings.skip.join("\n"), root);
+  const keepTracked = new IgnoreRules(settings.keep_tracked.join("\n"), root);
   const paths: string[] = [];
+  const skipped: Omission[] = [];
   const aliases = new SecretAliases(outer.root);
   aliases.addAbove(root);
 
-  function visit(folder: string, inherited: IgnoreRules[]): void {
+  function omit(path: string, reason: Omission["reason"]): void {
+    skipped.push({ path: path.slice(root.length + 1) || ".", reason });
+  }
+
+  /** In a folder that is `hidden` for some reason, only what git tracks is listed. */
+  function visit(folder: string, git: GitView, hidden?: Omission["reason"]): void {
     stamps?.set(folder, stampAt(folder));
-    const entries = attempt(() => [...Deno.readDirSync(folder)]) ?? [];
+    const entries = attempt(() => [...Deno.readDirSync(folder)]);
+    if (!entries) return omit(folder, "unreadable");
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
-    let gitRules = has(".git") ? repositoryRules(folder) : inherited;
+    if (has(".git")) git = repositoryView(folder, folder);
     if (has(".gitignore")) {
       stamps?.set(`${folder}/.gitignore`, stampAt(`${folder}/.gitignore`));
-      gitRules = withGitignore(folder, gitRules);
+      git = withGitignore(folder, git);
     }
-    const rules = [...chosen, ...gitRules, skipped];
     for (const entry of entries) {
-      const { name, isFile, isDirectory } = entry;
+      const { name, isFile, isDirectory, isSymlink } = entry;
       const path = `${folder}/${name}`;
       const isSecret = isSecretName(name, isDirectory) ||
         (name.startsWith("config.") && isSecretPath(path.slice(outer.root.length)));
-      if (isSecret || isIgnored(rules, path, isDirectory)) {
-        if (isSecret || isDirectory) aliases.add(path, entry);
-      } else if (isDirectory) visit(path, gitRules);
+      if (isSecret) {
+        aliases.add(path, entry);
+        continue;
+      }
+      const byUser = verdictOf(chosen, path, isDirectory);
+      const isIgnored = byUser ?? verdictOf(git.rules, path, isDirectory);
+      const isSkipped = isIgnored !== false && skip.verdict(path, isDirectory);
+      const reason = isIgnored ? "ignored" : isSkipped ? "skipped" : hidden;
+      const isFinal = byUser || (isSkipped && !keepTracked.verdict(path, isDirectory));
+      if (reason && (isFinal || !git.tracks(path))) {
+        omit(path, reason);
+        if (isDirectory) aliases.add(path, entry);
+      } else if (isDirectory) visit(path, git, reason);
+      else if (isSymlink) omit(path, "link");
       else if (isFile && paths.push(path) > settings.max_files) {
         throw new Failure(`${root} holds more than ${settings.max_files} files. ${HOW_TO_NARROW}`);
       }
     }
   }
-  visit(root, inheritedRules(root) ?? []);
-  return { paths: paths.sort(), aliases, stamps, madeAt: Date.now() };
+  visit(root, inheritedView(root));
+  skipped.sort((a, b) => a.path < b.path ? -1 : 1);
+  return { paths: paths.sort(), skipped, aliases, stamps, madeAt: Date.now() };
 }
 
 export function stampAt(path: string): number | undefined {
