@@ -5,7 +5,7 @@ import { DOCUMENTS_FILE } from "../workspace/document_texts.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { count, formatBytes } from "../workspace/text.ts";
 import type { Invocation } from "./invocation.ts";
-import { warn } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 const NEEDS_WRITE = "Run Deno with --allow-write=.ibid.";
 
@@ -26,6 +26,7 @@ export function clean(invocation: Invocation): void {
     throw new UsageError(`Cannot delete the index. ${NEEDS_WRITE}`);
   }
   for (const name of deleted) store.remove(name);
+  if (store.writable) store.removeDrafts();
   invocation.output(
     { deleted },
     () => deleted.length > 0 ? "Deleted the index." : "No index is saved.",

@@ -1,4 +1,5 @@
 /** The checks and the steps of a write to the repository, which edits and undo share. */
+import { equals } from "@std/bytes/equals";
 import { writeAtomically } from "./atomic.ts";
 import { attempt, Failure } from "./errors.ts";
 import { dirname } from "./paths.ts";
@@ -33,8 +34,20 @@ export function exactText({ path, bytes }: Target): string | undefined {
   throw new Failure(`${path} is not UTF-8 text, so an edit could damage it. Convert it first.`);
 }
 
-/** Replaces the file in one step, with its owner and permissions. */
-export function writeTarget({ root }: Workspace, { path, info }: Target, bytes: Uint8Array): void {
-  Deno.mkdirSync(dirname(`${root}/${path}`), { recursive: true });
-  writeAtomically(`${root}/${path}`, bytes, info);
+/** The file as it is now, provided that it still holds what `target` does. */
+export function unchanged(workspace: Workspace, target: Target): Target {
+  const now = targetOf(workspace, target.path);
+  const isSame = now.bytes && target.bytes
+    ? equals(now.bytes, target.bytes)
+    : now.bytes === target.bytes;
+  if (isSame && now.path === target.path) return now;
+  throw new Failure("it changed after it was read. Read it again.");
+}
+
+/** Replaces the file in one step, with its owner and permissions, unless it has changed. */
+export function writeTarget(workspace: Workspace, target: Target, bytes: Uint8Array): void {
+  const { path, info } = unchanged(workspace, target);
+  const absolute = `${workspace.root}/${path}`;
+  Deno.mkdirSync(dirname(absolute), { recursive: true });
+  writeAtomically(absolute, bytes, info, () => unchanged(workspace, target));
 }

@@ -31,7 +31,13 @@ export class DocumentTexts {
   /** Converts what is new or changed. `isAsked` starts the covering, and retries what failed. */
   async update(isAsked: boolean, observer: Observer, signal?: AbortSignal): Promise<void> {
     const { workspace } = this;
-    if (!this.#loaded() && !isAsked) return;
+    if (!this.#loaded() && !isAsked) {
+      if (workspace.store.size(DOCUMENTS_FILE) === undefined) return;
+      return observer.warn?.(
+        `Documents are not searched: .ibid/${DOCUMENTS_FILE} is damaged, old or from elsewhere. ` +
+          "Run ibid index --documents, or ibid clean.",
+      );
+    }
     const texts = this.#texts ??= new Map();
     const files = workspace.list().filter(({ path }) => workspace.documents.needsConverter(path));
     const stale = files.filter((file) => isAsked ? !this.of(file) : this.of(file) === undefined);
@@ -65,21 +71,24 @@ export class DocumentTexts {
   #loaded(): Texts | null {
     if (this.#texts !== undefined) return this.#texts;
     const { store } = this.workspace;
-    if (store.size(DOCUMENTS_FILE) === undefined) return this.#texts = null;
     const saved = attempt(() => {
-      const { version, files } = JSON.parse(store.readText(DOCUMENTS_FILE)!);
+      const { version, made_in, files } = JSON.parse(store.readText(DOCUMENTS_FILE) ?? "");
+      // One that came with the repository must neither start converters nor supply text.
+      if (made_in !== store.identity()) return undefined;
       const texts: Texts = new Map(files);
       const isWhole = texts.values().every(({ text }) => typeof text === "string");
       return version === VERSION && isWhole ? texts : undefined;
     });
-    return this.#texts = saved ?? new Map();
+    return this.#texts = saved ?? null;
   }
 
   #save(texts: Texts, observer: Observer): void {
     const { store } = this.workspace;
     if (!store.writable) return;
     try {
-      store.write(DOCUMENTS_FILE, JSON.stringify({ version: VERSION, files: [...texts] }));
+      Deno.mkdirSync(`${store.root}/.ibid`, { recursive: true });
+      const saved = { version: VERSION, made_in: store.identity(), files: [...texts] };
+      store.write(DOCUMENTS_FILE, JSON.stringify(saved));
     } catch (error) {
       observer.warn?.(`The documents' text was not saved: ${messageOf(error)}`);
     }

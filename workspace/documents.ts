@@ -61,6 +61,7 @@ export class Documents {
     // It comes last, so that the other lines have the same numbers where its program is missing.
     const metadata = await convert(this.workspace, path, more, part, signal)
       .catch((error) => [`[${messageOf(error)}]`]);
+    signal?.throwIfAborted();
     return [...lines, "", "# Metadata", ...metadata];
   }
 

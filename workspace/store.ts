@@ -1,7 +1,7 @@
 /** The `.ibid` folder. A repository can ship one, so no link in it is ever followed. */
-import { OWNER_ONLY, writeAtomically } from "./atomic.ts";
+import { OWNER_ONLY, removeDrafts, writeAtomically } from "./atomic.ts";
 import { attempt, Failure } from "./errors.ts";
-import { dirname } from "./paths.ts";
+import { dirname, unlessAbsent } from "./paths.ts";
 import { granted } from "./permissions.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
@@ -16,7 +16,8 @@ export class Store {
 
   /** Undefined where there is no such ordinary file. */
   stat(name: string): Deno.FileInfo | undefined {
-    const info = attempt(() => Deno.lstatSync(this.#locate(name)));
+    const path = attempt(() => this.#locate(name));
+    const info = path ? unlessAbsent(path, Deno.lstatSync) : undefined;
     return info?.isFile ? info : undefined;
   }
 
@@ -37,7 +38,32 @@ export class Store {
   }
 
   list(folder: string): string[] {
-    return attempt(() => [...Deno.readDirSync(this.#locate(folder))].map(({ name }) => name)) ?? [];
+    const path = attempt(() => this.#locate(folder));
+    const entries = path && unlessAbsent(path, () => [...Deno.readDirSync(path)]);
+    return entries ? entries.map(({ name }) => name) : [];
+  }
+
+  /** Waits for other processes to finish their writes. The system frees a dead one's lock. */
+  async lock(): Promise<Disposable> {
+    const file = Deno.openSync(this.#prepare("lock"), {
+      write: true,
+      create: true,
+      mode: OWNER_ONLY,
+    });
+    await file.lock(true);
+    return file;
+  }
+
+  /** Tells this folder from any copy of it, so a repository cannot ship the value. */
+  identity(): string {
+    const { ino, birthtime } = Deno.lstatSync(this.#locate("."));
+    return `${ino}:${Number(birthtime)}`;
+  }
+
+  /** Removes the temporary files of killed runs. */
+  removeDrafts(): void {
+    const folders = [".", ...this.list("undo").map((turn) => `undo/${turn}`)];
+    for (const folder of folders) removeDrafts(this.#locate(folder));
   }
 
   /** Adds a line. One that a crash tore is closed first, so that it spoils no other. */
@@ -57,7 +83,9 @@ export class Store {
 
   write(name: string, content: Uint8Array | string): void {
     const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
-    writeAtomically(this.#prepare(name), bytes, { mode: OWNER_ONLY });
+    const path = this.#prepare(name);
+    removeDrafts(dirname(path), { keepEmpty: true });
+    writeAtomically(path, bytes, { mode: OWNER_ONLY });
   }
 
   remove(name: string): void {

@@ -2,13 +2,12 @@
  * `.ibid/undo/TURN/` holds, for the Nth write of an editing turn, the old bytes as `N.before` and
  * then a record as `N.json`. Both are on disk before the file itself is touched.
  */
-import { equals } from "@std/bytes/equals";
 import { removeDrafts } from "./atomic.ts";
-import { type Target, targetOf, writeTarget } from "./change.ts";
+import { type Target, targetOf, unchanged, writeTarget } from "./change.ts";
 import { attempt, Failure, messageOf } from "./errors.ts";
 import { dirname } from "./paths.ts";
-import { sha256 } from "./text.ts";
-import type { Workspace } from "./workspace.ts";
+import { formatBytes, sha256 } from "./text.ts";
+import { MAX_READ_BYTES, type Workspace } from "./workspace.ts";
 
 const VERSION = 1;
 /** Marks a turn in which all that is left was changed by the user. */
@@ -42,24 +41,26 @@ export class UndoLog {
   async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
     const { workspace, workspace: { root, store } } = this;
     const { path } = target;
-    const [before, after] = [await hashOf(target), await sha256(bytes)];
-    const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
-    // Numbered, not dated, because clocks get set back.
-    const turn = numberOf(turnsOf(workspace)[0] ?? "0") + 1n;
-    this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
-    const name = `${this.#folder}/${++this.#writes}`;
+    if (bytes.length > MAX_READ_BYTES) {
+      throw new Failure(`${path} would be over ${formatBytes(MAX_READ_BYTES)}, too large to undo.`);
+    }
+    const before = await hashOf(target);
+    const after = await sha256(bytes);
+    let name: string | undefined;
     try {
+      using _lock = await store.lock();
+      const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
+      // Numbered, not dated, because clocks get set back.
+      const turn = numberOf(turnsOf(workspace)[0] ?? "0") + 1n;
+      this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
+      name = `${this.#folder}/${++this.#writes}`;
       if (target.bytes) store.write(`${name}.before`, target.bytes);
       const record: Write = { version: VERSION, path, before, after, new_folders };
       store.write(`${name}.json`, JSON.stringify(record));
-      const now = targetOf(workspace, path);
-      if (now.path !== path || !isSameBytes(now.bytes, target.bytes)) {
-        throw new Failure("it changed after it was read. Read it again.");
-      }
-      writeTarget(workspace, now, bytes);
+      writeTarget(workspace, target, bytes);
     } catch (error) {
-      forget(workspace, name);
-      throw new Failure(`${path} was not written: ${messageOf(error)}`);
+      if (name) forget(workspace, name);
+      throw new Failure(`${path} was not written: ${messageOf(error)}`, { cause: error });
     }
   }
 }
@@ -67,6 +68,8 @@ export class UndoLog {
 /** Puts back the last turn that can be put back. Undefined if there is none. */
 export async function undoLastTurn(workspace: Workspace): Promise<Undone | undefined> {
   const { store } = workspace;
+  if (turnsOf(workspace).length === 0) return undefined;
+  using _lock = await store.lock();
   for (const folder of turnsOf(workspace).map((turn) => `undo/${turn}`)) {
     const names = store.list(folder);
     const undone: Undone = { restored: [], deleted: [], kept: [] };
@@ -84,7 +87,8 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
 
 async function undoWrite(workspace: Workspace, name: string, undone: Undone): Promise<void> {
   const { root, store } = workspace;
-  const write: Partial<Write> = Object(attempt(() => JSON.parse(store.readText(`${name}.json`)!)));
+  const text = store.readText(`${name}.json`) ?? "";
+  const write: Partial<Write> = Object(attempt(() => JSON.parse(text)));
   try {
     if (write.version !== VERSION || typeof write.path !== "string") {
       throw new Failure("its record is damaged, or of a newer ibid.");
@@ -98,7 +102,7 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
     if (await hashOf({ bytes: old }) !== write.before) throw new Failure("its copy is damaged.");
     if (now === write.after) {
       if (old) writeTarget(workspace, target, old);
-      else Deno.removeSync(`${root}/${target.path}`);
+      else Deno.removeSync(`${root}/${unchanged(workspace, target).path}`);
       undone[old ? "restored" : "deleted"].push(target.path);
     }
     removeDrafts(dirname(`${root}/${target.path}`));
@@ -146,8 +150,4 @@ function exists(path: string): boolean {
 
 async function hashOf({ bytes }: Pick<Target, "bytes">): Promise<string | null> {
   return bytes ? await sha256(bytes) : null;
-}
-
-function isSameBytes(a?: Uint8Array, b?: Uint8Array): boolean {
-  return a && b ? equals(a, b) : a === b;
 }
