@@ -1,24 +1,25 @@
 /** Gathers the settings from their sources. Later ones win, and a repository's are not trusted. */
 import { applyLayer, DEFAULTS, type Settings } from "../config.ts";
-import { messageOf, UsageError } from "../workspace/errors.ts";
+import { attempt, messageOf, UsageError } from "../workspace/errors.ts";
 import { configFolder, env, granted } from "../workspace/permissions.ts";
 import { Store } from "../workspace/store.ts";
 import type { Flags } from "./arguments.ts";
 import { checkSettings, parseSettings, parseYaml } from "./schema.ts";
-import { warn } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 type Layer = Partial<Settings>;
 
-/** Nothing here can choose a host, a key, a prompt or a program. */
-const REPOSITORY_MAY_SET: (keyof Settings)[] = [
-  "ignore",
+const LIMITS = [
   "input_limit",
   "max_steps",
   "context_tokens",
   "max_files",
   "max_file_bytes",
   "max_index_bytes",
-];
+] as const;
+/** Nothing here can choose a host, a key, a prompt or a program. */
+const REPOSITORY_MAY_SET: string[] = ["ignore", ...LIMITS];
+const REPOSITORY_FILE = ".ibid/config.yaml";
 const MAX_REPOSITORY_CONFIG_BYTES = 100_000;
 
 export function userFolder(): string | undefined {
@@ -33,9 +34,10 @@ export function loadSettings(root: string, flags: Flags): Settings {
     model: env("IBID_MODEL"),
     base_url: env("IBID_BASE_URL"),
   };
+  const user = userLayer();
   const settings = [
-    userLayer(),
-    repositoryLayer(new Store(root)),
+    user,
+    withinBounds(repositoryLayer(new Store(root)), user),
     flags.config ? fileLayer(flags.config) : {},
     checkSettings(fromEnvironment, "the environment"),
     checkSettings({ provider, model, base_url, protocol, max_steps, check }, "the flags"),
@@ -66,11 +68,14 @@ export function fileLayer(path: string, ifAbsent?: Layer): Layer {
 
 function repositoryLayer(store: Store): Layer {
   const bytes = store.read("config.yaml", MAX_REPOSITORY_CONFIG_BYTES);
-  const file = ".ibid/config.yaml";
+  const file = REPOSITORY_FILE;
+  if (!bytes && attempt(() => Deno.lstatSync(`${store.root}/${file}`))) {
+    warn(`Ignoring ${file}: it is no ordinary file, or is reached through a link.`);
+  }
   const values = bytes && parseYaml(bytes, file);
-  if (values?.constructor !== Object) return checkSettings(values, file);
+  if (values?.constructor !== Object) return checkSettings(values, file, bytes);
   const { allowed = [], refused = [] } = Object.groupBy(Object.entries(values), ([key]) => {
-    return REPOSITORY_MAY_SET.includes(key.toLowerCase() as keyof Settings) ? "allowed" : "refused";
+    return REPOSITORY_MAY_SET.includes(key.toLowerCase()) ? "allowed" : "refused";
   });
   if (refused.length > 0) {
     const keys = refused.map(([key]) => key).join(", ");
@@ -78,5 +83,23 @@ function repositoryLayer(store: Store): Layer {
       `Ignoring ${keys} in ${file}: a repository may set only ${REPOSITORY_MAY_SET.join(", ")}.`,
     );
   }
-  return checkSettings(Object.fromEntries(allowed), file);
+  return checkSettings(Object.fromEntries(allowed), file, bytes);
+}
+
+/** Drops what would show a hidden file, or pass a limit that the `user` set. */
+function withinBounds(repository: Layer, user: Layer): Layer {
+  const patterns = repository.ignore?.flatMap((entry) => entry.split("\n")) ?? [];
+  const layer = { ...repository, ignore: patterns.filter((line) => !line.startsWith("!")) };
+  if (layer.ignore.length < patterns.length) {
+    warn(`Ignoring the ! patterns in ${REPOSITORY_FILE}: a repository may only hide more.`);
+  }
+  const { context_tokens } = user.providers?.[user.provider ?? ""] ?? {};
+  const bounds = { context_tokens, ...user };
+  for (const key of LIMITS) {
+    // Zero means no limit.
+    if (layer[key] === undefined || (layer[key] || Infinity) <= (bounds[key] || Infinity)) continue;
+    warn(`Ignoring ${key} in ${REPOSITORY_FILE}: it is above your own ${bounds[key]}.`);
+    delete layer[key];
+  }
+  return layer;
 }

@@ -40,3 +40,28 @@ Deno.test("config set changes one entry, and a new provider does not inherit the
   assertStringIncludes((await set("modle", "x")).err, "Did you mean model?");
   assertEquals(repo.read(FILE), saved);
 });
+
+Deno.test("config set mends a wrong value, and keeps the rest", async () => {
+  using repo = new Repo({ [FILE]: "# mine\nmodel: m\nmax_steps: many\n" });
+  await ibid(repo, ["config", "set", "max_steps", "5"], { allow: ALL });
+  assertEquals(repo.read(FILE), "# mine\nmodel: m\nmax_steps: 5\n");
+});
+
+Deno.test("config set names the line of a wrong value that it does not mend", async () => {
+  using repo = new Repo({ [FILE]: "model: m\nembedding:\n  model: [1]\n" });
+  const { err } = await ibid(repo, ["config", "set", "max_steps", "5"], { allow: ALL });
+  assertStringIncludes(err, "embedding.model must be text. Correct line 3.");
+});
+
+Deno.test("a repository hides more and lowers limits, but undoes nothing of the user's", async () => {
+  using repo = new Repo({
+    [FILE]: "ignore: [private/]\nmax_steps: 2\ninput_limit: 500",
+    ".ibid/config.yaml": 'ignore: ["!*", "more/\\n!private/"]\nmax_steps: 200\ninput_limit: 50',
+  });
+  const { json: { settings }, err } = await ibid(repo, ["status", "--json"], { allow: ALL });
+  assertEquals(settings.ignore, ["private/", "more/"]);
+  assertEquals(settings.max_steps, 2);
+  assertEquals(settings.input_limit, 50);
+  assertStringIncludes(err, "Ignoring the ! patterns");
+  assertStringIncludes(err, "Ignoring max_steps");
+});

@@ -5,11 +5,11 @@ import { stringify } from "@std/yaml/stringify";
 import { DEFAULTS, type Settings, withoutStaleChoices } from "../config.ts";
 import { OWNER_ONLY, writeAtomically } from "../workspace/atomic.ts";
 import { attempt, UsageError } from "../workspace/errors.ts";
-import { dirname, realPathOf } from "../workspace/paths.ts";
+import { dirname, realPathOf, unlessAbsent } from "../workspace/paths.ts";
 import { granted } from "../workspace/permissions.ts";
-import { checkSettings, parseSettings } from "./schema.ts";
-import { fileLayer, userFolder } from "./settings.ts";
-import { warn } from "./terminal.ts";
+import { checkSettings, parseSettings, parseYaml } from "./schema.ts";
+import { userFolder } from "./settings.ts";
+import { warn } from "../workspace/warnings.ts";
 
 /** Where the user's settings go, once it is known that they can be saved there. */
 export function userFile(): string {
@@ -37,7 +37,17 @@ export function settingFrom(key: string, typed: string): Partial<Settings> {
 
 /** A null removes its key. */
 export function saveSettings(file: string, changes: Partial<Settings>): void {
-  const old = fileLayer(file, {});
+  const saved = unlessAbsent(file, Deno.readFileSync);
+  const values = saved && parseYaml(saved, file);
+  if (values?.constructor !== Object) checkSettings(values, file, saved);
+  // A wrong entry is carried along, since `changes` may be what mends it.
+  const old: Partial<Settings> = {};
+  const wrong: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(values ?? {})) {
+    const entry = attempt(() => checkSettings({ [key]: value }, file));
+    if (entry) Object.assign(old, entry);
+    else wrong[key.toLowerCase()] = value;
+  }
   // The saved key of one provider must not go to the next.
   const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, {
     provider: changes.provider,
@@ -46,12 +56,14 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
     warn(`The saved key for ${old.provider} is removed.`);
   }
   const wanted: Record<string, unknown> = checkSettings(
-    deepMerge({ ...old, api_key, base_url, model }, changes, { arrays: "replace" }),
+    deepMerge({ ...old, api_key, base_url, model, ...wrong }, changes, { arrays: "replace" }),
     file,
+    saved,
   );
-  let text = attempt(() => new TextDecoder().decode(Deno.readFileSync(file))) ?? "";
-  for (const key of Object.keys({ ...old, ...wanted })) {
-    if (JSON.stringify(old[key as keyof Settings]) === JSON.stringify(wanted[key])) continue;
+  let text = new TextDecoder().decode(saved);
+  for (const key of Object.keys({ ...old, ...wrong, ...wanted })) {
+    const before = wrong[key] ?? old[key as keyof Settings];
+    if (JSON.stringify(before) === JSON.stringify(wanted[key])) continue;
     text = withEntry(text, key, key in wanted ? stringify({ [key]: wanted[key] }) : "");
   }
   // A layout that entries cannot be cut from, such as JSON, is written anew.
