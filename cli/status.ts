@@ -43,7 +43,9 @@ export async function status(invocation: Invocation): Promise<void> {
   const server = { provider, model, base_url, context_tokens };
   const shown = { ...server, protocol, max_steps, input_limit, ignore, commands, check };
   const converters = await readiness(workspace);
-  const left_out = [...workspace.omissions(), ...invocation.index.unsearched()];
+  // The index counts what is unreadable among its own omissions.
+  const unlisted = workspace.omissions().filter(({ reason }) => reason !== "unreadable");
+  const left_out = [...unlisted, ...invocation.index.unsearched()];
 
   const data = { root, ...statistics, settings: shown, abilities, converters, left_out };
   invocation.output(data, () => {
