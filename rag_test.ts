@@ -56,7 +56,8 @@ Deno.test("a change that keeps the size and the modification time is noticed", a
 Deno.test("the saved index holds no source text, no secret, and hides from git", async () => {
   using repo = new Repo({ "a.ts": "const uniqueWord = 1", ".env": "TOKEN=uniqueWord" });
   assertEquals(await found(openIndex(repo.root), "uniqueWord"), ["a.ts"]);
-  assert(!/uniqueWord|\.env/i.test(repo.read(".ibid/index.json")));
+  const saved = repo.read(".ibid/index.json");
+  assert(!/unique|\.env/i.test(saved + atob(JSON.parse(saved).columns)));
   assertEquals(repo.read(".ibid/.gitignore"), "*\n");
 });
 

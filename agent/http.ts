@@ -1,14 +1,13 @@
 /** The only module that calls `fetch`. */
-import { TextLineStream } from "@std/streams/text-line-stream";
 import { attempt, messageOf } from "../workspace/errors.ts";
-import { clip } from "../workspace/text.ts";
+import { clip, formatBytes } from "../workspace/text.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ServerError, serverError } from "./refusals.ts";
 
 /** How an event stream says that it is complete. */
 export const DONE = "[DONE]";
 
-const MAX_REPLY_BYTES = 64_000_000;
+const MAX_REPLY_LENGTH = 64_000_000;
 const MAX_RETRIES = 3;
 const FIRST_WAIT_MS = 500;
 /** Shorter keys are stand-ins such as "none", which would be found in ordinary text. */
@@ -42,19 +41,10 @@ export async function* request<Value>(
       redirect: "manual", // code goes to the host that the user named, and to no other
       signal: AbortSignal.any([stop.signal, ...signal ? [signal] : []]),
     });
-    let received = 0;
-    const lines = (response.body ?? new Blob().stream()).pipeThrough(
-      new TransformStream<Uint8Array<ArrayBuffer>, BufferSource>({
-        transform(chunk, out): void {
-          clearTimeout(timer);
-          timer = watch();
-          received += chunk.length;
-          if (received > MAX_REPLY_BYTES) throw new ServerError("The reply has no end.", "final");
-          out.enqueue(chunk);
-        },
-      }),
-    ).pipeThrough(new TextDecoderStream()).pipeThrough<string>(new TextLineStream());
-    yield* valuesIn<Value>(lines, response, endpoint);
+    yield* valuesIn<Value>(response, endpoint, () => {
+      clearTimeout(timer);
+      timer = watch();
+    });
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof ServerError) throw error;
@@ -69,42 +59,83 @@ export async function* request<Value>(
   }
 }
 
-/** Reads server-sent events, JSON lines and plain JSON alike, since servers mislabel them. */
+/** Only each new piece is searched for line breaks, so a very long line takes linear time. */
+async function* linesOf({ body }: Response): AsyncGenerator<string> {
+  let received = 0;
+  let partial = "";
+  for await (const piece of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    received += piece.length;
+    if (received > MAX_REPLY_LENGTH) {
+      throw new ServerError(
+        `The reply has no end after ${formatBytes(MAX_REPLY_LENGTH)}.`,
+        "final",
+      );
+    }
+    const lines = piece.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    yield* lines;
+  }
+  yield partial;
+}
+
+/**
+ * Reads server-sent events, JSON lines and plain JSON alike, since servers mislabel them.
+ * `onData` is called for each line that does more than keep the connection open.
+ */
 async function* valuesIn<Value>(
-  lines: ReadableStream<string>,
   response: Response,
   endpoint: Endpoint,
+  onData: () => void,
 ): AsyncGenerator<Value | typeof DONE> {
   const refuse = (body: string): ServerError => serverError(hideKey(body, endpoint), response);
-  if (!response.ok) throw refuse((await Array.fromAsync(lines)).join("\n"));
-  let [pending, isError] = ["", false];
-  for await (const line of lines) {
-    isError ||= /^event: ?error/.test(line);
-    if (/^(:|event:|id:|retry:|\s*$)/.test(line)) continue;
-    const data = line.replace(/^(data|error): ?/, "");
-    if (data.trim() === DONE && !pending) return yield DONE;
-    pending += data;
-    // An indented line is the middle of a value.
-    const value = /^\s/.test(data) && pending !== data
-      ? undefined
-      : attempt(() => JSON.parse(pending));
+  if (!response.ok) throw refuse((await Array.fromAsync(linesOf(response))).join("\n"));
+  /** The lines of a value that takes several. They are parsed once, when their event has ended. */
+  let pending: string[] = [];
+  let isEvent = false;
+  let event = "";
+
+  function parse(json: string): Value | undefined {
+    const value = attempt(() => JSON.parse(json));
     const error = value?.error ?? value?.[0]?.error ?? value?.choices?.[0]?.error;
-    if (error || isError || line.startsWith("error:") || value?.object === "error") {
-      throw refuse(pending);
+    if (error || event === "error" || value?.object === "error") throw refuse(json);
+    return value;
+  }
+  function* takePending(): Generator<Value> {
+    if (pending.length === 0) return;
+    const value = parse(pending.join(""));
+    if (!value) throw new ServerError("The reply was cut off, or is not JSON.", "passing");
+    pending = [];
+    yield value;
+  }
+
+  for await (const line of linesOf(response)) {
+    const [prefix = "", field] = line.match(/^(data|error|event|id|retry|):/) ?? [];
+    const data = line.slice(prefix.length).trim();
+    if (field === "event") event = data;
+    if (field === "error") throw refuse(data);
+    if (!line.trim()) {
+      if (isEvent) yield* takePending();
+      event = "";
     }
-    if (value === undefined) continue;
-    pending = "";
+    if (!data || (prefix && field !== "data") || event === "ping") continue;
+    onData();
+    isEvent = field === "data";
+    if (data === DONE) {
+      yield* takePending();
+      return yield DONE;
+    }
+    const value = pending.length === 0 ? parse(data) : undefined;
     if (value) yield value;
+    if (value !== undefined) continue;
+    if (!isEvent && pending.length === 0 && !/^[[{]/.test(data)) {
+      const start = clip(hideKey(data, endpoint), 80);
+      const message = `${response.url} is no model server: ${start}\nCheck the base URL.`;
+      throw new ServerError(message, "final");
+    }
+    pending.push(data);
   }
-  if (!pending) return;
-  if (/^[[{]/.test(pending)) {
-    throw new ServerError("The reply was cut off, or is not JSON.", "passing");
-  }
-  const start = clip(hideKey(pending, endpoint), 80);
-  throw new ServerError(
-    `${response.url} is no model server: ${start}\nCheck the base URL.`,
-    "final",
-  );
+  yield* takePending();
 }
 
 /** How long to wait before trying again, or undefined if this error is the end. */

@@ -8,7 +8,7 @@ import { Failure, messageOf, UsageError } from "../workspace/errors.ts";
 import { budgetOf, fit, sizeOf } from "./context.ts";
 import { alternating, describeTools, type Dialect } from "./dialect.ts";
 import { checkUsable, type Endpoint, endpointOf } from "./endpoint.ts";
-import type { Working } from "./events.ts";
+import type { AgentEvent, Working } from "./events.ts";
 import { request, retryDelay } from "./http.ts";
 import type { Message } from "./messages.ts";
 import { ollama } from "./ollama.ts";
@@ -16,6 +16,9 @@ import { openai } from "./openai.ts";
 import { ServerError } from "./refusals.ts";
 import { type Reply, streamReply } from "./reply.ts";
 import { asText, describeInText } from "./text_protocol.ts";
+
+const NO_IMAGES = "The model takes no images. It gets the text in them.";
+const TOO_LONG = "The request was too long for the model. Sending less.";
 
 const MAX_SHRINKS = 4;
 const SHRINK_TO = 0.6;
@@ -87,8 +90,13 @@ export class Model {
         manner.isBlind ? { ...one, images: undefined } : one
       );
       const sent = this.#fitted(visible, toolBytes);
+      const hasImages = asked.messages.some(({ images }) => images);
+      if (manner.isBlind && hasImages) yield warning(NO_IMAGES);
+      const loss = lossIn(sent, visible);
+      if (loss) yield warning(loss);
+      const protocol = manner.usesText ? "text" : this.settings.protocol;
       try {
-        return yield* streamReply(this, this.#body(sent, tools), sent, asked);
+        return yield* streamReply(this, this.#body(sent, tools), sent, asked, protocol);
       } catch (error) {
         const wait = retryDelay(error, retries);
         if (wait !== undefined) {
@@ -100,13 +108,9 @@ export class Model {
         } else if (error.kind === "final" && sent.some(({ images }) => images)) {
           // Servers have no common wording for this. Any other cause shows itself on the next try.
           this.#manner = { ...this.#manner, isBlind: true };
-          yield { type: "notice", message: "The model takes no images. It gets the text in them." };
         } else if (error.kind === "too_long") {
           if (shrinks++ === MAX_SHRINKS || !this.#shrink(sent, toolBytes)) throw tooLong(error);
-          yield {
-            type: "notice",
-            message: "The request was too long for the model. Sending less.",
-          };
+          yield warning(TOO_LONG);
         } else if (manner === this.#manner) { // else a parallel request has just learned the same
           yield { type: "notice", message: this.#adapt(error) };
         }
@@ -198,6 +202,24 @@ interface Manner {
   usesText: boolean;
   isBlind?: boolean;
   fields: Record<string, unknown>;
+}
+
+function warning(message: string): AgentEvent {
+  return { type: "notice", message, isWarning: true };
+}
+
+/** What fitting the window has cost. Results that the model has already replied to do not count. */
+function lossIn(sent: Message[], whole: Message[]): string | undefined {
+  const cure = "to fit the model's window. If it can take more, raise context_tokens.";
+  const newest = whole.slice(whole.findLastIndex(({ role }) => role === "assistant") + 1);
+  if (newest.length > 0 && sizeOf(sent.slice(-newest.length)) < sizeOf(newest)) {
+    return `Some of what was read was cut ${cure}`;
+  }
+  const earlier = whole.slice(0, whole.findLastIndex(({ pinned }) => pinned));
+  const kept = new Set(sent);
+  if (earlier.some((message) => message.role === "user" && !kept.has(message))) {
+    return `Earlier turns were left out ${cure}`;
+  }
 }
 
 /** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */

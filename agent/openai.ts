@@ -7,6 +7,9 @@ import type { Message, ToolCall } from "./messages.ts";
 
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 
+/** The calls so far, by index and by id. */
+type KnownCalls = Map<number | string | undefined, ToolCall>;
+
 interface CallPiece {
   index?: number;
   id?: string;
@@ -23,7 +26,7 @@ interface ReasoningDetail {
 }
 
 interface Delta extends Partial<Record<typeof REASONING_FIELDS[number], string>> {
-  content?: unknown;
+  content?: string | { text?: string }[];
   tool_calls?: CallPiece[];
   reasoning_details?: ReasoningDetail[];
 }
@@ -44,7 +47,7 @@ export const openai: Dialect = {
   }),
 
   reader(draft: Draft): (chunk: Chunk) => string {
-    const byIndex = new Map<number | undefined, ToolCall>();
+    const known: KnownCalls = new Map();
     return (chunk) => {
       const choice = chunk.choices?.[0];
       const delta = choice?.delta ?? choice?.message ?? {};
@@ -54,8 +57,9 @@ export const openai: Dialect = {
         draft.finish = `${choice.finish_reason || "stop"}`;
       }
       addReasoning(draft.carried, delta);
-      for (const piece of delta.tool_calls ?? []) addCallPiece(draft.calls, byIndex, piece);
-      return typeof delta.content === "string" ? delta.content : "";
+      for (const piece of delta.tool_calls ?? []) addCallPiece(draft.calls, known, piece);
+      if (Array.isArray(delta.content)) return delta.content.map(({ text }) => text).join("");
+      return delta.content ?? "";
     };
   },
 };
@@ -80,24 +84,23 @@ function toWire(message: Message, endpoint: Endpoint): object {
 
 function addCallPiece(
   calls: ToolCall[],
-  byIndex: Map<number | undefined, ToolCall>,
+  known: KnownCalls,
   { index, id, function: called, extra_content }: CallPiece,
 ): void {
   const { name, arguments: json } = called ?? {};
-  let call = typeof index !== "number"
-    ? calls.findLast((call) => id && call.id === id) ?? calls.at(-1)
-    : byIndex.get(index);
+  let call = typeof index === "number" ? known.get(index) : known.get(id || "") ?? calls.at(-1);
   // Some servers give every call the same index, or none. Then a new id tells them apart, or a
   // new name or object after arguments that are whole.
   const opens = (name && name !== call?.name) ||
     (json && (typeof json !== "string" || json[0] === "{"));
   const isAnother = (id && call?.id && id !== call.id) ||
-    (opens && call?.arguments && parseArguments(call.arguments));
+    (opens && call?.arguments.trimEnd().endsWith("}") && parseArguments(call.arguments));
   const lastName = isAnother && !name ? call!.name : "";
-  if (isAnother) call = calls.find((other) => id && other.id === id && other !== call && !name);
+  if (isAnother) call = id && id !== call?.id && !name ? known.get(id) : undefined;
   if (!call) calls.push(call = { id: "", name: lastName, arguments: "" });
-  byIndex.set(index, call);
+  known.set(index, call);
   call.id ||= `${id ?? ""}`;
+  if (call.id) known.set(call.id, call);
   call.name ||= `${name ?? ""}`;
   call.arguments += typeof json === "string" ? json : json ? JSON.stringify(json) : "";
   if (extra_content) call.carried = { extra_content };

@@ -1,4 +1,5 @@
 /** Reads one streamed reply, and makes sense of it once the stream has ended. */
+import type { Settings } from "../config.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attempt } from "../workspace/errors.ts";
 import { sizeOf } from "./context.ts";
@@ -31,6 +32,7 @@ export async function* streamReply(
   body: object,
   sent: Message[],
   { tools, signal }: ModelRequest,
+  protocol: Settings["protocol"],
 ): Working<Reply> {
   trace?.(`POST ${endpoint.base_url}${dialect.chatPath}`, hideKey(JSON.stringify(body), endpoint));
   const draft: Draft = { content: "", calls: [], carried: {} };
@@ -47,12 +49,14 @@ export async function* streamReply(
     if (shown) yield { type: "answer_delta", text: shown };
   }
   if (pieces === 0) draft.finish = "stop"; // empty, which is not the same as cut off
-  // A server can echo the key into any field, and from here on the reply is shown and stored.
-  const json = hideKey(JSON.stringify(draft), endpoint);
-  trace?.("Reply", json);
+  const json = attempt(() => JSON.stringify(draft));
+  if (!json) throw new ServerError("The reply is nested too deeply.", "passing");
+  trace?.("Reply", hideKey(json, endpoint));
   if (draft.usage) yield { type: "usage", usage: draft.usage };
-  const warnings = checkEnding(JSON.parse(json), sizeOf(sent));
-  const { message, text } = messageFrom(JSON.parse(json), tools);
+  const warnings = checkEnding(draft, sizeOf(sent)).map((warning) => hideKey(warning, endpoint));
+  const { message, prose } = messageFrom(draft, tools, protocol);
+  // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
+  const text = hideKey(prose, endpoint);
   const rest = text.startsWith(visible.shown) && text.slice(visible.shown.length);
   if (rest) yield { type: "answer_delta", text: rest };
   for (const warning of warnings) yield { type: "notice", message: warning, isWarning: true };
@@ -97,8 +101,10 @@ function checkEnding(
 function messageFrom(
   draft: Draft,
   tools: readonly Tool[],
-): { message: Message; text: string } {
-  const written = findTextCalls(withoutReasoning(draft.content), tools.map(({ name }) => name));
+  protocol: Settings["protocol"],
+): { message: Message; prose: string } {
+  const offered = tools.map(({ name }) => name);
+  const written = findTextCalls(withoutReasoning(draft.content), offered, protocol);
   const isNative = draft.calls.length > 0;
   const ids = new Set([""]);
   const calls = (isNative ? draft.calls : written.calls).map((call) => {
@@ -113,5 +119,5 @@ function messageFrom(
     ...calls.length > 0 && { calls },
     ...Object.keys(draft.carried).length > 0 && { carried: draft.carried },
   };
-  return { message, text: written.prose };
+  return { message, prose: written.prose };
 }

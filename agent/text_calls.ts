@@ -2,6 +2,7 @@
  * Finds calls in a reply's text: our own `tool: name({…})`, and the forms that models were trained
  * on and that reach us when a server fails to parse them.
  */
+import type { Settings } from "../config.ts";
 import { parseArguments } from "../tools/dispatch.ts";
 import type { ToolCall } from "./messages.ts";
 import { withCodeBlanked } from "./visible.ts";
@@ -28,7 +29,10 @@ const FORMS: Form[] = [
     opening: /<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?(\w+)[^{]{0,30}/y,
     read: jsonArguments,
   },
-  { opening: /(?:<tool_call>|\[TOOL_REQUEST\]|\[TOOL_CALLS\])\s*\[?\s*(?=\{)/y, read: jsonCall },
+  {
+    opening: /(?:<tool_call>|\[TOOL_REQUEST\]|\[TOOL_CALLS\])\s*(?:\[\s*)?(?=\{)/y,
+    read: jsonCall,
+  },
   { opening: /<function=([\w.-]+)>\s*(?=\{)/y, read: jsonArguments },
   {
     opening: /<function=([\w.-]+)>/y,
@@ -38,11 +42,11 @@ const FORMS: Form[] = [
   },
   {
     opening: /<tool_call>([\w.-]+)\s*(?=<)/y,
-    read: tagged(/\s*<arg_key>(\w+)<\/arg_key>\s*<arg_value>(.*?)<\/arg_value>/sy),
+    read: tagged(/\s*<arg_key>(\w+)<\/arg_key>\s*<arg_value>(?:(.*?)<\/arg_value>|.*)/sy),
   },
   {
     opening: /<｜+DSML｜+invoke name="([\w.-]+)">/y,
-    read: tagged(/\s*<｜+DSML｜+parameter name="(\w+)"[^>]*>(.*?)<\/｜+DSML｜+parameter>/sy),
+    read: tagged(/\s*<｜+DSML｜+parameter name="(\w+)"[^>]*>(?:(.*?)<\/｜+DSML｜+parameter>|.*)/sy),
   },
   {
     opening: /(?=\{\s*"(?:name|type|arguments|parameters)"\s*:)/y,
@@ -52,20 +56,30 @@ const FORMS: Form[] = [
 ];
 
 const ANY_OPENING = new RegExp(FORMS.map(({ opening }) => opening.source).join("|"), "gim");
-const WRAPPER_AT_END = /(```\w*|\[|<tool_call>|<｜[^>]*>)$/;
+const WRAPPER_AT_END = /(```\w*|\[|<tool_call>|<｜[^<>]*>)$/;
+const OPENS_WITH_QUOTED_CALL = /^(?:```\w*\s+|`)(?:tool:|[<[{])/i;
 
-/** The calls in `text`, and the prose before them. What follows a call is made up, so it goes. */
+/**
+ * The calls in `text`, and the prose before them. What follows a call is made up, so it goes.
+ * A model with native tools is only quoting a call that it sets as code, unless the `protocol` is
+ * auto and the reply holds nothing else.
+ */
 export function findTextCalls(
   text: string,
   offered: string[],
+  protocol: Settings["protocol"] = "text",
 ): { prose: string; calls: ToolCall[] } {
   const calls: ToolCall[] = [];
   const outsideCode = withCodeBlanked(text);
+  const isAllCalls = OPENS_WITH_QUOTED_CALL.test(text) && !/[^.\s]/.test(outsideCode);
+  const runsQuoted = protocol === "text" || (protocol === "auto" && isAllCalls);
   let [prose, done] = [text, 0];
   for (const { index } of text.matchAll(ANY_OPENING)) {
     // After a backtick in mid-sentence, the model is talking about a call.
     if (index < done || text[index - 1] === "`") continue;
-    const found = readCall(text, index, offered, outsideCode[index] !== text[index]);
+    const isInCode = outsideCode[index] !== text[index];
+    if (isInCode && !runsQuoted && calls.length === 0) continue;
+    const found = readCall(text, index, offered, isInCode);
     if (!found) continue;
     done = found.end;
     if (!found.name) continue;
@@ -114,7 +128,7 @@ function jsonCall(text: string, from: number): Found {
   const call: Record<string, unknown> = Object(parsed.function ?? parsed);
   const args = call.arguments ?? call.parameters ?? "";
   const given = typeof args === "string" ? args : JSON.stringify(args);
-  return { name: String(call.name ?? ""), arguments: given, end };
+  return { name: typeof call.name === "string" ? call.name : "", arguments: given, end };
 }
 
 /** With no arguments, it is only an object that has a name, like a package.json. */
@@ -123,7 +137,7 @@ function bareCall(text: string, from: number): Found {
   return found.arguments ? found : { ...found, name: "" };
 }
 
-/** Reads arguments that stand in tags, each a name and its raw text. */
+/** Reads arguments that stand in tags, each a name and its raw text, if that has an end. */
 function tagged(parameter: RegExp): Form["read"] {
   return (text, from, name) => {
     const pairs: string[][] = [];

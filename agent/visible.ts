@@ -4,11 +4,14 @@
 const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\n{", "```json"];
 const [OPENING, CLOSING] = ["<think>", "</think>"];
 
-const LEADING_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
+const LEADING_REASONING = /\s*<think>.*?(<\/think>|$)/gsy;
 /** A later block starts its own line. Any other opening tag is being talked about. */
 const LATER_REASONING = /(?<=\n)<think>.*?(<\/think>|$)/gs;
 /** Where a template opened the block, only this shows: at an end of its line, or between words. */
 const LONE_CLOSING = /^<\/think>|<\/think>[ \r]*$|(?<=[\p{L}\d.!?。])<\/think> ?(?=[\p{L}\d])/mu;
+/** A fence runs to the line that closes it, or to the end of the text. */
+const FENCE = /^ *(`{3,}|~{3,}(?!~))[^`\n]*\n.*?(?:^ *\1|(?!.))/;
+const CODE = new RegExp(`${FENCE.source}|${/```.*?```|`[^`\n]*`/.source}`, "gms");
 
 export function withoutReasoning(content: string): string {
   let text = content.replace(LEADING_REASONING, "");
@@ -21,16 +24,18 @@ export function withoutReasoning(content: string): string {
     const isInFence = [before, after].every((side) => side.split("```").length % 2 === 0);
     if (!isInFence && !before.includes(OPENING)) text = after;
   }
-  const later = [...withCodeBlanked(text).matchAll(LATER_REASONING)];
-  for (const { index, 0: block } of later.reverse()) {
-    text = text.slice(0, index) + text.slice(index + block.length);
+  let kept = "";
+  let from = 0;
+  for (const { index, 0: block } of withCodeBlanked(text).matchAll(LATER_REASONING)) {
+    kept += text.slice(from, index);
+    from = index + block.length;
   }
-  return text.trim();
+  return (kept + text.slice(from)).trim();
 }
 
 /** `text` at the same length, with its fenced and inline code turned into dots. */
 export function withCodeBlanked(text: string): string {
-  return text.replace(/```.*?```|`[^`\n]*`/gs, (code) => ".".repeat(code.length));
+  return text.replace(CODE, (code) => ".".repeat(code.length));
 }
 
 /** Passes a streamed reply on as it comes. A mark may be split between pieces. */
@@ -47,6 +52,11 @@ export class VisibleText {
 
   /** Takes the next piece, and returns what can now be shown. */
   push(piece: string): string {
+    // With one block of reasoning to a part, the recursion below stays shallow.
+    return piece.split(/(?<=<\/think>)/).map((part) => this.#take(part)).join("");
+  }
+
+  #take(piece: string): string {
     if (this.#state === "held") return "";
     const text = this.#pending + piece;
     if (this.#state === "reasoning") {
@@ -54,7 +64,7 @@ export class VisibleText {
       this.#pending = closing < 0 ? text.slice(-CLOSING.length) : "\n";
       if (closing < 0) return "";
       this.#state = "prose";
-      return this.push(text.slice(closing + CLOSING.length));
+      return this.#take(text.slice(closing + CLOSING.length));
     }
     let at = 0;
     const mayBeMark = (mark: string): boolean => mark.startsWith(text.slice(at, at + mark.length));
@@ -64,6 +74,6 @@ export class VisibleText {
     const visible = this.shown ? text.slice(0, at) : text.slice(0, at).trimStart();
     this.shown += visible;
     if (mark) this.#state = mark === OPENING && !this.shown ? "reasoning" : "held";
-    return mark ? visible + this.push("") : visible;
+    return mark ? visible + this.#take("") : visible;
   }
 }

@@ -7,9 +7,12 @@ const STANDS_FOR_FOLDER = /\/(index|mod|lib|__init__)$/;
 /** An import this long may start with a name that no folder has, as in PHP. */
 const MIN_NAMES_WITH_PREFIX = 3;
 
-/** `use a::{b, c};` and `from a import (b, c)`, on any number of lines. */
+/**
+ * `use a::{b, c};` and `from a import (b, c)`, on any number of lines. The start is repeated for
+ * each name, so its length is bounded.
+ */
 const IMPORT_LIST =
-  /^[ \t]*((?:pub\S* )?use [\w:\\]+(?=\{)|from \S+ import )(\{[^;]{0,3000}\};|\([^)]{0,3000}\)|.*,.*)/gm;
+  /^[ \t]*((?:pub\S{0,99} )?use [\w:\\]{1,200}(?=\{)|from \S{1,200} import )(\{[^;]{0,3000}\};|\([^)]{0,3000}\)|.*,.*)/gm;
 const NAMESPACE = /^(?:package|namespace) ([\w.]+)/m;
 
 /** What a file imports, as it is written. */

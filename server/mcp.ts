@@ -45,7 +45,7 @@ export class McpServer {
   async receive(line: string): Promise<object | undefined> {
     const parsed = attempt(() => JSON.parse(line));
     if (parsed === undefined) {
-      return refusal(null, new RpcError(CODES.parse, "The line is not JSON."));
+      return refusal(undefined, new RpcError(CODES.parse, "The line is not JSON."));
     }
     if (!Array.isArray(parsed) || parsed.length === 0) return await this.#handle(parsed);
     const replies = (await Promise.all(parsed.map((one) => this.#handle(one)))).filter(Boolean);
@@ -54,11 +54,11 @@ export class McpServer {
 
   async #handle(message: unknown): Promise<object | undefined> {
     const { jsonrpc, id, method, params, result, error } = Object(message);
-    const hasId = typeof id === "string" || typeof id === "number";
+    const hasId = typeof id === "string" || Number.isFinite(id);
     if (method === undefined && (result || error)) return; // a reply, though we ask nothing
     if (jsonrpc !== "2.0" || typeof method !== "string" || (id !== undefined && !hasId)) {
       return refusal(
-        hasId ? id : null,
+        hasId ? id : undefined,
         new RpcError(CODES.request, "This is no JSON-RPC request."),
       );
     }
@@ -89,7 +89,7 @@ export class McpServer {
     if (!requested && (this.#isInitialized || !/^(tools|server)\//.test(method))) {
       return await this.#serveTools(method, params, signal);
     }
-    if (requested && requested !== STATELESS_REVISION) {
+    if (typeof requested === "string" && requested !== STATELESS_REVISION) {
       const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested };
       throw new RpcError(
         CODES.revision,
@@ -97,7 +97,7 @@ export class McpServer {
         data,
       );
     }
-    if (!requested || !meta[`${META}clientCapabilities`]) {
+    if (requested !== STATELESS_REVISION || !meta[`${META}clientCapabilities`]) {
       throw new RpcError(
         CODES.params,
         "Send initialize first, or the protocol version and capabilities in _meta.",
@@ -117,6 +117,7 @@ export class McpServer {
     const tools: Tool[] = [...READ_TOOLS, proposePatch(), verifyCitations];
     if (method === "tools/list") return { tools: tools.map(describe) };
     if (method !== "tools/call") throw new RpcError(CODES.method, `There is no method ${method}.`);
+    if (typeof params.name !== "string") throw new RpcError(CODES.params, "Name a tool.");
     const name = tools.find(({ name }) => name === params.name)?.name;
     if (!name) throw new RpcError(CODES.params, `There is no tool named ${params.name}.`);
     const call = { name, arguments: JSON.stringify(params.arguments ?? {}) };
@@ -131,6 +132,7 @@ function describe(tool: Tool): object {
   return { name, description, inputSchema: schemaOf(tool), annotations: { readOnlyHint: true } };
 }
 
+/** Where the request has no usable id, the reply has none: MCP's schemas reject null. */
 function refusal(id: unknown, error: unknown): object {
   const { code = CODES.internal, data } = error instanceof RpcError
     ? error

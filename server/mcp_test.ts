@@ -37,7 +37,7 @@ Deno.test("after a handshake it serves the read-only tools, and goes on past bad
   assertEquals(replies[2].result.tools[0].inputSchema.required, ["query"]);
   assertEquals(replies[4].result.content, [{ type: "text", text: "a.ts:1\n1| retry\x1b\u2028" }]);
   assertEquals(replies[5].result.isError, true);
-  assertEquals([null, 6, 7, 8].map((id) => replies[id].error.code), [
+  assertEquals([undefined, 6, 7, 8].map((id) => replies[id].error.code), [
     -32700,
     -32602,
     -32601,
@@ -66,4 +66,23 @@ Deno.test("the 2026-07-28 revision needs no handshake, and a cancelled call gets
   assertMatch(replies[3].result.content[0].text, /^a.ts:1/);
   assertEquals([replies[4].error.code, replies[4].error.data.requested], [-32022, "2030-01-01"]);
   assertEquals([replies[5].error.code, replies[6]], [-32602, undefined]);
+});
+
+Deno.test("a deeply nested version, id, name or argument is refused, and it goes on", async () => {
+  const deep = "[".repeat(50_000) + "]".repeat(50_000);
+  const nested = [
+    rpc(1, "tools/list", { _meta: meta("DEEP") }),
+    rpc("DEEP", "ping"),
+    rpc(2, "tools/call", { name: "DEEP", _meta: meta() }),
+    rpc(3, "tools/call", { ...SEARCH, arguments: { query: "DEEP" }, _meta: meta() }),
+  ].map((message) => JSON.stringify(message).replace('"DEEP"', deep));
+  const replies = await exchange(...nested, rpc(4, "ping"));
+  assertEquals([1, undefined, 2].map((id) => replies[id].error.code), [-32602, -32600, -32602]);
+  assertEquals(Boolean(replies[3].error ?? replies[3].result.isError), true);
+  assertEquals(replies[4].result, {});
+});
+
+Deno.test("no reply has a null id", async () => {
+  const endless = '{"jsonrpc":"2.0","id":1e999,"method":"ping"}';
+  assertEquals(Object.keys(await exchange("{broken", rpc(null, "ping"), endless)), ["undefined"]);
 });
