@@ -4,10 +4,10 @@
  *
  * @module
  */
-import { CitationCheck } from "./agent/citations.ts";
+import { CitationCheck, unplacedWarning } from "./agent/citations.ts";
 import { faultsIn, isImprovement, repairRequest } from "./agent/repair.ts";
 import { Seen } from "./agent/seen.ts";
-import type { Answer, Working } from "./agent/events.ts";
+import { type Answer, withWarningEvents, type Working } from "./agent/events.ts";
 import { bestHits } from "./agent/hits.ts";
 import { fill, type Message } from "./agent/messages.ts";
 import type { Model } from "./agent/model.ts";
@@ -22,6 +22,7 @@ import useToolsPrompt from "./prompts/use_tools.md" with { type: "text" };
 import type { CodeIndex } from "./rag.ts";
 import { READ_TOOLS, type Tool } from "./tools.ts";
 import { failed, parseArguments, runTool } from "./tools/dispatch.ts";
+import { warn } from "./workspace/warnings.ts";
 import { clip } from "./workspace/text.ts";
 import { Failure, messageOf } from "./workspace/errors.ts";
 
@@ -51,6 +52,8 @@ export interface AgentOptions {
   transcript?: Message[];
   /** @internal The lines that the model was shown so far. */
   seen?: Seen;
+  /** Asked when the steps have run out. If it says yes, the model gets as many again. */
+  mayGoOn?: (steps: number) => Promise<boolean>;
   signal?: AbortSignal;
 }
 
@@ -61,6 +64,7 @@ interface Run extends AgentOptions {
   transcript: Message[];
   seen: Seen;
   steps: number;
+  stepLimit: number;
   repeats: number;
   /** Set once more tools would not help. */
   mustAnswer?: boolean;
@@ -69,10 +73,14 @@ interface Run extends AgentOptions {
 }
 
 /** Answers one question. The last event is the `answer`. */
-export async function* runAgent(question: string, options: AgentOptions): Working<Answer> {
+export function runAgent(question: string, options: AgentOptions): Working<Answer> {
+  return withWarningEvents(answerQuestion(question, options));
+}
+
+async function* answerQuestion(question: string, options: AgentOptions): Working<Answer> {
   const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen() } = options;
   const { maxSteps = index.workspace.settings.max_steps } = options;
-  const progress = { steps: 0, repeats: 0, outcomes: new Set<string>() };
+  const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
   const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
 
   await model.prepare(run.signal);
@@ -90,6 +98,7 @@ export async function* runAgent(question: string, options: AgentOptions): Workin
 
   let answer = (triesFirst ? yield* firstTry(run, hits.outline) : undefined) ?? (yield* loop(run));
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
+  answer.unplaced.map(unplacedWarning).forEach(warn);
   yield { type: "answer", ...answer };
   return answer;
 }
@@ -108,7 +117,9 @@ async function* firstTry(run: Run, outline: string): Working<Answer | undefined>
   if (reply.message.calls) return void (yield* act(run, reply));
   const { text } = reply;
   if (text) transcript.push({ role: "assistant", content: text, carried: reply.message.carried });
-  if (text && !CANNOT_TELL.test(text)) return await checked(run, text);
+  if (text && !CANNOT_TELL.test(text)) {
+    return { ...await checked(run, text), isCutShort: reply.isCut };
+  }
   if (outline) transcript.push({ role: "material", content: outline });
   transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
 }
@@ -121,7 +132,12 @@ async function* loop(run: Run): Working<Answer> {
   const system: Message = { role: "system", content, pinned: true };
   while (true) {
     signal?.throwIfAborted();
-    const mayCall = run.steps < run.maxSteps && !run.mustAnswer;
+    if (run.steps === run.stepLimit && await run.mayGoOn?.(run.steps)) {
+      run.stepLimit += run.maxSteps;
+    }
+    const mayCall = run.steps < run.stepLimit && !run.mustAnswer;
+    const isForced = tools.length > 0 &&
+      (run.steps === run.stepLimit || run.repeats >= MAX_REPEATS);
     run.steps++;
     if (!mayCall && tools.length > 0) {
       transcript.push({ role: "user", content: fill(lastStepPrompt) });
@@ -140,7 +156,8 @@ async function* loop(run: Run): Working<Answer> {
     // What comes before a call, and cites nothing, only announces that call.
     if (text && (!calls || answer.references.some(({ origin }) => origin === "model"))) {
       transcript.push({ role: "assistant", content: text, carried });
-      return answer;
+      if (isForced) warn(forcedWarning(run));
+      return { ...answer, isCutShort: isForced || reply.isCut };
     }
     if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
     run.mustAnswer = true; // an empty reply gets one plain request for the answer
@@ -150,14 +167,17 @@ async function* loop(run: Run): Working<Answer> {
 /** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers insist. */
 async function* act(run: Run, { message, isCut }: Reply): Working<void> {
   const { index, tools, transcript, outcomes, signal } = run;
-  const calls = message.calls!.slice(0, MAX_CALLS_PER_STEP);
-  transcript.push({ ...message, calls });
+  const { calls = [] } = message;
+  transcript.push(message);
+  const tooMany =
+    `Only ${MAX_CALLS_PER_STEP} calls of one reply are run, so the rest must be made again.`;
+  if (calls.length > MAX_CALLS_PER_STEP) warn(tooMany);
   const outcomesBefore = outcomes.size;
-  for (const call of calls) {
+  for (const [at, call] of calls.entries()) {
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
-    const { image, ...result } = isCut
-      ? failed(fill(cutCallPrompt))
+    const { image, ...result } = isCut || at >= MAX_CALLS_PER_STEP
+      ? failed(isCut ? fill(cutCallPrompt) : tooMany)
       : await runTool(tools, call, { index, signal });
 
     const outcome = JSON.stringify([summary, result.text]);
@@ -176,6 +196,13 @@ async function* act(run: Run, { message, isCut }: Reply): Working<void> {
   if (run.repeats === MAX_REPEATS) run.mustAnswer = true;
 }
 
+function forcedWarning({ repeats, stepLimit }: Run): string {
+  const cause = repeats >= MAX_REPEATS
+    ? "The model kept repeating its calls"
+    : `The limit of ${stepLimit} steps was reached (--max-steps raises it)`;
+  return `${cause}, so it had to stop. Its answer or its edits may be incomplete.`;
+}
+
 async function checked({ index, seen, question }: Run, text: string): Promise<Answer> {
   return { text, ...await new CitationCheck(index, seen, question).check(text) };
 }
@@ -188,10 +215,12 @@ async function* repair(run: Run, first: Answer): Working<Answer> {
   yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
   try {
     const second = yield* loop(run);
-    return isImprovement(second, first) ? second : first;
+    return isImprovement(second, first)
+      ? { ...second, isCutShort: first.isCutShort || second.isCutShort }
+      : first;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    yield { type: "notice", message: `The repair failed. ${messageOf(error)}` };
+    warn(`The repair failed. ${messageOf(error)}`);
     return first;
   }
 }

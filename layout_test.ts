@@ -6,8 +6,8 @@ const TIERS = ["main", "cli", "server", "agent", "tools", "rag", "workspace", "c
 const { workspace } = openIndex(import.meta.dirname);
 const tierOf = (path) => TIERS.indexOf(path.split(/[/.]/)[0]);
 
-Deno.test("imports run one way", () => {
-  const product = mapFiles(workspace).filter(({ path }) =>
+Deno.test("imports run one way", async () => {
+  const product = (await mapFiles(workspace)).filter(({ path }) =>
     tierOf(path) >= 0 && !path.endsWith("_test.ts")
   );
   const upward = product.flatMap(({ path, imports }) => {

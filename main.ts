@@ -1,10 +1,11 @@
 /** Arguments -> command -> exit code. A command's code is loaded only when it runs. */
-import { type Command, parseCommandLine } from "./cli/arguments.ts";
+import { type Command, parseCommandLine, warnOfForeignFlags } from "./cli/arguments.ts";
 import help from "./cli/help.txt" with { type: "text" };
-import { Invocation, openRepository } from "./cli/invocation.ts";
+import { hearWarning, Invocation, openRepository } from "./cli/invocation.ts";
 import { note, print, red } from "./cli/terminal.ts";
 import { VERSION } from "./config.ts";
 import { Failure, Interrupted, messageOf, UsageError } from "./workspace/errors.ts";
+import { onWarning } from "./workspace/warnings.ts";
 import { nearest } from "./workspace/nearest.ts";
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
@@ -37,7 +38,8 @@ async function run(args: string[]): Promise<number> {
   else if (flags.version) print(`ibid ${VERSION}`);
   else {
     const command = await commandNamed(name);
-    const index = await openRepository(flags.C ?? ".", flags);
+    const index = await openRepository(flags.C ?? ".", flags, name === "config");
+    warnOfForeignFlags(name, flags);
     return await command(new Invocation(name, operands, flags, index)) ?? 0;
   }
   return 0;
@@ -59,7 +61,7 @@ function isExpected(error: unknown): boolean {
 
 if (import.meta.main) {
   try {
-    Deno.exit(await run(Deno.args));
+    Deno.exit(await onWarning(hearWarning, () => run(Deno.args)));
   } catch (error) {
     if (error instanceof Interrupted) Deno.exit(130);
     note(`${red("ibid:")} ${isExpected(error) ? messageOf(error) : (error as Error).stack}`);

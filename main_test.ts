@@ -34,7 +34,7 @@ Deno.test("search, find and tree work from another folder", async () => {
     (await ibid(elsewhere, ["-C", repo.root, "--json", ...args])).json;
   assertEquals((await json("search", "retry demo", "-k", "1")).results.length, 1);
   const match = { path: "src/retry.ts", start_line: 2, end_line: 2, snippet: "  return 3;" };
-  assertEquals(await json("find", "3"), { results: [match] });
+  assertEquals(await json("find", "3"), { results: [match], warnings: [] });
   assertEquals((await ibid(repo, ["tree"])).out, "README.md\nsrc/\n  retry.ts\n2 files\n");
   assertEquals((await ibid(elsewhere, ["search", "x"])).out, "Nothing matches in 0 files.\n");
 });
@@ -102,7 +102,7 @@ Deno.test("bad input gets a short message with its cause, and the right exit cod
       allow: ["--allow-read", "--allow-net=127.0.0.1"],
     });
     assertStringIncludes(err, cause);
-    assertEquals([code, out, err.trim().split("\n").length <= 2], [expected, "", true], err);
+    assertEquals([code, out, err.trim().split("\n").length <= 3], [expected, "", true], err);
   }
 });
 

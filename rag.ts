@@ -7,6 +7,7 @@ import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import { CodeIndex } from "./rag/index.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
+export { onWarning } from "./workspace/warnings.ts";
 export type { Settings } from "./config.ts";
 export type { CodeIndex, Hit, SearchOptions } from "./rag/index.ts";
 

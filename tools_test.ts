@@ -67,7 +67,7 @@ Deno.test("list_files groups by folder when there are too many to list", async (
   assertStringIncludes(await callTool(repo, "list_files", {}), "src/ (251 files)\nsrcs/a.md");
   assertStringIncludes(
     await callTool(repo, "list_files", { path: "src/gen" }),
-    "[50 more not shown.",
+    "[50 more entries are not listed.",
   );
   assertEquals(await callTool(repo, "list_files", { path: "src", glob: "*.md" }), "src/说明 一.md");
 });

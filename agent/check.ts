@@ -5,6 +5,7 @@ import type { Approver } from "../tools/approval.ts";
 import { execute, wordsOf } from "../tools/command.ts";
 import { attempt, Failure } from "../workspace/errors.ts";
 import { mayRun } from "../workspace/programs.ts";
+import { warn } from "../workspace/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Working } from "./events.ts";
 import { fill } from "./messages.ts";
@@ -12,7 +13,7 @@ import { fill } from "./messages.ts";
 /** `options` are those of the turn so far, so that a repair goes on from its transcript. */
 export async function* checkAndRepair(options: AgentOptions, approve: Approver): Working<void> {
   const { index, index: { workspace }, signal } = options;
-  const command = workspace.settings.check ?? (yield* approvedGuess(workspace, approve));
+  const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
   if (!command) return;
   for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
     yield { type: "tool_start", name: "check", arguments: { command } };
@@ -29,16 +30,16 @@ export async function* checkAndRepair(options: AgentOptions, approve: Approver):
       yield* runAgent(request, { ...options, material: result.output });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      yield { type: "notice", message: `The repair failed. ${error.message}` };
+      warn(`The repair failed. ${error.message}`);
       repairsLeft = 0; // it may have edited first, so the check runs once more
     }
   }
 }
 
-async function* approvedGuess(
+async function approvedGuess(
   workspace: Workspace,
   approve: Approver,
-): Working<string | undefined> {
+): Promise<string | undefined> {
   const guess = workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
     return attempt(() => workspace.readText(file))?.includes(holding);
   });
@@ -48,5 +49,5 @@ async function* approvedGuess(
   const action = `Check the edits with "${command}", going by ${file}`;
   if (mayRun(program) && (await approve({ kind: "guess", action })).approved) return command;
   const flag = mayRun(program) ? "" : `, and run Deno with --allow-run=${program}`;
-  yield { type: "notice", message: `The edits were not checked. Add --check "${command}"${flag}.` };
+  warn(`The edits were not checked. Add --check "${command}"${flag}.`);
 }

@@ -3,11 +3,19 @@ import type { NumberedLine } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import { Source } from "../rag/source.ts";
 import { attempt } from "../workspace/errors.ts";
-import { type Claim, claimsIn, type Term, termOf } from "./claims.ts";
+import {
+  type Claim,
+  claimsIn,
+  type Clause,
+  clausesOf,
+  leadsIn,
+  type Term,
+  termOf,
+} from "./claims.ts";
 import { type Citation, findCitations, type Span } from "./find_citations.ts";
 import { Lines } from "./lines.ts";
 import type { Seen } from "./seen.ts";
-import { Cited, lackingTerms } from "./support.ts";
+import { Cited, findingOn, isOnSubject, type Setting } from "./support.ts";
 
 export interface Reference {
   path: string;
@@ -45,6 +53,8 @@ export interface Checked {
 /** The longest reference that ibid adds for a claim that cites nothing. */
 const MAX_FOUND_LINES = 12;
 const MAX_FILES_SEARCHED = 40;
+/** How far a claim looks to either side, so that a check takes time in proportion to its text. */
+const MAX_NEIGHBOURS = 8;
 
 /** Whether a reference gets a tick. */
 export function isTicked({ status, support }: Reference): boolean {
@@ -66,6 +76,10 @@ export function unplacedWarning(written: string): string {
   return `No file can be found for "${written}", so it is not checked.`;
 }
 
+export function isUnplacedWarning(warning: string): boolean {
+  return warning.startsWith(unplacedWarning("\0").split("\0")[0]);
+}
+
 /** One check of one text. Without `seen`, no model was shown anything, as for `ibid verify`. */
 export class CitationCheck {
   readonly #versions = new Map<string, Source[]>();
@@ -81,6 +95,7 @@ export class CitationCheck {
 
   async check(text: string): Promise<Checked> {
     const { workspace } = this.index;
+    await this.index.ready();
     const known = [...this.seen?.paths ?? [], ...workspace.lastListed().map(({ path }) => path)];
     const found = findCitations(text, known);
     const citations: Citation[] = [];
@@ -95,14 +110,17 @@ export class CitationCheck {
     const claims = claimsIn(text, all);
     for (const citation of citations) this.#add(citation, "model").spans.push(citation.span);
 
-    const isNamedElsewhere = this.#namesBorneOut(claims);
-    let uncited: Claim[] = [];
-    for (const claim of claims) {
-      uncited = uncited[0]?.paragraph === claim.paragraph ? uncited : [];
-      if (claim.citations.length === 0) uncited.push(claim);
-      else {
-        await this.#judge(claim, uncited, isNamedElsewhere);
-        uncited = [];
+    const setting = this.#settingOf(claims);
+    for (const paragraph of Map.groupBy(claims, ({ paragraph }) => paragraph).values()) {
+      // A citation also speaks for the sentences that lead up to it, and for a list that it opens.
+      let start = 0;
+      for (const [at, claim] of paragraph.entries()) {
+        if (claim.citations.length === 0) continue;
+        const rest = leadsIn(claim) ? paragraph.slice(at + 1, at + MAX_NEIGHBOURS) : [];
+        const end = rest.findIndex(({ citations }) => citations.length > 0);
+        const before = paragraph.slice(Math.max(start, at - MAX_NEIGHBOURS), at);
+        await this.#judge(claim, before, end < 0 ? rest : rest.slice(0, end), setting);
+        start = at + 1;
       }
     }
     for (const claim of this.seen ? claims : []) {
@@ -123,50 +141,67 @@ export class CitationCheck {
     });
   }
 
-  /** `before` has the sentences that lead up to the claim in its paragraph, and cite nothing. */
-  async #judge(
-    claim: Claim,
-    before: Claim[],
-    isNamedElsewhere: (term: Term) => boolean,
-  ): Promise<void> {
-    const parts = claim.citations.flatMap((citation) => {
-      const cited = this.#linesOf(citation);
-      return cited ? { citation, cited } : [];
-    });
-    const all = parts.map(({ cited }) => cited);
-    const isExcused = (term: Term): boolean =>
-      this.#question.find(term) !== undefined || isNamedElsewhere(term) || this.#isFileName(term);
-
-    // A bare "See a.ts:3." cites for the sentence before it. Otherwise that sentence may rest on other
-    // lines, so it is held against these only for a term that the model was shown nowhere.
+  /** `before` and `after` are the claim's neighbours that cite nothing themselves. */
+  async #judge(claim: Claim, before: Claim[], after: Claim[], setting: Setting): Promise<void> {
+    // A bare "See a.ts:3." cites for the sentence before it.
     const isBare = claim.terms.length === 0 && claim.text.split(/\p{L}+/u).length < 6;
-    const terms = isBare ? before.at(-1)?.terms ?? [] : claim.terms;
-    // A sentence with no terms of its own goes on with the subject of the one before it.
-    const lacking = terms.some(({ isOptional }) => !isOptional)
-      ? lackingTerms({ ...claim, terms }, all, isExcused)
-      : lackingTerms(
-        { ...claim, terms: [...before.at(-1)?.terms ?? [], ...terms] },
-        all,
-        () => true,
-      );
-    const earlier = before.flatMap((one) => one.terms);
-    for (const term of this.seen ? earlier : []) {
-      if (term.isOptional || isExcused(term) || all.some((one) => one.holds(term))) continue;
-      const shown = await this.#shownPassages();
-      if (!shown.some((one) => one.own.find(term) || one.isEnclosedBy(term))) lacking.push(term);
-    }
+    const clauses = clausesOf(isBare ? { ...claim, terms: before.at(-1)?.terms ?? [] } : claim);
+    const linesOf = (clauses: Clause[]): Cited[] =>
+      clauses.flatMap(({ citations }) => citations.slice(0, MAX_NEIGHBOURS))
+        .flatMap((citation) => this.#linesOf(citation) ?? []);
 
-    // A term belongs to the first citation after it, or else to the last one.
-    const last = claim.citations.at(-1);
-    const byCitation = Map.groupBy(lacking, (term) => {
-      return claim.citations.slice(0, 50).find(({ span }) => span[0] > term.offset) ?? last;
-    });
-    for (const { citation, cited } of parts) {
-      const held = [...terms, ...earlier].filter((term) =>
-        cited.holds(term) || cited.isEnclosedBy(term)
-      );
-      this.#setSupport(this.#add(citation, "model"), cited, held, byCitation.get(citation) ?? []);
+    for (const [at, { citations, terms }] of clauses.entries()) {
+      const own = linesOf([clauses[at]]);
+      const others = linesOf(clauses.slice(Math.max(0, at - MAX_NEIGHBOURS), at + MAX_NEIGHBOURS));
+      const findings = new Map(terms.map((term) => [term, findingOn(term, own, others, setting)]));
+      const neighbours = [...at === 0 ? before : [], ...at === clauses.length - 1 ? after : []];
+      for (
+        const term of neighbours.flatMap((one) => one.terms).filter((one) => !findings.has(one))
+      ) {
+        // A neighbour may rest on other lines, so it fails only for what the model was shown nowhere.
+        const finding = findingOn(term, others, [], setting);
+        const isInvented = finding === "lacking" && term.kind !== "code" &&
+          !await this.#wasShownAnywhere(term);
+        findings.set(term, finding === "held" || isInvented ? finding : "excused");
+      }
+      const by = Map.groupBy(findings.keys(), (term) => findings.get(term)!);
+      // Where all terms are excused, the lines must at least share the claim's words.
+      const isAdrift = !by.has("held") && clauses.length === 1 && !isOnSubject(claim, own);
+      const adrift = isAdrift
+        ? [...findings.keys()].filter((term) => !term.isOptional && !term.isHedged)
+        : [];
+      // Values that only another citation of the sentence has, where these lines have none, are swapped.
+      const swapped = by.has("held")
+        ? []
+        : (by.get("doubtful") ?? []).filter((term) =>
+          !term.isHedged && others.some((one) => one.holds(term))
+        );
+      const lacking = by.get("lacking") ?? (swapped.length > 0 ? swapped : undefined) ??
+        adrift.filter((term) => !this.#isFileName(term));
+      for (const citation of citations) {
+        const cited = this.#linesOf(citation);
+        if (!cited) continue;
+        const candidates = [
+          ...findings.keys(),
+          ...clauses.length < MAX_NEIGHBOURS ? claim.terms : [],
+        ];
+        const held = by.has("doubtful")
+          ? []
+          : candidates.filter((term) => cited.holds(term) || cited.isEnclosedBy(term));
+        this.#setSupport(
+          this.#add(citation, "model"),
+          cited,
+          held,
+          citation === citations.at(-1) ? lacking : [],
+        );
+      }
     }
+  }
+
+  /** Where no model was shown anything, a neighbour's terms are given the benefit of the doubt. */
+  async #wasShownAnywhere(term: Term): Promise<boolean> {
+    const shown = await this.#shownPassages();
+    return !this.seen || shown.some((one) => one.own.find(term) || one.isEnclosedBy(term));
   }
 
   /** Adds a reference for a claim that has none, if its terms all stand together in shown lines. */
@@ -273,16 +308,21 @@ export class CitationCheck {
     return this.#shown = passages;
   }
 
-  /** A name that one citation of the answer bears out may be used in a claim about other lines. */
-  #namesBorneOut(claims: Claim[]): (term: Term) => boolean {
-    const names = new Set(claims.flatMap(({ terms, citations }) => {
-      const cited = citations.flatMap((citation) => this.#linesOf(citation) ?? []);
-      return terms.filter((term) => {
-        return term.kind === "name" &&
-          cited.some((one) => one.holds(term) || one.isEnclosedBy(term));
-      }).map(({ text }) => text);
-    }));
-    return (term) => term.kind === "name" && names.has(term.text);
+  #settingOf(claims: Claim[]): Setting {
+    const names = new Set(
+      claims.flatMap(clausesOf).flatMap(({ terms, citations }) => {
+        const cited = citations.slice(0, MAX_NEIGHBOURS).flatMap((one) => this.#linesOf(one) ?? []);
+        return terms.filter((term) => {
+          return term.kind === "name" &&
+            cited.some((one) => one.holds(term) || one.isEnclosedBy(term));
+        }).map(({ text }) => text);
+      }),
+    );
+    return {
+      isInQuestion: (term) => this.#question.find(term) !== undefined,
+      isIntroduced: (term) =>
+        (term.kind === "name" && names.has(term.text)) || this.#isFileName(term),
+    };
   }
 
   /** A file's name says where to look, and is no claim about its text. */

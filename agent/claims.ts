@@ -10,6 +10,8 @@ export interface Term {
   quantity?: Quantity;
   /** An optional term counts if the lines have it, and is not missed if they do not. */
   isOptional: boolean;
+  /** An example, advice or a derived value. If the lines lack it, there is no tick and no alarm. */
+  isHedged?: boolean;
   /** Where it stands in the answer. */
   offset: number;
 }
@@ -45,31 +47,34 @@ const LIKE_VALUE = /\w[-./#]\w|[A-Z]{2}|[a-z]\d|^(?:null|nil|None)$/;
 const MEDIA_TYPE = /^(?:application|text|image|multipart)\//;
 /** These are spelled like code, and are only the names of things in the world. */
 const PROPER_NAME =
-  /^(?:(?:Java|Type|ECMA)Script|Git(?:Hub|Lab)|WebSockets?|(?:mac|i|Open|Free)(?:OS|SSL|BSD|AI|API)|(?:My|Postgre|No)SQL|SQLite|PyPI|OAuth2?|GraphQL|CPython|NumPy|[KMG]iB|kB|NaN|[A-Z]+s|IPv[46]|gRPC|README|camelCase|snake_case|PascalCase)$/;
+  /^(?:(?:Java|Type|ECMA)Script|Git(?:Hub|Lab)|WebSockets?|(?:mac|i|Open|Free)(?:OS|SSL|BSD|AI|API)|(?:My|Postgre|No)SQL|SQLite|PyPI|OAuth2?|GraphQL|CPython|NumPy|[KMG]iB|kB|NaN|[A-Z]+s|IPv[46]|gRPC|JSDoc|README|camelCase|snake_case|PascalCase)$/;
 /** Code says these in many ways, such as a bare `return` or a `!`. */
 const IMPLIED =
   /^(?:null|none|nil|undefined|true|false|self|this|new|return|await|async|if|else|for|in|is|not|and|or|try|catch|except|finally|break|continue|const|let|var|def|fn|func|function|class|str|string|int|bool|boolean|dict|list|void)$/i;
 
-/** The term after one of these is not said to be in the lines: it is absent, an example, or gone. */
-const DISCLAIMERS = [
-  "not|no|never|without|nor|neither|unlike|instead of|rather than|lacks?",
-  "such as|like|say|for (?:example|instance),?|e\\.g\\.,?",
-  "was|previously|formerly|renamed|replaced|removed|deleted|changed",
-  "step|item|option|these|those|all",
-];
-const SMALL_WORDS =
-  "an?|the|any|calls?|calling|uses?|using|checks?|set|have|raise|throw|return|for|to";
-const DISCLAIMS_NEXT = new RegExp(
-  `(?:\\b(?:${DISCLAIMERS.join("|")})|n['’]t|不是|而非|没有) ?(?:(?:${SMALL_WORDS}) ){0,2}` +
-    `(?:\ue001+(?:,|,? or|,? and) )*[*(]*$`,
+/** Up to the end of its clause, what follows one of these is said to be absent, or gone. */
+const DENIAL = new RegExp(
+  "(?:\\b(?:not|never|without|nor|neither|unlike|instead of|rather than|lacks?|missing|previously|" +
+    "formerly|used to|(?:down|up) from|(?<!\\b(?:is|are) )(?:(?<=\\(|, )was|renamed|replaced|removed|dropped|deleted|changed))\\b|" +
+    "\\bno (?!more|longer than)|n['’]t|不是|而非|没有|未)" +
+    "(?:(?! (?:but|and|so|to|with|because|when|if|unless) )[^,;:()，]){0,40}$",
   "i",
 );
-/** The rest of a sentence after one of these is advice, and not a report on the code. */
-const DISCLAIMS_REST =
-  /\b(?:should|could|would|might|consider|(?:I|we) (?:suggest|recommend)|to fix|fix(?=\W*:)|you can)\b|例如|建议/i;
-const IS_REPLACED = /^[`"']? (?:to|with|→|->) /;
+/** The rest of a sentence after one of these is advice, an example or a sum, and no report on code. */
+const HEDGE = new RegExp(
+  "\\b(?:should|could|would|might|consider|(?:I|we) (?:suggest|recommend)|to fix|fix(?=\\W*:)|you can|" +
+    "such as|like|for (?:example|instance)|therefore|so(?= (?:an?|with|the [^ ]+ (?:is|becomes)) ))\\b|" +
+    "\\b(?:e\\.g|i\\.e)\\.|例如|比如|建议|即",
+  "i",
+);
+/** A sentence that opens so works through an example. */
+const SUPPOSITION = /^\W*(?:with|for an?|given|passing|say|suppose|I|so)\b/i;
+/** Counts, addresses and formulas are the writer's own. */
+const BEFORE_COUNT = /(?:\b(?:step|item|these|those|all)|[分共第]) ?$/i;
+const OWN_VALUE = /^\W*(?:O\(|\d+\.\d+\.\d+\.\d)|example\.(?:com|org)|user:pass/;
+const IS_REPLACED = /^ (?:→|->) /;
 const NOT_A_QUOTATION = /^(?:sh|bash|shell|console|diff|text|txt|mermaid|output)$/i;
-const INTRODUCES_EXAMPLE = /\b(?:example|usage|instead|change|replace|add|use it|call it|write)\b/i;
+const INTRODUCES_EXAMPLE = /\b(?:example|usage|instead|change|replace|add|use it|call it|write) /i;
 
 /** `citations` are those of `answer`, in order. */
 export function claimsIn(answer: string, citations: Citation[]): Claim[] {
@@ -107,7 +112,8 @@ export function claimsIn(answer: string, citations: Citation[]): Claim[] {
       if (own && fence.owner?.citations.length === 0) fence.owner = own;
     } else {
       const isRow = /^\s*\|/.test(line);
-      const standsAlone = isRow || /^\s*(#{1,6} |$)/.test(line);
+      const standsAlone = isRow || /^\s*#{1,6} /.test(line) ||
+        (!line.trim() && !leadsIn(claims.at(-1)));
       if (standsAlone) paragraph++;
       for (
         const [start, end] of isRow
@@ -122,6 +128,11 @@ export function claimsIn(answer: string, citations: Citation[]): Claim[] {
     offset += line.length + 1;
   }
   return claims;
+}
+
+/** Whether a claim ends with a colon, and so speaks for the list or the code that follows it. */
+export function leadsIn(claim?: Claim): boolean {
+  return /[:：]\**\s*$/.test(claim?.text.slice(-10) ?? "");
 }
 
 /** The lines of a text, where a paragraph that is wrapped over several counts as one. */
@@ -166,7 +177,7 @@ function sentencesIn(line: string): Span[] {
 /** A code block quotes the lines that the claim before it cites, unless it is a proposal. */
 function isQuotedBy(claim: Claim | undefined, language: string): boolean {
   if (!claim || NOT_A_QUOTATION.test(language)) return false;
-  return !DISCLAIMS_REST.test(claim.text) && !INTRODUCES_EXAMPLE.test(claim.text);
+  return !HEDGE.test(claim.text) && !INTRODUCES_EXAMPLE.test(claim.text);
 }
 
 /** A model that quotes code adds comments and line numbers of its own, and leaves parts out. */
@@ -178,18 +189,26 @@ function termsOfCodeLine(line: string, offset: number): Term[] {
 
 function termsIn(sentence: string, start: number): Term[] {
   const terms: Term[] = [];
-  const quotes = sentence.replace(/\]\([^)\ue000]*\)|https?:\/\/[^\s`"]+(?=\s|$)/g, blanked);
+  const quotes = sentence.replace(/\]\([^)\ue000]{0,300}\)|https?:\/\/[^\s`"]+(?=\s|$)/g, blanked);
   const prose = quotes.replace(CODE_OR_QUOTE, blanked);
-  const disclaimer = prose.search(DISCLAIMS_REST);
+  const hedge = SUPPOSITION.test(prose) ? 0 : prose.search(HEDGE);
 
   function add(at: number, length: number, found: Omit<Term, "offset">[]): void {
     const before = prose.slice(Math.max(0, at - 80), at);
-    const isDisclaimed = (disclaimer >= 0 && disclaimer < at) || DISCLAIMS_NEXT.test(before) ||
-      (/\bfrom $/.test(before) &&
-        /chang|rais|lower|updat|renam|[ie]creas/i.test(prose.slice(0, 500)) &&
-        IS_REPLACED.test(sentence.slice(at + length, at + length + 8)));
+    const isDenied = DENIAL.test(before) ||
+      IS_REPLACED.test(sentence.slice(at + length, at + length + 4));
+    const isHedged = (hedge >= 0 && hedge <= at) || BEFORE_COUNT.test(before) ||
+      OWN_VALUE.test(sentence.slice(Math.max(0, at - 1), at + length + 8)) ||
+      /^ (?:lines?|files?|tests?) (?:changed|added|removed|pass)/.test(
+        sentence.slice(at + length, at + length + 20),
+      );
     for (const term of found) {
-      terms.push({ ...term, isOptional: term.isOptional || isDisclaimed, offset: start + at });
+      terms.push({
+        ...term,
+        isOptional: term.isOptional || isDenied,
+        isHedged,
+        offset: start + at,
+      });
     }
   }
 
@@ -205,8 +224,12 @@ function termsIn(sentence: string, start: number): Term[] {
   const numbers = prose.replace(WORD, (word, at) => {
     const isInNumber = /\d/.test(prose[at - 1] ?? "");
     const value = NUMBER_WORDS.indexOf(word.toLowerCase());
-    if (value > 1) add(at, word.length, [{ ...numberTerm(word, { value }), isOptional: true }]);
-    else if (!isInNumber) add(at, word.length, termsOfWord(word, prose[at - 1]));
+    // A number in words is mostly the writer's own count, as in "two places".
+    const isAmount = /^(?:[.!]| (?:times|retries|attempts|\w*seconds|minutes|hours|days|spaces)\b)/
+      .test(prose.slice(at + word.length, at + word.length + 15));
+    if (value > 1) {
+      add(at, word.length, [{ ...numberTerm(word, { value }), isOptional: !isAmount }]);
+    } else if (!isInNumber) add(at, word.length, termsOfWord(word, prose[at - 1]));
     return isInNumber || !/\d/.test(word) ? word : blanked(word);
   });
   for (const match of numbers.matchAll(QUANTITY)) {
@@ -237,7 +260,9 @@ function termsOfCode(code: string): Omit<Term, "offset">[] {
   if (
     isOneName || /^[\w-]+\.(?:md|rst|py|[jt]s|go|rs|rb|java|[ch]|ya?ml|toml|txt|php)$/.test(code)
   ) return [{ text: code, kind: "text", isOptional: false }];
-  if (!/[A-Za-z\d]/.test(code)) return [{ text: code, kind: "text", isOptional: true }];
+  if (!/[A-Za-z\d]/.test(code) || /^\d+(\.\d+){2}/.test(code)) {
+    return [{ text: code, kind: "text", isOptional: true }];
+  }
   const strings = [...code.matchAll(/"([^"]*)"|'([^']*)'/g)];
   const rest = code.replace(/"[^"]*"|'[^']*'|<[a-z ]+>/g, blanked);
   const names = [...rest.matchAll(/(?<![\w$])[A-Za-z_$][\w$]*(\.(?=[A-Za-z_])|::|#|->)?/g)];
@@ -275,4 +300,32 @@ export function termOf(text: string): Term {
   const [number] = text.matchAll(QUANTITY);
   const term = number?.[0] === text ? numberTerm(text, quantityOf(number)) : undefined;
   return { text, kind: "text", isOptional: false, ...term, offset: 0 };
+}
+
+/** Citations that stand together in a sentence, and the terms that they speak for. */
+export interface Clause {
+  citations: Citation[];
+  terms: Term[];
+}
+
+/** A citation mostly follows its terms. In a sentence that opens with one, each leads its own. */
+export function clausesOf({ citations, terms }: Claim): Clause[] {
+  const items = [...citations, ...terms].sort((a, b) => offsetOf(a) - offsetOf(b));
+  const isCitation = (item?: Citation | Term): item is Citation =>
+    item !== undefined && "span" in item;
+  const citationsLead = isCitation(items[0]);
+  const lastCitation = items.findLastIndex(isCitation);
+  const clauses: Clause[] = [];
+  items.forEach((item, at) => {
+    const opens = isCitation(item) === citationsLead && isCitation(items[at - 1]) !== citationsLead;
+    if (at === 0 || (opens && at <= lastCitation)) clauses.push({ citations: [], terms: [] });
+    const clause = clauses[clauses.length - 1];
+    if (isCitation(item)) clause.citations.push(item);
+    else clause.terms.push(item);
+  });
+  return clauses;
+}
+
+function offsetOf(item: Citation | Term): number {
+  return "span" in item ? item.span[0] : item.offset;
 }

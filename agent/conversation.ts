@@ -9,12 +9,13 @@ import type { Readings } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { changedPaths, type Patch, proposePatch } from "../tools/patch.ts";
 import { messageOf, UsageError } from "../workspace/errors.ts";
+import { warn } from "../workspace/warnings.ts";
 import { Seen } from "./seen.ts";
 import type { Reference } from "./citations.ts";
-import type { AgentEvent, Answer, Working } from "./events.ts";
+import { type AgentEvent, type Answer, withWarningEvents, type Working } from "./events.ts";
 import { recent, remembered } from "./history.ts";
 import { hideKey } from "./http.ts";
-import { attachments, background, type Evidence, present } from "./material.ts";
+import { attachments, background, type Evidence, pipedMaterial, present } from "./material.ts";
 import { fill, type Message } from "./messages.ts";
 import type { Model } from "./model.ts";
 import { emptyResult, tally, type TurnResult } from "./result.ts";
@@ -47,6 +48,8 @@ export interface TurnOptions {
   approve?: Approver;
   /** Whether the turn was asked to edit, so that a set check runs even if nothing changed. */
   mustEdit?: boolean;
+  /** What `@-` in the question stands for. */
+  input?: string;
   /** A skill's prompt, and the subject's code, which takes the place of the search hits. */
   skill?: { prompt: string; evidence: Evidence };
 }
@@ -73,20 +76,30 @@ export class Conversation {
     const { model } = options;
     checkQuestion(question, this.index.workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
+    for await (const event of withWarningEvents(this.#turn(question, options, result))) {
+      // A warning comes from the loop as an event, and from anywhere else by a call of `warn`.
+      const isRepeat = event.type === "notice" && event.isWarning &&
+        result.warnings.includes(event.message);
+      if (isRepeat) continue;
+      const shown = model && event.type.startsWith("tool_") ? withoutKey(event, model) : event;
+      tally(result, shown);
+      yield shown;
+    }
+    yield { type: "done", result };
+  }
+
+  async *#turn(question: string, options: TurnOptions, result: TurnResult): Working<void> {
+    const { model } = options;
     if (this.#save({ question }, model)) result.session = this.id;
     const transcript = model ? recent(this.turns.map((turn) => turn.messages), model.budget) : [];
     const earlier = transcript.length;
     try {
-      if (!model) Object.assign(result, await this.#evidence(question, options));
-      const events = model ? this.#work(question, model, options, transcript, result.patches) : [];
-      for await (const event of events) {
-        tally(result, event);
-        yield event;
-      }
+      if (model) {
+        yield* withWarningEvents(this.#work(question, model, options, transcript, result.patches));
+      } else yield* withWarningEvents(this.#evidence(question, options));
     } catch (error) {
       const changed = [...changedPaths(result.patches)].join(", ");
-      const warning = `Changed, and not checked: ${changed}. ibid undo puts that back.`;
-      if (changed) this.index.observer.warn?.(warning);
+      if (changed) warn(`Changed, and not checked: ${changed}. ibid undo puts that back.`);
       throw error;
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
@@ -95,13 +108,12 @@ export class Conversation {
       this.turns.push({ question, messages, shown, result: result.answer ? result : undefined });
       this.#save(this.turns.at(-1)!, model);
     }
-    yield { type: "done", result };
   }
 
   async *#work(
     question: string,
     model: Model,
-    { signal, strategy = runAgent, approve, mustEdit, skill }: TurnOptions,
+    { signal, strategy = runAgent, approve, mustEdit, skill, input }: TurnOptions,
     transcript: Message[],
     patches: Patch[],
   ): Working<void> {
@@ -112,11 +124,25 @@ export class Conversation {
       tools = withWritingTools(tools, index.workspace, approve, this.#readings, patches);
     }
     const instructions = approve && index.workspace.writable ? fill(editingPrompt) : undefined;
-    const options = { model, index, tools, instructions, signal, transcript, seen: this.#seen };
+    const mayGoOn = approve && (async (steps: number): Promise<boolean> => {
+      return (await approve({ kind: "steps", action: `The model has used ${steps} steps. Go on` }))
+        .approved;
+    });
+    const options = {
+      model,
+      index,
+      tools,
+      instructions,
+      signal,
+      transcript,
+      mayGoOn,
+      seen: this.#seen,
+    };
 
     const known = await background(question, index, model.budget);
-    const attached = present(await attachments(question, index), model.budget);
-    for (const content of [known, attached]) {
+    const attached = present(await attachments(question, index, input), model.budget);
+    const piped = input === undefined ? "" : pipedMaterial(input, model.budget);
+    for (const content of [known, attached, piped]) {
       if (content) transcript.push({ role: "material", content });
     }
     const material = skill && present(skill.evidence, model.budget);
@@ -128,15 +154,15 @@ export class Conversation {
     }
   }
 
-  async #evidence(question: string, { skill, signal }: TurnOptions): Promise<Partial<TurnResult>> {
-    const { excerpts, notes } = skill?.evidence ?? await attachments(question, this.index);
+  async *#evidence(question: string, options: TurnOptions): Working<void> {
+    const { skill, signal, input } = options;
+    const { excerpts, notes } = skill?.evidence ?? await attachments(question, this.index, input);
     const hits = skill ? [] : await this.index.search(question, { ...EVIDENCE, signal });
     const shown = [...excerpts, ...hits];
-    return {
-      answer: [...shown.map(formatExcerpt), ...notes].join("\n\n") ||
-        "Nothing in this folder matches.",
-      references: withHeaders(shown).map((hit) => ({ ...hit, ...AS_EVIDENCE })),
-    };
+    const text = [...shown.map(formatExcerpt), ...notes].join("\n\n") ||
+      "Nothing in this folder matches.";
+    const references = withHeaders(shown).map((hit) => ({ ...hit, ...AS_EVIDENCE }));
+    yield { type: "answer", text, references, unplaced: [] };
   }
 
   /** Whether it was saved. A full disk must not cost the user the answer. */
@@ -144,14 +170,20 @@ export class Conversation {
     const { store } = this.index.workspace;
     if (!store.writable) return false;
     try {
-      const json = JSON.stringify(turn);
-      saveTurn(store, this.id, JSON.parse(model ? hideKey(json, model.endpoint) : json));
+      saveTurn(store, this.id, model ? withoutKey(turn, model) : turn);
       return true;
     } catch (error) {
-      this.index.observer.warn?.(`The conversation was not saved: ${messageOf(error)}`);
+      warn(`The conversation was not saved: ${messageOf(error)}`);
       return false;
     }
   }
+}
+
+/** A copy with the key hidden in every text. A patch must still apply, so it stays as it is. */
+function withoutKey<Data>(data: Data, model: Model): Data {
+  return JSON.parse(JSON.stringify(data), (field, value) => {
+    return typeof value === "string" && field !== "diff" ? hideKey(value, model.endpoint) : value;
+  });
 }
 
 /** The excerpts, and after them the headers that are shown with them, since those are cited too. */

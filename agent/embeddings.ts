@@ -5,6 +5,7 @@ import { DenseSearch, type Reranker } from "../rag/dense.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import type { EmbeddingModel } from "../rag/update_vectors.ts";
 import { Failure, UsageError } from "../workspace/errors.ts";
+import { warn } from "../workspace/warnings.ts";
 import { checkUsable, type Endpoint, endpointOf } from "./endpoint.ts";
 import { request, retryDelay } from "./http.ts";
 import { ServerError } from "./refusals.ts";
@@ -55,6 +56,7 @@ function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): E
         ];
       }
       if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
+      warn(`${model} got only the start of some long texts.`);
       return embed([input[0].slice(0, input[0].length >> 1).toWellFormed()], signal);
     }
   }

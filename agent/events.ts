@@ -1,6 +1,7 @@
 /** All that the loop has to say. The terminal, `--json` and the HTTP stream read these. */
 import type { CommandResult } from "../tools/command.ts";
 import type { ToolResult } from "../tools/dispatch.ts";
+import { onWarning } from "../workspace/warnings.ts";
 import type { Reference } from "./citations.ts";
 
 export interface Usage {
@@ -14,6 +15,8 @@ export interface Answer {
   references: Reference[];
   /** What looks like a line reference, and cannot be tied to a file. */
   unplaced: string[];
+  /** Whether a limit forced the answer, or ended it early. */
+  isCutShort?: boolean;
 }
 
 export interface CallSummary {
@@ -48,3 +51,27 @@ export type AgentEvent =
 
 /** Work that reports as it goes, and ends with a `Result`. */
 export type Working<Result> = AsyncGenerator<AgentEvent, Result>;
+
+/** Passes on the events of `work`, with each warning that it raises as a `notice` among them. */
+export async function* withWarningEvents<Result>(work: Working<Result>): Working<Result> {
+  const raised = new Set<string>();
+  const waiting: AgentEvent[] = [];
+  const listener = (message: string): void => {
+    if (!raised.has(message)) waiting.push({ type: "notice", message, isWarning: true });
+    raised.add(message);
+  };
+  try {
+    while (true) {
+      let next: IteratorResult<AgentEvent, Result>;
+      try {
+        next = await onWarning(listener, () => work.next());
+      } finally {
+        yield* waiting.splice(0);
+      }
+      if (next.done) return next.value;
+      yield next.value;
+    }
+  } finally {
+    await work.return(undefined as Result);
+  }
+}

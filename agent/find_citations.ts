@@ -31,7 +31,10 @@ const FORMS: Form[] = [
   // `a.ts:12`, `a.ts#L12-L30`, `a.ts†L12`, `a.ts(12,5)`, `a.ts [12-14]`
   {
     kind: "suffix",
-    pattern: formOf(String.raw`(?:[:：]|[#†@]|\(|:? ?\[|: (?=\d+[-–]\d))${RANGE}`),
+    pattern: formOf(
+      String
+        .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|[#†]|@(?=L)| ?\((?=\d+[-–,])|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
+    ),
   },
   // `path="a.ts" start="12" end="14"`, and the same in JSON
   {
@@ -43,25 +46,29 @@ const FORMS: Form[] = [
   },
   {
     kind: "alone",
-    pattern: formOf(String.raw`${LINE_WORD}(?: numbers?)?:? ?[*\x60]{0,2}${RANGE}`),
+    pattern: formOf(
+      String.raw`${LINE_WORD}(?: numbers?)?:? ?[*\x60~#]{0,2}${RANGE}(?! (?:bytes|OK)\b)`,
+    ),
   },
   { kind: "alone", pattern: new RegExp(String.raw`(?<![\w#†@:.-])#?(?=L\d)${RANGE}`, "gu") },
-  { kind: "alone", pattern: formOf(String.raw`第 ?${RANGE} ?行`) },
+  { kind: "alone", pattern: formOf(String.raw`(?:第 ?|(?<=的 ?))${RANGE}(?=(?:、\d+){0,9} ?行)`) },
+  { kind: "alone", pattern: formOf(String.raw`(?<!\p{L})行 ?${RANGE}`) },
   { kind: "alone", pattern: formOf(String.raw`(?<![\d-])${RANGE} ?(?:行目|번째 줄)`) },
   {
     kind: "colon",
-    pattern: formOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address) \x60?):${RANGE}`),
+    pattern: formOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address|on) \x60?):${RANGE}`),
   },
 ];
 /** More ranges of the same file, as in `a.ts:3,8-9` and `a.ts, lines 3 and 8.` */
 const NEXT_RANGE = new RegExp(
-  String.raw`(?:,|(?:,|,? and) (?=L?\d+(?:[-–,)\x60\]]|\.?$|\.\s| (?:of|in) )))${RANGE}`,
+  String.raw`(?:[,、]|(?:,|,? and) (?=L?\d+(?:[-–,)\x60\]]|\.?$|\.\s| (?:of|in) )))${RANGE}`,
   "ymu",
 );
 /** A code fence that opens with its lines and its file, as Cursor has models write it. */
 const FENCE_CITATION = /(?<=```)(?<first>\d+):(?<last>\d+):(?<path>\S+)/g;
 const CELL_RANGE = formOf(String.raw`(?<=\|[ *\x60]{0,4})${RANGE}(?=[\d ,*\x60–-]{0,40}\|)`);
-const LINE_COLUMN = /\blines?\b|行|\brange|\blocation|\bwhere/i;
+const LINE_COLUMN =
+  /\blines?\b(?! (?:changed|added|removed|of))|行(?!数)|\b(?:range|location|where|ref)/i;
 
 /** What may stand between a path and its lines, and between lines and the path that follows them. */
 const AFTER_PATH = /[`*"')]{0,3}[,:]? ?[(（]?(?:(?:at|on|的) ?)?$/;
@@ -72,8 +79,9 @@ const MAX_PATH_LENGTH = 300;
 /** With these and the languages' extensions, a name that exists nowhere is still meant as a file. */
 const OTHER_FILE =
   /\.(md|txt|rst|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
+const PLAIN_FILE = /\.(?:py|[jt]sx?|go|rs|rb|java|kt|cs|cc|cpp|php|swift|md|rst|ya?ml|toml)$/;
 /** These end like files, but what follows their colon is a port or a version. */
-const HOST_OR_PRODUCT = /^(www|api)\.\w+\.\w+$|^(Node|Next|Vue|React)\.js$/;
+const HOST_OR_PRODUCT = /^(www|api|db)\.\w+\.\w+$|^docs\.rs$|^(Node|Next|Vue|React)\.js$/;
 
 function formOf(source: string): RegExp {
   return new RegExp(source, "giu");
@@ -213,13 +221,10 @@ class Mentions {
 function mentionsIn(text: string, paths: Paths): Mentions {
   const all = [...text.matchAll(FILE_ENDING)].flatMap(({ index, 0: ending }) => {
     const mention = paths.endingAt(text, index + ending.length);
-    // `self.c` and `res.json` end like files, so an unknown name needs a folder or an "of" before it.
-    const isAfterLines = /\d[`*)]* (?:of|in) [`*"]*$/.test(
-      text.slice(Math.max(0, (mention?.span[0] ?? 0) - 12), mention?.span[0]),
-    );
-    return mention && (mention.isKnown || mention.path.includes("/") || isAfterLines)
-      ? mention
-      : [];
+    // `self.c` and `res.json` end like files, so a name that exists nowhere must be plainly one.
+    const isFile = mention &&
+      (mention.isKnown || mention.path.includes("/") || PLAIN_FILE.test(mention.path));
+    return isFile ? mention : [];
   });
   return new Mentions(text, all);
 }
@@ -280,6 +285,8 @@ class Paths {
     while (start > 0 && PATH_CHARACTER.test(text[start - 1])) start--;
     const word = text.slice(start);
     const previous = text[start - 1] ?? "";
+    const inLink = word.match(/\/blob\/[^/]+\/(.+)/)?.[1];
+    if (inLink && this.#has(inLink)) return inLink;
     const isInUrl = text.includes("://") && /\b(?!file:)[a-z]+:\/\/[^\s()<>`]*$/i.test(text);
     if (!word || isInUrl) return undefined;
     const longer = this.#byEnd.get(endOfPath(word))?.filter((path) =>

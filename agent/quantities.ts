@@ -68,7 +68,12 @@ export const NUMBER_WORDS = "zero one two three four five six seven eight nine t
 const NAMED_NUMBERS = new Map<string, number>([
   ...Object.entries(STATUS_CODE as Record<string, number>)
     .map(([name, code]) => [name.toLowerCase(), code] as const),
-  ...Object.entries({ payloadtoolarge: 413, requestentitytoolarge: 413, toomanyrequests: 429 }),
+  ...Object.entries({
+    moved: 301,
+    payloadtoolarge: 413,
+    requestentitytoolarge: 413,
+    toomanyrequests: 429,
+  }),
   ...Object.entries({
     maxsafeinteger: 2 ** 53 - 1,
     minsafeinteger: 1 - 2 ** 53,
@@ -94,7 +99,7 @@ export function quantitiesIn(written: string): Quantity[] {
     const value = NAMED_NUMBERS.get(last.replace(/^(?:sc|http)?(?:status)?/, ""));
     if (NUMBER_WORDS.includes(last)) named.push(NUMBER_WORDS.indexOf(last));
     // In lower case, a word such as "found" is only a word.
-    return value !== undefined && /[A-Z_]/.test(name) ? `${name} ${value}` : name;
+    return value !== undefined && /[A-Z_]|^(codes|status)\./.test(name) ? `${name} ${value}` : name;
   });
   const literals = [...line.matchAll(NUMBER_IN_CODE)].flatMap((match) => {
     const quantity = quantityOf(match);

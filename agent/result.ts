@@ -1,7 +1,7 @@
 /** One turn's events, summed up. */
 import type { Hit } from "../rag/index.ts";
 import type { Patch } from "../tools/patch.ts";
-import { type Reference, unplacedWarning } from "./citations.ts";
+import type { Reference } from "./citations.ts";
 import { usageOf } from "./dialect.ts";
 import type { AgentEvent, CallSummary, Check, Task, Usage } from "./events.ts";
 
@@ -17,6 +17,8 @@ export interface TurnResult {
   usage: Usage;
   /** Whatever was skipped, cut or stopped early. */
   warnings: string[];
+  /** False if a limit forced the answer or ended it early. */
+  is_complete: boolean;
   /** The last run of the project's check, if there was one. */
   check?: Check;
   /** The steps of a plan, or the parts that workers took. */
@@ -25,7 +27,15 @@ export interface TurnResult {
 
 export function emptyResult(mode: TurnResult["mode"]): TurnResult {
   const lists = { references: [], tool_calls: [], patches: [], warnings: [] };
-  return { answer: "", mode, session: null, steps: 0, ...lists, usage: usageOf(0, 0) };
+  return {
+    answer: "",
+    mode,
+    session: null,
+    is_complete: true,
+    steps: 0,
+    ...lists,
+    usage: usageOf(0, 0),
+  };
 }
 
 export function tally(result: TurnResult, event: AgentEvent): void {
@@ -45,6 +55,6 @@ export function tally(result: TurnResult, event: AgentEvent): void {
   } else if (event.type === "answer") {
     result.answer = event.text;
     result.references = event.references;
-    result.warnings.push(...event.unplaced.map(unplacedWarning));
+    result.is_complete &&= !event.isCutShort;
   }
 }

@@ -1,8 +1,9 @@
 /** Conversations in `.ibid/sessions/ID.jsonl`: a record when a question is asked, and one when it ends. */
-import { attempt, UsageError } from "../workspace/errors.ts";
+import { attempt, messageOf, UsageError } from "../workspace/errors.ts";
 import { appendRecord, readRecords } from "../workspace/journal.ts";
 import { nearest } from "../workspace/nearest.ts";
 import type { Store } from "../workspace/store.ts";
+import { warn } from "../workspace/warnings.ts";
 import { remembered } from "./history.ts";
 import type { Message } from "./messages.ts";
 import type { SavedLines } from "./seen.ts";
@@ -42,11 +43,12 @@ export function saveTurn(
 
 export function loadTurns(store: Store, id: string): SavedTurn[] {
   const records = readRecords(store, fileOf(id));
-  return records.flatMap(({ type, question, messages, shown, result }, at) => {
-    const next = records[at + 1];
-    const isFinishedNext = type === "question" && next?.type === "turn" &&
-      next.question === question;
-    if (typeof question !== "string" || isFinishedNext) return [];
+  // Two processes may add to one conversation at once, so a turn need not follow its question.
+  const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
+  const unmatched = Map.groupBy(finished, (question) => question);
+  return records.flatMap(({ type, question, messages, shown, result }) => {
+    if (typeof question !== "string") return [];
+    if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
     return {
       question,
       messages: isHistory(messages) ? messages : remembered(question, [], ""),
@@ -59,7 +61,12 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
 /** The most recently used first. */
 export function listSessions(store: Store): SessionSummary[] {
   return idsIn(store).flatMap((id) => {
-    const turns = attempt(() => loadTurns(store, id)) ?? [];
+    let turns: SavedTurn[] = [];
+    try {
+      turns = loadTurns(store, id);
+    } catch (error) {
+      warn(`The conversation ${id} is not listed: ${messageOf(error)}`);
+    }
     if (turns.length === 0) return [];
     const updated = store.stat(fileOf(id))!.mtime!.toISOString();
     return { id, title: turns[0].question, turns: turns.length, updated };
@@ -68,7 +75,10 @@ export function listSessions(store: Store): SessionSummary[] {
 
 /** The session whose ID is or begins with `wanted`. With none wanted, the latest. */
 export function findSession(store: Store, wanted: string): string {
-  const ids = wanted ? idsIn(store) : listSessions(store).slice(0, 1).map(({ id }) => id);
+  const changed = (id: string): number => Number(store.stat(fileOf(id))?.mtime ?? 0);
+  const ids = wanted
+    ? idsIn(store)
+    : idsIn(store).sort((a, b) => changed(b) - changed(a)).slice(0, 1);
   const matches = ids.filter((id) => id.startsWith(wanted.toLowerCase()));
   if (matches.length === 1) return matches[0];
   const choices = nearest(wanted, matches.length > 0 ? matches : ids).join(", ");
@@ -89,8 +99,9 @@ function idsIn(store: Store): string[] {
 function isHistory(messages: unknown): messages is Message[] {
   const isCall = (call: object): boolean =>
     ["id", "name", "arguments"].every((field) => typeof Object(call)[field] === "string");
-  const isMessage = ({ role, content, pinned, calls = [] }: Message): boolean =>
+  const isMessage = ({ role, content, pinned, images, calls = [] }: Message): boolean =>
     ["user", "assistant", "tool"].includes(role) && typeof content === "string" && !pinned &&
+    !images &&
     calls.every(isCall);
   return attempt(() =>
     (messages as Message[]).length > 1 && (messages as Message[]).every(isMessage)
@@ -107,5 +118,10 @@ function isTurnResult(result: unknown): result is TurnResult {
 function withTodaysFields(result: TurnResult): TurnResult {
   const unchecked = { support: "unchecked", lacking: [], found: [], quotes: [], origin: "model" };
   const references = result.references.map((one) => Object.assign({ ...unchecked }, one));
-  return { ...result, references, warnings: result.warnings ?? [] };
+  return {
+    ...result,
+    references,
+    warnings: result.warnings ?? [],
+    is_complete: result.is_complete ?? true,
+  };
 }

@@ -9,6 +9,7 @@ import { attempt, Failure, messageOf, UsageError } from "../workspace/errors.ts"
 import { nearest } from "../workspace/nearest.ts";
 import { withSlash } from "../workspace/paths.ts";
 import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
+import { warn } from "../workspace/warnings.ts";
 import { addFile, type Evidence } from "./material.ts";
 
 const MAX_CHOICES = 8;
@@ -60,7 +61,7 @@ export async function addDiff(
   if (open.length === 0) {
     throw new UsageError("All of that is a change to secrets, which are never shown.");
   }
-  if (open.length < sections.length) index.observer.warn?.("Changes to secrets were left out.");
+  if (open.length < sections.length) warn("Changes to secrets were left out.");
   evidence.notes.push(open.join("").trimEnd());
   const hunks = open.flatMap((section) => {
     const path = changedPath(section);
@@ -109,6 +110,7 @@ async function addSymbol(
   symbol: string,
   within?: string,
 ): Promise<void> {
+  await index.refresh();
   const tracer = new Tracer(index);
   const found = within && /^\d+$/.test(symbol)
     ? tracer.around(within, Number(symbol))

@@ -38,21 +38,23 @@ export class Cited {
     return mayBeValue && !term.isOptional && this.#valuesOfConstants().find(term) !== undefined;
   }
 
-  /** Whether the term is in the file's path, or in the header of a block around the lines. */
+  /** Whether the term is in the header of a block around the lines. */
   isEnclosedBy(term: Term): boolean {
     const { source, first } = this;
     if (!this.#enclosing) {
       const headers = [source.definitionOf(first), ...source.blocksAround(first)];
-      this.#enclosing = new Lines([{ line: 0, text: source.path }, ...this.#numbered(headers)]);
+      this.#enclosing = new Lines(this.#numbered(headers));
     }
     return this.#enclosing.find(term) !== undefined;
   }
 
+  /** Whether the term is in the file's path, or is a name just outside the lines. */
   isNear(term: Term): boolean {
     const first = Math.min(leadOf(this.source.lines, this.first), this.first - NEARBY_LINES);
     this.#nearby ??= this.#linesBetween(first, this.last + NEARBY_LINES);
     const isName = term.kind === "name" || term.kind === "code";
-    return isName && this.#nearby.find(term) !== undefined;
+    const inPath = new Lines([{ line: 0, text: this.source.path }]).find(term);
+    return inPath !== undefined || (isName && this.#nearby.find(term) !== undefined);
   }
 
   /** The one or two lines that show the most of a claim. A value says more than a name does. */
@@ -84,8 +86,16 @@ export class Cited {
       ...constantsIn(text),
       ...text.match(/\b[A-Z]{3,}\b/g) ?? [],
     ]);
-    const values = [...new Set(names)].slice(0, MAX_CONSTANTS).flatMap((name) => {
-      const found = assignmentOf(name, source, (name) => index.sourcesWith(name));
+    // Some languages spell a constant like any other name. Those are looked for in this file alone.
+    const locals = this.own.lines.flatMap(({ text }) =>
+      text.match(/\b[a-z]+(?:[A-Z][a-z]+){2,}\b/g) ?? []
+    );
+    const values = [...new Set([...names, ...locals])].slice(0, MAX_CONSTANTS).flatMap((name) => {
+      const found = assignmentOf(
+        name,
+        source,
+        () => names.includes(name) ? index.sourcesWith(name) : [],
+      );
       return found?.source.lines.slice(found.first - 1, found.last) ?? [];
     });
     return this.#constants = new Lines(values.map((text) => ({ line: 0, text })));
@@ -102,18 +112,36 @@ export class Cited {
   }
 }
 
-/** Whether a term that the cited lines lack may still stand in a claim about them. */
-export type Excuse = (term: Term) => boolean;
+/** What else a check knows, which may excuse a term that the cited lines lack. */
+export interface Setting {
+  isInQuestion(term: Term): boolean;
+  /** Whether it is a file's name, or a name that another citation of the answer bears out. */
+  isIntroduced(term: Term): boolean;
+}
 
-/** The terms of a claim that none of its citations bears out. */
-export function lackingTerms(claim: Claim, cited: Cited[], isExcused: Excuse): Term[] {
-  const isShown = (term: Term): boolean =>
-    cited.some((one) => one.holds(term) || one.isEnclosedBy(term));
-  const absent = claim.terms.filter((term) => !term.isOptional && !isShown(term));
-  const lacking = absent.filter((term) =>
-    !cited.some((one) => one.isNear(term)) && !isExcused(term)
-  );
-  if (lacking.length > 0 || claim.terms.some(isShown)) return lacking;
-  // Every term was excused. Unless the lines share the claim's words, they are about something else.
-  return cited.some((one) => one.sharedWords(claim.text) >= MIN_SHARED_WORDS) ? [] : absent;
+/**
+ * `held`: the lines have it. `excused`: a reader would not expect them to. `doubtful`: they lack it,
+ * and the claim may be right all the same. `lacking`: they should have it.
+ */
+export type Finding = "held" | "excused" | "doubtful" | "lacking";
+
+/** `others` are the further citations of the same sentence. */
+export function findingOn(term: Term, own: Cited[], others: Cited[], setting: Setting): Finding {
+  if (own.some((one) => one.holds(term) || one.isEnclosedBy(term))) return "held";
+  const isName = term.kind === "name" || term.kind === "code";
+  const isInOthers = others.some((one) => one.holds(term) || one.isEnclosedBy(term));
+  if (term.isOptional || setting.isIntroduced(term) || own.some((one) => one.isNear(term))) {
+    return "excused";
+  }
+  if (isInOthers || setting.isInQuestion(term)) return isName ? "excused" : "doubtful";
+  // A block that is nothing like the lines is an example or a drawing, and no misquotation.
+  const words = term.kind === "code" ? term.text.match(/\w+/g) ?? [] : [];
+  const known = words.filter((text) => own.some((one) => one.own.find({ ...term, text })));
+  const isOwnBlock = term.kind === "code" && known.length < words.length / 2;
+  return term.isHedged || isOwnBlock ? "doubtful" : "lacking";
+}
+
+/** Whether lines that hold none of a claim's terms are still about the same thing. */
+export function isOnSubject(claim: Claim, cited: Cited[]): boolean {
+  return cited.some((one) => one.sharedWords(claim.text) >= MIN_SHARED_WORDS);
 }

@@ -4,6 +4,7 @@ import reportsPrompt from "../prompts/reports.md" with { type: "text" };
 import taskPrompt from "../prompts/task.md" with { type: "text" };
 import { attempt, Failure } from "../workspace/errors.ts";
 import { clip } from "../workspace/text.ts";
+import { warn } from "../workspace/warnings.ts";
 import { CitationCheck } from "./citations.ts";
 import type { AgentEvent, Answer, Task, Working } from "./events.ts";
 import { bestHits } from "./hits.ts";
@@ -54,6 +55,9 @@ export function tasksIn(reply: string, most: number): Task[] {
   const lists: unknown[][] = [items("(?:step )?\\d+[.):]"), items("[-*•]"), inJson];
   const titles = lists.map((list) => list.filter((item) => typeof item === "string"))
     .find((list) => list.length > 0) ?? [];
+  if (new Set(titles).size > most) {
+    warn(`The model listed more than ${most} steps, and the rest are not run.`);
+  }
   return [...new Set(titles)].slice(0, most).map((title) => {
     return { title: clip(title.replace(/\s+/g, " ").trim(), MAX_TITLE_LENGTH), status: "waiting" };
   });
@@ -132,7 +136,7 @@ export async function* conclude(
     if (!(error instanceof Failure) || tasks.every(({ status }) => status === "failed")) {
       throw error;
     }
-    yield { type: "notice", message: `The reports could not be joined. ${error.message}` };
+    warn(`The reports could not be joined. ${error.message}`);
     const text = tasks.map(({ title, report }) => `${title}\n${report}`).join("\n\n");
     answer = {
       text,
@@ -141,7 +145,11 @@ export async function* conclude(
   }
   const failed = tasks.filter(({ status }) => status === "failed").map(({ title }) => `- ${title}`);
   const ending = failed.length > 0 ? `\n\nThese steps failed:\n${failed.join("\n")}` : "";
-  const amended = { ...answer, text: answer.text + ending };
+  const amended = {
+    ...answer,
+    text: answer.text + ending,
+    isCutShort: answer.isCutShort || failed.length > 0,
+  };
   yield { type: "answer", ...amended };
   return amended;
 }

@@ -20,7 +20,7 @@ export function approver(yes: boolean, turn: AbortController): Approver {
     note(bold(`${action}?`));
     try {
       const { all, ...verdict } = await askUser(
-        kind === "guess" ? "[y]es, [n]o: " : CHOICES,
+        kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES,
         turn.signal,
       );
       if (all) allowed.add(kind);

@@ -1,6 +1,7 @@
 /** The command line as words and flags. help.txt explains each flag. */
 import { parseArgs } from "@std/cli/parse-args";
 import { UsageError } from "../workspace/errors.ts";
+import { warn } from "../workspace/warnings.ts";
 import type { Invocation } from "./invocation.ts";
 
 const SWITCHES = [
@@ -58,16 +59,53 @@ export function parseCommandLine(args: string[]): { words: string[]; flags: Flag
     }
     flags[flag] = Number(flags[flag]);
   }
-  return withResumeSettled(words as string[], flags as Flags);
+  return withResumeSettled(words as string[], flags as Flags, args);
 }
 
 /** The ID is optional, so in `ask --resume "and then?"` the parser has taken the question for it. */
-function withResumeSettled(words: string[], flags: Flags): { words: string[]; flags: Flags } {
+function withResumeSettled(
+  words: string[],
+  flags: Flags,
+  args: string[],
+): { words: string[]; flags: Flags } {
   const { resume } = flags;
-  if (resume && /^(ask|edit|chat)$/.test(resume)) {
+  const hasCommandBefore = args.slice(0, args.indexOf("--resume")).includes(words[0]);
+  if (resume && /^\D/.test(resume) && args.includes("--resume") && !hasCommandBefore) {
     return { words: [resume, ...words], flags: { ...flags, resume: "" } };
   }
   const lacksOperand = words.length === 1 && words[0] !== "chat";
   if (!resume || !lacksOperand || /^\d{8}-[\da-f]+$/.test(resume)) return { words, flags };
   return { words: [...words, resume], flags: { ...flags, resume: "" } };
+}
+
+const TURN_FLAGS = "strict pedantic plan workers trace resume";
+/** The flags that only some commands take. Any command that is not listed is a skill. */
+const OWN_FLAGS: Record<string, string> = {
+  chat: `${TURN_FLAGS} yes check`,
+  edit: `${TURN_FLAGS} yes check`,
+  ask: TURN_FLAGS,
+  search: "k",
+  find: "k",
+  tree: "deps",
+  map: "budget",
+  trace: "depth",
+  read: "part",
+  index: "documents",
+  serve: "port",
+  status: "check",
+  ...Object.fromEntries(
+    "undo verify logs sessions notes mcp config models clean".split(" ").map((name) => [name, ""]),
+  ),
+};
+
+export function warnOfForeignFlags(command: string, flags: Flags): void {
+  const own = (OWN_FLAGS[command] ?? TURN_FLAGS).split(" ");
+  for (const flag of new Set(Object.values(OWN_FLAGS).join(" ").split(" "))) {
+    const value = flags[flag as keyof Flags];
+    if (value !== undefined && value !== false && !own.includes(flag)) {
+      warn(
+        `ibid ${command} does not take ${flag.length > 1 ? "--" : "-"}${flag}, so it is ignored.`,
+      );
+    }
+  }
 }

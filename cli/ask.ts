@@ -1,5 +1,5 @@
 /** The commands that take one turn: `ask` and the skills. */
-import { isFaulty } from "../agent/citations.ts";
+import { isFaulty, isUnplacedWarning } from "../agent/citations.ts";
 import type { TurnResult } from "../agent/result.ts";
 import type { Invocation } from "./invocation.ts";
 import { Talk } from "./talk.ts";
@@ -8,9 +8,11 @@ import { dim, note } from "./terminal.ts";
 export const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
   "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
 
+const ATTACHES_INPUT = /(?<![\w@])@-(?![\w-])/;
+
 export async function ask(invocation: Invocation): Promise<number> {
   const talk = new Talk(invocation);
-  const result = await talk.turn(await questionOf(invocation));
+  const result = await talk.turn(...await requestOf(invocation));
   if (!talk.model) note(dim(`\n${NO_MODEL}`));
   return exitCodeOf(result, invocation);
 }
@@ -31,11 +33,23 @@ export function exitCodeOf(result: TurnResult | undefined, { flags }: Invocation
   return flags.strict && result.references.some(({ status }) => status !== "verified") ? 3 : 0;
 }
 
-function isSound({ references, warnings }: TurnResult): boolean {
-  return references.length > 0 && !references.some(isFaulty) && warnings.length === 0;
+function isSound({ references, is_complete, warnings }: TurnResult): boolean {
+  return references.length > 0 && !references.some(isFaulty) && is_complete &&
+    !warnings.some(isUnplacedWarning);
 }
 
-export async function questionOf({ operands, settings }: Invocation): Promise<string> {
-  const typed = operands.join(" ");
-  return typed === "-" ? await (await import("./input.ts")).readAll(settings.input_limit) : typed;
+/** The question, and what `@-` in it attaches. */
+export async function requestOf(
+  { operands, settings }: Invocation,
+): Promise<[string, { input?: string }]> {
+  const question = operands.join(" ");
+  const input = (): Promise<typeof import("./input.ts")> => import("./input.ts");
+  if (question === "-") return [await (await input()).readAll(settings.input_limit), {}];
+  if (ATTACHES_INPUT.test(question)) return [question, { input: await (await input()).readEnds() }];
+  // Scripts loop over standard input, so it is never read unless the question asks for it.
+  const stdin = !Deno.stdin.isTerminal() && (await import("node:fs")).fstatSync(0);
+  if (stdin && (stdin.isFIFO() || stdin.isFile())) {
+    note(dim("Standard input is not read. To attach it, put @- in the question."));
+  }
+  return [question, {}];
 }

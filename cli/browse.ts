@@ -4,14 +4,19 @@ import { filesUnder } from "../tools/list.ts";
 import { count } from "../workspace/text.ts";
 import type { Invocation } from "./invocation.ts";
 import { dependencies } from "./structure.ts";
-import { bold, cyan, dim, warn } from "./terminal.ts";
+import { bold, cyan, dim } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 const DEFAULT_MATCHES = 1000;
 
 export async function find(invocation: Invocation): Promise<void> {
   const [pattern, glob] = invocation.expect("REGEX [GLOB]");
   const limit = invocation.flags.k ?? DEFAULT_MATCHES;
-  const matches = await findLines(invocation.workspace, compile(pattern), limit + 1, glob);
+  const matches = await findLines(invocation.workspace, compile(pattern), {
+    limit: limit + 1,
+    glob,
+  });
+  if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
   const results = matches.slice(0, limit);
   invocation.output({ results }, () => {
     const rows = results.map((line) =>
@@ -19,10 +24,9 @@ export async function find(invocation: Invocation): Promise<void> {
     );
     return rows.join("\n") || "No lines match.";
   });
-  if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
 }
 
-export function tree(invocation: Invocation): void {
+export function tree(invocation: Invocation): void | Promise<void> {
   if (invocation.flags.deps) return dependencies(invocation);
   const [path = "."] = invocation.expect("[FOLDER]");
   const { paths } = filesUnder(invocation.workspace, path);

@@ -7,7 +7,7 @@ import { clip } from "../workspace/text.ts";
 import { exitCodeOf, NO_MODEL } from "./ask.ts";
 import help from "./chat_help.txt" with { type: "text" };
 import { readLine } from "./input.ts";
-import { Invocation } from "./invocation.ts";
+import { forgetWarnings, Invocation } from "./invocation.ts";
 import { renderSources } from "./render_result.ts";
 import { notes } from "./saved.ts";
 import { findSkills, prepareSkill } from "./skills.ts";
@@ -58,6 +58,7 @@ export async function chat(invocation: Invocation): Promise<number> {
       exitCode = 1;
     }
     note("");
+    forgetWarnings();
   }
   return Deno.stdin.isTerminal() ? 0 : exitCode;
 }

@@ -77,7 +77,7 @@ Deno.test("notes need approval, are recalled where they fit, and can be removed"
   await run(repo, server, ["chat", "--yes"], "save\n");
   await run(repo, server, ["ask", "how is it deployed?"]);
   const [system, user] = server.requests.at(-1).messages.map(({ content }) => content);
-  assertMatch(user, /1\| Use tabs. 1\n[^]*Cut to fit[^]*- Deploys use blue pods/);
+  assertMatch(user, /1\| Use tabs. 1\n[^]*Read on from line[^]*- Deploys use blue pods/);
   assert(!system.includes("tabs") && !user.includes("Cats") && user.length < 7000);
 
   const [{ id }] = (await run(repo, server, ["notes", "--json"])).json.notes;

@@ -1,11 +1,12 @@
 import { wordsOf } from "../tools/command.ts";
+import { changedPaths } from "../tools/patch.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { mayRun } from "../workspace/programs.ts";
 import { NO_TERMINAL } from "./approval.ts";
-import { exitCodeOf, questionOf } from "./ask.ts";
+import { exitCodeOf, requestOf } from "./ask.ts";
 import type { Invocation } from "./invocation.ts";
 import { Talk } from "./talk.ts";
-import { warn } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 export async function edit(invocation: Invocation): Promise<number> {
   const { workspace, settings } = invocation;
@@ -21,11 +22,15 @@ export async function edit(invocation: Invocation): Promise<number> {
       `Cannot run the check. Install ${checker}, and run Deno with --allow-run=${checker}.`,
     );
   }
-  const result = await talk.turn(await questionOf(invocation), { mayWrite: true, mustEdit: true });
-  if (result?.tool_calls.some(({ error }) => error?.endsWith(NO_TERMINAL))) {
+  const [task, attached] = await requestOf(invocation);
+  const result = await talk.turn(task, { ...attached, mayWrite: true, mustEdit: true });
+  if (!result) return exitCodeOf(result, invocation);
+  if (result.tool_calls.some(({ error }) => error?.endsWith(NO_TERMINAL))) {
     warn(`Nothing was written: ${NO_TERMINAL}`);
     return 1;
   }
-  if (result?.patches.every(({ applied }) => !applied)) warn("No file was changed.");
-  return exitCodeOf(result, invocation);
+  const changed = changedPaths(result.patches);
+  if (changed.size === 0) warn("No file was changed.");
+  const hasFailedWrite = result.patches.some(({ path, error }) => error && !changed.has(path));
+  return exitCodeOf(result, invocation) || (hasFailedWrite || !result.is_complete ? 1 : 0);
 }

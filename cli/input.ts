@@ -2,9 +2,11 @@
 import { delay } from "@std/async/delay";
 import { TextLineStream } from "@std/streams/text-line-stream";
 import { Interrupted } from "../workspace/errors.ts";
+import { HeadAndTail } from "../workspace/text.ts";
 import { harmless, showLive } from "./terminal.ts";
 
 const DISCARD_MS = 50;
+const KEPT_OF_INPUT = 500_000;
 
 let pipedLines: ReadableStreamDefaultReader<string> | undefined;
 
@@ -43,6 +45,13 @@ export async function readAll(limit: number): Promise<string> {
     if (limit > 0 && text.length > limit + "\r\n".length) return text;
   }
   return text.replaceAll("\r\n", "\n").trim();
+}
+
+/** Standard input of any size. Of a long one, the start and the end are kept. */
+export async function readEnds(): Promise<string> {
+  const ends = new HeadAndTail(KEPT_OF_INPUT);
+  for await (const piece of stdinText()) ends.add(piece);
+  return ends.toString();
 }
 
 function stdinText(): ReadableStream<string> {

@@ -1,18 +1,25 @@
 /** What a command is given: its operands and flags, the settings, and the repository. */
-import type { Settings } from "../config.ts";
+import { DEFAULTS, type Settings } from "../config.ts";
 import { CodeIndex } from "../rag/index.ts";
-import { messageOf, UsageError } from "../workspace/errors.ts";
+import { attempt, messageOf, UsageError } from "../workspace/errors.ts";
 import { findRoot, Workspace } from "../workspace/workspace.ts";
 import type { Flags } from "./arguments.ts";
 import { loadSettings } from "./settings.ts";
-import { dim, print, printJson, showLive, warn } from "./terminal.ts";
+import { dim, print, printJson, showLive, warn as showWarning } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 const PROGRESS_INTERVAL_MS = 100;
 
 /** Opens a repository with the settings that hold for it. */
-export async function openRepository(folder: string, flags: Flags): Promise<CodeIndex> {
+export async function openRepository(
+  folder: string,
+  flags: Flags,
+  mayBeInvalid = false,
+): Promise<CodeIndex> {
   const root = findRoot(folder);
-  const settings = loadSettings(root, flags);
+  const settings = mayBeInvalid
+    ? attempt(() => loadSettings(root, flags)) ?? DEFAULTS
+    : loadSettings(root, flags);
   const index = new CodeIndex(new Workspace(root, settings), { progress: showProgress, warn });
   if (!settings.embedding) return index;
   const { denseSearchFor } = await import("../agent/embeddings.ts");
@@ -51,9 +58,23 @@ export class Invocation {
 
   /** Prints a result: as data under `--json`, else as text. */
   output(data: object, text: () => string): void {
-    if (this.flags.json) printJson(data);
+    const own = "warnings" in data ? data.warnings as string[] : [];
+    if (this.flags.json) printJson({ ...data, warnings: [...new Set([...warnings, ...own])] });
     else print(text());
   }
+}
+
+/** What this command has warned of so far. */
+const warnings = new Set<string>();
+
+export function hearWarning(message: string): void {
+  if (!warnings.has(message)) showWarning(message);
+  warnings.add(message);
+}
+
+/** A conversation goes on for long, and each of its turns is warned anew. */
+export function forgetWarnings(): void {
+  warnings.clear();
 }
 
 let progressShownAt = 0;

@@ -12,8 +12,8 @@ const NEEDS_WRITE = "Run Deno with --allow-write=.ibid.";
 export async function index(invocation: Invocation): Promise<void> {
   invocation.expect();
   const statistics = await invocation.index.build({ documents: invocation.flags.documents });
-  invocation.output(statistics, () => `Indexed ${describeIndex(statistics)}.`);
   if (!invocation.workspace.store.writable) warn(`The index was not saved. ${NEEDS_WRITE}`);
+  invocation.output(statistics, () => `Indexed ${describeIndex(statistics)}.`);
 }
 
 export function clean(invocation: Invocation): void {

@@ -5,7 +5,7 @@ import { mapOf } from "../tools/map.ts";
 import { formatTrace, traceSymbol } from "../tools/trace.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderToolText } from "./render.ts";
-import { warn } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 /** Mermaid refuses to draw more unless it is configured to. */
 const MERMAID_MAX_EDGES = 500;
@@ -22,10 +22,12 @@ export async function trace(invocation: Invocation): Promise<void> {
   invocation.output(found, () => renderToolText(formatTrace(found)));
 }
 
-export function dependencies(invocation: Invocation): void {
+export async function dependencies(invocation: Invocation): Promise<void> {
   const [path = "."] = invocation.expect("[FOLDER]");
   const { folder } = filesUnder(invocation.workspace, path);
-  const edges = mapFiles(invocation.workspace).filter((file) => file.path.startsWith(folder))
+  const edges = (await mapFiles(invocation.workspace)).filter((file) =>
+    file.path.startsWith(folder)
+  )
     .sort((a, b) => a.path < b.path ? -1 : 1)
     .flatMap((file) => file.imports.toSorted().map((to) => ({ from: file.path, to })));
   invocation.output({ edges }, () => {

@@ -6,7 +6,7 @@ import { textOf } from "../workspace/workspace.ts";
 import { readAll } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderSources } from "./render_result.ts";
-import { warn } from "./terminal.ts";
+import { warn } from "../workspace/warnings.ts";
 
 const MAX_TEXT_LENGTH = 2_000_000;
 
@@ -17,16 +17,15 @@ export async function verify(invocation: Invocation): Promise<number> {
     throw new UsageError(`The text is over ${MAX_TEXT_LENGTH} characters. Verify it in parts.`);
   }
   const { references, unplaced } = await new CitationCheck(invocation.index).check(text);
-  const warnings = unplaced.map(unplacedWarning);
-  warnings.forEach(warn);
+  unplaced.map(unplacedWarning).forEach(warn);
   const faulty = references.filter(isFaulty).length;
-  invocation.output({ references, warnings }, () => {
+  invocation.output({ references }, () => {
     if (references.length === 0) return "The text cites no lines.";
     return `${renderSources(references)}\n\n${
       count(references.length, "citation")
     }, ${faulty} failed.`;
   });
-  return faulty > 0 ? 3 : 0;
+  return faulty + unplaced.length > 0 ? 3 : 0;
 }
 
 /** The user names the text, so it may lie outside the repository, as a saved review comment does. */

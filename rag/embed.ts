@@ -9,6 +9,8 @@ import { bucketOf, BUCKETS, termsOf } from "./words.ts";
 const PLACES = 2 ** 19;
 /** What a place holds: two hashes, where the word's buckets are, and its count in this chunk. */
 const [KEY, CHECK, FIRST, COUNT, PLACE_SIZE] = [0, 1, 2, 3, 4];
+/** Tables of IDs have no end of new words, so what is known is dropped at this size. */
+const MAX_REMEMBERED_TERMS = 2 ** 22;
 const DIGIT_BITS = Math.log2(BUCKETS) / 2;
 
 const IS_WORD_CHAR = Uint8Array.from({ length: 128 }, (_, code) => {
@@ -28,6 +30,10 @@ export class Embedder {
     const known = this.#known;
     const seen: number[] = [];
     let terms = 0;
+    if (this.#bucketsOfWords.length > MAX_REMEMBERED_TERMS) {
+      known.fill(0);
+      this.#bucketsOfWords.length = 1;
+    }
     for (let at = start; at < end; at++) {
       const wordStart = at;
       let key = 0;

@@ -2,19 +2,20 @@
 import type { Observer } from "../workspace/document_texts.ts";
 import { attempt, messageOf } from "../workspace/errors.ts";
 import { splitLines } from "../workspace/text.ts";
+import { someOf, warn } from "../workspace/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { readColumns } from "./columns.ts";
 import type { DenseSearch } from "./dense.ts";
 import type { Excerpt } from "./excerpt.ts";
-import { defining } from "./fields.ts";
+import { defining, titleOf } from "./fields.ts";
 import { ASIDE_WEIGHT, isManual, kindWeigher } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
 import { choosePassages } from "./passages.ts";
-import { parseQuery } from "./query.ts";
+import { coverage, parseQuery, type Query } from "./query.ts";
 import { type RankedChunk, Ranker } from "./rank.ts";
 import { Source } from "./source.ts";
 import { emptyIndex, INDEX_FILE, type IndexData, loadIndex, saveIndex } from "./store.ts";
-import { updateIndex } from "./update.ts";
+import { type Omission, unsearchedFiles, updateIndex } from "./update.ts";
 import type { Candidate } from "./windows.ts";
 import { bucketOf, wholeTerm } from "./words.ts";
 
@@ -26,6 +27,8 @@ const MANUAL_WEIGHT = 0.8;
 /** Above 1, so that a window has to match clearly better to beat one in a better file. */
 const RANK_EXPONENT = 1.1;
 const CHUNKS_RANKED = 600;
+/** A query of up to this many terms is a list of keywords. */
+const KEYWORDS = 3;
 
 /** Lines that match a query. Scores compare within one search only. */
 export interface Hit extends Excerpt {
@@ -58,23 +61,35 @@ export class CodeIndex {
   /** Present where the `embedding` setting is. */
   dense?: DenseSearch;
   #ranker?: Ranker;
+  #refreshing?: Promise<Ranker>;
 
-  constructor(readonly workspace: Workspace, readonly observer: Observer = {}) {}
+  constructor(readonly workspace: Workspace, readonly observer: Observer = { warn }) {}
 
   /** Reads what was added or changed, and saves the index where that is allowed. */
-  refresh(): Ranker {
-    const old = this.#ranker?.data ?? loadIndex(this.workspace.store) ?? emptyIndex();
-    const data = updateIndex(old, this.workspace, this.observer);
-    if (data !== old) this.#save(data);
-    if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
-    return this.#ranker;
+  refresh(signal?: AbortSignal): Promise<Ranker> {
+    // Requests share an index, and each would otherwise read the same changed files.
+    const run = (): Promise<Ranker> => this.#refresh(signal);
+    return this.#refreshing = this.#refreshing?.then(run, run) ?? run();
+  }
+
+  /** As `refresh`, where a slightly old index will do. */
+  async ready(): Promise<Ranker> {
+    return this.#ranker ?? await this.refresh();
   }
 
   /** As `refresh`, with the slower parts too. With `documents`, they are searched from now on. */
   async build({ documents = false, signal }: BuildOptions = {}): Promise<Statistics> {
     await this.workspace.documents.texts.update(documents, this.observer, signal);
-    await this.dense?.update(this.refresh().data, signal);
-    return this.statistics();
+    await this.dense?.update((await this.refresh(signal)).data, signal);
+    const statistics = await this.statistics();
+    this.#warnOf(this.unsearched());
+    return statistics;
+  }
+
+  /** The files that a search passes over although they have text, as of the last refresh. */
+  unsearched(): Omission[] {
+    const unreadable = this.workspace.omissions().filter(({ reason }) => reason === "unreadable");
+    return [...unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this.workspace), ...unreadable];
   }
 
   /** The best passages for a question or a symbol, from the files as they are now. */
@@ -82,10 +97,12 @@ export class CodeIndex {
     const { budget = Infinity, limit = options.budget ?? 10, lines = 20, signal } = options;
     const query = parseQuery(text);
     await this.workspace.documents.texts.update(false, this.observer, signal);
-    const ranker = this.refresh();
+    const ranker = await this.refresh(signal);
     const chunks = await this.dense?.rank(ranker, query, signal) ??
       ranker.rank(query, Math.max(CHUNKS_RANKED, limit));
     const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
+
+    this.#warnOf(this.#atStake(query, ranker));
 
     const wanted = budget < Infinity ? FILES_READ : Math.max(FILES_READ, limit / 2);
     const candidates = await this.#candidates(files, wanted);
@@ -93,7 +110,9 @@ export class CodeIndex {
     const filesWith = (name: string): Iterable<Source> => this.sourcesWith(name, sources);
     const passages = choosePassages(candidates, query, { limit, lines, budget }, filesWith);
 
-    // The files keep their order. A constant from a file that was not ranked comes last.
+    // Under a budget the hits are one answer, best first, with each constant after its use.
+    if (budget < Infinity) return passages.map(({ share: _, ...hit }) => hit);
+    // A plain list is also a ranking of files, so they keep their order.
     const scores = new Map(files.map(({ path, score }) => [path, score]));
     return passages.map(({ share, ...excerpt }) => {
       const score = (scores.get(excerpt.path) ?? 0) * share;
@@ -103,7 +122,7 @@ export class CodeIndex {
 
   /** The files that have `term`, as of the last refresh. A shared bucket may add a false one. */
   filesWith(term: string): string[] {
-    const { columns, paths, chunkCounts } = (this.#ranker ?? this.refresh()).data;
+    const { columns, paths, chunkCounts } = this.#ranker?.data ?? emptyIndex();
     const postings = readColumns(columns, [bucketOf(term)]).get(bucketOf(term)) ?? [];
     let [at, endOfFile] = [0, 0];
     return paths.filter((_, file) => {
@@ -113,10 +132,37 @@ export class CodeIndex {
     }).sort();
   }
 
-  statistics(): Statistics {
-    const { chunkCounts, ends } = this.refresh().data;
+  async statistics(): Promise<Statistics> {
+    const { chunkCounts, ends } = (await this.refresh()).data;
     const saved_bytes = this.workspace.store.size(INDEX_FILE) ?? null;
     return { files: chunkCounts.filter(Boolean).length, chunks: ends.length, saved_bytes };
+  }
+
+  async #refresh(signal?: AbortSignal): Promise<Ranker> {
+    const old = this.#ranker?.data ?? loadIndex(this.workspace.store) ?? emptyIndex();
+    const data = await updateIndex(old, this.workspace, this.observer, signal);
+    if (data !== old) this.#save(data);
+    if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
+    return this.#ranker;
+  }
+
+  /**
+   * The unsearched files that could change a result. Any could, for a few keywords or for a word that
+   * no other file has. For a question, only those that it names could.
+   */
+  #atStake(query: Query, { data }: Ranker): Omission[] {
+    const unsearched = this.unsearched();
+    if (unsearched.length === 0) return [];
+    const words = [...query.terms].filter(([, weight]) => weight === 1).map(([term]) =>
+      bucketOf(term)
+    );
+    const isOpen = words.length <= KEYWORDS || readColumns(data.columns, words).size < words.length;
+    return unsearched.filter(({ path }) => isOpen || coverage(query, titleOf(path)) > 0);
+  }
+
+  #warnOf(omissions: Omission[]): void {
+    const named = omissions.map(({ path, reason }) => `${path} (${reason})`);
+    if (named.length > 0) warn(`Not searched: ${someOf(named)}.`);
   }
 
   /** Reads the files that passages are chosen from. `files` has the best chunk of each. */
@@ -153,7 +199,7 @@ export class CodeIndex {
     try {
       if (this.workspace.store.writable) saveIndex(this.workspace.store, data);
     } catch (error) {
-      this.observer.warn?.(`The index was not saved: ${messageOf(error)}`);
+      warn(`The index was not saved: ${messageOf(error)}`);
     }
   }
 }

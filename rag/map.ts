@@ -1,5 +1,5 @@
 /** Which files matter most: those whose symbols other files use, and that other files import. */
-import { attempt } from "../workspace/errors.ts";
+import { attempt, pause } from "../workspace/errors.ts";
 import { clip, splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { folderOf, ImportResolver, importsIn } from "./imports.ts";
@@ -31,12 +31,14 @@ export function outlineOf(path: string, lines: string[]): OutlineEntry[] {
 }
 
 /** Every file of code, the most important first. */
-export function mapFiles(workspace: Workspace): MappedFile[] {
+export async function mapFiles(workspace: Workspace): Promise<MappedFile[]> {
   const entries = searchableFiles(workspace).filter(({ path }) => languageOf(path));
   const resolver = new ImportResolver(goModulesIn(workspace));
   const [users, definers, importers] = [new Tally(), new Tally(), new Tally()];
   const weightOf = kindWeigher("");
-  const files = entries.map((entry): MappedFile => {
+  const files: MappedFile[] = [];
+  for (const entry of entries) {
+    await pause();
     const { path } = entry;
     const text = attempt(() => workspace.readListed(entry)) ?? "";
     const symbols = outlineOf(path, splitLines(text));
@@ -44,9 +46,10 @@ export function mapFiles(workspace: Workspace): MappedFile[] {
     resolver.add(path, text, names);
     users.add(text.match(/\w{3,}/g) ?? [], weightOf(path));
     definers.add(names, 1);
-    return { path, symbols, imports: importsIn(path, text) };
-  });
+    files.push({ path, symbols, imports: importsIn(path, text) });
+  }
   for (const file of files) {
+    await pause();
     file.imports = resolver.resolve(file.path, file.imports);
     importers.add(file.imports, weightOf(file.path));
   }

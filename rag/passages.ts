@@ -36,6 +36,7 @@ export interface PassageLimits {
 export interface Passage extends Excerpt {
   /** How well it matches, as a share of the best passage in its file. */
   share: number;
+  score: number;
 }
 
 interface Range {
@@ -86,7 +87,7 @@ function* inTurn(windows: Window[], weakestShare: number): Generator<Window> {
       if (worthOf(left[at]) > worth) worth = worthOf(best = left[at]);
     }
     if (worth < weakestShare * windows[0].score) return;
-    yield best;
+    yield { ...best, score: worth };
     const { source, first, last } = best;
     turns.set(source, (turns.get(source) ?? 0) + 1);
     for (let line = first; line <= last; line++) texts.add(source.text(line));
@@ -171,7 +172,11 @@ class Selection {
       // Joined, they would be too long, so only the lines that are new are added.
       const isTaken = (line: number): boolean =>
         neighbours.some((one) => one.first <= line && line <= one.last);
-      for (first = range.first; isTaken(first);) first++;
+      const isFiller = (line: number): boolean =>
+        line <= range.last && FILLER.test(range.source.text(line));
+      for (first = range.first; isTaken(first) || (first > range.first && isFiller(first));) {
+        first++;
+      }
       for (last = first; last < Math.min(range.last, first + lines - 1) && !isTaken(last + 1);) {
         last++;
       }
@@ -207,6 +212,7 @@ class Selection {
         end_line: last,
         snippet: source.lines.slice(first - 1, last).map(clip).join("\n"),
         ...header > 0 && { header: { line: header, text: clip(source.text(header)) } },
+        score: Number(score.toFixed(4)),
         share: best > 0 ? score / best : 1,
       };
     });

@@ -6,7 +6,7 @@ export const INDEX_FILE = "index.json";
 export const VECTORS_FILE = "vectors.json";
 
 /** Raise this with any change to the format, the chunks or the terms. */
-const VERSION = 1;
+const VERSION = 2;
 
 export interface IndexData {
   /** One entry for each file. A file that is not text has no chunks. */

@@ -30,7 +30,7 @@ Deno.test("each language's definitions are found, and its calls are not", () => 
   }
 });
 
-Deno.test("imports resolve to the repository's files, and outside ones to nothing", () => {
+Deno.test("imports resolve to the repository's files, and outside ones to nothing", async () => {
   const cases = [
     ["web/a.ts", 'import x from "./lib/index.js";\nimport "react";', "web/lib/index.ts"],
     ["src/p/a.py", "import json\nfrom . import b", "src/p/b.py"],
@@ -58,7 +58,7 @@ Deno.test("imports resolve to the repository's files, and outside ones to nothin
     "k/Models.kt": "package com.acme\ndata class User(val id: Int)",
     "cs/Order.cs": "namespace Shop.Models;",
   });
-  const mapped = mapFiles(repo.workspace());
+  const mapped = await mapFiles(repo.workspace());
   for (const [from, , to] of cases) {
     assertEquals(mapped.find(({ path }) => path === from).imports.sort().join(" "), to, from);
   }
@@ -80,7 +80,7 @@ Deno.test("the map puts the most used file first and keeps to its budget", async
   );
   const { out } = await ibid(repo, ["map", "--budget", "160"]);
   assert(out.length <= 161);
-  assertMatch(out, /^store.ts:[^]*\[2 more files/);
+  assertMatch(out, /^store.ts:[^]*leaves out 2 more files/);
   assertEquals(
     await callTool(repo, "repo_map", { path: 'a"pi.ts' }),
     'a"pi.ts:\n2| function onPost() {',

@@ -49,9 +49,8 @@ export class Tracer {
   readonly #files = new Map<string, SourceFile>();
   readonly #weightOf = kindWeigher("");
 
-  constructor(readonly index: CodeIndex) {
-    index.refresh();
-  }
+  /** The index must be fresh. */
+  constructor(readonly index: CodeIndex) {}
 
   /** The definitions of `run`, `Server.run` or `Server::run`. If there are none, it says so. */
   async find(symbol: string): Promise<Defined[]> {

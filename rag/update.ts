@@ -1,19 +1,35 @@
 /** Brings an index up to date, reading only the files that are new or changed. */
 import type { Observer } from "../workspace/document_texts.ts";
-import { attempt, Failure } from "../workspace/errors.ts";
-import { formatBytes, splitLines } from "../workspace/text.ts";
+import { Failure, pause } from "../workspace/errors.ts";
+import { formatBytes, isImage, splitLines } from "../workspace/text.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import { MAX_READ_BYTES, NotText, Secret, type Workspace } from "../workspace/workspace.ts";
 import { chunkEnds } from "./chunk.ts";
 import { mergeColumns } from "./columns.ts";
 import { Embedder } from "./embed.ts";
 import { defining, fileTerms } from "./fields.ts";
+import { languageOf } from "./languages.ts";
 import { emptyIndex, type IndexData } from "./store.ts";
 import { definitionsIn } from "./symbols.ts";
+
+export interface Omission {
+  path: string;
+  reason: string;
+}
 
 /** Not worth opening. Any other binary file is found out by its first bytes. */
 const NOT_TEXT =
   /\.(png|jpe?g|gif|webp|ico|svg|pdf|[7gx]z|zip|tar|jar|mp[34]|wav|woff2?|[ot]tf|wasm|so|dll|exe|[ao]|class|pyc|map)$/i;
+
+/** Files that people expect to be text. Any other that turns out to be binary is passed over quietly. */
+const EXPECTED_TEXT =
+  /\.(txt|md|rst|csv|tsv|json|ya?ml|toml|ini|xml|html|css|log|ps1|bat|properties)$/i;
+/** Encoded data has no words, and its pieces would swamp the index. */
+const ENCODED = /(?<![\w+/=-])[\w+/=-]{60,}/g;
+const MIN_ENCODED_FILE_LENGTH = 30_000;
+const BYTE_ORDER_MARK_SIZE = 3;
+/** The stamp of a file that could not be read. It matches none, so the file is tried again. */
+const UNREAD = 0;
 
 export function searchableFiles(workspace: Workspace): FileEntry[] {
   const { root, settings, documents } = workspace;
@@ -27,15 +43,47 @@ export function searchableFiles(workspace: Workspace): FileEntry[] {
   throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
+/** Why a file that a user would expect to be searched was not, given the `error` of reading it. */
+export function omissionOf(
+  { path, size }: Pick<FileEntry, "path" | "size">,
+  error: unknown,
+  workspace: Workspace,
+): string | undefined {
+  if (workspace.documents.needsConverter(path)) return isImage(path) ? undefined : "a document";
+  if (NOT_TEXT.test(path) || error instanceof Secret) return undefined;
+  if (!(error instanceof NotText)) return size > MAX_READ_BYTES ? "too large" : "unreadable";
+  return languageOf(path) || EXPECTED_TEXT.test(path) ? "not UTF-8 text" : undefined;
+}
+
+/** The listed files whose text the index lacks, each with the reason. */
+export function unsearchedFiles(data: IndexData, workspace: Workspace): Omission[] {
+  const places = new Map(data.paths.map((path, at) => [path, at]));
+  return workspace.lastListed().flatMap((file) => {
+    const at = places.get(file.path);
+    if (file.size <= BYTE_ORDER_MARK_SIZE || (at !== undefined && data.chunkCounts[at] > 0)) {
+      return [];
+    }
+    const error = at !== undefined && data.stamps[at] !== UNREAD ? new NotText() : undefined;
+    let reason = omissionOf(file, error, workspace);
+    if (reason === "a document") {
+      reason = at === undefined ? "needs ibid index --documents" : "has no text";
+    } else if (reason && at === undefined) reason = "over max_file_bytes";
+    return reason ? { path: file.path, reason } : [];
+  });
+}
+
 /** Returns `old` itself if nothing has changed. */
-export function updateIndex(
+export async function updateIndex(
   old: IndexData,
   workspace: Workspace,
   { progress }: Observer,
-): IndexData {
+  signal?: AbortSignal,
+): Promise<IndexData> {
   const unread = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
-  const isKept = old.paths.map((path, file) => {
-    const isUnchanged = unread.get(path)?.stamp === old.stamps[file];
+  const isKept = old.paths.map((path, at) => {
+    const file = unread.get(path);
+    const isUnchanged = file?.stamp === old.stamps[at] ||
+      (file !== undefined && old.stamps[at] === UNREAD && textOf(file, workspace) === undefined);
     if (isUnchanged) unread.delete(path);
     return isUnchanged;
   });
@@ -43,13 +91,29 @@ export function updateIndex(
 
   const { data, renumbered } = keepOnly(old, isKept);
   const embedder = new Embedder();
-  [...unread.values()].forEach((file, done) => {
+  for (const [done, file] of [...unread.values()].entries()) {
     progress?.(done, unread.size);
-    const text = workspace.documents.texts.of(file) ?? attempt(() => workspace.readListed(file));
-    addFile(data, embedder, file, text ?? "");
-  });
+    await pause(signal);
+    const text = textOf(file, workspace);
+    addFile(data, embedder, text === undefined ? { ...file, stamp: UNREAD } : file, text ?? "");
+  }
   data.columns = mergeColumns(old.columns, renumbered, embedder.sorted());
   return data;
+}
+
+/** Empty for a file that has no text to index, and undefined for one that cannot be read now. */
+function textOf(file: FileEntry, workspace: Workspace): string | undefined {
+  try {
+    const text = workspace.documents.texts.of(file) ?? workspace.readListed(file);
+    return text.length > MIN_ENCODED_FILE_LENGTH ? text.replace(ENCODED, withoutData) : text;
+  } catch (error) {
+    return error instanceof NotText || error instanceof Secret ? "" : undefined;
+  }
+}
+
+/** A long path or name is no data, and has few capitals and digits. */
+function withoutData(run: string): string {
+  return run.replace(/[^A-Z\d]/g, "").length > run.length / 3 && /\d/.test(run) ? " " : run;
 }
 
 function keepOnly(old: IndexData, isKept: boolean[]): { data: IndexData; renumbered: Int32Array } {

@@ -10,10 +10,11 @@ const COUNT_IN = { comment: 0.6, otherWords: 0.7, header: 0.5, outerHeader: 0.2,
 /** A term that stands this often has earned half of its weight, so several terms beat one repeated. */
 const HALF_SATURATION = 0.8;
 /** The window's score is multiplied by these. */
-const FACTOR = { coveredName: 0.2, namedSymbol: 1.3, onlySymbol: 3, imports: 0.5 };
+const FACTOR = { coveredName: 0.2, namedSymbol: 1.3, onlySymbol: 3, imports: 0.5, tests: 0.4 };
 /** No budget has room for more than this many. */
 const WINDOWS_KEPT = 300;
 
+const TEST_MODULE = /^mod tests? \{/;
 const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
 
 /** A file that the ranking chose. */
@@ -87,11 +88,17 @@ function windowsIn(
     let score = 0;
     counts.forEach((count, bit) => score += termWeights[bit] * count / (count + HALF_SATURATION));
 
+    const blocks = source.blocksAround(anchor);
     const name = source.isCode && header === anchor ? source.nameAt(header) : undefined;
     const isNamed = name !== undefined && query.symbols.includes(name.replace(/^[$#~]/, ""));
     if (name) score *= 1 + FACTOR.coveredName * coverage(query, name) ** 2;
     if (isNamed) score *= /\s/.test(query.text.trim()) ? FACTOR.namedSymbol : FACTOR.onlySymbol;
-    if (source.isCode && IMPORT.test(source.text(anchor))) score *= FACTOR.imports;
+    if (source.isCode && [anchor, ...blocks].some((line) => IMPORT.test(source.text(line)))) {
+      score *= FACTOR.imports;
+    }
+    // Rust keeps its tests in the file that they test.
+    const isTest = TEST_MODULE.test(source.text(blocks.at(-1) ?? 0));
+    if (isTest && !/\btest/i.test(query.text)) score *= FACTOR.tests;
     return { source, first, last, anchor, header, isNamed, score: score * weight };
   }
 

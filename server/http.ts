@@ -2,6 +2,7 @@
 import { ServerError } from "../agent/refusals.ts";
 import type { CodeIndex } from "../rag/index.ts";
 import { attempt, Failure, messageOf } from "../workspace/errors.ts";
+import { withWarnings } from "../workspace/warnings.ts";
 import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
 import api from "./page/api.js" with { type: "text" };
 import app from "./page/app.js" with { type: "text" };
@@ -73,9 +74,11 @@ export function startServer(
         : new HttpError(404, "There is no such route.");
     }
     const fields = await Fields.of(request);
-    const project = await projectAt(fields.text("project_path"));
-    const reply = await route({ project, fields, id, signal: request.signal });
-    return reply instanceof Response ? reply : Response.json(reply);
+    const { result, warnings } = await withWarnings(async () => {
+      const project = await projectAt(fields.text("project_path"));
+      return await route({ project, fields, id, signal: request.signal });
+    });
+    return result instanceof Response ? result : Response.json({ warnings, ...result });
   }
 
   const options = { hostname: "127.0.0.1", port, onListen(): void {} };

@@ -2,8 +2,8 @@
 import { Failure } from "../workspace/errors.ts";
 
 export interface Request {
-  /** "All" covers one kind. A `guess` is a command that ibid inferred, which `--yes` does not cover. */
-  kind: "edit" | "command" | "note" | "guess";
+  /** "All" covers one kind. `--yes` covers neither a `guess` at the check, nor more `steps`. */
+  kind: "edit" | "command" | "note" | "guess" | "steps";
   /** What would be done, such as "Edit main.ts". */
   action: string;
   diff?: string;

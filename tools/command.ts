@@ -3,12 +3,14 @@ import { stripAnsiCode } from "@std/fmt/colors";
 import type { CodeIndex } from "../rag/index.ts";
 import { Failure, UsageError } from "../workspace/errors.ts";
 import { canEndGroups, runProgram } from "../workspace/programs.ts";
-import { clip } from "../workspace/text.ts";
+import { clip, HeadAndTail } from "../workspace/text.ts";
+import { warn } from "../workspace/warnings.ts";
 import { type Approver, obtain } from "./approval.ts";
 import type { Tool } from "./tool.ts";
 
 /** Kept from each end of the output. Errors tend to come first, and totals last. */
 const KEPT_CHARACTERS = 2000;
+
 const KEPT_LINES = 80;
 
 const SURVIVORS = Deno.build.os === "windows"
@@ -66,10 +68,10 @@ export function wordsOf(command: string): string[] {
 
 export async function execute(
   command: string,
-  { workspace: { root, settings }, observer }: CodeIndex,
+  { workspace: { root, settings } }: CodeIndex,
   signal?: AbortSignal,
 ): Promise<CommandResult> {
-  const output = new HeadAndTail();
+  const output = new HeadAndTail(KEPT_CHARACTERS);
   const survivors = canEndGroups() ? "" : SURVIVORS;
   const seconds = settings.command_seconds;
   const code = await runProgram(wordsOf(command), {
@@ -80,34 +82,24 @@ export async function execute(
     asGroup: true,
     onOutput: (text) => output.add(text),
   }).catch((error) => {
-    if (signal?.aborted && survivors) observer.warn?.(`The command was ended${survivors}.`);
+    if (signal?.aborted && survivors) warn(`The command was ended${survivors}.`);
     throw error;
   });
   const outcome = code === undefined
     ? `a time-out after ${seconds} s${survivors}`
     : `exit code ${code}`;
-  return { passed: code === 0, outcome, output: output.toString() };
+  if (output.isCut && code !== 0) warn(`The middle of the output of ${clip(command, 60)} was cut.`);
+  return {
+    passed: code === 0,
+    outcome,
+    output: withFewLines(stripAnsiCode(`${output}`).trimEnd()),
+  };
 }
 
-class HeadAndTail {
-  #head = "";
-  #tail = "";
-  #total = 0;
-
-  add(text: string): void {
-    const room = KEPT_CHARACTERS - this.#head.length;
-    this.#head += text.slice(0, room);
-    this.#tail = (this.#tail + text.slice(room)).slice(-KEPT_CHARACTERS);
-    this.#total += text.length;
-  }
-
-  toString(): string {
-    const all = this.#head + this.#tail;
-    const head = this.#head.split("\n").slice(0, KEPT_LINES).join("\n");
-    const rest = all.slice(head.length).slice(-KEPT_CHARACTERS);
-    const tail = rest.split("\n").slice(-KEPT_LINES).join("\n");
-    const cut = this.#total - head.length - tail.length;
-    const text = cut > 0 ? `${head}\n[${cut} characters were cut here.]\n${tail}` : all;
-    return stripAnsiCode(text).toWellFormed().trimEnd();
-  }
+function withFewLines(output: string): string {
+  const lines = output.split("\n");
+  const cut = lines.slice(KEPT_LINES, -KEPT_LINES).join("\n").length;
+  if (cut === 0) return output;
+  const note = `[At least ${cut} characters were cut here.]`;
+  return [...lines.slice(0, KEPT_LINES), note, ...lines.slice(-KEPT_LINES)].join("\n");
 }

@@ -1,10 +1,13 @@
 /** Runs a call. Whatever goes wrong becomes a result that the model can act on. */
 import { attempt, Failure, messageOf } from "../workspace/errors.ts";
 import { clip } from "../workspace/text.ts";
-import { fitting, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
+import { warn, withWarnings } from "../workspace/warnings.ts";
+import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "./format.ts";
 import { signatureOf, type Tool, type ToolContext, type ToolOutput } from "./tool.ts";
 
 export const CANCELLED = "The call was cancelled.";
+
+const MAX_DEPTH = 20;
 
 export interface ToolResult extends ToolOutput {
   error: string | null;
@@ -13,7 +16,9 @@ export interface ToolResult extends ToolOutput {
 /** The arguments that a JSON text holds, if it is an object. */
 export function parseArguments(json: string): Record<string, unknown> | undefined {
   const value = attempt(() => JSON.parse(json.trim() || "{}"));
-  return value && typeof value === "object" && !Array.isArray(value) ? value : undefined;
+  return value && typeof value === "object" && !Array.isArray(value) && !isTooDeep(value)
+    ? value
+    : undefined;
 }
 
 export async function runTool(
@@ -28,9 +33,13 @@ export async function runTool(
       const offered = tools.map(signatureOf).join(", ");
       throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
     }
-    const output = await tool.run(checkArguments(tool, call.arguments), context);
-    const result = typeof output === "string" ? { text: output } : output;
-    return { ...result, text: withinHardLimit(result.text), error: null };
+    const args = checkArguments(tool, call.arguments);
+    const { result, warnings } = await withWarnings(() => tool.run(args, context));
+    const output = typeof result === "string" ? { text: result } : result;
+    // What a tool left out bears on the model's next step, and on the user's trust in the answer.
+    warnings.forEach(warn);
+    const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
+    return { ...output, text: [withinHardLimit(output.text), ...notes].join("\n"), error: null };
   } catch (error) {
     return failed(context.signal?.aborted ? CANCELLED : messageOf(error));
   }
@@ -68,7 +77,14 @@ function checkArguments(tool: Tool, json: string): object {
 /** Our tools stay well within this and say how to get more. It is for those that do not. */
 function withinHardLimit(text: string): string {
   const lines = text.split("\n").map((line) => clip(line, MAX_RESULT_BYTES / 3));
-  const kept = fitting(lines, MAX_RESULT_BYTES * 1.25, MAX_RESULT_LINES * 1.25);
-  if (kept.length < lines.length) kept.push("[The rest was cut. Ask for less at a time.]");
-  return kept.join("\n");
+  const room = { bytes: MAX_RESULT_BYTES * 1.25, lines: MAX_RESULT_LINES * 1.25 };
+  const describeRest = (left: number): string =>
+    `The last ${left} lines of a result were cut. Ask for less at a time.`;
+  return truncated(lines, describeRest, room).join("\n");
+}
+
+/** Whatever handles arguments later is recursive, and would overflow the stack. */
+function isTooDeep(value: unknown, depth = 0): boolean {
+  if (!value || typeof value !== "object") return false;
+  return depth > MAX_DEPTH || Object.values(value).some((inner) => isTooDeep(inner, depth + 1));
 }

@@ -1,8 +1,9 @@
 /** `edit_file` and `write_file`: read first, show the diff, ask, save the old bytes, write. */
 import { exactText, type Target, targetOf } from "../workspace/change.ts";
-import { attempt, Failure } from "../workspace/errors.ts";
+import { attempt, Failure, messageOf } from "../workspace/errors.ts";
 import { splitLines } from "../workspace/text.ts";
 import { UndoLog } from "../workspace/undo.ts";
+import { warn } from "../workspace/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Approver, obtain } from "./approval.ts";
 import { unifiedDiff } from "./diff.ts";
@@ -112,12 +113,15 @@ export class Editor {
   ): Promise<string> {
     const { path } = target;
     if (after === before) throw new Failure("That would change nothing.");
-    const patch = { path, diff: await unifiedDiff(path, before, after), applied: false };
+    const patch: Patch = { path, diff: await unifiedDiff(path, before, after), applied: false };
     this.patches.push(patch);
     const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
     await obtain(this.approve, { kind: "edit", action, diff: patch.diff });
     signal?.throwIfAborted();
-    await this.#undo.write(target, new TextEncoder().encode(after));
+    await this.#undo.write(target, new TextEncoder().encode(after)).catch((error) => {
+      warn(patch.error = messageOf(error));
+      throw error;
+    });
     patch.applied = true;
 
     // The new lines go back to the model, so that it can cite them.

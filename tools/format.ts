@@ -1,5 +1,6 @@
 /** How tools show code. The citation check reads these forms back from what a model was sent. */
 import { type Excerpt, numberedLines } from "../rag/excerpt.ts";
+import { warn } from "../workspace/warnings.ts";
 
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
@@ -76,9 +77,23 @@ export function fitting(
   return overflow < 0 ? items : items.slice(0, overflow);
 }
 
-/** The items that fit in one result, and if some did not, how to get them. */
-export function capped(items: string[], howToGetMore: string): string {
-  const kept = fitting(items);
-  const rest = items.length - kept.length;
-  return [...kept, ...rest > 0 ? [`[${rest} more not shown. ${howToGetMore}]`] : []].join("\n");
+export interface Room {
+  bytes?: number;
+  lines?: number;
+}
+
+/**
+ * The one way to cut a list short: the items that fit, and a last row that says what is missing.
+ * `describeRest` words that row, with a way to get the rest. The user is warned in the same words.
+ */
+export function truncated(
+  items: string[],
+  describeRest: (left: number, kept: number) => string,
+  { bytes = MAX_RESULT_BYTES, lines }: Room = {},
+): string[] {
+  if (fitting(items, bytes, lines).length === items.length) return items;
+  const kept = fitting(items, bytes - describeRest(items.length, items.length).length - 3, lines);
+  const note = describeRest(items.length - kept.length, kept.length);
+  warn(note);
+  return [...kept, `[${note}]`];
 }

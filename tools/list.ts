@@ -3,7 +3,7 @@ import { globMatcher } from "../workspace/glob.ts";
 import { withSlash } from "../workspace/paths.ts";
 import { count } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { capped, fitting } from "./format.ts";
+import { fitting, truncated } from "./format.ts";
 import type { Tool } from "./tool.ts";
 
 export const listFiles: Tool<{ path?: string; glob?: string }> = {
@@ -24,9 +24,18 @@ export const listFiles: Tool<{ path?: string; glob?: string }> = {
       return files.length > 1 ? `${name} (${count(files.length, "file")})` : files[0];
     });
     const hint = "Give a folder as path, or a narrower glob.";
-    return `[${paths.length} files, grouped by folder. ${hint}]\n${capped(rows, hint)}`;
+    const shown = truncated(rows, (left) => `${left} more entries are not listed. ${hint}`);
+    return [`[${paths.length} files, grouped by folder. ${hint}]`, ...shown].join("\n");
   },
 };
+
+/** A path that exists means itself, even if it looks like a pattern, as `app/[id]/page.tsx` does. */
+export function pathMatcher(workspace: Workspace, glob?: string): (path: string) => boolean {
+  if (!glob) return () => true;
+  if (!/[/[{]/.test(glob) || !workspace.has(glob)) return globMatcher(glob);
+  const start = withSlash(workspace.locate(glob));
+  return (path) => `${path}/`.startsWith(start);
+}
 
 /** `folder` comes back empty for the root, and else with a closing slash. */
 export function filesUnder(
@@ -41,7 +50,7 @@ export function filesUnder(
   if (folder && all.length === 0) {
     throw new Failure(`${path} does not exist, is empty, or is ignored.`);
   }
-  const matches = glob ? globMatcher(glob) : () => true;
+  const matches = pathMatcher(workspace, glob);
   return {
     folder,
     paths: all.filter((file) => matches(file) || matches(file.slice(folder.length))),

@@ -1,6 +1,6 @@
 import type { MappedFile } from "../rag/map.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { fitting, formatOutline, MAX_RESULT_LINES } from "./format.ts";
+import { formatOutline, truncated } from "./format.ts";
 import { filesUnder } from "./list.ts";
 import type { Tool } from "./tool.ts";
 
@@ -29,16 +29,18 @@ export async function mapOf(
     const rows = within(
       budget,
       formatOutline(file, symbols),
-      "lines. ibid map --budget shows more.",
+      "definitions. Read the file from its last line here.",
     );
     const text = symbols.length > 0 ? rows.join("\n") : `No definitions were found in ${file}.`;
     return { files: [{ path: file, symbols, imports: [] }], text };
   }
   const { folder } = filesUnder(workspace, path);
-  const all = mapFiles(workspace).filter((file) => file.path.startsWith(folder)).map((file) => {
-    const symbols = file.symbols.slice(0, SYMBOLS_PER_FILE).sort((a, b) => a.line - b.line);
-    return { ...file, symbols };
-  });
+  const all = (await mapFiles(workspace)).filter((file) => file.path.startsWith(folder)).map(
+    (file) => {
+      const symbols = file.symbols.slice(0, SYMBOLS_PER_FILE).sort((a, b) => a.line - b.line);
+      return { ...file, symbols };
+    },
+  );
   const blocks = within(budget, all.map(formatFile), "files of code. Give a folder or a file.");
   const files = all.slice(0, blocks.filter((block) => block.endsWith("\n")).length);
   return {
@@ -47,12 +49,9 @@ export async function mapOf(
   };
 }
 
-/** The items that fit, and a note on the rest. */
 function within(budget: number | undefined, items: string[], rest: string): string[] {
-  const footer = (count: number): string => `[${count} more ${rest}]`;
-  const room = (budget ?? DEFAULT_BUDGET_BYTES) - footer(items.length).length - 1;
-  const kept = fitting(items, room, budget ? Infinity : MAX_RESULT_LINES);
-  return kept.length < items.length ? [...kept, footer(items.length - kept.length)] : kept;
+  const room = { bytes: budget ?? DEFAULT_BUDGET_BYTES, lines: budget ? Infinity : undefined };
+  return truncated(items, (left) => `The map leaves out ${left} more ${rest}`, room);
 }
 
 function formatFile({ path, symbols, imports }: MappedFile): string {

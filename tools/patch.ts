@@ -1,7 +1,7 @@
 import { exactText, targetOf } from "../workspace/change.ts";
 import { Failure } from "../workspace/errors.ts";
 import { unifiedDiff } from "./diff.ts";
-import { byteLength, capped } from "./format.ts";
+import { byteLength, fitting } from "./format.ts";
 import { replaceOnce } from "./replace.ts";
 import type { Tool } from "./tool.ts";
 
@@ -11,6 +11,8 @@ export interface Patch {
   path: string;
   diff: string;
   applied: boolean;
+  /** Why it could not be written, if it was approved. */
+  error?: string;
 }
 
 export type Replacement = { path: string; old: string; new: string };
@@ -46,7 +48,10 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
       patch.diff = await unifiedDiff(path, before, after);
       if (!draft) patches.push(patch);
       drafts.set(path, { before, after, patch });
-      return capped(patch.diff.split("\n"), "The user is shown all of it.");
+      const rows = patch.diff.split("\n");
+      return fitting(rows).length === rows.length
+        ? patch.diff
+        : `The patch for ${path} is too long to repeat. The user is shown all of it.`;
     },
   };
 }

@@ -1,4 +1,4 @@
-import { capped, formatExcerpt } from "./format.ts";
+import { formatExcerpt, truncated } from "./format.ts";
 import type { Tool } from "./tool.ts";
 
 const LINES = 100;
@@ -14,6 +14,9 @@ export const searchCode: Tool<{ query: string; limit?: number }> = {
       signal,
     });
     if (hits.length === 0) return "Nothing matches. Try other words, or list_files.";
-    return capped(hits.map(formatExcerpt), "Use a more specific query.");
+    return truncated(
+      hits.map(formatExcerpt),
+      (left) => `${left} more hits do not fit. Use a more specific query.`,
+    ).join("\n");
   },
 };

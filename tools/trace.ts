@@ -1,6 +1,7 @@
 import type { CodeIndex } from "../rag/index.ts";
 import type { Branch, Defined } from "../rag/trace.ts";
-import { fitting, formatLine, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
+import { formatLine, MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "./format.ts";
+import { warn } from "../workspace/warnings.ts";
 import type { Tool } from "./tool.ts";
 
 const MAX_DEFINITIONS_FOLLOWED = 5;
@@ -21,20 +22,25 @@ export const trace: Tool<{ symbol: string; depth?: number }> = {
 };
 
 export async function traceSymbol(index: CodeIndex, symbol: string, depth = 1): Promise<Trace> {
+  await index.refresh();
   const tracer = new (await import("../rag/trace.ts")).Tracer(index);
   const definitions = await tracer.find(symbol.trim());
   const callees = definitions.slice(0, MAX_DEFINITIONS_FOLLOWED).flatMap((one) =>
     tracer.callees(one, depth)
   );
+  const callers = tracer.callers(definitions[0].name, depth);
+  if (tracer.isCut || definitions.length > MAX_DEFINITIONS_FOLLOWED) {
+    warn("There were too many names to follow them all. Trace one of them, or give Owner.name.");
+  }
   return {
     definitions,
-    callers: tracer.callers(definitions[0].name, depth),
+    callers,
     callees: [...new Map(callees.map((callee) => [formatLine(callee), callee])).values()],
     is_cut: tracer.isCut,
   };
 }
 
-export function formatTrace({ definitions, callers, callees, is_cut }: Trace): string {
+export function formatTrace({ definitions, callers, callees }: Trace): string {
   const rowsOf = (branch: Defined | Branch): string[] => {
     const next = "next" in branch ? branch.next.flatMap(rowsOf) : [];
     return [formatLine(branch), ...next].map((row) => `  ${row}`);
@@ -42,18 +48,14 @@ export function formatTrace({ definitions, callers, callees, is_cut }: Trace): s
   const sections = Object.entries({ Definition: definitions, Callers: callers, Callees: callees });
   const shown = sections.flatMap(([title, branches]) => {
     const rows = branches.flatMap(rowsOf);
-    const kept = fitting(
-      rows,
-      MAX_RESULT_BYTES / sections.length,
-      MAX_RESULT_LINES / sections.length,
-    );
-    const rest = rows.length - kept.length;
-    const ending = rest > 0
-      ? [`  [${rest} more. Search for the name as a pattern to see all.]`]
-      : [];
-    return [rows.length > 0 ? title : `${title}: none found`, ...kept, ...ending];
+    const room = { bytes: MAX_RESULT_BYTES / 3, lines: MAX_RESULT_LINES / 3 };
+    const describeRest = (left: number): string =>
+      `The trace leaves out ${left} more under ${title}. Search for the name as a pattern to see all.`;
+    return [
+      rows.length > 0 ? title : `${title}: none found`,
+      ...truncated(rows, describeRest, room),
+    ];
   });
-  if (is_cut) shown.push("[There were too many names to follow them all.]");
   return [
     ...shown,
     "[Matched by name alone: namesakes are mixed in, and indirect calls are missed.]",

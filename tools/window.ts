@@ -2,6 +2,7 @@
 import { type Excerpt, MAX_LINE_LENGTH } from "../rag/excerpt.ts";
 import { Failure } from "../workspace/errors.ts";
 import { clip, count } from "../workspace/text.ts";
+import { warn } from "../workspace/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Content, contentOf, type ReadRequest } from "./content.ts";
 import { fitting, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
@@ -36,7 +37,10 @@ export async function readWindow(
     const rows = fitting(snippet.split("\n"), share * MAX_RESULT_BYTES, share * MAX_RESULT_LINES);
     const last = from + Math.max(0, rows.length - 1);
     if (lines.slice(from - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
-      notes.push("[Long lines are cut at the … mark. grep shows the text around a match.]");
+      const note =
+        `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
+      warn(note);
+      notes.push(`[${note}]`);
     }
     if (last < (ranges ? to : lines.length)) {
       notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
@@ -54,6 +58,11 @@ export async function readWindow(
 /** Lines `first` to `last` of a file's `lines`, as far as it has them. */
 export function excerptOf(path: string, lines: string[], first: number, last: number): Excerpt {
   const shown = lines.slice(first - 1, last).map((line) => clip(line, MAX_READ_LINE_LENGTH));
+  if (shown.some((line) => line.includes("\ufffd"))) {
+    warn(
+      `${path} is not UTF-8 text, or was damaged: each \ufffd stands for bytes that are not shown.`,
+    );
+  }
   return { path, start_line: first, end_line: first + shown.length - 1, snippet: shown.join("\n") };
 }
 

@@ -22,3 +22,14 @@ export function attempt<T>(action: () => T): T | undefined {
     return undefined;
   }
 }
+
+const SLICE_MS = 50;
+let sliceEnd = 0;
+
+/** Called in long loops, so that Ctrl-C and other requests get their turn. */
+export async function pause(signal?: AbortSignal): Promise<void> {
+  if (performance.now() < sliceEnd) return;
+  if (sliceEnd > 0) await new Promise((resolve) => setTimeout(resolve));
+  sliceEnd = performance.now() + SLICE_MS;
+  signal?.throwIfAborted();
+}

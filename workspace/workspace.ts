@@ -12,7 +12,11 @@ import { type FileEntry, type Listing, walk } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
 
+const MAX_PATH_LENGTH = 4096;
+
 export class Outside extends Failure {}
+export class NotText extends Failure {}
+export class Secret extends Failure {}
 
 const decoder = new TextDecoder();
 
@@ -59,8 +63,19 @@ export class Workspace {
     return this.#listing?.files ?? this.list();
   }
 
+  /** What the last listing left out, and why. */
+  omissions(): Listing["skipped"] {
+    this.lastListed();
+    return this.#listing?.skipped ?? [];
+  }
+
   /** Where `path` really leads, relative to the root. It need not exist. */
   locate(path: string): string {
+    if (path.length > MAX_PATH_LENGTH) {
+      throw new Failure(
+        `A path may have ${MAX_PATH_LENGTH} characters, and this has ${path.length}.`,
+      );
+    }
     const written = resolve(this.root, path);
     // The root itself may be named through a link, as /tmp is on macOS, or in other letter case.
     const mayLeadIn = !written.startsWith(this.root) && granted({ name: "read", path: written });
@@ -164,10 +179,14 @@ export class Workspace {
 
 /** The text of a file, unless it is binary or holds a private key. */
 export function textOf(path: string, bytes: Uint8Array): string {
-  const text = bytes.subarray(0, 1024).includes(0) ? "\0" : decoder.decode(bytes);
-  if (text.includes("\0")) {
-    throw new Failure(`${path} is not UTF-8 text: it is binary, or was saved as UTF-16.`);
+  // Source may have a NUL in a string. Binary files and UTF-16 have many, or bytes that are no text.
+  const start = bytes.subarray(0, 1024);
+  const hasManyNuls = start.includes(0) &&
+    start.filter((byte) => byte === 0).length > 2 + start.length / 50;
+  const text = hasManyNuls ? "" : decoder.decode(bytes);
+  if (hasManyNuls || (text.includes("\0") && text.includes("\ufffd"))) {
+    throw new NotText(`${path} is not UTF-8 text: it is binary, or was saved as UTF-16.`);
   }
-  if (holdsPrivateKey(text)) throw new Failure(`${path} holds a private key: access refused.`);
+  if (holdsPrivateKey(text)) throw new Secret(`${path} holds a private key: access refused.`);
   return text;
 }

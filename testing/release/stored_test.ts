@@ -121,12 +121,20 @@ Deno.test("1.0.0 stored: the caches open or are rebuilt", async (t) => {
   const converters = { memo: ["cat", "{file}"] };
 
   configure({ converters });
-  await t.step("index.json and documents.json still cover code and documents", async () => {
-    const found = await paths("backoff quinces");
-    for (const path of ["src/retry.ts", "report.memo"]) {
-      assert(found.includes(path), `${path} is not among ${found}`);
-    }
-  });
+  await t.step(
+    "index.json and documents.json are rebuilt to cover code and documents",
+    async () => {
+      // A documents.json that was not made here is not trusted, so the user asks again.
+      await ibid(repo, ["index", "--documents"], {
+        allow: ALL,
+        env: { PATH: Deno.env.get("PATH") },
+      });
+      const found = await paths("backoff quinces");
+      for (const path of ["src/retry.ts", "report.memo"]) {
+        assert(found.includes(path), `${path} is not among ${found}`);
+      }
+    },
+  );
   await t.step("vectors.json still finds by meaning", async () => {
     // The vectors are tied to their server's address, and the port is new in each run.
     const vectors = STORED[".ibid/vectors.json"].replace(/http:[^"]+/, server.url);
