@@ -5,13 +5,23 @@
  * @module
  */
 import { CitationCheck, unplacedWarning } from "./agent/citations.ts";
-import { faultsIn, isImprovement, repairRequest } from "./agent/repair.ts";
+import { budgetOf } from "./agent/context.ts";
+import {
+  type AgentOptions,
+  type Answer,
+  askModel,
+  type Events,
+  type Message,
+  type Reply,
+  withWarningEvents,
+} from "./agent/events.ts";
+import { bestHits } from "./agent/material.ts";
+import { cannotTell, faultsIn, isImprovement, repairRequest } from "./agent/repair.ts";
 import { Seen } from "./agent/seen.ts";
-import { type Answer, withWarningEvents, type Working } from "./agent/events.ts";
-import { bestHits } from "./agent/hits.ts";
-import { fill, type Message } from "./agent/messages.ts";
-import type { Model } from "./agent/model.ts";
-import type { Reply } from "./agent/reply.ts";
+import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
+import type { Extra } from "./extra.ts";
+import { EXTRAS } from "./extras/mod.ts";
+import { clientFor, type ModelClient } from "./model/client.ts";
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
 import firstTryPrompt from "./prompts/first_try.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
@@ -19,44 +29,29 @@ import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
 import systemPrompt from "./prompts/system.md" with { type: "text" };
 import toolFailedPrompt from "./prompts/tool_failed.md" with { type: "text" };
 import useToolsPrompt from "./prompts/use_tools.md" with { type: "text" };
-import type { CodeIndex } from "./rag.ts";
-import { READ_TOOLS, type Tool } from "./tools.ts";
-import { failed, parseArguments, runTool } from "./tools/dispatch.ts";
-import { warn } from "./workspace/warnings.ts";
-import { clip } from "./workspace/text.ts";
-import { Failure, messageOf } from "./workspace/errors.ts";
+import { READ_TOOLS } from "./tools.ts";
+import { failed, parseArguments, runTool, type Tool } from "./tools/tool.ts";
+import { Failure, messageOf, warn } from "./workspace/errors.ts";
+import { clip, fill } from "./workspace/text.ts";
 
 export type { Reference } from "./agent/citations.ts";
-export type { AgentEvent, Answer } from "./agent/events.ts";
-export type { Message } from "./agent/messages.ts";
-export { connect, type Model } from "./agent/model.ts";
+export type {
+  AgentEvent,
+  AgentOptions,
+  Answer,
+  Message,
+  Model,
+  ModelRequest,
+  Reply,
+} from "./agent/events.ts";
 
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;
 const MAX_CALLS_PER_STEP = 16;
-const CANNOT_TELL =
-  /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)|\b(?:lines|excerpts?|code|snippets?)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention|include)|\bnot enough information|\bdon['’]t know/i;
+const TOO_MANY_CALLS =
+  `Only ${MAX_CALLS_PER_STEP} calls of one reply are run. The rest must be made again.`;
 
-export interface AgentOptions {
-  model: Model;
-  index: CodeIndex;
-  /** `READ_TOOLS` unless given. */
-  tools?: readonly Tool[];
-  /** How many requests may offer tools; the `max_steps` setting unless given. */
-  maxSteps?: number;
-  /** What the first request shows of the repository; the best search hits unless given. */
-  material?: string;
-  /** Added to the system prompt. */
-  instructions?: string;
-  /** The messages so far. The loop adds its own, so pass the same array to go on from there. */
-  transcript?: Message[];
-  /** @internal The lines that the model was shown so far. */
-  seen?: Seen;
-  /** Asked when the steps have run out. If it says yes, the model gets as many again. */
-  mayGoOn?: (steps: number) => Promise<boolean>;
-  signal?: AbortSignal;
-}
-
+/** The state of one question. */
 interface Run extends AgentOptions {
   question: string;
   tools: readonly Tool[];
@@ -72,128 +67,156 @@ interface Run extends AgentOptions {
   outcomes: Set<string>;
 }
 
-/** Answers one question. The last event is the `answer`. */
-export function runAgent(question: string, options: AgentOptions): Working<Answer> {
-  return withWarningEvents(answerQuestion(question, options));
+/** The model that the settings name, or undefined if they name none. */
+export function connect(settings: Partial<Settings>): ModelClient | undefined {
+  const dialects = Object.assign({}, ...(EXTRAS as Extra[]).map((extra) => extra.dialects));
+  return clientFor(applyLayer(DEFAULTS, settings), dialects);
 }
 
-async function* answerQuestion(question: string, options: AgentOptions): Working<Answer> {
-  const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen() } = options;
+/** Answers one question. The last event is the `answer`. */
+export async function* runAgent(question: string, options: AgentOptions): Events<Answer> {
+  const { index, tools = READ_TOOLS, transcript = [], seen = new Seen() } = options;
   const { maxSteps = index.workspace.settings.max_steps } = options;
   const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
   const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
-
-  await model.prepare(run.signal);
-  // With writing tools, a request that is not a question is a task, which excerpts cannot do.
-  const isSmallModel = model.isSmall && (!options.instructions || question.includes("?"));
-  const { budget } = model;
-  const hits = options.material === undefined
-    ? await bestHits(question, index, { budget, isSmallModel, signal: run.signal })
-    : { excerpts: options.material, outline: "" };
-  const triesFirst = isSmallModel && options.material === undefined && hits.excerpts !== "";
-  for (const content of [hits.excerpts, triesFirst ? "" : hits.outline]) {
-    if (content) transcript.push({ role: "material", content });
-  }
-  transcript.push({ role: "user", content: question, pinned: true });
-
-  let answer = (triesFirst ? yield* firstTry(run, hits.outline) : undefined) ?? (yield* loop(run));
-  if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
-  answer.unplaced.map(unplacedWarning).forEach(warn);
+  const answer = yield* withWarningEvents(answerQuestion(run));
   yield { type: "answer", ...answer };
   return answer;
 }
 
-/**
- * Offered tools, a small model always calls one, and then answers about its error. So it first gets
- * the excerpts alone. There is no answer if it makes a call all the same, or cannot tell.
- */
-async function* firstTry(run: Run, outline: string): Working<Answer | undefined> {
-  const { model, index, question, tools, transcript, seen, signal } = run;
-  const content = index.workspace.settings.system_prompt ?? fill(firstTryPrompt);
-  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
-  yield { type: "thinking" };
-  const reply = yield* model.reply({ messages, tools, mayCall: false, signal });
-  seen.record(reply.sent);
-  if (reply.message.calls) return void (yield* act(run, reply));
-  const { text } = reply;
-  if (text) transcript.push({ role: "assistant", content: text, carried: reply.message.carried });
-  if (text && !CANNOT_TELL.test(text)) {
-    return { ...await checked(run, text), isCutShort: reply.isCut };
+/** Searches, runs the loop, and gives faulty citations one round of repair. */
+async function* answerQuestion(run: Run): Events<Answer> {
+  const { model, index, question, transcript, material, signal } = run;
+  await model.prepare?.(signal);
+  // Where there are instructions, a request that is no question is a task, which needs tools.
+  const isSmallModel = model.isSmall && (!run.instructions || question.includes("?"));
+  const { excerpts, outline } = material === undefined
+    ? await bestHits(question, index, { budget: budgetOf(model), isSmallModel, signal })
+    : { excerpts: material, outline: "" };
+  const triesFirst = isSmallModel && material === undefined && excerpts !== "";
+  for (const content of [excerpts, triesFirst ? "" : outline]) {
+    if (content) transcript.push({ role: "material", content });
   }
-  if (outline) transcript.push({ role: "material", content: outline });
-  transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
+  transcript.push({ role: "user", content: question, pinned: true });
+
+  let answer = triesFirst ? yield* firstTry(run, outline) : undefined;
+  answer ??= yield* loop(run);
+  if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
+  answer.unplaced.map(unplacedWarning).forEach(warn);
+  return answer;
 }
 
 /** Ask, act, repeat, until a reply has no calls. */
-async function* loop(run: Run): Working<Answer> {
-  const { model, index, tools, transcript, seen, signal } = run;
-  const prompt = index.workspace.settings.system_prompt ?? fill(systemPrompt);
-  const content = [prompt, run.instructions].filter(Boolean).join("\n\n");
-  const system: Message = { role: "system", content, pinned: true };
+async function* loop(run: Run): Events<Answer> {
+  const { tools, transcript } = run;
   while (true) {
-    signal?.throwIfAborted();
     if (run.steps === run.stepLimit && await run.mayGoOn?.(run.steps)) {
       run.stepLimit += run.maxSteps;
     }
-    const mayCall = run.steps < run.stepLimit && !run.mustAnswer;
     const isForced = tools.length > 0 &&
       (run.steps === run.stepLimit || run.repeats >= MAX_REPEATS);
+    const mayCall = run.steps < run.stepLimit && !run.mustAnswer;
     run.steps++;
     if (!mayCall && tools.length > 0) {
       transcript.push({ role: "user", content: fill(lastStepPrompt) });
     }
 
-    yield { type: "thinking" };
-    const reply = yield* model.reply({ messages: [system, ...transcript], tools, mayCall, signal });
-    seen.record(reply.sent);
-
-    const { text, message: { calls, carried } } = reply;
-    if (calls && mayCall) {
+    const reply = yield* ask(run, systemPrompt, mayCall);
+    const { text, calls, providerData } = reply;
+    if (calls?.length && mayCall) {
       yield* act(run, reply);
       continue;
     }
-    const answer = await checked(run, text);
+    const answer = await checked(run, reply);
     // What comes before a call, and cites nothing, only announces that call.
-    if (text && (!calls || answer.references.some(({ origin }) => origin === "model"))) {
-      transcript.push({ role: "assistant", content: text, carried });
+    if (text && (!calls?.length || answer.references.some(({ origin }) => origin === "model"))) {
+      transcript.push({ role: "assistant", content: text, providerData });
       if (isForced) warn(forcedWarning(run));
-      return { ...answer, isCutShort: isForced || reply.isCut };
+      return { ...answer, isCutShort: isForced || answer.isCutShort };
     }
     if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
     run.mustAnswer = true; // an empty reply gets one plain request for the answer
   }
 }
 
+/** One request. The server remembers nothing, so it holds the whole transcript. */
+async function* ask(run: Run, prompt: string, mayCall: boolean): Events<Reply> {
+  const { model, index, tools, transcript, seen, signal } = run;
+  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), run.instructions];
+  const system: Message = {
+    role: "system",
+    content: parts.filter(Boolean).join("\n\n"),
+    pinned: true,
+  };
+  const messages = [system, ...transcript];
+  const reply = yield* askModel(model, { messages, tools, mayCall, signal });
+  seen.record(reply.sent ?? messages);
+  return reply;
+}
+
 /** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers insist. */
-async function* act(run: Run, { message, isCut }: Reply): Working<void> {
-  const { index, tools, transcript, outcomes, signal } = run;
-  const { calls = [] } = message;
-  transcript.push(message);
-  const tooMany =
-    `Only ${MAX_CALLS_PER_STEP} calls of one reply are run, so the rest must be made again.`;
-  if (calls.length > MAX_CALLS_PER_STEP) warn(tooMany);
+async function* act(run: Run, reply: Reply): Events<void> {
+  const { index, tools, transcript, outcomes, question, signal } = run;
+  const { text, content = text, calls = [], providerData, isCut } = reply;
+  transcript.push({ role: "assistant", content, calls, providerData });
+  if (calls.length > MAX_CALLS_PER_STEP) warn(TOO_MANY_CALLS);
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
     const { image, ...result } = isCut || at >= MAX_CALLS_PER_STEP
-      ? failed(isCut ? fill(cutCallPrompt) : tooMany)
+      ? failed(isCut ? fill(cutCallPrompt) : TOO_MANY_CALLS)
       : await runTool(tools, call, { index, signal });
 
     const outcome = JSON.stringify([summary, result.text]);
-    const content = [
+    const told = [
       outcomes.has(outcome) && fill(repeatedPrompt),
       result.text,
       // A small model takes the last thing that it read for the subject.
-      result.error && run.model.isSmall && fill(toolFailedPrompt, { question: run.question }),
+      result.error && run.model.isSmall && fill(toolFailedPrompt, { question }),
     ].filter(Boolean).join("\n");
     outcomes.add(outcome);
     const answers = { id: call.id, name: call.name };
-    transcript.push({ role: "tool", content, answers, images: image && [image] });
+    transcript.push({ role: "tool", content: told, answers, images: image && [image] });
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;
   if (run.repeats === MAX_REPEATS) run.mustAnswer = true;
+}
+
+/**
+ * Offered tools, a small model always calls one, and then answers about its error. So it first gets
+ * the excerpts alone. There is no answer if it makes a call all the same, or cannot tell.
+ */
+async function* firstTry(run: Run, outline: string): Events<Answer | undefined> {
+  const { question, transcript } = run;
+  const reply = yield* ask(run, firstTryPrompt, false);
+  const { text, calls, providerData } = reply;
+  if (calls?.length) return void (yield* act(run, reply));
+  if (text) transcript.push({ role: "assistant", content: text, providerData });
+  if (text && !cannotTell(text)) return await checked(run, reply);
+  if (outline) transcript.push({ role: "material", content: outline });
+  transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
+}
+
+/** The one round in which the model may fix its citations. If that fails, its answer stands. */
+async function* repair(run: Run, first: Answer): Events<Answer> {
+  run.transcript.push(...await repairRequest(first, new CitationCheck(run.index, run.seen)));
+  const faults = clip(faultsIn(first).join(", "), 300);
+  yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
+  try {
+    const second = yield* loop(run);
+    const isCutShort = first.isCutShort || second.isCutShort;
+    return isImprovement(second, first) ? { ...second, isCutShort } : first;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    warn(`The repair failed. ${messageOf(error)}`);
+    return first;
+  }
+}
+
+async function checked({ index, seen, question }: Run, { text, isCut }: Reply): Promise<Answer> {
+  return { text, ...await new CitationCheck(index, seen, question).check(text), isCutShort: isCut };
 }
 
 function forcedWarning({ repeats, stepLimit }: Run): string {
@@ -201,26 +224,4 @@ function forcedWarning({ repeats, stepLimit }: Run): string {
     ? "The model kept repeating its calls"
     : `The limit of ${stepLimit} steps was reached (--max-steps raises it)`;
   return `${cause}, so it had to stop. Its answer or its edits may be incomplete.`;
-}
-
-async function checked({ index, seen, question }: Run, text: string): Promise<Answer> {
-  return { text, ...await new CitationCheck(index, seen, question).check(text) };
-}
-
-/** The one round in which the model may fix its citations. If that fails, its answer stands. */
-async function* repair(run: Run, first: Answer): Working<Answer> {
-  const check = new CitationCheck(run.index, run.seen, run.question);
-  run.transcript.push(...await repairRequest(first, check));
-  const faults = clip(faultsIn(first).join(", "), 300);
-  yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
-  try {
-    const second = yield* loop(run);
-    return isImprovement(second, first)
-      ? { ...second, isCutShort: first.isCutShort || second.isCutShort }
-      : first;
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    warn(`The repair failed. ${messageOf(error)}`);
-    return first;
-  }
 }

@@ -1,11 +1,13 @@
-/** The shape of config.yaml, and the defaults that it holds. */
+/** The settings: their shape, the defaults that config.yaml holds, and the check of each value. */
 import { parse } from "@std/yaml/parse";
 import bundled from "./config.yaml" with { type: "text" };
+import { messageOf, UsageError } from "./workspace/errors.ts";
+import { nearest } from "./workspace/text.ts";
 
 /** One row of the `providers` table. config.yaml explains each field. */
 export interface Provider {
   base_url?: string;
-  api?: "openai" | "ollama";
+  api?: string;
   key_env?: string;
   url_env?: string;
   model_env?: string;
@@ -87,4 +89,161 @@ export function applyLayer(below: Settings, layer: Partial<Settings>): Settings 
     converters[ending.replace(/^\*?\./, "")] = command;
   }
   return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore, converters };
+}
+
+/** Returns the value in its normal form, or throws. */
+type Rule = (value: unknown, key: string) => unknown;
+
+class WrongSetting extends Error {
+  constructor(message: string, readonly key: string) {
+    super(message);
+  }
+}
+
+const rule = (expected: string, holds: (value: unknown) => boolean): Rule => (value, key) => {
+  if (holds(value)) return value;
+  const isQuoted = typeof value === "string" && holds(Number(value));
+  throw new WrongSetting(`${key} must be ${expected}${isQuoted ? ", with no quotes" : ""}.`, key);
+};
+const isText = (value: unknown): boolean => typeof value === "string";
+const isMapping = (value: unknown): boolean => (value as object)?.constructor === Object;
+
+const text = rule("text", isText);
+const flag = rule("true or false", (value) => typeof value === "boolean");
+const mapping = rule("a mapping of keys to values", isMapping);
+const list = rule(
+  "a list of texts",
+  (value) => Array.isArray(value) && value.every(isText),
+);
+const whole = (least: number, most = 1e12): Rule =>
+  rule(
+    `a whole number from ${least} ${most < 1e12 ? `to ${most}` : "up"}`,
+    (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most,
+  );
+const between = (least: number, most: number): Rule =>
+  rule(
+    `a number from ${least} to ${most}`,
+    (value) => typeof value === "number" && value >= least && value <= most,
+  );
+const oneOf = (...choices: string[]): Rule => (value, key) =>
+  rule(`one of ${choices.join(", ")}`, (word) => choices.includes(word as string))(
+    String(value).toLowerCase(),
+    key,
+  );
+
+/** A mapping whose keys the user chooses. A key with no value is as good as absent. */
+const table = (ruleFor: (name: string, key: string) => Rule): Rule => (value, key) => {
+  const entries = Object.entries(mapping(value, key || "the file") as object);
+  return Object.fromEntries(entries.flatMap(([written, item]) => {
+    const name = written.toLowerCase();
+    const path = key ? `${key}.${name}` : name;
+    const check = ruleFor(name, path);
+    return item === null || item === undefined ? [] : [[name, check(item, path)]];
+  }));
+};
+const fields = (rules: Record<string, Rule>): Rule =>
+  table((name, key) => {
+    if (Object.hasOwn(rules, name)) return rules[name];
+    throw new WrongSetting(
+      `there is no setting ${key}. Did you mean ${nearest(name, Object.keys(rules), 1)}?`,
+      key,
+    );
+  });
+
+const PROVIDER: Record<keyof Provider, Rule> = {
+  base_url: text,
+  api: (value, key) => (text(value, key) as string).toLowerCase(),
+  key_env: text,
+  url_env: text,
+  model_env: text,
+  needs_key: flag,
+  is_local: flag,
+  model: text,
+  context_tokens: whole(1024),
+  body: mapping,
+  assistant: mapping,
+  embedding_batch: whole(1),
+};
+
+const SETTINGS: Record<keyof Settings, Rule> = {
+  provider: (value, key) => (text(value, key) as string).toLowerCase(),
+  model: text,
+  base_url: text,
+  api_key: text,
+  protocol: oneOf("auto", "native", "text"),
+  small_model: flag,
+  temperature: between(0, 2),
+  system_prompt: text,
+  input_limit: whole(0),
+  max_steps: whole(1, 200),
+  context_tokens: whole(1024),
+  max_files: whole(1),
+  max_file_bytes: whole(1),
+  max_index_bytes: whole(1),
+  timeout_seconds: between(0.1, 86_400),
+  commands: list,
+  command_seconds: between(0.1, 86_400),
+  check: text,
+  max_repairs: whole(0, 10),
+  inferred_checks: rule(
+    "a list of mappings, each with a file and a command",
+    (rows) => Array.isArray(rows) && rows.every((row) => isText(row?.file) && isText(row.command)),
+  ),
+  ignore: list,
+  skip: list,
+  keep_tracked: list,
+  embedding: fields({
+    provider: text,
+    base_url: text,
+    api_key: text,
+    model: text,
+    rerank_url: text,
+    rerank_model: text,
+  }),
+  converters: table(() => list),
+  converter_seconds: between(0.1, 86_400),
+  providers: table(() => fields(PROVIDER)),
+};
+
+/** `source` names where the values came from, and `bytes` is that file, for the message. */
+export function checkSettings(
+  values: unknown,
+  source: string,
+  bytes?: Uint8Array,
+): Partial<Settings> {
+  try {
+    return fields(SETTINGS)(values ?? {}, "") as Partial<Settings>;
+  } catch (error) {
+    if (!(error instanceof WrongSetting)) throw error;
+    const advice = bytes ? ` Correct line ${lineOf(error.key, bytes)}.` : "";
+    throw new UsageError(`In ${source}, ${error.message}${advice}`);
+  }
+}
+
+/** Where a key such as `embedding.model` is written, or else the last part of it that is found. */
+function lineOf(key: string, bytes: Uint8Array): number {
+  const lines = new TextDecoder().decode(bytes).toLowerCase().split("\n");
+  let found = 0;
+  for (const [depth, name] of key.split(".").entries()) {
+    const names = lines.map((line) => (depth ? line.trim() : line).replace(/["']|\s?:.*/gs, ""));
+    found = Math.max(found, names.indexOf(name, found));
+  }
+  return found + 1;
+}
+
+export function parseSettings(bytes: Uint8Array, file: string): Partial<Settings> {
+  return checkSettings(parseYaml(bytes, file), file, bytes);
+}
+
+export function parseYaml(bytes: Uint8Array, file: string): unknown {
+  if (bytes.includes(0)) throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  try {
+    return parse(new TextDecoder().decode(bytes));
+  } catch (error) {
+    // The lines after the first quote the file, which may hold a key.
+    const [cause] = messageOf(error).split("\n");
+    throw new UsageError(
+      `${file} is not valid YAML: ${cause.replace(/:$/, "")}. Correct that line.`,
+    );
+  }
 }

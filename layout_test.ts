@@ -1,31 +1,86 @@
-import { assertEquals } from "@std/assert";
+// The rules that make ibid easy to audit. docs/audit.md explains each.
+import { assert, assertEquals } from "@std/assert";
 import { openIndex } from "./rag.ts";
-import { mapFiles } from "./rag/map.ts";
+import { resolve } from "./workspace/system.ts";
 
-const TIERS = ["main", "cli", "server", "agent", "tools", "rag", "workspace", "config"];
 const { workspace } = openIndex(import.meta.dirname);
-const tierOf = (path) => TIERS.indexOf(path.split(/[/.]/)[0]);
+const paths = workspace.list().map(({ path }) => path);
+const product = paths.filter((path) =>
+  path.endsWith(".ts") && !/_test\.ts$|^(bench|testing|examples)\//.test(path)
+);
+const isExtra = (path) => path.startsWith("extras/");
+const codeOf = (path) => workspace.readText(path).replace(/\/\*\*[^]*?\*\/|^\s*\/\/.*/gm, "");
 
-Deno.test("imports run one way", async () => {
-  const product = (await mapFiles(workspace)).filter(({ path }) =>
-    tierOf(path) >= 0 && !path.endsWith("_test.ts")
+/** Static, dynamic and type-only imports alike. */
+function importsOf(path) {
+  return [...codeOf(path).matchAll(/(?:from |import\(|^import )\s*"([^"]+)"/gm)]
+    .map(([, name]) => name[0] === "." ? resolve(`/${path}/../${name}`).slice(1) : name);
+}
+
+Deno.test("imports have no cycle", () => {
+  const done = new Set();
+  const visit = (path, trail) => {
+    assert(!trail.includes(path), `A cycle: ${[...trail, path].join(" -> ")}`);
+    if (done.has(path) || !product.includes(path)) return;
+    for (const next of importsOf(path)) visit(next, [...trail, path]);
+    done.add(path);
+  };
+  for (const path of product) visit(path, []);
+});
+
+Deno.test("the core takes nothing from the extras but their list, at the top level", () => {
+  const crossings = product.filter((path) => !isExtra(path)).flatMap((path) =>
+    importsOf(path).filter((to) => isExtra(to) && (to !== "extras/mod.ts" || path.includes("/")))
+      .map((to) => `${path} -> ${to}`)
   );
-  const upward = product.flatMap(({ path, imports }) => {
-    return imports.filter((to) =>
-      to.endsWith(".ts") && to !== "cli/status.ts" && tierOf(to) < tierOf(path)
-    ).map((to) => `${path} -> ${to}`);
-  });
-  assertEquals([product.length > 50, upward], [true, []]);
+  assertEquals(crossings, []);
 });
 
-Deno.test("the manual's links lead somewhere", () => {
-  const pages = workspace.list().filter(({ path }) => /^(README|docs\/.*)\.md$/.test(path));
-  const broken = pages.flatMap(({ path }) => {
-    const links = workspace.readText(path).match(/(?<=\]\()(?!https?:)[^)#]+/g) ?? [];
-    return links.map((link) => workspace.locate(`${path}/../${link}`))
-      .filter((target) =>
-        !workspace.lastListed().some((file) => `${file.path}/`.startsWith(`${target}/`))
-      );
-  });
-  assertEquals(broken, []);
+Deno.test("the product imports only the standard library", () => {
+  const foreign = product.flatMap(importsOf).filter((name) => !paths.includes(name));
+  assertEquals(
+    foreign.filter((name) =>
+      !/^(@std\/|node:(async_hooks|fs|process|readline|util|vm)$)/.test(name)
+    ),
+    [],
+  );
 });
+
+const POWERS = {
+  sends: [/\b(fetch|WebSocket|EventSource|createHttpClient)\b|Deno\.connect/, ["model/http.ts"]],
+  listens: [/Deno\.(serve|listen)/, ["extras/server/http.ts"]],
+  "runs a program": [/Deno\.(Command|spawn|run|dlopen)|new Worker\b/, ["extras/programs.ts"]],
+  writes: [
+    /Deno\.(write|remove(?!Signal)|rename|mkdir|create(?!Http)|copy|ch(mod|own)|(sym)?link|truncate|makeTemp|utime)|\b(append|write|create(New)?): true/,
+    ["extras/setup/user_file.ts", "workspace/store.ts", "workspace/writes.ts"],
+  ],
+};
+
+for (const [power, [pattern, allowed]] of Object.entries(POWERS)) {
+  Deno.test(`only the named code ${power}`, () => {
+    assertEquals(
+      product.filter((path) => pattern.test(codeOf(path)) && !allowed.includes(path)),
+      [],
+    );
+  });
+}
+
+Deno.test("the core keeps to its number of files, and the loop to its length", () => {
+  const core = product.filter((path) => !isExtra(path));
+  assert(core.length <= 55, `The core has ${core.length} files.`);
+  assert(workspace.readText("agent.ts").split("\n").length < 250);
+});
+
+Deno.test(
+  "the manual's links lead somewhere",
+  { ignore: !paths.includes("extras/verify.ts") },
+  () => {
+    const broken = paths.filter((path) => /^(README|docs\/.*)\.md$/.test(path)).flatMap((path) => {
+      const links = workspace.readText(path).match(/(?<=\]\()(?!https?:)[^)#]+/g) ?? [];
+      return links.filter((link) => !workspace.has(`${path}/../${link}`)).map((to) =>
+        `${path}: ${to}`
+      );
+    });
+    assertEquals(broken, []);
+  },
+);

@@ -1,67 +1,177 @@
-/** Arguments -> command -> exit code. A command's code is loaded only when it runs. */
-import { type Command, parseCommandLine, warnOfForeignFlags } from "./cli/arguments.ts";
-import help from "./cli/help.txt" with { type: "text" };
-import { hearWarning, Invocation, openRepository } from "./cli/invocation.ts";
-import { note, print, red } from "./cli/terminal.ts";
+/** Arguments -> command -> exit code. This is where the core and the extras are put together. */
+import { parseArgs } from "@std/cli/parse-args";
+import { runAgent } from "./agent.ts";
+import {
+  COMMANDS,
+  COMMON_FLAGS,
+  findCommand,
+  helpText,
+  runCommand,
+  TURN_FLAGS,
+} from "./cli/commands.ts";
+import {
+  dim,
+  note,
+  print,
+  printJson,
+  red,
+  showLive,
+  showWarning,
+  warningsShown,
+} from "./cli/terminal.ts";
 import { VERSION } from "./config.ts";
-import { Failure, Interrupted, messageOf, UsageError } from "./workspace/errors.ts";
-import { onWarning } from "./workspace/warnings.ts";
-import { nearest } from "./workspace/nearest.ts";
+import type { App, Extra, Flag, Flags, Invocation } from "./extra.ts";
+import { EXTRAS } from "./extras/mod.ts";
+import { openIndex } from "./rag.ts";
+import type { CodeIndex } from "./rag/index.ts";
+import { READ_TOOLS } from "./tools.ts";
+import {
+  attempt,
+  Failure,
+  Interrupted,
+  messageOf,
+  onWarning,
+  UsageError,
+  warn,
+} from "./workspace/errors.ts";
+import { loadSettings } from "./workspace/settings.ts";
+import { findRoot } from "./workspace/workspace.ts";
 
-const COMMANDS: Record<string, () => Promise<Command>> = {
-  chat: async () => (await import("./cli/chat.ts")).chat,
-  ask: async () => (await import("./cli/ask.ts")).ask,
-  edit: async () => (await import("./cli/edit.ts")).edit,
-  undo: async () => (await import("./cli/undo.ts")).undo,
-  verify: async () => (await import("./cli/verify.ts")).verify,
-  search: async () => (await import("./cli/search.ts")).search,
-  find: async () => (await import("./cli/browse.ts")).find,
-  tree: async () => (await import("./cli/browse.ts")).tree,
-  map: async () => (await import("./cli/structure.ts")).map,
-  trace: async () => (await import("./cli/structure.ts")).trace,
-  logs: async () => (await import("./cli/logs.ts")).logs,
-  read: async () => (await import("./cli/read.ts")).read,
-  sessions: async () => (await import("./cli/saved.ts")).sessions,
-  notes: async () => (await import("./cli/saved.ts")).notes,
-  serve: async () => (await import("./cli/serve.ts")).serve,
-  mcp: async () => (await import("./cli/mcp.ts")).mcp,
-  config: async () => (await import("./cli/setup.ts")).config,
-  models: async () => (await import("./cli/setup.ts")).models,
-  index: async () => (await import("./cli/manage.ts")).index,
-  status: async () => (await import("./cli/status.ts")).status,
-  clean: async () => (await import("./cli/manage.ts")).clean,
-};
+const PROGRESS_INTERVAL_MS = 100;
 
-async function run(args: string[]): Promise<number> {
+const extras: Extra[] = EXTRAS;
+const commands = Object.assign(
+  {},
+  COMMANDS,
+  ...extras.map((extra) => extra.commands),
+) as typeof COMMANDS;
+const turnFlags: Record<string, Flag> = Object.assign(
+  {},
+  TURN_FLAGS,
+  ...extras.map((one) => one.turnFlags),
+);
+const allFlags: Record<string, Flag> = Object.assign(
+  { ...COMMON_FLAGS, ...turnFlags },
+  ...Object.values(commands).map((command) => command.flags),
+);
+
+async function main(args: string[]): Promise<number> {
   const { words: [name = "chat", ...operands], flags } = parseCommandLine(args);
-  if (flags.help || name === "help") print(help.trimEnd());
+  const app = appWith(flags);
+  if (flags.help || name === "help") print(helpText(await app.commands(), turnFlags));
   else if (flags.version) print(`ibid ${VERSION}`);
-  else {
-    const command = await commandNamed(name);
-    const index = await openRepository(flags.C ?? ".", flags, name === "config");
-    warnOfForeignFlags(name, flags);
-    return await command(new Invocation(name, operands, flags, index)) ?? 0;
+  if (flags.help || name === "help" || flags.version) return 0;
+
+  const command = findCommand(
+    name,
+    Object.hasOwn(commands, name) ? commands : await app.commands(),
+  );
+  const taken = { ...COMMON_FLAGS, ...command.flags, ...command.takesTurn && turnFlags };
+  for (const flag of Object.keys(allFlags).filter((flag) => !(flag in taken))) {
+    const isGiven = flags[flag] !== undefined && flags[flag] !== false;
+    if (isGiven) warn(`ibid ${name} does not take ${spelled(flag)}, so it is ignored.`);
   }
-  return 0;
+  const folder = flags.C ?? ".";
+  const index = command.fixesSettings
+    ? attempt(() => app.open(folder)) ?? openIndex(folder)
+    : app.open(folder);
+  const { workspace } = index;
+  const output: Invocation["output"] = (data, text) => {
+    if (flags.json) printJson({ ...data, warnings: [...warningsShown] });
+    else print(text());
+  };
+  const { settings } = workspace;
+  return await runCommand(command, {
+    name,
+    operands,
+    flags,
+    app,
+    index,
+    workspace,
+    settings,
+    chat: {},
+    output,
+  });
 }
 
-async function commandNamed(name: string): Promise<Command> {
-  if (Object.hasOwn(COMMANDS, name)) return await COMMANDS[name]();
-  const skills = (await import("./cli/skills.ts")).findSkills();
-  if (skills.has(name)) return (await import("./cli/ask.ts")).skill;
-  const [guess] = nearest(name, [...Object.keys(COMMANDS), ...skills.keys()]);
-  const cure = name.includes(" ") ? 'Try ibid ask "QUESTION".' : `Did you mean ${guess}?`;
-  throw new UsageError(`There is no command "${name}". ${cure} ibid --help lists them.`);
+function appWith(flags: Flags): App {
+  const { provider, model, check, protocol, "base-url": base_url, "max-steps": max_steps } = flags;
+  const chosen = { provider, model, base_url, protocol, max_steps, check };
+  return {
+    extras,
+    runAgent,
+    readTools: READ_TOOLS,
+    dialects: Object.assign({}, ...extras.map((extra) => extra.dialects)),
+    async commands(): Promise<typeof commands> {
+      const found = await Promise.all(extras.map((extra) => extra.findCommands?.()));
+      // A skill cannot take the place of a command.
+      return Object.assign({ ...commands }, ...found, commands);
+    },
+    open(folder): CodeIndex {
+      const index = openIndex(folder, loadSettings(findRoot(folder), chosen, flags.config));
+      index.onProgress = showProgress;
+      return index;
+    },
+  };
 }
 
-/** What the system refuses is no bug of ours either, and needs no stack. */
+function parseCommandLine(args: string[]): { words: string[]; flags: Flags } {
+  const names = Object.keys(allFlags);
+  const withValues = names.filter((flag) => allFlags[flag].value);
+  const { _: words, ...flags }: Flags = parseArgs(args, {
+    boolean: names.filter((flag) => !withValues.includes(flag)),
+    string: [...withValues, "_"],
+    alias: { h: "help", y: "yes" },
+    unknown(argument: string, flag?: string): boolean {
+      if (flag === undefined) return true;
+      const advice = "See ibid --help. Put -- before an operand that starts with a dash.";
+      throw new UsageError(`There is no flag ${argument.split("=")[0]}. ${advice}`);
+    },
+  });
+  for (const flag of withValues.filter((flag) => flag in flags && flag !== "resume")) {
+    const { value } = allFlags[flag];
+    if (value === "N" || value === "PORT") {
+      if (!(value === "N" ? /^[1-9]\d*$/ : /^\d+$/).test(flags[flag])) {
+        throw new UsageError(
+          `${spelled(flag)} needs a whole number above 0, not "${flags[flag]}".`,
+        );
+      }
+      flags[flag] = Number(flags[flag]);
+    } else if (flags[flag] === "") throw new UsageError(`${spelled(flag)} needs a value.`);
+  }
+
+  // The ID after --resume is optional, so the parser may have taken a command or a question for it.
+  const { resume } = flags;
+  const before = args.slice(0, args.indexOf("--resume"));
+  if (!resume || !args.includes("--resume") || /^\d{8}-[\da-f]+$/.test(resume)) {
+    return { words, flags };
+  }
+  if (/^\D/.test(resume) && !before.includes(words[0])) words.unshift(resume);
+  else if (words.length === 1 && words[0] !== "chat") words.push(resume);
+  else return { words, flags };
+  return { words, flags: { ...flags, resume: "" } };
+}
+
+function spelled(flag: string): string {
+  return flag.length > 1 ? `--${flag}` : `-${flag}`;
+}
+
+let progressShownAt = 0;
+
+function showProgress(done: number, total: number): void {
+  if (performance.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
+  progressShownAt = performance.now();
+  showLive([dim(`Indexing: ${done} of ${total}`)]);
+}
+
+/** What the system refuses is no bug of ours either, and needs no stack trace. */
 function isExpected(error: unknown): boolean {
   return error instanceof Failure || /\(os error \d+\)|--allow-/.test(messageOf(error));
 }
 
 if (import.meta.main) {
   try {
-    Deno.exit(await onWarning(hearWarning, () => run(Deno.args)));
+    Deno.exit(await onWarning(showWarning, () => main(Deno.args)));
   } catch (error) {
     if (error instanceof Interrupted) Deno.exit(130);
     note(`${red("ibid:")} ${isExpected(error) ? messageOf(error) : (error as Error).stack}`);

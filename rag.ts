@@ -4,14 +4,19 @@
  * @module
  */
 import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
+import type { Extra } from "./extra.ts";
+import { EXTRAS } from "./extras/mod.ts";
 import { CodeIndex } from "./rag/index.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
-export { onWarning } from "./workspace/warnings.ts";
+export { onWarning } from "./workspace/errors.ts";
+export { loadSettings } from "./workspace/settings.ts";
 export type { Settings } from "./config.ts";
 export type { CodeIndex, Hit, SearchOptions } from "./rag/index.ts";
 
 /** Opens the repository in `folder`. It throws if there is no such folder, and reads no file yet. */
 export function openIndex(folder: string, settings: Partial<Settings> = {}): CodeIndex {
-  return new CodeIndex(new Workspace(folder, applyLayer(DEFAULTS, settings)));
+  const index = new CodeIndex(new Workspace(folder, applyLayer(DEFAULTS, settings)));
+  for (const extra of EXTRAS as Extra[]) extra.open?.(index);
+  return index;
 }

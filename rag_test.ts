@@ -38,7 +38,7 @@ Deno.test("a search notices added, changed and deleted files, and reads only tho
   Deno.removeSync(repo.at("b.ts"));
   const index = openIndex(repo.root);
   let read;
-  index.observer.progress = (_, total) => read = total;
+  index.onProgress = (_, total) => read = total;
   assertEquals(await found(index, "lemon"), ["a.ts", "d.ts"]);
   assertEquals(read, 2);
   assertEquals(await found(index, "apple berry cherry"), ["c.ts"]);

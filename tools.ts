@@ -3,14 +3,11 @@
  *
  * @module
  */
-import { grep } from "./tools/grep.ts";
-import { listFiles } from "./tools/list.ts";
-import { analyzeLogFile } from "./tools/logs.ts";
-import { repoMap } from "./tools/map.ts";
+import type { Extra } from "./extra.ts";
+import { EXTRAS } from "./extras/mod.ts";
 import { readFile } from "./tools/read.ts";
-import { searchCode } from "./tools/search.ts";
+import { grep, listFiles, searchCode } from "./tools/search.ts";
 import type { Tool } from "./tools/tool.ts";
-import { trace } from "./tools/trace.ts";
 
 export type { Tool, ToolContext } from "./tools/tool.ts";
 
@@ -20,7 +17,5 @@ export const READ_TOOLS: readonly Tool[] = [
   readFile,
   grep,
   listFiles,
-  repoMap,
-  trace,
-  analyzeLogFile,
+  ...(EXTRAS as Extra[]).flatMap((extra) => extra.readTools ?? []),
 ];

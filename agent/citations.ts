@@ -1,8 +1,8 @@
 /** Checks an answer's citations: do the lines exist, were they shown, and do they bear the claim out? */
-import type { NumberedLine } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
-import { Source } from "../rag/source.ts";
+import { Source } from "../rag/symbols.ts";
 import { attempt } from "../workspace/errors.ts";
+import type { NumberedLine } from "../workspace/text.ts";
 import {
   type Claim,
   claimsIn,
@@ -13,9 +13,8 @@ import {
   termOf,
 } from "./claims.ts";
 import { type Citation, findCitations, type Span } from "./find_citations.ts";
-import { Lines } from "./lines.ts";
 import type { Seen } from "./seen.ts";
-import { Cited, findingOn, isOnSubject, type Setting } from "./support.ts";
+import { Cited, findingOn, isOnSubject, Lines, type Setting } from "./support.ts";
 
 export interface Reference {
   path: string;
@@ -72,12 +71,14 @@ export function faultOf({ status, lacking }: Reference): string {
   return `these lines do not have ${lacking.join(", ")}`;
 }
 
+const UNPLACED = "A line reference names no file, so it is not checked:";
+
 export function unplacedWarning(written: string): string {
-  return `No file can be found for "${written}", so it is not checked.`;
+  return `${UNPLACED} "${written}"`;
 }
 
 export function isUnplacedWarning(warning: string): boolean {
-  return warning.startsWith(unplacedWarning("\0").split("\0")[0]);
+  return warning.startsWith(UNPLACED);
 }
 
 /** One check of one text. Without `seen`, no model was shown anything, as for `ibid verify`. */
@@ -344,8 +345,8 @@ export class CitationCheck {
     const { workspace } = this.index;
     const path = attempt(() => workspace.locate(written)) ?? written;
     if (this.#versions.has(path)) return path;
-    const converted = workspace.documents.versionsOf(path);
-    const isEnough = converted.length > 0 && workspace.documents.needsConverter(path);
+    const converted = workspace.documents?.versionsOf(path) ?? [];
+    const isEnough = converted.length > 0 && workspace.documents?.needsConverter(path);
     const own = isEnough
       ? []
       : [workspace.has(path) ? await workspace.readLines(path).catch(() => []) : []];

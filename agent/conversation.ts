@@ -1,24 +1,27 @@
 /** A series of questions. For each it gathers the tools and the background, and runs the loop. */
-import { type AgentOptions, runAgent } from "../agent.ts";
 import editingPrompt from "../prompts/editing.md" with { type: "text" };
-import type { Excerpt } from "../rag/excerpt.ts";
 import type { CodeIndex } from "../rag/index.ts";
-import { READ_TOOLS, type Tool } from "../tools.ts";
-import type { Approver } from "../tools/approval.ts";
-import type { Readings } from "../tools/edit.ts";
+import { changedPaths, Editor, type Patch, proposePatch, type Readings } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
-import { changedPaths, type Patch, proposePatch } from "../tools/patch.ts";
-import { messageOf, UsageError } from "../workspace/errors.ts";
-import { warn } from "../workspace/warnings.ts";
-import { Seen } from "./seen.ts";
+import { readFile } from "../tools/read.ts";
+import type { Approver, Tool } from "../tools/tool.ts";
+import { messageOf, UsageError, warn } from "../workspace/errors.ts";
+import { type Excerpt, fill } from "../workspace/text.ts";
 import type { Reference } from "./citations.ts";
-import { type AgentEvent, type Answer, withWarningEvents, type Working } from "./events.ts";
-import { recent, remembered } from "./history.ts";
-import { hideKey } from "./http.ts";
-import { attachments, background, type Evidence, pipedMaterial, present } from "./material.ts";
-import { fill, type Message } from "./messages.ts";
-import type { Model } from "./model.ts";
-import { emptyResult, tally, type TurnResult } from "./result.ts";
+import { budgetOf, historyOf, recentTurns } from "./context.ts";
+import {
+  addEvent,
+  type AgentEvent,
+  emptyResult,
+  type Events,
+  type Message,
+  type Model,
+  type Strategy,
+  type TurnResult,
+  withWarningEvents,
+} from "./events.ts";
+import { attachments, type Evidence, formatEvidence, guideOf, pipedMaterial } from "./material.ts";
+import { Seen } from "./seen.ts";
 import { findSession, loadTurns, newSessionId, type SavedTurn, saveTurn } from "./sessions.ts";
 
 const EVIDENCE = { budget: 82, lines: 20 };
@@ -36,22 +39,46 @@ const AS_EVIDENCE: Omit<Reference, "path" | "start_line" | "end_line"> = {
 
 export type TurnEvent = AgentEvent | { type: "done"; result: TurnResult };
 
-/** `runAgent`, or one of its callers. */
-export type Strategy = (question: string, options: AgentOptions) => Working<Answer>;
-
 export interface TurnOptions {
   /** With none, the answer is the best evidence. */
   model?: Model;
   signal?: AbortSignal;
-  strategy?: Strategy;
   /** With it, the model is also offered the writing tools that Deno's permissions allow. */
   approve?: Approver;
   /** Whether the turn was asked to edit, so that a set check runs even if nothing changed. */
   mustEdit?: boolean;
   /** What `@-` in the question stands for. */
   input?: string;
-  /** A skill's prompt, and the subject's code, which takes the place of the search hits. */
+  /** A skill's prompt, and its subject's code, which takes the place of the search hits. */
   skill?: { prompt: string; evidence: Evidence };
+  /** The command's flags, for the extras that added them. */
+  flags?: Record<string, unknown>;
+}
+
+/** One question as the extras see it. */
+export interface Turn extends TurnOptions {
+  question: string;
+  index: CodeIndex;
+  runAgent: Strategy;
+  readTools: readonly Tool[];
+  /** The changes that were made or proposed so far. */
+  patches: Patch[];
+}
+
+/** What an extra can add to a turn. */
+export interface TurnHooks {
+  tools?(turn: Turn): Promise<Tool[]>;
+  /** More for the first request, or for an answer with no model. */
+  material?(turn: Turn): Promise<Evidence | undefined>;
+  /** Wraps the loop, to run it several times or to do something after it. */
+  around?(run: Strategy, turn: Turn): Strategy;
+}
+
+/** What answers questions. It is passed in, since only the top-level modules know the extras. */
+export interface Agent {
+  runAgent: Strategy;
+  readTools: readonly Tool[];
+  extras: TurnHooks[];
 }
 
 export class Conversation {
@@ -59,6 +86,7 @@ export class Conversation {
   readonly #readings: Readings = new Map();
 
   constructor(
+    readonly agent: Agent,
     readonly index: CodeIndex,
     readonly id: string = newSessionId(),
     readonly turns: SavedTurn[] = [],
@@ -67,96 +95,100 @@ export class Conversation {
   }
 
   /** Goes on with a saved session: the latest, if `wanted` is empty. */
-  static resume(index: CodeIndex, wanted: string): Conversation {
+  static resume(agent: Agent, index: CodeIndex, wanted: string): Conversation {
     const id = findSession(index.workspace.store, wanted);
-    return new Conversation(index, id, loadTurns(index.workspace.store, id));
+    return new Conversation(agent, index, id, loadTurns(index.workspace.store, id));
   }
 
   async *ask(question: string, options: TurnOptions): AsyncGenerator<TurnEvent> {
+    const { index, agent: { runAgent, readTools } } = this;
     const { model } = options;
-    checkQuestion(question, this.index.workspace.settings.input_limit);
+    checkQuestion(question, index.workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
-    for await (const event of withWarningEvents(this.#turn(question, options, result))) {
-      // A warning comes from the loop as an event, and from anywhere else by a call of `warn`.
+    const turn = { ...options, question, index, runAgent, readTools, patches: result.patches };
+    for await (const event of withWarningEvents(this.#runAndSave(turn, result))) {
       const isRepeat = event.type === "notice" && event.isWarning &&
         result.warnings.includes(event.message);
       if (isRepeat) continue;
-      const shown = model && event.type.startsWith("tool_") ? withoutKey(event, model) : event;
-      tally(result, shown);
+      const shown = event.type.startsWith("tool_") ? withoutKey(event, model) : event;
+      addEvent(result, shown);
       yield shown;
     }
     yield { type: "done", result };
   }
 
-  async *#turn(question: string, options: TurnOptions, result: TurnResult): Working<void> {
-    const { model } = options;
+  async *#runAndSave(turn: Turn, result: TurnResult): Events<void> {
+    const { question, model } = turn;
     if (this.#save({ question }, model)) result.session = this.id;
-    const transcript = model ? recent(this.turns.map((turn) => turn.messages), model.budget) : [];
-    const earlier = transcript.length;
+    const transcript: Message[] = [];
     try {
-      if (model) {
-        yield* withWarningEvents(this.#work(question, model, options, transcript, result.patches));
-      } else yield* withWarningEvents(this.#evidence(question, options));
+      // The warnings must have reached the result before it is saved.
+      yield* withWarningEvents(
+        model ? this.#askModel(turn, model, transcript) : this.#showEvidence(turn),
+      );
     } catch (error) {
       const changed = [...changedPaths(result.patches)].join(", ");
       if (changed) warn(`Changed, and not checked: ${changed}. ibid undo puts that back.`);
       throw error;
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
-      const messages = remembered(question, transcript.slice(earlier), said);
-      const shown = this.#seen.takeUnsaved();
-      this.turns.push({ question, messages, shown, result: result.answer ? result : undefined });
-      this.#save(this.turns.at(-1)!, model);
+      const earlier = new Set(this.turns.flatMap(({ messages }) => messages));
+      const messages = historyOf(question, transcript.filter((one) => !earlier.has(one)), said);
+      const saved = {
+        question,
+        messages,
+        shown: this.#seen.takeUnsaved(),
+        result: result.answer ? result : undefined,
+      };
+      this.turns.push(saved);
+      this.#save(saved, model);
     }
   }
 
-  async *#work(
-    question: string,
-    model: Model,
-    { signal, strategy = runAgent, approve, mustEdit, skill, input }: TurnOptions,
-    transcript: Message[],
-    patches: Patch[],
-  ): Working<void> {
-    const { index } = this;
-    let tools: Tool[] = [...READ_TOOLS, proposePatch(patches)];
-    if (approve) {
-      const { withWritingTools } = await import("../tools/writing.ts");
-      tools = withWritingTools(tools, index.workspace, approve, this.#readings, patches);
-    }
-    const instructions = approve && index.workspace.writable ? fill(editingPrompt) : undefined;
-    const mayGoOn = approve && (async (steps: number): Promise<boolean> => {
-      return (await approve({ kind: "steps", action: `The model has used ${steps} steps. Go on` }))
-        .approved;
-    });
-    const options = {
+  async *#askModel(turn: Turn, model: Model, transcript: Message[]): Events<void> {
+    const { index, index: { workspace }, agent: { extras, runAgent } } = this;
+    const { question, signal, approve, skill, input } = turn;
+    await model.prepare?.(signal);
+    const budget = budgetOf(model);
+    const mayEdit = approve && workspace.writable;
+    const editor = mayEdit
+      ? new Editor(workspace, approve, this.#readings, turn.patches)
+      : undefined;
+    const tools = [
+      ...turn.readTools.map((tool) => editor && tool === readFile ? editor.readFile : tool),
+      proposePatch(turn.patches),
+      ...editor ? [editor.editFile, editor.writeFile] : [],
+      ...(await Promise.all(extras.map((extra) => extra.tools?.(turn) ?? []))).flat(),
+    ];
+
+    transcript.push(...recentTurns(this.turns.map(({ messages }) => messages), budget));
+    const material = [
+      await guideOf(workspace, budget),
+      formatEvidence(await this.#evidenceFor(turn), budget),
+      input === undefined ? "" : pipedMaterial(input, budget),
+    ];
+    for (const content of material.filter(Boolean)) transcript.push({ role: "material", content });
+
+    const run = extras.reduce((inner, extra) => extra.around?.(inner, turn) ?? inner, runAgent);
+    yield* run(skill?.prompt ?? question, {
       model,
       index,
       tools,
-      instructions,
-      signal,
       transcript,
-      mayGoOn,
+      signal,
       seen: this.#seen,
-    };
-
-    const known = await background(question, index, model.budget);
-    const attached = present(await attachments(question, index, input), model.budget);
-    const piped = input === undefined ? "" : pipedMaterial(input, model.budget);
-    for (const content of [known, attached, piped]) {
-      if (content) transcript.push({ role: "material", content });
-    }
-    const material = skill && present(skill.evidence, model.budget);
-    yield* strategy(skill?.prompt ?? question, { ...options, material });
-
-    const hasEdits = patches.some(({ applied }) => applied);
-    if (approve && (hasEdits || (mustEdit && index.workspace.settings.check))) {
-      yield* (await import("./check.ts")).checkAndRepair(options, approve);
-    }
+      material: skill && formatEvidence(skill.evidence, budget),
+      instructions: mayEdit ? fill(editingPrompt) : undefined,
+      mayGoOn: approve && (async (steps) => {
+        const action = `The model has used ${steps} steps. Go on`;
+        return (await approve({ kind: "steps", action })).approved;
+      }),
+    });
   }
 
-  async *#evidence(question: string, options: TurnOptions): Working<void> {
-    const { skill, signal, input } = options;
-    const { excerpts, notes } = skill?.evidence ?? await attachments(question, this.index, input);
+  async *#showEvidence(turn: Turn): Events<void> {
+    const { question, skill, signal } = turn;
+    const { excerpts, notes } = skill?.evidence ?? await this.#evidenceFor(turn);
     const hits = skill ? [] : await this.index.search(question, { ...EVIDENCE, signal });
     const shown = [...excerpts, ...hits];
     const text = [...shown.map(formatExcerpt), ...notes].join("\n\n") ||
@@ -165,12 +197,23 @@ export class Conversation {
     yield { type: "answer", text, references, unplaced: [] };
   }
 
+  /** The files that the question attaches, and whatever the extras have for it. */
+  async #evidenceFor(turn: Turn): Promise<Evidence> {
+    const evidence = await attachments(turn.question, this.index.workspace);
+    for (const extra of this.agent.extras) {
+      const more = await extra.material?.(turn);
+      evidence.excerpts.push(...more?.excerpts ?? []);
+      evidence.notes.push(...more?.notes ?? []);
+    }
+    return evidence;
+  }
+
   /** Whether it was saved. A full disk must not cost the user the answer. */
   #save(turn: Parameters<typeof saveTurn>[2], model?: Model): boolean {
     const { store } = this.index.workspace;
     if (!store.writable) return false;
     try {
-      saveTurn(store, this.id, model ? withoutKey(turn, model) : turn);
+      saveTurn(store, this.id, withoutKey(turn, model));
       return true;
     } catch (error) {
       warn(`The conversation was not saved: ${messageOf(error)}`);
@@ -180,9 +223,10 @@ export class Conversation {
 }
 
 /** A copy with the key hidden in every text. A patch must still apply, so it stays as it is. */
-function withoutKey<Data>(data: Data, model: Model): Data {
+function withoutKey<Data>(data: Data, model?: Model): Data {
+  if (!model?.hideKey) return data;
   return JSON.parse(JSON.stringify(data), (field, value) => {
-    return typeof value === "string" && field !== "diff" ? hideKey(value, model.endpoint) : value;
+    return typeof value === "string" && field !== "diff" ? model.hideKey?.(value) : value;
   });
 }
 

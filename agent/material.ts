@@ -1,32 +1,39 @@
-/** What a request shows besides search hits: AGENTS.md, notes, and the files that were named. */
-import agentsPrompt from "../prompts/agents.md" with { type: "text" };
-import notesPrompt from "../prompts/notes.md" with { type: "text" };
-import type { Excerpt } from "../rag/excerpt.ts";
-import type { CodeIndex } from "../rag/index.ts";
-import { recall } from "../rag/recall.ts";
-import { fitting, formatExcerpt, truncated } from "../tools/format.ts";
-import { listNotes } from "../tools/notes.ts";
-import { excerptOf } from "../tools/window.ts";
-import { messageOf, UsageError } from "../workspace/errors.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import { warn } from "../workspace/warnings.ts";
-import { holdsPrivateKey } from "../workspace/secrets.ts";
-import { HeadAndTail } from "../workspace/text.ts";
+/** What the first request shows of the repository, so that an easy question takes one round trip. */
 import { stripAnsiCode } from "@std/fmt/colors";
+import agentsPrompt from "../prompts/agents.md" with { type: "text" };
+import hitsPrompt from "../prompts/hits.md" with { type: "text" };
 import inputPrompt from "../prompts/input.md" with { type: "text" };
-import { frameResolver, framesIn } from "../tools/frames.ts";
-import { fill } from "./messages.ts";
+import outlinePrompt from "../prompts/outline.md" with { type: "text" };
+import type { CodeIndex, Hit } from "../rag/index.ts";
+import { definitionsIn, Source } from "../rag/symbols.ts";
+import { parseQuery } from "../rag/terms.ts";
+import { Matcher } from "../rag/windows.ts";
+import {
+  byteLength,
+  formatByFile,
+  formatExcerpt,
+  itemsThatFit,
+  truncated,
+} from "../tools/format.ts";
+import { excerptOf } from "../tools/read.ts";
+import { messageOf, UsageError, warn } from "../workspace/errors.ts";
+import { holdsPrivateKey } from "../workspace/secrets.ts";
+import { type Excerpt, fill, HeadAndTail } from "../workspace/text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 
-const NOTES = 5;
-const FRAMES_AT_EACH_END = 4;
-const FRAME_CONTEXT = 6;
+const OUTLINE_BYTES = 900;
+const OUTLINED_FILES = 3;
+const LINES = { budget: 170, lines: 30 };
+/** A small model loses the answer among more lines than these, and reads them slowly. */
+const SMALL_MODEL_LINES = { budget: 60, lines: 30 };
+
 const MIN_PIECE_BYTES = 300;
 const MAX_SUBJECT_LINES = 600;
 /** Each kind of material gets a share of the model's budget, up to so many bytes. */
 const ROOM = {
-  agents: { share: 0.1, most: 6000 },
+  hits: { share: 0.4, most: 7300 },
+  guide: { share: 0.1, most: 6000 },
   input: { share: 0.25, most: 40_000 },
-  notes: { share: 0.05, most: 2000 },
   subject: { share: 0.55, most: 60_000 },
 };
 
@@ -39,41 +46,92 @@ export interface Evidence {
   notes: string[];
 }
 
-/** The repository's AGENTS.md, and the notes that fit the question. */
-export async function background(
+export interface HitOptions {
+  /** The bytes that a whole request may hold. */
+  budget: number;
+  isSmallModel?: boolean;
+  signal?: AbortSignal;
+}
+
+/** The best lines for `question`, and an outline of the best files. Empty if nothing matches. */
+export async function bestHits(
   question: string,
   index: CodeIndex,
-  budget: number,
+  { budget, isSmallModel, signal }: HitOptions,
+): Promise<{ excerpts: string; outline: string }> {
+  const hits = await index.search(question, {
+    ...isSmallModel ? SMALL_MODEL_LINES : LINES,
+    signal,
+  });
+  const room = roomFor("hits", budget);
+  // One hit alone may be over the share. It goes all the same, and shrinks if it must.
+  while (hits.length > 1 && byteLength(formatByFile(hits).join("\n\n")) > room) hits.pop();
+  if (hits.length === 0) return { excerpts: "", outline: "" };
+
+  // A small model attends most to what it read last.
+  const files = isSmallModel ? formatByFile(hits).reverse() : formatByFile(hits);
+  const outline = await outlineOf(hits, question, index, Math.min(OUTLINE_BYTES, room / 4));
+  return {
+    excerpts: fill(hitsPrompt, { hits: files.join("\n\n") }),
+    outline: outline && fill(outlinePrompt, { outline }),
+  };
+}
+
+/**
+ * The names that the best files define, each with its line. A question's words are often not the
+ * code's, and a model can still tell the right function by its name.
+ */
+async function outlineOf(
+  hits: Hit[],
+  question: string,
+  { workspace }: CodeIndex,
+  room: number,
 ): Promise<string> {
-  const { workspace } = index;
-  const guide = workspace.lastListed().find(({ path }) => /^agents\.md$/i.test(path))?.path;
-  const lines = !workspace.has(guide ?? "AGENTS.md")
-    ? []
-    : await workspace.readLines(guide ?? "AGENTS.md").catch((error) => {
-      warn(`Going on without the repository's guide. ${messageOf(error)}`);
-      return [];
-    });
-  const excerpt = lines.length > 0 &&
-    formatExcerpt(excerptOf(guide ?? "AGENTS.md", lines, 1, lines.length));
-  const notes = recall(question, savedNotes(index), NOTES);
-  const listed = fitting(notes.map((note) => `- ${note}`), roomFor("notes", budget)).join("\n");
-  return [
-    excerpt && fill(agentsPrompt, { excerpt: cutExcerpt(excerpt, roomFor("agents", budget)) }),
-    listed && fill(notesPrompt, { notes: listed }),
-  ].filter(Boolean).join("\n\n");
+  const matcher = new Matcher(parseQuery(question));
+  const rows: string[] = [];
+  for (const [path, shown] of Map.groupBy(hits, (hit) => hit.path)) {
+    const source = new Source(path, await workspace.readLines(path).catch(() => []));
+    const unseen = definitionsIn(path, source.lines).filter(({ line }) =>
+      !source.isComment(line) &&
+      !shown.some((hit) => hit.start_line <= line && line <= hit.end_line)
+    );
+    if (unseen.length === 0) continue;
+    // Where not all fit, those with a word of the question go first, and then the outermost.
+    const rank = ({ name, line }: { name: string; line: number }): number =>
+      source.blocksAround(line).length - (matcher.match(name).exact ? 2 : 0);
+    const entries = unseen.sort((a, b) => rank(a) - rank(b)).map(({ name, line }) =>
+      `${name} ${line}`
+    );
+    const kept = itemsThatFit(entries, room / (rows.length + 1 < OUTLINED_FILES ? 2 : 1), Infinity);
+    const rest = kept.length < entries.length ? [`and ${entries.length - kept.length} more`] : [];
+    rows.push(`- ${path} defines ${[...kept, ...rest].join(", ")}`);
+    room -= rows.at(-1)!.length;
+    if (rows.length === OUTLINED_FILES || room <= 0) break;
+  }
+  return rows.join("\n");
+}
+
+/** The repository's guide for agents, or as much of it as fits. */
+export async function guideOf(workspace: Workspace, budget: number): Promise<string> {
+  const path = workspace.lastListed().find(({ path }) => /^agents\.md$/i.test(path))?.path ??
+    "AGENTS.md";
+  try {
+    const lines = workspace.has(path) ? await workspace.readLines(path) : [];
+    if (lines.length === 0) return "";
+    const excerpt = formatExcerpt(excerptOf(path, lines, 1, lines.length));
+    return fill(agentsPrompt, { excerpt: cutExcerpt(excerpt, roomFor("guide", budget)) });
+  } catch (error) {
+    warn(`Going on without the repository's guide. ${messageOf(error)}`);
+    return "";
+  }
 }
 
 /** The files that a question names as `@path`. Other words with an @, such as decorators, are left. */
-export async function attachments(
-  question: string,
-  index: CodeIndex,
-  input = "",
-): Promise<Evidence> {
+export async function attachments(question: string, workspace: Workspace): Promise<Evidence> {
   const evidence: Evidence = { excerpts: [], notes: [] };
-  await addFrames(evidence, index.workspace, `${question}\n${input}`);
   for (const path of new Set(question.matchAll(ATTACHMENT).map((match) => match[1] ?? match[2]))) {
     try {
-      await addFile(evidence, index.workspace, path);
+      await addFile(evidence, workspace, path);
     } catch (error) {
       if (/[./]/.test(path)) warn(`Not attached: ${messageOf(error)}`);
     }
@@ -108,7 +166,7 @@ export async function addFile(
 }
 
 /** Small pieces come whole, and the large ones share the room that is left. */
-export function present({ excerpts, notes }: Evidence, budget: number): string {
+export function formatEvidence({ excerpts, notes }: Evidence, budget: number): string {
   const pieces = [...excerpts.map(formatExcerpt), ...notes];
   const bySize = [...pieces.keys()].sort((a, b) => pieces[a].length - pieces[b].length);
   let room = roomFor("subject", budget);
@@ -143,43 +201,6 @@ export function pipedMaterial(input: string, budget: number): string {
   const ends = new HeadAndTail(Math.floor(roomFor("input", budget) / 2)).add(plain);
   if (ends.isCut) warn("Standard input does not fit the context window, so its middle was cut.");
   return fill(inputPrompt, { input: `${ends}`.trimEnd() });
-}
-
-/** Adds the lines around the frames of a traceback. Those at its two ends say the most. */
-async function addFrames(evidence: Evidence, workspace: Workspace, text: string): Promise<void> {
-  const written = text.split("\n").flatMap((line) => framesIn(line.slice(0, 2000)));
-  if (written.length === 0) return;
-  const resolve = frameResolver(workspace.lastListed().map(({ path }) => path));
-  const frames = [
-    ...new Set(written.flatMap(({ path, line }) => resolve(path)?.concat(`:${line}`) ?? [])),
-  ];
-  for (
-    const frame of new Set([
-      ...frames.slice(0, FRAMES_AT_EACH_END),
-      ...frames.slice(-FRAMES_AT_EACH_END),
-    ])
-  ) {
-    const path = frame.slice(0, frame.lastIndexOf(":"));
-    const line = Number(frame.slice(path.length + 1));
-    await addFile(
-      evidence,
-      workspace,
-      path,
-      Math.max(1, line - FRAME_CONTEXT),
-      line + FRAME_CONTEXT,
-    )
-      .catch((error) => warn(`A frame's lines are not attached: ${messageOf(error)}`));
-  }
-}
-
-/** Notes that cannot be read must not cost the user the answer. */
-function savedNotes({ workspace }: CodeIndex): string[] {
-  try {
-    return listNotes(workspace.store).map(({ note }) => note);
-  } catch (error) {
-    warn(`Going on without notes. ${messageOf(error)}`);
-    return [];
-  }
 }
 
 function roomFor(kind: keyof typeof ROOM, budget: number): number {

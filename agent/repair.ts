@@ -2,12 +2,16 @@
 import holdingPrompt from "../prompts/holding.md" with { type: "text" };
 import repairPrompt from "../prompts/repair.md" with { type: "text" };
 import { citationOf, formatLine } from "../tools/format.ts";
-import { clipLine } from "../rag/excerpt.ts";
+import { clipLine, fill } from "../workspace/text.ts";
 import { type CitationCheck, faultOf, isFaulty, isTicked } from "./citations.ts";
-import type { Answer } from "./events.ts";
-import { fill, type Message } from "./messages.ts";
+import type { Answer, Message } from "./events.ts";
 
 const MAX_FAULTS_LISTED = 30;
+const CANNOT_TELL = [
+  /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)/i,
+  /\b(?:lines|excerpts?|code)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention)/i,
+  /\bnot enough information|\bdon['’]t know/i,
+];
 
 /** The faulty citations of an answer, as they are written. */
 export function faultsIn({ references, unplaced }: Answer): string[] {
@@ -46,4 +50,9 @@ export function isImprovement(second: Answer, first: Answer): boolean {
   return second.references.length > 0 && !isFragment &&
     faultsIn(second).length <= faultsIn(first).length &&
     (sound(second) >= sound(first) || ticks(second) >= Math.max(1, ticks(first)));
+}
+
+/** Whether a reply says that the lines which the model was shown do not hold the answer. */
+export function cannotTell(text: string): boolean {
+  return CANNOT_TELL.some((wording) => wording.test(text));
 }

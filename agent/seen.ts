@@ -1,8 +1,7 @@
 /** Which lines the model has been shown. Citations and edits both rest on this. */
-import { MAX_LINE_LENGTH } from "../rag/excerpt.ts";
-import { bucketOf } from "../rag/words.ts";
+import { bucketOf } from "../rag/terms.ts";
 import { linesShownIn } from "../tools/format.ts";
-import { isResult, type Message } from "./messages.ts";
+import { MAX_LINE_LENGTH } from "../workspace/text.ts";
 
 /** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
 type Form = number | string;
@@ -13,7 +12,7 @@ export type SavedLines = Record<string, [number, Form][]>;
 export class Seen {
   /** A line may come in several forms: whole, cut, or misquoted in a worker's report. */
   readonly #files = new Map<string, Map<number, Set<Form>>>();
-  readonly #recorded = new WeakSet<Message>();
+  readonly #recorded = new WeakSet<object>();
   #unsaved = new Map<string, [number, Form][]>();
 
   /** The files that were shown, the most recent first. */
@@ -22,8 +21,9 @@ export class Seen {
   }
 
   /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
-  record(sent: Message[]): void {
-    for (const message of sent.filter((one) => isResult(one) && !this.#recorded.has(one))) {
+  record(sent: { role: string; content: string }[]): void {
+    for (const message of sent.filter(({ role }) => role === "tool" || role === "material")) {
+      if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
       for (const { path, line, text } of linesShownIn(message.content)) {
         const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);

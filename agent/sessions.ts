@@ -1,13 +1,10 @@
 /** Conversations in `.ibid/sessions/ID.jsonl`: a record when a question is asked, and one when it ends. */
-import { attempt, messageOf, UsageError } from "../workspace/errors.ts";
-import { appendRecord, readRecords } from "../workspace/journal.ts";
-import { nearest } from "../workspace/nearest.ts";
-import type { Store } from "../workspace/store.ts";
-import { warn } from "../workspace/warnings.ts";
-import { remembered } from "./history.ts";
-import type { Message } from "./messages.ts";
+import { attempt, messageOf, UsageError, warn } from "../workspace/errors.ts";
+import { appendRecord, readRecords, type Store } from "../workspace/store.ts";
+import { nearest } from "../workspace/text.ts";
+import { historyOf } from "./context.ts";
+import type { Message, ToolCall, TurnResult } from "./events.ts";
 import type { SavedLines } from "./seen.ts";
-import type { TurnResult } from "./result.ts";
 
 export interface SavedTurn {
   question: string;
@@ -51,7 +48,7 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
     if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
     return {
       question,
-      messages: isHistory(messages) ? messages : remembered(question, [], ""),
+      messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
       shown: shown as SavedLines | undefined,
       result: isTurnResult(result) ? withTodaysFields(result) : undefined,
     };
@@ -82,9 +79,9 @@ export function findSession(store: Store, wanted: string): string {
   const matches = ids.filter((id) => id.startsWith(wanted.toLowerCase()));
   if (matches.length === 1) return matches[0];
   const choices = nearest(wanted, matches.length > 0 ? matches : ids).join(", ");
-  const cure = choices ? `Nearest: ${choices}` : "They are saved under --allow-write=.ibid.";
+  const advice = choices ? `Nearest: ${choices}` : "They are saved under --allow-write=.ibid.";
   const cause = matches.length > 0 ? "Several sessions begin with" : "There is no saved session";
-  throw new UsageError(`${`${cause} ${wanted}`.trim()}. ${cure}`);
+  throw new UsageError(`${`${cause} ${wanted}`.trim()}. ${advice}`);
 }
 
 function fileOf(id: string): string {
@@ -124,4 +121,14 @@ function withTodaysFields(result: TurnResult): TurnResult {
     warnings: result.warnings ?? [],
     is_complete: result.is_complete ?? true,
   };
+}
+
+/** Release 1.0 saved `providerData` as `carried`. */
+function withTodaysNames<Item extends Message | ToolCall>(saved: Item): Item {
+  const { carried, ...item } = saved as Item & { carried?: object; calls?: ToolCall[] };
+  return {
+    providerData: carried,
+    ...item,
+    calls: item.calls?.map(withTodaysNames),
+  } as unknown as Item;
 }

@@ -5,7 +5,7 @@
  *
  * The file holds `[{ "folder", "question", "relevant": [paths] }]`.
  */
-import type { TurnResult } from "../agent/result.ts";
+import type { TurnResult } from "../agent/events.ts";
 
 interface Question {
   folder: string;

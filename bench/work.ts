@@ -3,7 +3,6 @@
  *
  *     deno run -A bench/work.ts
  */
-import { runWorkers } from "../agent/workers.ts";
 import { openIndex } from "../rag.ts";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { type Json, ModelServer, type Step } from "../testing/model_server.ts";
@@ -36,7 +35,7 @@ async function workersPhase(count: number): Promise<number> {
   await using model = new ModelServer(["1. a\n2. b\n3. c\n4. d", () => afterASecond("Done.")]);
   const moments: number[] = [];
   await talk(repo, model)("unmatched", {
-    strategy: (question: string, options: Json) => runWorkers(question, options, count),
+    flags: { workers: count },
     onEvent: ({ type }: Json) => type === "tasks" && moments.push(performance.now()),
   });
   return moments.at(-1)! - moments[0];

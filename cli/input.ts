@@ -1,9 +1,11 @@
-/** Reads what the user types or pipes in. */
+/** Reads what the user types or pipes in, and asks for approval. */
 import { delay } from "@std/async/delay";
 import { TextLineStream } from "@std/streams/text-line-stream";
+import type { ApprovalRequest, Approver, Verdict } from "../tools/tool.ts";
 import { Interrupted } from "../workspace/errors.ts";
 import { HeadAndTail } from "../workspace/text.ts";
-import { harmless, showLive } from "./terminal.ts";
+import { renderDiff } from "./render.ts";
+import { bold, escapeControlCodes, note, showLive } from "./terminal.ts";
 
 const DISCARD_MS = 50;
 const KEPT_OF_INPUT = 500_000;
@@ -30,13 +32,6 @@ export async function discardTyped(): Promise<void> {
   reader.close();
 }
 
-/** As `readLine`, but what is typed does not show. */
-export async function readSecret(prompt: string): Promise<string | undefined> {
-  if (!Deno.stdin.isTerminal()) return await readLine(prompt);
-  const { promptSecret } = await import("@std/cli/prompt-secret");
-  return promptSecret(prompt) ?? undefined;
-}
-
 /** All of standard input, or with a `limit`, just enough to know that it is too long. */
 export async function readAll(limit: number): Promise<string> {
   let text = "";
@@ -52,6 +47,12 @@ export async function readEnds(): Promise<string> {
   const ends = new HeadAndTail(KEPT_OF_INPUT);
   for await (const piece of stdinText()) ends.add(piece);
   return ends.toString();
+}
+
+export async function isInputPiped(): Promise<boolean> {
+  if (Deno.stdin.isTerminal()) return false;
+  const stdin = (await import("node:fs")).fstatSync(0);
+  return stdin.isFIFO() || stdin.isFile();
 }
 
 function stdinText(): ReadableStream<string> {
@@ -70,7 +71,7 @@ async function readTyped(
   const editor = createInterface({
     input: stdin,
     output: stderr,
-    prompt: harmless(prompt, true),
+    prompt: escapeControlCodes(prompt, true),
     history,
     signal,
   });
@@ -91,5 +92,47 @@ async function readTyped(
   } finally {
     editor.close();
     if (lines.length === 0) console.error();
+  }
+}
+
+export const NO_TERMINAL = "there is no terminal to ask in, and --yes was not given.";
+
+const CHOICES = "[y]es, [n]o and why, [a]ll: ";
+
+/** Makes the approver for one `turn`, which Ctrl-C at the prompt ends. */
+export function approver(yes: boolean, turn: AbortController): Approver {
+  const allowed = new Set<ApprovalRequest["kind"]>(yes ? ["edit", "command", "note"] : []);
+  return async ({ kind, action, diff }) => {
+    if (diff) note(renderDiff(diff));
+    if (allowed.has(kind)) return { approved: true };
+    if (!Deno.stdin.isTerminal()) return { approved: false, reason: NO_TERMINAL };
+    await discardTyped();
+    note(bold(`${action}?`));
+    try {
+      const { all, ...verdict } = await askUser(
+        kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES,
+        turn.signal,
+      );
+      if (all) allowed.add(kind);
+      return verdict;
+    } catch (error) {
+      if (error instanceof Interrupted) turn.abort();
+      throw error;
+    }
+  };
+}
+
+async function askUser(choices: string, signal: AbortSignal): Promise<Verdict & { all?: boolean }> {
+  while (true) {
+    const typed = (await readLine(choices, [], signal))?.trim();
+    if (typed === undefined) return { approved: false };
+    if (/^(y|yes|a|all)$/i.test(typed)) return { approved: true, all: /^a/i.test(typed) };
+    const [isNo, reason] = typed.match(/^no?\b[\s,.:]*(.*)/is) ?? [];
+    if (!isNo) continue;
+    const wantsReason = !reason && choices === CHOICES;
+    return {
+      approved: false,
+      reason: wantsReason ? await readLine("Why? (optional) ", [], signal) : reason,
+    };
   }
 }

@@ -1,10 +1,126 @@
-/** How excerpts and answers look in a terminal. */
-import { type Excerpt, numberedLines } from "../rag/excerpt.ts";
-import { Matcher } from "../rag/matcher.ts";
-import { parseQuery } from "../rag/query.ts";
-import { WORD } from "../rag/words.ts";
-import { citationOf } from "../tools/format.ts";
-import { bold, cyan, dim, green, red, yellow } from "./terminal.ts";
+/** How answers, excerpts, diffs and a running turn look in a terminal. */
+import { faultOf, isFaulty, type Reference } from "../agent/citations.ts";
+import type { TurnEvent } from "../agent/conversation.ts";
+import type { CallSummary, Check, Task, TurnResult } from "../agent/events.ts";
+import type { Hit } from "../rag/index.ts";
+import { parseQuery, WORD } from "../rag/terms.ts";
+import { Matcher } from "../rag/windows.ts";
+import { changedPaths, type Patch } from "../tools/edit.ts";
+import { citationOf, formatExcerpt } from "../tools/format.ts";
+import { clip, count, type Excerpt, numberedLines } from "../workspace/text.ts";
+import {
+  bold,
+  cyan,
+  dim,
+  green,
+  note,
+  red,
+  screenSize,
+  showLive,
+  showWarning,
+  yellow,
+} from "./terminal.ts";
+
+const MAX_QUOTE_LENGTH = 160;
+
+/** How each verdict is marked, under the answer and in it. */
+const VERDICTS = {
+  supported: { mark: "✓", colour: green },
+  unchecked: { mark: "·", colour: dim },
+  unsupported: { mark: "✗", colour: red },
+  unread: { mark: "?", colour: yellow },
+  missing: { mark: "✗", colour: red },
+};
+
+function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
+  return status === "unread" || status === "missing" ? status : support;
+}
+
+export function renderResult(result: TurnResult, question: string): string {
+  const { answer, references, patches, check } = result;
+  const isUnfounded = references.length + patches.length === 0;
+  const parts = result.mode === "evidence"
+    ? renderEvidence(answer, references as Hit[], question)
+    : [
+      withMarks(answer, references),
+      isUnfounded ? yellow("This answer cites no code.") : renderSources(references),
+      ...renderPatches(patches),
+      check && renderCheck(check),
+    ];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** Each reference with its verdict, and under it the lines that show its claim. */
+export function renderSources(references: Reference[]): string {
+  return references.flatMap((reference) => {
+    const verdict = verdictOf(reference);
+    const { mark, colour } = VERDICTS[verdict];
+    const remark = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : dim(
+      verdict === "unchecked"
+        ? " unchecked: the claim has no name, number or quote to look for"
+        : "",
+    );
+    const origin = reference.origin === "ibid" && reference.found.length > 0
+      ? dim(" found by ibid")
+      : "";
+    const quotes = reference.quotes.map(({ line, text }) => {
+      return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
+    });
+    return [`${colour(mark)} ${cyan(citationOf(reference))}${origin}${remark}`, ...quotes];
+  }).join("\n");
+}
+
+export function renderCost({ steps, usage }: TurnResult): string {
+  const tokens = `${usage.prompt_tokens} tokens in, ${usage.completion_tokens} out`;
+  return `${count(steps, "step")}, ${usage.total_tokens > 0 ? tokens : "token use not reported"}`;
+}
+
+/** The answer is the excerpts as plain text, and then anything else, such as a map. */
+function renderEvidence(answer: string, references: Hit[], question: string): string[] {
+  // A header is a reference of its own, and is shown with its excerpt.
+  const hits: Hit[] = [];
+  let rest = answer;
+  for (const hit of references) {
+    if (!rest.startsWith(formatExcerpt(hit))) break;
+    rest = rest.slice(formatExcerpt(hit).length).trimStart();
+    hits.push(hit);
+  }
+  return [renderExcerpts(hits, question), renderToolText(rest)];
+}
+
+/** Colours each citation, and flags in place those that failed the check. */
+function withMarks(answer: string, references: Reference[]): string {
+  const places = references.flatMap((one) => one.spans.map((span) => ({ span, one })));
+  let [marked, done] = ["", 0];
+  for (const { span: [start, end], one } of places.sort((a, b) => a.span[0] - b.span[0])) {
+    if (start < done) continue;
+    // The flag goes after whatever closes a link or a code span.
+    const cited = answer.slice(start, end) + answer.slice(end, end + 3).match(/^[`*)]*/)![0];
+    marked += answer.slice(done, start);
+    marked += isFaulty(one)
+      ? VERDICTS[verdictOf(one)].colour(`${cited} [${verdictOf(one)}]`)
+      : cyan(cited);
+    done = start + cited.length;
+  }
+  return marked + answer.slice(done);
+}
+
+/** What was written was shown when it was approved, so it is only named. */
+function renderPatches(patches: Patch[]): string[] {
+  const changed = changedPaths(patches);
+  // What was declined or proposed for a file that then changed no longer applies.
+  const open = patches.filter(({ path }) => !changed.has(path));
+  const diffs = [...new Set(open.map(({ diff }) => diff))].map(renderDiff);
+  return [
+    diffs.length > 0 ? `${yellow("Not applied:")}\n${diffs.join("\n")}` : "",
+    changed.size > 0 ? `Changed ${[...changed].join(", ")}. To put that back: ibid undo` : "",
+  ];
+}
+
+function renderCheck({ command, passed, outcome, output }: Check): string {
+  if (passed) return green(`✓ The check passed: ${command}`);
+  return `${output}\n${red(`✗ The check failed (${outcome}): ${command}`)}`.trimStart();
+}
 
 /** Numbered lines under a clickable `path:line`, with the words that match `query` highlighted. */
 export function renderExcerpts(excerpts: Excerpt[], query: string): string {
@@ -42,4 +158,48 @@ export function renderDiff(diff: string): string {
   const styles: Record<string, (row: string) => string> = { "+": green, "-": red, "@": cyan };
   const rows = /(?<=^|\n)[^\n]+?(?=\r?\n|\r?$)/g;
   return diff.replace(/\n$/, "").replace(rows, (row) => styles[row[0]]?.(row) ?? row);
+}
+
+/** A screenful of the draft is all that can be shown. */
+const MAX_DRAFT_LENGTH = 20_000;
+const BOXES = {
+  waiting: dim("[ ]"),
+  running: yellow("[>]"),
+  done: green("[✓]"),
+  failed: red("[✗]"),
+};
+
+/** Shows a turn while it runs, on standard error: its calls, its checklist and its draft. */
+export async function follow(events: AsyncIterable<TurnEvent>): Promise<TurnResult> {
+  let draft = "";
+  let checklist: string[] = [];
+  let result: TurnResult | undefined;
+  for await (const event of events) {
+    if (event.type === "done") result = event.result;
+    else if (event.type === "notice" && event.isWarning) showWarning(event.message);
+    else if (event.type === "notice") note(yellow(event.message));
+    else if (event.type === "tool_end") note(renderCall(event, event.error));
+    else if (event.type === "tasks") checklist = event.tasks.map(renderTask);
+    else if (event.type === "check") note(dim(`→ ${event.command}: ${event.outcome}`));
+    draft = event.type === "answer_delta" ? (draft + event.text).slice(-MAX_DRAFT_LENGTH) : "";
+    const activity = event.type === "tool_start" ? renderCall(event) : dim("Thinking…");
+    showLive([...checklist, ...draft ? wrapped(draft) : [activity]]);
+  }
+  if (checklist.length > 0) note(`${checklist.join("\n")}\n`);
+  return result!;
+}
+
+function wrapped(text: string): string[] {
+  if (!Deno.stderr.isTerminal()) return [];
+  return text.match(new RegExp(`[^\\n]{1,${screenSize().columns}}|(?<=\\n)(?=\\n)`, "gu")) ?? [];
+}
+
+function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
+  const values = Object.values(args).map((value) => clip(JSON.stringify(value), 60));
+  const call = dim(`→ ${clip([name, ...values].join(" "), 200)}`);
+  return error ? `${call} ${red(clip(error.split("\n")[0], 200))}` : call;
+}
+
+function renderTask({ title, status }: Task): string {
+  return `${BOXES[status]} ${title}`;
 }

@@ -20,7 +20,7 @@ export const cyan = style(36, 39);
 /** A result, for standard output. */
 export function print(text: string): void {
   showLive([]);
-  console.log(harmless(text, Deno.stdout.isTerminal()));
+  console.log(escapeControlCodes(text, Deno.stdout.isTerminal()));
 }
 
 export function printJson(data: object): void {
@@ -31,11 +31,15 @@ export function printJson(data: object): void {
 /** Progress or advice, for standard error. */
 export function note(text: string): void {
   showLive([]);
-  console.error(harmless(text, Deno.stderr.isTerminal()));
+  console.error(escapeControlCodes(text, Deno.stderr.isTerminal()));
 }
 
-export function warn(text: string): void {
-  note(yellow(text));
+/** The warnings of this command, or in a conversation, of this turn. */
+export const warningsShown = new Set<string>();
+
+export function showWarning(text: string): void {
+  if (!warningsShown.has(text)) note(yellow(text));
+  warningsShown.add(text);
 }
 
 let liveRows = 0;
@@ -47,8 +51,9 @@ export function showLive(rows: string[]): void {
   const erase = liveRows > 0 ? `\r\x1b[${liveRows}A\x1b[J` : "";
   liveRows = rows.length && shown.length;
   // With wrapping off each row takes one line, so the count of lines to erase is right.
-  if (liveRows > 0) console.error(`${erase}\x1b[?7l${harmless(shown.join("\n"), true)}\x1b[?7h`);
-  else Deno.stderr.writeSync(new TextEncoder().encode(erase));
+  if (liveRows > 0) {
+    console.error(`${erase}\x1b[?7l${escapeControlCodes(shown.join("\n"), true)}\x1b[?7h`);
+  } else Deno.stderr.writeSync(new TextEncoder().encode(erase));
 }
 
 export function screenSize(): { columns: number; rows: number } {
@@ -56,7 +61,7 @@ export function screenSize(): { columns: number; rows: number } {
   return size && size.columns > 10 && size.rows > 4 ? size : { columns: 80, rows: 24 };
 }
 
-export function harmless(text: string, isTerminal: boolean): string {
+export function escapeControlCodes(text: string, isTerminal: boolean): string {
   const visible = text.replace(CONTROL, (code, at) => {
     if (code === "\r" && at === text.length - 1) return code; // our line break follows it
     return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;

@@ -1,23 +1,32 @@
 /** A repository's index, which keeps itself fresh. */
-import type { Observer } from "../workspace/document_texts.ts";
-import { attempt, messageOf } from "../workspace/errors.ts";
-import { splitLines } from "../workspace/text.ts";
-import { someOf, warn } from "../workspace/warnings.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import { readColumns } from "./columns.ts";
-import type { DenseSearch } from "./dense.ts";
-import type { Excerpt } from "./excerpt.ts";
-import { defining, titleOf } from "./fields.ts";
-import { ASIDE_WEIGHT, isManual, kindWeigher } from "./kinds.ts";
+import { attempt, messageOf, someOf, warn } from "../workspace/errors.ts";
+import { type Excerpt, splitLines } from "../workspace/text.ts";
+import type { Progress, Workspace } from "../workspace/workspace.ts";
 import { languageOf } from "./languages.ts";
 import { choosePassages } from "./passages.ts";
-import { coverage, parseQuery, type Query } from "./query.ts";
-import { type RankedChunk, Ranker } from "./rank.ts";
-import { Source } from "./source.ts";
-import { emptyIndex, INDEX_FILE, type IndexData, loadIndex, saveIndex } from "./store.ts";
-import { type Omission, unsearchedFiles, updateIndex } from "./update.ts";
+import { ASIDE_WEIGHT, isManual, kindWeigher, type RankedChunk, Ranker } from "./rank.ts";
+import { Source } from "./symbols.ts";
+import {
+  bucketOf,
+  coverage,
+  defining,
+  parseQuery,
+  type Query,
+  titleOf,
+  wholeTerm,
+} from "./terms.ts";
+import {
+  emptyIndex,
+  INDEX_FILE,
+  type IndexData,
+  loadIndex,
+  saveIndex,
+  type UnsearchedFile,
+  unsearchedFiles,
+  updateIndex,
+} from "./update.ts";
+import { readColumns } from "./vectors.ts";
 import type { Candidate } from "./windows.ts";
-import { bucketOf, wholeTerm } from "./words.ts";
 
 /** The answer is nearly always in the best few files, and each one more has to be read. */
 const FILES_READ = 12;
@@ -57,13 +66,20 @@ export interface BuildOptions {
   signal?: AbortSignal;
 }
 
+/** Takes the place of `Ranker.rank`, which it may build on. */
+export interface Ranking {
+  rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]>;
+  update(data: IndexData, signal?: AbortSignal): Promise<void>;
+}
+
 export class CodeIndex {
-  /** Present where the `embedding` setting is. */
-  dense?: DenseSearch;
+  /** Is set by an extra that ranks in its own way. */
+  ranking?: Ranking;
+  onProgress?: Progress;
   #ranker?: Ranker;
   #refreshing?: Promise<Ranker>;
 
-  constructor(readonly workspace: Workspace, readonly observer: Observer = { warn }) {}
+  constructor(readonly workspace: Workspace) {}
 
   /** Reads what was added or changed, and saves the index where that is allowed. */
   refresh(signal?: AbortSignal): Promise<Ranker> {
@@ -79,15 +95,15 @@ export class CodeIndex {
 
   /** As `refresh`, with the slower parts too. With `documents`, they are searched from now on. */
   async build({ documents = false, signal }: BuildOptions = {}): Promise<Statistics> {
-    await this.workspace.documents.texts.update(documents, this.observer, signal);
-    await this.dense?.update((await this.refresh(signal)).data, signal);
+    await this.workspace.documents?.update(documents, this.onProgress, signal);
+    await this.ranking?.update((await this.refresh(signal)).data, signal);
     const statistics = await this.statistics();
     this.#warnOf(this.unsearched());
     return statistics;
   }
 
   /** The files that a search passes over although they have text, as of the last refresh. */
-  unsearched(): Omission[] {
+  unsearched(): UnsearchedFile[] {
     const unreadable = this.workspace.omissions().filter(({ reason }) => reason === "unreadable");
     return [...unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this.workspace), ...unreadable];
   }
@@ -96,9 +112,9 @@ export class CodeIndex {
   async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
     const { budget = Infinity, limit = options.budget ?? 10, lines = 20, signal } = options;
     const query = parseQuery(text);
-    await this.workspace.documents.texts.update(false, this.observer, signal);
+    await this.workspace.documents?.update(false, this.onProgress, signal);
     const ranker = await this.refresh(signal);
-    const chunks = await this.dense?.rank(ranker, query, signal) ??
+    const chunks = await this.ranking?.rank(ranker, query, signal) ??
       ranker.rank(query, Math.max(CHUNKS_RANKED, limit));
     const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
 
@@ -140,7 +156,7 @@ export class CodeIndex {
 
   async #refresh(signal?: AbortSignal): Promise<Ranker> {
     const old = this.#ranker?.data ?? loadIndex(this.workspace.store) ?? emptyIndex();
-    const data = await updateIndex(old, this.workspace, this.observer, signal);
+    const data = await updateIndex(old, this.workspace, this.onProgress, signal);
     if (data !== old) this.#save(data);
     if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
     return this.#ranker;
@@ -150,7 +166,7 @@ export class CodeIndex {
    * The unsearched files that could change a result. Any could, for a few keywords or for a word that
    * no other file has. For a question, only those that it names could.
    */
-  #atStake(query: Query, { data }: Ranker): Omission[] {
+  #atStake(query: Query, { data }: Ranker): UnsearchedFile[] {
     const unsearched = this.unsearched();
     if (unsearched.length === 0) return [];
     const words = [...query.terms].filter(([, weight]) => weight === 1).map(([term]) =>
@@ -160,7 +176,7 @@ export class CodeIndex {
     return unsearched.filter(({ path }) => isOpen || coverage(query, titleOf(path)) > 0);
   }
 
-  #warnOf(omissions: Omission[]): void {
+  #warnOf(omissions: UnsearchedFile[]): void {
     const named = omissions.map(({ path, reason }) => `${path} (${reason})`);
     if (named.length > 0) warn(`Not searched: ${someOf(named)}.`);
   }

@@ -1,11 +1,8 @@
 /** The second stage of a search: chooses the lines to show across the best files, under one budget. */
-import { assignmentOf, constantsIn, type FilesWith } from "./constants.ts";
-import { clipLine, type Excerpt } from "./excerpt.ts";
-import { Matcher } from "./matcher.ts";
-import { coverage, type Query } from "./query.ts";
-import type { Source } from "./source.ts";
-import { endOf, leadOf } from "./symbols.ts";
-import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
+import { clipLine, type Excerpt } from "../workspace/text.ts";
+import { endOf, leadOf, MAX_CODE_LINE, type Source } from "./symbols.ts";
+import { coverage, type Query } from "./terms.ts";
+import { type Candidate, Matcher, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
 /** Each further window of a file counts this much of the last, so that other files get a turn. */
 const REPEAT_WEIGHT = 0.96;
@@ -242,4 +239,59 @@ function headerOf({ source, first }: Range): number {
 function sizeOf(ranges: Range[]): number {
   const sizes = ranges.map((range) => range.last - range.first + (headerOf(range) ? 2 : 1));
   return sizes.reduce((sum, size) => sum + size, 0);
+}
+
+/** `MAX_SIZE`, `defaultPort`, `max_retries`. */
+const CONSTANT =
+  /\b(?:_*[A-Z][A-Z\d]*(?:_+[A-Z\d]+)+|_?[dD]efault_?[A-Za-z]\w*|[mM](?:ax|in)(?:_[a-z]|[A-Z])\w*)\b/g;
+/** A name that is used in more files than this is looked for only in the first of them. */
+const MAX_FILES_TRIED = 6;
+/** How many more lines of a value are shown, if its first line leaves it open. */
+const CONTINUATION_LINES = 2;
+
+export interface Assignment {
+  source: Source;
+  first: number;
+  last: number;
+}
+
+/** The files that may define a name, the likeliest first. */
+export type FilesWith = (name: string) => Iterable<Source>;
+
+export function constantsIn(text: string): string[] {
+  return text.length <= MAX_CODE_LINE ? text.match(CONSTANT) ?? [] : [];
+}
+
+/** The lines that give `name` its value: in `home` if it has them, and else in another file. */
+export function assignmentOf(
+  name: string,
+  home: Source,
+  others: FilesWith,
+): Assignment | undefined {
+  const found = assignmentIn(home, name);
+  if (found) return found;
+  for (const source of Iterator.from(others(name)).take(MAX_FILES_TRIED)) {
+    const found = assignmentIn(source, name);
+    if (found) return found;
+  }
+}
+
+function assignmentIn(source: Source, name: string): Assignment | undefined {
+  const modifiers = String.raw`(?:[\w<>[\]().*&]+ +)*\*?`;
+  const type = String.raw`(?:\[\w*\])?(?:: [^=]+| [\w.]+)?`;
+  const forms = [
+    String.raw`#\s*define\s+${name}\s`,
+    String.raw`${modifiers}${name}${type} *=(?![=>]| *${name}\b)`,
+    String.raw`["']${name}["'] *(?::|=>)`,
+  ];
+  const assignment = new RegExp(String.raw`^\s*(?:${forms.join("|")})`);
+  const first = 1 +
+    source.lines.findIndex((text, at) =>
+      text.includes(name) && text.length <= MAX_CODE_LINE && assignment.test(text) &&
+      !source.isComment(at + 1)
+    );
+  if (first === 0) return undefined;
+  const isOpen = /[=({[\\]$/.test(source.text(first));
+  const last = Math.min(first + (isOpen ? CONTINUATION_LINES : 0), source.lines.length);
+  return { source, first, last };
 }

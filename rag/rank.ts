@@ -1,12 +1,18 @@
-/** Scores chunks with BM25, then weighs each by what is known of its file. */
-import { Bm25 } from "./bm25.ts";
-import { type Postings, readColumns } from "./columns.ts";
-import { defining, inPath, inSymbol } from "./fields.ts";
-import { kindWeigher, versionWeight } from "./kinds.ts";
-import { pathBonus } from "./names.ts";
-import type { Query } from "./query.ts";
-import type { IndexData } from "./store.ts";
-import { bucketOf } from "./words.ts";
+/** The first stage of a search: scores chunks with BM25, and weighs each by what is known of its file. */
+import { languageOf } from "./languages.ts";
+import {
+  bucketOf,
+  coverage,
+  defining,
+  inPath,
+  inSymbol,
+  type Query,
+  termsIn,
+  titleOf,
+  wholeTerm,
+} from "./terms.ts";
+import type { IndexData } from "./update.ts";
+import { type Postings, readColumns } from "./vectors.ts";
 
 const CHUNK_BM25 = { k1: 3, b: 0.35 };
 const FILE_BM25 = { k1: 5, b: 0.25 };
@@ -141,4 +147,134 @@ export class Ranker {
 
 function eachPosting(postings: Postings, visit: (chunk: number, count: number) => void): void {
   for (let at = 0; at < postings.length; at += 2) visit(postings[at], postings[at + 1]);
+}
+
+/** `k1` is how slowly repeats of a term stop counting; `b` is how much length counts against. */
+export interface Bm25Parameters {
+  k1: number;
+  b: number;
+}
+
+export class Bm25 {
+  readonly #scores: Float64Array;
+  readonly #counts: Float64Array;
+  readonly #meanLength: number;
+  #matched: number[] = [];
+
+  constructor(readonly lengths: number[] | Float64Array, readonly parameters: Bm25Parameters) {
+    this.#scores = new Float64Array(lengths.length);
+    this.#counts = new Float64Array(lengths.length);
+    let total = 0;
+    for (let at = 0; at < lengths.length; at++) total += lengths[at];
+    this.#meanLength = total / lengths.length || 1;
+  }
+
+  count(document: number, count: number): void {
+    if (this.#counts[document] === 0) this.#matched.push(document);
+    this.#counts[document] += count;
+  }
+
+  /** Scores what was counted, and returns the term's rarity: 1 if just one document has it. */
+  finishTerm(weight: number): number {
+    const { k1, b } = this.parameters;
+    const rarity = this.#rarity(this.#matched.length) / this.#rarity(1);
+    for (const document of this.#matched) {
+      const count = this.#counts[document];
+      const relativeLength = 1 - b + b * this.lengths[document] / this.#meanLength;
+      this.#scores[document] += weight * rarity * count / (count + k1 * relativeLength);
+      this.#counts[document] = 0;
+    }
+    this.#matched = [];
+    return rarity;
+  }
+
+  /** Each score as a share of the best. */
+  shares(): Float64Array {
+    const best = this.#scores.reduce((most, score) => Math.max(most, score), 0) || 1;
+    return this.#scores.map((score) => score / best);
+  }
+
+  #rarity(matches: number): number {
+    return Math.log((this.lengths.length + 1) / (matches + 0.5));
+  }
+}
+
+/** Against 1 for the best match of the text. */
+const TITLE_BONUS = 0.6;
+const SYMBOL_TITLE_BONUS = 0.3;
+const FOLDER_BONUS = 0.1;
+
+export function pathBonus(query: Query, rarities: Map<string, number>, path: string): number {
+  const title = titleOf(path);
+  // Half a name says little, and so does a name like `types` whose words are everywhere.
+  const rarity = Math.max(
+    ...[wholeTerm(title), ...termsIn(title)].map((term) => rarities.get(term) ?? 0),
+  );
+  return TITLE_BONUS * coverage(query, title) ** 2 * Math.sqrt(rarity) +
+    SYMBOL_TITLE_BONUS * Number(query.symbols.includes(title)) +
+    FOLDER_BONUS * coverage(query, path.split("/").at(-2) ?? "");
+}
+
+interface Kind {
+  path: RegExp;
+  /** What a question says when it wants this kind. */
+  asked?: RegExp;
+  askedWeight?: number;
+  weight?: number;
+}
+
+const ASKED_WEIGHT = 2;
+export const ASIDE_WEIGHT = 0.3;
+const OLD_VERSION_WEIGHT = 0.6;
+
+/** The first row that matches a path decides. */
+const KINDS: Kind[] = [
+  { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|go\.sum$/i, weight: 0.2 },
+  {
+    path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
+    asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,
+  },
+  {
+    path: /(^|\/)(examples?|samples?|demos?|bench(es|marks?)?)\//i,
+    asked: /\b(examples?|benchmarks?)\b/i,
+  },
+  {
+    path:
+      /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties|config\.\w+)$|(^|\/)(\.[^/]+$|CMakeLists|Makefile)/,
+    asked: /\b(settings|config(ured|uration)?|workflow|dependencies)\b/i,
+    // These words are as often about the code that reads settings.
+    askedWeight: 1.2,
+  },
+  {
+    path: /(^|\/)docs?\/|\.(mdx?|rst|[ar]doc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
+    asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
+  },
+  { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
+];
+
+/** How much a match in each file counts for this question. */
+export function kindWeigher(question: string): (path: string) => number {
+  const weights = KINDS.map(({ asked, askedWeight = ASKED_WEIGHT, weight = ASIDE_WEIGHT }) =>
+    asked?.test(question) ? askedWeight : weight
+  );
+  const fileNames = new Set(question.match(/(?<![\w.-])[\w.-]*\.\w+/g));
+  return (path) => {
+    if (fileNames.has(path.slice(path.lastIndexOf("/") + 1))) return ASKED_WEIGHT;
+    return weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
+      (languageOf(path) ? 1 : ASIDE_WEIGHT);
+  };
+}
+
+/** Whether a file is a manual. A changelog tells of the past, so it is not one. */
+export function isManual(path: string): boolean {
+  return /\.(mdx?|rst|[ar]doc)$/i.test(path) && !/change|history|release|news/i.test(path);
+}
+
+/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
+export function versionWeight(question: string, path: string, rivals: string[]): number {
+  const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
+  if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
+  const next = `${above}v${Number(version) + 1}/`;
+  const isOld = rivals.some((rival) => rival === above + below || rival.startsWith(next));
+  return isOld ? OLD_VERSION_WEIGHT : 1;
 }

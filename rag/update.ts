@@ -1,18 +1,82 @@
-/** Brings an index up to date, reading only the files that are new or changed. */
-import type { Observer } from "../workspace/document_texts.ts";
-import { Failure, pause } from "../workspace/errors.ts";
+/** The index as data: how it is saved, and brought up to date by reading only the files that changed. */
+import { attempt, Failure, pause } from "../workspace/errors.ts";
+import type { Store } from "../workspace/store.ts";
 import { formatBytes, isImage, splitLines } from "../workspace/text.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
-import { MAX_READ_BYTES, NotText, Secret, type Workspace } from "../workspace/workspace.ts";
-import { chunkEnds } from "./chunk.ts";
-import { mergeColumns } from "./columns.ts";
-import { Embedder } from "./embed.ts";
-import { defining, fileTerms } from "./fields.ts";
+import {
+  MAX_READ_BYTES,
+  NotText,
+  type Progress,
+  Secret,
+  type Workspace,
+} from "../workspace/workspace.ts";
 import { languageOf } from "./languages.ts";
-import { emptyIndex, type IndexData } from "./store.ts";
-import { definitionsIn } from "./symbols.ts";
+import { type Definition, definitionsIn, leadOf } from "./symbols.ts";
+import { defining, fileTerms } from "./terms.ts";
+import { Embedder, mergeColumns } from "./vectors.ts";
 
-export interface Omission {
+export const INDEX_FILE = "index.json";
+
+/** Raise this with any change to the format, the chunks or the terms. */
+const FORMAT_VERSION = 2;
+
+export interface IndexData {
+  /** One entry for each file. A file that is not text has no chunks. */
+  paths: string[];
+  fingerprints: number[];
+  chunkCounts: number[];
+  /** One entry for each chunk, in the order of the files: its last line, and its number of terms. */
+  ends: number[];
+  lengths: number[];
+  columns: Uint8Array<ArrayBuffer>;
+}
+
+export function emptyIndex(): IndexData {
+  const columns = new Uint8Array();
+  return { paths: [], fingerprints: [], chunkCounts: [], ends: [], lengths: [], columns };
+}
+
+export function saveIndex(store: Store, data: IndexData): void {
+  const columns = data.columns.toBase64();
+  store.write(
+    INDEX_FILE,
+    JSON.stringify({ version: FORMAT_VERSION, checksum: checksum(data), ...data, columns }),
+  );
+}
+
+/** The saved index, unless it is missing, damaged or of another version. */
+export function loadIndex(store: Store): IndexData | undefined {
+  return attempt(() => {
+    const saved = JSON.parse(store.readText(INDEX_FILE)!);
+    const { paths, fingerprints, chunkCounts, ends, lengths } = saved as IndexData;
+    const columns = Uint8Array.fromBase64(saved.columns);
+    const data = { paths, fingerprints, chunkCounts, ends, lengths, columns };
+    const isWhole = saved.version === FORMAT_VERSION && saved.checksum === checksum(data) &&
+      paths.every((path) => typeof path === "string") &&
+      chunkCounts.every((count) => Number.isInteger(count) && count >= 0) &&
+      chunkCounts.reduce((sum, count) => sum + count, 0) === ends.length;
+    return isWhole ? data : undefined;
+  });
+}
+
+/** Catches damage that leaves the JSON valid. A cryptographic hash would cost a tenth of a search. */
+function checksum({ chunkCounts, ends, lengths, columns }: IndexData): number {
+  const whole = columns.length >> 2;
+  const parts = [
+    new Int32Array(columns.buffer, columns.byteOffset, whole),
+    ...[columns.subarray(4 * whole), chunkCounts, ends, lengths].map((part) =>
+      new Int32Array(part)
+    ),
+  ];
+  return parts.reduce(mixIn, 0);
+}
+
+function mixIn(sum: number, numbers: Int32Array): number {
+  for (let at = 0; at < numbers.length; at++) sum = (Math.imul(sum, 31) + numbers[at]) | 0;
+  return sum;
+}
+
+export interface UnsearchedFile {
   path: string;
   reason: string;
 }
@@ -28,13 +92,13 @@ const EXPECTED_TEXT =
 const ENCODED = /(?<![\w+/=-])[\w+/=-]{60,}/g;
 const MIN_ENCODED_FILE_LENGTH = 30_000;
 const BYTE_ORDER_MARK_SIZE = 3;
-/** The stamp of a file that could not be read. It matches none, so the file is tried again. */
+/** The fingerprint of a file that could not be read. It matches none, so the file is tried again. */
 const UNREAD = 0;
 
 export function searchableFiles(workspace: Workspace): FileEntry[] {
   const { root, settings, documents } = workspace;
   const files = workspace.list().filter((file) => {
-    if (documents.needsConverter(file.path)) return documents.texts.of(file) !== undefined;
+    if (documents?.needsConverter(file.path)) return documents?.indexedText(file) !== undefined;
     return file.size <= settings.max_file_bytes && !NOT_TEXT.test(file.path);
   });
   const total = files.reduce((sum, file) => sum + Math.min(file.size, settings.max_file_bytes), 0);
@@ -49,21 +113,21 @@ export function omissionOf(
   error: unknown,
   workspace: Workspace,
 ): string | undefined {
-  if (workspace.documents.needsConverter(path)) return isImage(path) ? undefined : "a document";
+  if (workspace.documents?.needsConverter(path)) return isImage(path) ? undefined : "a document";
   if (NOT_TEXT.test(path) || error instanceof Secret) return undefined;
   if (!(error instanceof NotText)) return size > MAX_READ_BYTES ? "too large" : "unreadable";
   return languageOf(path) || EXPECTED_TEXT.test(path) ? "not UTF-8 text" : undefined;
 }
 
 /** The listed files whose text the index lacks, each with the reason. */
-export function unsearchedFiles(data: IndexData, workspace: Workspace): Omission[] {
+export function unsearchedFiles(data: IndexData, workspace: Workspace): UnsearchedFile[] {
   const places = new Map(data.paths.map((path, at) => [path, at]));
   return workspace.lastListed().flatMap((file) => {
     const at = places.get(file.path);
     if (file.size <= BYTE_ORDER_MARK_SIZE || (at !== undefined && data.chunkCounts[at] > 0)) {
       return [];
     }
-    const error = at !== undefined && data.stamps[at] !== UNREAD ? new NotText() : undefined;
+    const error = at !== undefined && data.fingerprints[at] !== UNREAD ? new NotText() : undefined;
     let reason = omissionOf(file, error, workspace);
     if (reason === "a document") {
       reason = at === undefined ? "needs ibid index --documents" : "has no text";
@@ -76,14 +140,15 @@ export function unsearchedFiles(data: IndexData, workspace: Workspace): Omission
 export async function updateIndex(
   old: IndexData,
   workspace: Workspace,
-  { progress }: Observer,
+  onProgress?: Progress,
   signal?: AbortSignal,
 ): Promise<IndexData> {
   const unread = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, at) => {
     const file = unread.get(path);
-    const isUnchanged = file?.stamp === old.stamps[at] ||
-      (file !== undefined && old.stamps[at] === UNREAD && textOf(file, workspace) === undefined);
+    const isUnchanged = file?.fingerprint === old.fingerprints[at] ||
+      (file !== undefined && old.fingerprints[at] === UNREAD &&
+        indexedTextOf(file, workspace) === undefined);
     if (isUnchanged) unread.delete(path);
     return isUnchanged;
   });
@@ -92,19 +157,24 @@ export async function updateIndex(
   const { data, renumbered } = keepOnly(old, isKept);
   const embedder = new Embedder();
   for (const [done, file] of [...unread.values()].entries()) {
-    progress?.(done, unread.size);
+    onProgress?.(done, unread.size);
     await pause(signal);
-    const text = textOf(file, workspace);
-    addFile(data, embedder, text === undefined ? { ...file, stamp: UNREAD } : file, text ?? "");
+    const text = indexedTextOf(file, workspace);
+    addFile(
+      data,
+      embedder,
+      text === undefined ? { ...file, fingerprint: UNREAD } : file,
+      text ?? "",
+    );
   }
   data.columns = mergeColumns(old.columns, renumbered, embedder.sorted());
   return data;
 }
 
 /** Empty for a file that has no text to index, and undefined for one that cannot be read now. */
-function textOf(file: FileEntry, workspace: Workspace): string | undefined {
+function indexedTextOf(file: FileEntry, workspace: Workspace): string | undefined {
   try {
-    const text = workspace.documents.texts.of(file) ?? workspace.readListed(file);
+    const text = workspace.documents?.indexedText(file) ?? workspace.readListed(file);
     return text.length > MIN_ENCODED_FILE_LENGTH ? text.replace(ENCODED, withoutData) : text;
   } catch (error) {
     return error instanceof NotText || error instanceof Secret ? "" : undefined;
@@ -123,7 +193,7 @@ function keepOnly(old: IndexData, isKept: boolean[]): { data: IndexData; renumbe
   old.chunkCounts.forEach((count, file) => {
     if (isKept[file]) {
       data.paths.push(old.paths[file]);
-      data.stamps.push(old.stamps[file]);
+      data.fingerprints.push(old.fingerprints[file]);
       data.chunkCounts.push(count);
       for (let chunk = first; chunk < first + count; chunk++) {
         renumbered[chunk] = data.ends.length;
@@ -141,7 +211,7 @@ function addFile(data: IndexData, embedder: Embedder, file: FileEntry, text: str
   const definitions = definitionsIn(file.path, lines);
   const ends = chunkEnds(lines, definitions);
   data.paths.push(file.path);
-  data.stamps.push(file.stamp);
+  data.fingerprints.push(file.fingerprint);
   data.chunkCounts.push(ends.length);
   if (ends.length === 0) return;
 
@@ -157,4 +227,29 @@ function addFile(data: IndexData, embedder: Embedder, file: FileEntry, text: str
     data.lengths.push(embedder.addText(chunk, text, start, offset));
     data.ends.push(end);
   }
+}
+
+const MIN_LINES = 20;
+const MAX_LINES = 80;
+
+/** The last line of each chunk. Together the chunks cover the file. */
+export function chunkEnds(lines: string[], definitions: Definition[]): number[] {
+  const ends: number[] = [];
+  let done = 0;
+  const cutAfter = (line: number): void => void ends.push(done = line);
+  const natural = definitions.length > 0
+    ? definitions.map(({ line }) => leadOf(lines, line) - 1)
+    : headings(lines);
+  for (const end of [...natural, lines.length]) {
+    while (end - done > MAX_LINES) cutAfter(done + Math.min(MAX_LINES, (end - done) >> 1));
+    if (end - done >= MIN_LINES) cutAfter(end);
+  }
+  if (done < lines.length) cutAfter(lines.length);
+  return ends;
+}
+
+function headings(lines: string[]): number[] {
+  const found: number[] = [];
+  lines.forEach((line, at) => /^#+ /.test(line) && found.push(at));
+  return found;
 }

@@ -1,9 +1,9 @@
 /** Temporary repositories and seeded randomness for tests. */
-import { DEFAULTS, type Settings } from "../config.ts";
+import type { Settings } from "../config.ts";
 import { openIndex } from "../rag.ts";
 import { READ_TOOLS } from "../tools.ts";
-import { runTool } from "../tools/dispatch.ts";
-import { dirname } from "../workspace/paths.ts";
+import { runTool } from "../tools/tool.ts";
+import { dirname } from "../workspace/system.ts";
 import { Workspace } from "../workspace/workspace.ts";
 
 export type Files = Record<string, string | Uint8Array>;
@@ -43,7 +43,7 @@ export class Repo {
   }
 
   workspace(settings: Partial<Settings> = {}): Workspace {
-    return new Workspace(this.root, { ...DEFAULTS, ...settings });
+    return openIndex(this.root, settings).workspace;
   }
 
   /** Runs git here, with none of the user's settings, and returns what it printed. */

@@ -1,15 +1,16 @@
 /** Seeded random input for the parsers. FUZZ_ROUNDS sets how many inputs each one gets. */
 import { assert, assertEquals } from "@std/assert";
+import { connect } from "../agent.ts";
 import { claimsIn } from "../agent/claims.ts";
 import { findCitations } from "../agent/find_citations.ts";
-import { connect } from "../agent/model.ts";
-import { ServerError } from "../agent/refusals.ts";
-import { streamReply } from "../agent/reply.ts";
-import { findTextCalls } from "../agent/text_calls.ts";
-import { VisibleText, withCodeBlanked, withoutReasoning } from "../agent/visible.ts";
-import { ImportResolver, importsIn } from "../rag/imports.ts";
-import { frameResolver, framesIn } from "../tools/frames.ts";
-import { groupOf, isError, levelOf } from "../tools/log_lines.ts";
+import { frameResolver, framesIn } from "../extras/logs/frames.ts";
+import { groupOf, isError, levelOf } from "../extras/logs/lines.ts";
+import { ImportResolver, importsIn } from "../extras/structure/imports.ts";
+import { dialect } from "../extras/ollama/dialect.ts";
+import { chatCompletions } from "../model/chat_completions.ts";
+import { ServerError } from "../model/http.ts";
+import { streamReply, VisibleText, withoutReasoning } from "../model/reply.ts";
+import { findTextCalls } from "../model/text_protocol.ts";
 import { IgnoreRules } from "../workspace/ignore.ts";
 import { Random } from "./fixtures.ts";
 import { delta, ModelServer } from "./model_server.ts";
@@ -140,7 +141,8 @@ async function shownOf(server, body, random, provider) {
   const pieces = inPieces(new TextEncoder().encode(body), random);
   server.script[0] = () => new Response(ReadableStream.from(pieces));
   const model = connect({ base_url: server.url, provider, model: "m" });
-  const events = await Array.fromAsync(streamReply(model, {}, [], { tools: [] }, "auto"));
+  const connection = { endpoint: model.endpoint, dialect: provider ? dialect : chatCompletions };
+  const events = await Array.fromAsync(streamReply(connection, {}, [], { tools: [] }, "auto"));
   return events.map((event) => event.text ?? "").join("");
 }
 

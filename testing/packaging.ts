@@ -1,6 +1,7 @@
 /** The main job, run from each packaged form, in another folder. */
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { Buffer } from "node:buffer";
+import { openIndex } from "../rag.ts";
 import { Repo } from "./fixtures.ts";
 import { call, ModelServer } from "./model_server.ts";
 
@@ -71,11 +72,9 @@ Deno.test("compile embeds the prompts, defaults, script and page, and no tests",
   const listing = await task("compile", { DENORT_BIN: Deno.execPath() });
   const binary = Buffer.from(Deno.readFileSync(`${CHECKOUT}/dist/ibid`).buffer);
   Deno.removeSync(`${CHECKOUT}/dist/ibid`);
-  const texts = ["prompts", "prompts/skills", "server/page"].flatMap((folder) => {
-    const files = [...Deno.readDirSync(`${CHECKOUT}/${folder}`)].filter(({ isFile }) => isFile);
-    return files.map(({ name }) => `${folder}/${name}`);
-  });
-  for (const path of [...texts, "config.yaml", "workspace/describe_data.py", "cli/help.txt"]) {
+  const texts = openIndex(`${import.meta.dirname}/..`).workspace.list().map(({ path }) => path)
+    .filter((path) => /^(prompts|extras)\//.test(path) && !path.endsWith(".ts"));
+  for (const path of [...texts, "config.yaml", "cli/help.txt"]) {
     assert(binary.includes(Deno.readFileSync(`${CHECKOUT}/${path}`)), path);
   }
   assertEquals(listing.match(/_test\.ts|playwright/g), null);

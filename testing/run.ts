@@ -1,9 +1,11 @@
 /** Runs the real loop in this process, and the real CLI in a child with a cleared environment. */
+import { connect, runAgent } from "../agent.ts";
 import { Conversation, type TurnEvent } from "../agent/conversation.ts";
-import { connect } from "../agent/model.ts";
-import type { TurnResult } from "../agent/result.ts";
+import type { TurnResult } from "../agent/events.ts";
 import type { Settings } from "../config.ts";
+import { EXTRAS } from "../extras/mod.ts";
 import { openIndex } from "../rag.ts";
+import { READ_TOOLS } from "../tools.ts";
 import type { Repo } from "./fixtures.ts";
 import type { Json, ModelServer } from "./model_server.ts";
 
@@ -17,7 +19,7 @@ export function talk(
 ): (question?: string, options?: object) => Promise<Turn> {
   const index = openIndex(repo.root, { base_url: server.url, ...settings });
   const model = connect(index.workspace.settings);
-  const conversation = new Conversation(index);
+  const conversation = new Conversation({ runAgent, readTools: READ_TOOLS, extras: EXTRAS }, index);
   return async (question = "unmatched", { onEvent, ...options }: Json = {}) => {
     const asked = conversation.ask(question, { model, ...options });
     const events: Json[] = await Array.fromAsync(asked, (event) => (onEvent?.(event), event));

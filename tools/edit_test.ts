@@ -1,16 +1,17 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { commandTools } from "../extras/commands/run.ts";
 import { openIndex } from "../rag.ts";
 import { hasEnded, numberedLines, Random, Repo } from "../testing/fixtures.ts";
-import { READ_TOOLS } from "../tools.ts";
-import { undoLastTurn } from "../workspace/undo.ts";
-import { runTool } from "./dispatch.ts";
-import { withWritingTools } from "./writing.ts";
+import { undoLastTurn } from "../workspace/writes.ts";
+import { Editor } from "./edit.ts";
+import { runTool } from "./tool.ts";
 
 /** The tools of one editing turn. `whileAsking` runs while the approval prompt would be open. */
 function turn(repo, { whileAsking = () => {}, ...settings } = {}) {
   const index = openIndex(repo.root, settings);
   const approve = () => Promise.resolve(whileAsking() ?? { approved: true });
-  const tools = withWritingTools([...READ_TOOLS], index.workspace, approve, new Map(), []);
+  const { readFile, editFile, writeFile } = new Editor(index.workspace, approve, new Map(), []);
+  const tools = [readFile, editFile, writeFile, ...commandTools(settings.commands ?? [], approve)];
   const run = async (name, args) =>
     (await runTool(tools, { name, arguments: JSON.stringify(args) }, { index })).text;
   const read = (path) => run("read_file", { path });

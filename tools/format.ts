@@ -1,6 +1,6 @@
 /** How tools show code. The citation check reads these forms back from what a model was sent. */
-import { type Excerpt, numberedLines } from "../rag/excerpt.ts";
-import { warn } from "../workspace/warnings.ts";
+import { warn } from "../workspace/errors.ts";
+import { type Excerpt, numberedLines } from "../workspace/text.ts";
 
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
@@ -64,7 +64,7 @@ export function byteLength(text: string): number {
 }
 
 /** The first items that fit within both limits. An item may have several lines. */
-export function fitting(
+export function itemsThatFit(
   items: string[],
   bytes = MAX_RESULT_BYTES,
   lines = MAX_RESULT_LINES,
@@ -91,8 +91,12 @@ export function truncated(
   describeRest: (left: number, kept: number) => string,
   { bytes = MAX_RESULT_BYTES, lines }: Room = {},
 ): string[] {
-  if (fitting(items, bytes, lines).length === items.length) return items;
-  const kept = fitting(items, bytes - describeRest(items.length, items.length).length - 3, lines);
+  if (itemsThatFit(items, bytes, lines).length === items.length) return items;
+  const kept = itemsThatFit(
+    items,
+    bytes - describeRest(items.length, items.length).length - 3,
+    lines,
+  );
   const note = describeRest(items.length - kept.length, kept.length);
   warn(note);
   return [...kept, `[${note}]`];

@@ -1,12 +1,9 @@
-import { Unavailable } from "../workspace/errors.ts";
-import { formatBytes, isImage } from "../workspace/text.ts";
-import type { ReadRequest } from "./content.ts";
-import { formatExcerpt, MAX_RESULT_LINES } from "./format.ts";
+/** `read_file`: as much of a file as fits one result, and notes on the rest. */
+import { Failure, warn } from "../workspace/errors.ts";
+import { clip, count, type Excerpt, isImage, MAX_LINE_LENGTH } from "../workspace/text.ts";
+import type { Content, ReadRequest, Workspace } from "../workspace/workspace.ts";
+import { formatExcerpt, itemsThatFit, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
-import { readWindow } from "./window.ts";
-
-/** In base64 this is just under the 5 MB that the strictest provider takes. */
-const MAX_IMAGE_BYTES = 3_700_000;
 
 export const readFile: Tool<ReadRequest> = {
   name: "read_file",
@@ -19,19 +16,88 @@ export const readFile: Tool<ReadRequest> = {
     part: { type: "string", optional: true },
   },
   async run(args, { index: { workspace }, signal }): Promise<ToolOutput> {
-    const { path, info: { size } } = workspace.file(args.path);
+    const { path } = workspace.file(args.path);
     const reading = readWindow(workspace, { ...args, path }, { signal })
       .then(({ excerpts, notes }) => [...excerpts.map(formatExcerpt), ...notes].join("\n"));
-    if (!isImage(path)) return { text: await reading };
-
-    // The words in it are for a model that cannot see, and for citing.
-    const words = await reading.catch((error) => {
-      if (error instanceof Unavailable) return error.message;
-      throw error;
-    });
-    const type = (await import("../workspace/convert.ts")).imageType(workspace, path);
-    const text = `${path} is an image of ${formatBytes(size)}. The text in it:\n${words}`;
-    if (size > MAX_IMAGE_BYTES) return { text: `${text}\n[The image is too large to show.]` };
-    return { text, image: { type, base64: workspace.readBytes({ path, size }).toBase64() } };
+    const { documents } = workspace;
+    return documents && isImage(path)
+      ? await documents.imageOf(path, reading)
+      : { text: await reading };
   },
 };
+
+/** A long line can be prose, so reading shows more of it than a search does. */
+const MAX_READ_LINE_LENGTH = 5 * MAX_LINE_LENGTH;
+
+export interface WindowOptions {
+  signal?: AbortSignal;
+  /** Words how to go on from `line`; as `read_file` takes it, unless given. */
+  howToGoOn?: (line: number, part?: string) => string;
+}
+
+export async function readWindow(
+  workspace: Workspace,
+  request: ReadRequest,
+  { signal, howToGoOn = asArguments }: WindowOptions = {},
+): Promise<{ excerpts: Excerpt[]; notes: string[] }> {
+  const { path } = request;
+  const content = await workspace.documents?.contentOf(request, signal) ??
+    { lines: await workspace.readLines(path) };
+  const { lines, ranges, part } = content;
+  const isDocument = workspace.documents?.needsConverter(path);
+  if (lines.length === 0) {
+    return { excerpts: [], notes: [`${path} ${isDocument ? "has no text" : "is empty"}.`] };
+  }
+  const notes = content.note ? [`[${content.note}]`] : [];
+  const wanted = wantedRanges(request, content);
+  const excerpts = wanted.map(([from, to]) => {
+    const { snippet } = excerptOf(path, lines, from, Math.min(to, from + MAX_RESULT_LINES));
+    const share = 1 / wanted.length;
+    const rows = itemsThatFit(
+      snippet.split("\n"),
+      share * MAX_RESULT_BYTES,
+      share * MAX_RESULT_LINES,
+    );
+    const last = from + Math.max(0, rows.length - 1);
+    if (lines.slice(from - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
+      const note =
+        `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
+      warn(note);
+      notes.push(`[${note}]`);
+    }
+    if (last < (ranges ? to : lines.length)) {
+      notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
+    }
+    return excerptOf(path, lines, from, last);
+  });
+  const isStartOnly = notes.length > 0 && excerpts[0].start_line === 1 && !request.part;
+  if (isStartOnly) notes.push(content.overview?.() ?? "");
+  return { excerpts, notes: notes.filter(Boolean) };
+}
+
+/** Lines `first` to `last` of a file's `lines`, as far as it has them. */
+export function excerptOf(path: string, lines: string[], first: number, last: number): Excerpt {
+  const shown = lines.slice(first - 1, last).map((line) => clip(line, MAX_READ_LINE_LENGTH));
+  if (shown.some((line) => line.includes("\ufffd"))) {
+    warn(
+      `${path} is not UTF-8 text, or was damaged: each \ufffd stands for bytes that are not shown.`,
+    );
+  }
+  return { path, start_line: first, end_line: first + shown.length - 1, snippet: shown.join("\n") };
+}
+
+function wantedRanges(request: ReadRequest, { lines, ranges }: Content): number[][] {
+  const first = request.start_line || 1;
+  const last = request.end_line ?? Math.max(first, lines.length);
+  const wanted = (ranges ?? [[1, lines.length]])
+    .map(([from, to]) => [Math.max(from, first), Math.min(to, last)])
+    .filter(([from, to]) => from <= to);
+  if (wanted.length > 0) return wanted;
+  const listed = ranges?.map((range) => range.join("-"));
+  const size = listed ? `lines ${listed} in that part` : count(lines.length, "line");
+  throw new Failure(`${request.path} has ${size}, so ${first}-${last} is no range in it.`);
+}
+
+function asArguments(line: number, part?: string): string {
+  return `use start_line=${line}${part ? ` and part=${part}` : ""}`;
+}

@@ -1,7 +1,6 @@
 import { assert, assertEquals, assertThrows } from "@std/assert";
 import { Random, Repo } from "../testing/fixtures.ts";
-import { unifiedDiff } from "./diff.ts";
-import { replaceAll, replaceOnce } from "./replace.ts";
+import { replaceAll, replaceOnce, unifiedDiff } from "./replace.ts";
 
 const replace = (text, old, by) => replaceOnce("a.txt", text, old, by);
 const randomLine = (random) =>

@@ -1,7 +1,7 @@
 import { assert, assertMatch } from "@std/assert";
 import { openIndex } from "../rag.ts";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
-import { runTool } from "./dispatch.ts";
+import { runTool } from "./tool.ts";
 
 Deno.test("a tool's huge result is cut, and shows that it is", async () => {
   using repo = new Repo();

@@ -1,5 +1,8 @@
-/** What a tool is: one plain value with a name, a description, parameters and a function. */
+/** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
 import type { CodeIndex } from "../rag/index.ts";
+import { attempt, Failure, messageOf, warn, withWarnings } from "../workspace/errors.ts";
+import { clip } from "../workspace/text.ts";
+import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "./format.ts";
 
 export interface Parameter {
   type: "string" | "integer";
@@ -41,4 +44,110 @@ export function schemaOf({ parameters }: Tool): object {
     properties: Object.fromEntries(entries.map(([key, { type }]) => [key, { type }])),
     required: entries.filter(([, { optional }]) => !optional).map(([key]) => key),
   };
+}
+
+export interface ApprovalRequest {
+  /** "All" covers one kind. `--yes` covers neither a `guess` at the check, nor more `steps`. */
+  kind: "edit" | "command" | "note" | "guess" | "steps";
+  /** What would be done, such as "Edit main.ts". */
+  action: string;
+  diff?: string;
+}
+
+export interface Verdict {
+  approved: boolean;
+  reason?: string;
+}
+
+export type Approver = (request: ApprovalRequest) => Promise<Verdict>;
+
+/** Throws what the model should hear, unless the user approves. */
+export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {
+  const { approved, reason } = await approve(request);
+  if (approved) return;
+  throw new Failure(`The user declined, so nothing was done.${reason ? ` Reason: ${reason}` : ""}`);
+}
+
+export const CANCELLED = "The call was cancelled.";
+
+const MAX_DEPTH = 20;
+
+export interface ToolResult extends ToolOutput {
+  error: string | null;
+}
+
+/** The arguments that a JSON text holds, if it is an object. */
+export function parseArguments(json: string): Record<string, unknown> | undefined {
+  const value = attempt(() => JSON.parse(json.trim() || "{}"));
+  return value && typeof value === "object" && !Array.isArray(value) && !isTooDeep(value)
+    ? value
+    : undefined;
+}
+
+export async function runTool(
+  tools: readonly Tool[],
+  call: { name: string; arguments: string },
+  context: ToolContext,
+): Promise<ToolResult> {
+  try {
+    context.signal?.throwIfAborted();
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool) {
+      const offered = tools.map(signatureOf).join(", ");
+      throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
+    }
+    const args = checkArguments(tool, call.arguments);
+    const { result, warnings } = await withWarnings(() => tool.run(args, context));
+    const output = typeof result === "string" ? { text: result } : result;
+    // What a tool left out bears on the model's next step, and on the user's trust in the answer.
+    warnings.forEach(warn);
+    const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
+    return { ...output, text: [withinHardLimit(output.text), ...notes].join("\n"), error: null };
+  } catch (error) {
+    return failed(context.signal?.aborted ? CANCELLED : messageOf(error));
+  }
+}
+
+export function failed(cause: string): ToolResult {
+  const error = withinHardLimit(cause);
+  return { text: `Error: ${error}`, error };
+}
+
+function checkArguments(tool: Tool, json: string): object {
+  const refusal = (cause: string): Failure => new Failure(`${cause} Usage: ${signatureOf(tool)}`);
+  const given = parseArguments(json);
+  if (!given) throw refusal(`The arguments are not a JSON object: ${clip(json, 200)}`);
+  // Dropping `offset` in silence would show the model other lines than it thinks it asked for.
+  const unknown = Object.keys(given).find((key) => !Object.hasOwn(tool.parameters, key));
+  if (unknown !== undefined) throw refusal(`There is no argument "${clip(unknown, 80)}".`);
+  const args: Record<string, unknown> = {};
+  for (const [key, { type, optional }] of Object.entries(tool.parameters)) {
+    const value = given[key];
+    if (value === undefined || value === null || (optional && value === "")) {
+      if (!optional) throw refusal(`The argument "${key}" is missing.`);
+    } else if (type === "integer") {
+      // Small models quote their numbers.
+      if (!/^\d+$/.test(String(value))) throw refusal(`"${key}" must be a whole number.`);
+      args[key] = Number(value);
+    } else {
+      if (typeof value === "object") throw refusal(`"${key}" must be a string.`);
+      args[key] = String(value);
+    }
+  }
+  return args;
+}
+
+/** Our tools stay well within this and say how to get more. It is for those that do not. */
+function withinHardLimit(text: string): string {
+  const lines = text.split("\n").map((line) => clip(line, MAX_RESULT_BYTES / 3));
+  const room = { bytes: MAX_RESULT_BYTES * 1.25, lines: MAX_RESULT_LINES * 1.25 };
+  const describeRest = (left: number): string =>
+    `The last ${left} lines of a result were cut. Ask for less at a time.`;
+  return truncated(lines, describeRest, room).join("\n");
+}
+
+/** Whatever handles arguments later is recursive, and would overflow the stack. */
+function isTooDeep(value: unknown, depth = 0): boolean {
+  if (!value || typeof value !== "object") return false;
+  return depth > MAX_DEPTH || Object.values(value).some((inner) => isTooDeep(inner, depth + 1));
 }

@@ -1,7 +1,13 @@
-/** An expected failure. Its message names the cause and the cure, and is shown with no stack. */
+/**
+ * Failures and warnings. A warning is the one way to say that something was skipped, cut or stopped
+ * early: any code calls `warn`, and the command, turn, tool call or request that it runs under hears it.
+ */
+import { AsyncLocalStorage } from "node:async_hooks";
+
+/** An expected failure. Its message names the cause and the advice, and is shown with no stack. */
 export class Failure extends Error {}
 
-/** A failure that the user mends by changing the command or the settings. */
+/** A failure that the user fixes by changing the command or the settings. */
 export class UsageError extends Failure {}
 
 /** A program is not there, or not ours to run. */
@@ -32,4 +38,33 @@ export async function pause(signal?: AbortSignal): Promise<void> {
   if (sliceEnd > 0) await new Promise((resolve) => setTimeout(resolve));
   sliceEnd = performance.now() + SLICE_MS;
   signal?.throwIfAborted();
+}
+
+export type WarningListener = (message: string) => void;
+
+/** Several requests share one index, so a warning goes by who is running and not by who owns it. */
+const listeners = new AsyncLocalStorage<WarningListener>();
+
+export function warn(message: string): void {
+  listeners.getStore()?.(message);
+}
+
+/** Runs `work`, and gives `listener` each warning that it raises, now or later. */
+export function onWarning<Result>(listener: WarningListener, work: () => Result): Result {
+  return listeners.run(listener, work);
+}
+
+/** Runs `work`, and returns its warnings beside its result, each of them once. */
+export async function withWarnings<Result>(
+  work: () => Result | Promise<Result>,
+): Promise<{ result: Result; warnings: string[] }> {
+  const warnings = new Set<string>();
+  const result = await onWarning((message) => warnings.add(message), work);
+  return { result, warnings: [...warnings] };
+}
+
+/** "a, b, c and 4 more", so that a warning about many files is still one line. */
+export function someOf(names: string[], most = 3): string {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }

@@ -2,8 +2,8 @@ import { assertEquals, assertStringIncludes, assertThrows } from "@std/assert";
 import { DEFAULTS } from "../config.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { ALL, ibid } from "../testing/run.ts";
+import { onWarning } from "./errors.ts";
 import { walk } from "./walk.ts";
-import { onWarning } from "./warnings.ts";
 
 const walked = (root, settings = {}) => walk({ root, settings: { ...DEFAULTS, ...settings } });
 const listed = (...args) => walked(...args).files.map(({ path }) => path);

@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
 import { DEFAULTS } from "../config.ts";
 import { Random, Repo } from "../testing/fixtures.ts";
-import { globMatcher } from "./glob.ts";
+import { globMatcher } from "./ignore.ts";
 import { Workspace } from "./workspace.ts";
 
 const listed = (repo, settings = {}) => repo.workspace(settings).list().map((file) => file.path);

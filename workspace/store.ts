@@ -1,8 +1,10 @@
-/** The `.ibid` folder. A repository can ship one, so no link in it is ever followed. */
-import { OWNER_ONLY, removeDrafts, writeAtomically } from "./atomic.ts";
-import { attempt, Failure } from "./errors.ts";
-import { dirname, unlessAbsent } from "./paths.ts";
-import { granted } from "./permissions.ts";
+/**
+ * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
+ * so no link in it is ever followed.
+ */
+import { attempt, Failure, warn } from "./errors.ts";
+import { dirname, granted, unlessAbsent } from "./system.ts";
+import { count } from "./text.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
 const NEWLINE = 10;
@@ -109,5 +111,86 @@ export class Store {
       }
     }
     return path;
+  }
+}
+
+const JOURNAL_VERSION = 1;
+
+export function appendRecord(store: Store, name: string, record: object): void {
+  store.append(name, JSON.stringify({ version: JOURNAL_VERSION, time: new Date(), ...record }));
+}
+
+/** A damaged line is passed over, with a warning. The fields of the rest are still to be checked. */
+export function readRecords(
+  store: Store,
+  name: string,
+): Record<string, unknown>[] {
+  const damaged: number[] = [];
+  const records = (store.readText(name) ?? "").split("\n").flatMap((line, at) => {
+    const record = attempt(() => JSON.parse(line));
+    if (record?.version > JOURNAL_VERSION) {
+      throw new Failure(`.ibid/${name} needs a newer ibid to read it.`);
+    }
+    if (record?.version === JOURNAL_VERSION) return [record];
+    if (line.trim()) damaged.push(at + 1);
+    return [];
+  });
+  if (damaged.length > 0) {
+    warn(
+      `Skipped ${count(damaged.length, "damaged line")} of .ibid/${name}, from line ${damaged[0]}.`,
+    );
+  }
+  return records;
+}
+
+/** For keys, and for copies of files that may be private. */
+export const OWNER_ONLY = 0o600;
+
+interface Attributes {
+  mode?: number | null;
+  uid?: number | null;
+  gid?: number | null;
+}
+
+/** Removes what a write in `folder` left behind when its process was killed. */
+export function removeDrafts(folder: string, { keepEmpty = false } = {}): void {
+  for (const { name, isFile } of attempt(() => [...Deno.readDirSync(folder)]) ?? []) {
+    if (!isFile || !/^\.ibid-[\da-f-]{36}\.tmp$/.test(name)) continue;
+    using draft = attempt(() => Deno.openSync(`${folder}/${name}`));
+    // A living writer holds the lock, but only from just before its first byte.
+    if (keepEmpty && draft?.statSync().size === 0) continue;
+    if (draft?.tryLockSync(true)) unlessAbsent(`${folder}/${name}`, Deno.removeSync);
+  }
+}
+
+/**
+ * Replaces the file at `path` in one step: a reader, or a crash, finds the old bytes or the new.
+ * `lastCheck` runs when only that step is left, and may throw to prevent it.
+ */
+export function writeAtomically(
+  path: string,
+  bytes: Uint8Array,
+  like: Attributes = {},
+  lastCheck?: () => void,
+): void {
+  const { mode, uid = null, gid = null } = like;
+  const draft = `${dirname(path)}/.ibid-${crypto.randomUUID()}.tmp`;
+  try {
+    using file = Deno.openSync(draft, { write: true, createNew: true, mode: mode ?? undefined });
+    file.lockSync(true);
+    for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
+    if (mode && Deno.build.os !== "windows") {
+      const created = file.statSync();
+      if (uid !== null && (uid !== created.uid || gid !== created.gid)) {
+        Deno.chownSync(draft, uid, gid);
+      }
+      Deno.chmodSync(draft, mode); // the umask, and chown, may have cleared bits
+    }
+    file.syncSync();
+    lastCheck?.();
+    Deno.renameSync(draft, path);
+  } catch (error) {
+    attempt(() => Deno.removeSync(draft));
+    throw error;
   }
 }

@@ -1,10 +1,9 @@
 import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { Repo } from "../testing/fixtures.ts";
 import { ALL, ibid } from "../testing/run.ts";
-import { targetOf } from "./change.ts";
-import { readRecords } from "./journal.ts";
-import { undoLastTurn, UndoLog } from "./undo.ts";
-import { withWarnings } from "./warnings.ts";
+import { withWarnings } from "./errors.ts";
+import { readRecords } from "./store.ts";
+import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
 
 const DRAFT = `.ibid/.ibid-${crypto.randomUUID()}.tmp`;
 

@@ -1,3 +1,6 @@
+/** Small helpers for text, and the excerpt: the form in which all code is shown. */
+import { levenshteinDistance } from "@std/text/levenshtein-distance";
+
 /** Lines as an editor numbers them: a final line break starts no new line. */
 export function splitLines(text: string): string[] {
   const lines = text.includes("\r") ? text.split(/\r?\n/) : text.split("\n");
@@ -58,4 +61,52 @@ export class HeadAndTail {
     const note = `[${this.#total - 2 * this.room} characters were cut here.]`;
     return [this.#head, note, this.#tail.slice(-this.room)].join("\n").toWellFormed();
   }
+}
+
+export const MAX_LINE_LENGTH = 400;
+
+export interface NumberedLine {
+  line: number;
+  text: string;
+}
+
+/** A very long line is cut, with `…` where text is missing. */
+export interface Excerpt {
+  path: string;
+  start_line: number;
+  end_line: number;
+  snippet: string;
+  /** The first line of the definition that these lines lie in, unless it is one of them. */
+  header?: NumberedLine;
+}
+
+/** The lines of an excerpt with their numbers, its header first. */
+export function numberedLines({ start_line, snippet, header }: Excerpt): NumberedLine[] {
+  const lines = snippet.split("\n").map((text, at) => ({ line: start_line + at, text }));
+  return header ? [header, ...lines] : lines;
+}
+
+/** A line cut to length, around the place that `focus` finds in it. */
+export function clipLine(text: string, focus?: (text: string) => number | undefined): string {
+  return text.length <= MAX_LINE_LENGTH ? text : clip(text, MAX_LINE_LENGTH, focus?.(text));
+}
+
+const MAX_COMPARED_LENGTH = 200;
+
+/** The choices most like `wanted`, for a message about a name that was not found. */
+export function nearest(wanted: string, choices: Iterable<string>, limit = 3): string[] {
+  const target = wanted.slice(0, MAX_COMPARED_LENGTH).toLowerCase();
+  const distance = (choice: string): number => {
+    const whole = choice.slice(0, MAX_COMPARED_LENGTH).toLowerCase();
+    // A path may have been given without its first folders.
+    const tail = whole.split("/").slice(-target.split("/").length).join("/");
+    return levenshteinDistance(target, tail) / (whole.includes(target) ? 4 : 1);
+  };
+  return [...new Set(choices)].map((choice) => ({ choice, distance: distance(choice) }))
+    .sort((a, b) => a.distance - b.distance).slice(0, limit).map(({ choice }) => choice);
+}
+
+/** Fills each `{{name}}` of a prompt in one pass, so that a value is never read as a template. */
+export function fill(template: string, values: Record<string, string> = {}): string {
+  return template.trim().replace(/\{\{(\w+)\}\}/g, (slot, name) => values[name] ?? slot);
 }

@@ -1,7 +1,6 @@
 import { assertEquals, assertMatch } from "@std/assert";
 import { Repo } from "../testing/fixtures.ts";
-import { targetOf } from "./change.ts";
-import { undoLastTurn, UndoLog } from "./undo.ts";
+import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
 
 Deno.test("a damaged copy is not restored", async () => {
   using repo = new Repo({ "a.txt": "old\n" });

@@ -1,6 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
 import { Random, Repo } from "../testing/fixtures.ts";
-import { undoLastTurn } from "./undo.ts";
+import { undoLastTurn } from "./writes.ts";
 
 const SCRIPT = `${import.meta.dirname}/../testing/editing_forever.ts`;
 const BODY = `${"x".repeat(99)}\n`.repeat(500);

@@ -1,17 +1,16 @@
 /** Lists the files of a tree that are neither ignored nor secret. Links are not followed. */
 import type { Settings } from "../config.ts";
-import { SecretAliases } from "./aliases.ts";
 import { attempt, Failure } from "./errors.ts";
 import { type GitView, inheritedView, repositoryView, withGitignore } from "./git.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
-import { isSecretName, isSecretPath } from "./secrets.ts";
+import { isSecretName, isSecretPath, SecretAliases } from "./secrets.ts";
 
 export interface FileEntry {
   /** Relative to the root, with `/`. */
   path: string;
   size: number;
   /** Differs after any change to the file. */
-  stamp: number;
+  fingerprint: number;
 }
 
 /** A file or a folder that is not listed. Secrets are never named. */
@@ -32,8 +31,8 @@ interface Layout {
   paths: string[];
   skipped: Omission[];
   aliases: SecretAliases;
-  /** The stamp of each folder and .gitignore that it rests on. A first walk does not take them. */
-  stamps?: Map<string, number | undefined>;
+  /** The fingerprint of each folder and .gitignore that it rests on. A first walk does not take them. */
+  fingerprints?: Map<string, number | undefined>;
   madeAt: number;
 }
 
@@ -54,8 +53,8 @@ interface Tree {
 /** What an `outer` tree around this one ignores or keeps secret stays so. */
 export function walk(tree: Tree, outer: Tree = tree, last?: Layout): Listing {
   const now = Date.now();
-  const isCurrent = last?.stamps && now - last.madeAt < LAYOUT_LIFE_MS &&
-    last.stamps.entries().every(([path, old]) => stampAt(path) === old);
+  const isCurrent = last?.fingerprints && now - last.madeAt < LAYOUT_LIFE_MS &&
+    last.fingerprints.entries().every(([path, old]) => fingerprintAt(path) === old);
   const layout = isCurrent ? last : layoutOf(tree, outer, last && new Map());
   const files: FileEntry[] = [];
   const skipped = [...layout.skipped];
@@ -64,12 +63,12 @@ export function walk(tree: Tree, outer: Tree = tree, last?: Layout): Listing {
     const info = attempt(() => Deno.lstatSync(absolute));
     if (!info) skipped.push({ path, reason: "unreadable" });
     if (!info?.isFile || layout.aliases.has(info)) continue;
-    files.push({ path, size: info.size, stamp: stamp(info, now) });
+    files.push({ path, size: info.size, fingerprint: fingerprint(info, now) });
   }
   return { files, skipped, layout };
 }
 
-function layoutOf(tree: Tree, outer: Tree, stamps: Layout["stamps"]): Layout {
+function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"]): Layout {
   const { root, settings } = tree;
   const chosen = [tree, outer].map((one) => {
     return new IgnoreRules(one.settings.ignore.join("\n"), one.root);
@@ -87,13 +86,13 @@ function layoutOf(tree: Tree, outer: Tree, stamps: Layout["stamps"]): Layout {
 
   /** In a folder that is `hidden` for some reason, only what git tracks is listed. */
   function visit(folder: string, git: GitView, hidden?: Omission["reason"]): void {
-    stamps?.set(folder, stampAt(folder));
+    fingerprints?.set(folder, fingerprintAt(folder));
     const entries = attempt(() => [...Deno.readDirSync(folder)]);
     if (!entries) return omit(folder, "unreadable");
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     if (has(".git")) git = repositoryView(folder, folder);
     if (has(".gitignore")) {
-      stamps?.set(`${folder}/.gitignore`, stampAt(`${folder}/.gitignore`));
+      fingerprints?.set(`${folder}/.gitignore`, fingerprintAt(`${folder}/.gitignore`));
       git = withGitignore(folder, git);
     }
     for (const entry of entries) {
@@ -122,15 +121,15 @@ function layoutOf(tree: Tree, outer: Tree, stamps: Layout["stamps"]): Layout {
   }
   visit(root, inheritedView(root));
   skipped.sort((a, b) => a.path < b.path ? -1 : 1);
-  return { paths: paths.sort(), skipped, aliases, stamps, madeAt: Date.now() };
+  return { paths: paths.sort(), skipped, aliases, fingerprints, madeAt: Date.now() };
 }
 
-export function stampAt(path: string): number | undefined {
-  return attempt(() => stamp(Deno.lstatSync(path), Date.now()));
+export function fingerprintAt(path: string): number | undefined {
+  return attempt(() => fingerprint(Deno.lstatSync(path), Date.now()));
 }
 
 /** No program can set a file's change time, so an index from elsewhere never passes as fresh. */
-function stamp({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
+function fingerprint({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
   const [modified, changed] = [Number(mtime), Number(ctime ?? mtime)];
   // Deno gives the change time in whole seconds; the modification time usually says when in it.
   const latest = modified >= changed && modified < changed + 1000 ? modified : changed + 1000;

@@ -1,13 +1,10 @@
 /** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
 import type { Settings } from "../config.ts";
-import { Documents } from "./documents.ts";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
-import { nearest } from "./nearest.ts";
-import { dirname, realPathOf, resolve } from "./paths.ts";
-import { granted } from "./permissions.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { Store } from "./store.ts";
-import { formatBytes, splitLines } from "./text.ts";
+import { dirname, granted, realPathOf, resolve } from "./system.ts";
+import { formatBytes, nearest, splitLines } from "./text.ts";
 import { type FileEntry, type Listing, walk } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
@@ -17,6 +14,42 @@ const MAX_PATH_LENGTH = 4096;
 export class Outside extends Failure {}
 export class NotText extends Failure {}
 export class Secret extends Failure {}
+
+export type ReadRequest = { path: string; start_line?: number; end_line?: number; part?: string };
+
+/** What a request to read means. */
+export interface Content {
+  lines: string[];
+  /** Those that the part picks, where it leaves their numbers as they are. */
+  ranges?: [number, number][];
+  /** What a request for the next lines must give as its part. */
+  part?: string;
+  note?: string;
+  /** A word on the whole, for when only the start of it is shown. */
+  overview?(): string;
+}
+
+/** The files whose lines are not their bytes, such as a PDF. */
+export interface Documents {
+  /** Whether a file has no lines but those that a converter gives. */
+  needsConverter(path: string): boolean;
+  /** Undefined for a file that is plain text. */
+  linesOf(path: string, signal?: AbortSignal): Promise<string[] | undefined>;
+  contentOf(request: ReadRequest, signal?: AbortSignal): Promise<Content>;
+  /** An image for a model to see, with the text that `words` finds in it. */
+  imageOf(
+    path: string,
+    words: Promise<string>,
+  ): Promise<{ text: string; image?: { type: string; base64: string } }>;
+  /** Each way in which a file, as it is now, has been converted. A citation may mean any. */
+  versionsOf(path: string): string[][];
+  /** Converts what is new or changed for the index. `isAsked` is how a user turns that on. */
+  update(isAsked: boolean, onProgress?: Progress, signal?: AbortSignal): Promise<void>;
+  /** The text that `update` found, unless the file has changed since. */
+  indexedText(file: FileEntry): string | undefined;
+}
+
+export type Progress = (done: number, total: number) => void;
 
 const decoder = new TextDecoder();
 
@@ -38,7 +71,8 @@ export function findRoot(folder: string): string {
 export class Workspace {
   readonly root: string;
   readonly store: Store;
-  readonly documents: Documents = new Documents(this);
+  /** Is set by the extra that reads documents. */
+  documents?: Documents;
   /** The workspace that this is a folder of. It shows nothing that the outer one hides. */
   outer?: Workspace;
   #listing?: Listing;
@@ -123,10 +157,7 @@ export class Workspace {
   /** The lines that a citation counts: a document's are those of its conversion. */
   async readLines(named: string, signal?: AbortSignal): Promise<string[]> {
     const { path } = this.file(named);
-    if (this.documents.needsConverter(path) && !this.documents.isPlainText(path)) {
-      return await this.documents.linesOf(path, "", signal);
-    }
-    return splitLines(this.readText(path));
+    return await this.documents?.linesOf(path, signal) ?? splitLines(this.readText(path));
   }
 
   /** Enough to tell what kind of file it is. */
@@ -164,8 +195,8 @@ export class Workspace {
     if (!`${path}/`.startsWith(`${this.root}/`)) {
       // Small models make up a home folder in front of a real path.
       const meant = this.#listing?.files.find((file) => path.endsWith(`/${file.path}`))?.path;
-      const cure = `Use a path relative to its root${meant ? `, such as ${meant}` : ""}.`;
-      throw new Outside(`${asked} is outside the repository. ${cure}`);
+      const advice = `Use a path relative to its root${meant ? `, such as ${meant}` : ""}.`;
+      throw new Outside(`${asked} is outside the repository. ${advice}`);
     }
     const relative = path.slice(this.root.length + 1);
     if (this.outer) this.outer.#inside(path, asked);

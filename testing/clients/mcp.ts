@@ -1,5 +1,4 @@
 // deno-lint-ignore-file no-import-prefix -- in deno.json, these would be compiled into the product
-/** The official SDK's clients, of both generations, against the real command. */
 import { assertEquals, assertMatch } from "@std/assert";
 import { Client } from "npm:@modelcontextprotocol/client@2.6.0";
 import { StdioClientTransport } from "npm:@modelcontextprotocol/client@2.6.0/stdio";
@@ -7,6 +6,8 @@ import { Client as OldClient } from "npm:@modelcontextprotocol/sdk@1.32.3/client
 import { StdioClientTransport as OldTransport } from "npm:@modelcontextprotocol/sdk@1.32.3/client/stdio.js";
 import { Repo } from "../fixtures.ts";
 import { commandLine } from "../run.ts";
+
+/** The official SDK's clients, of both generations, against the real command. */
 
 const INFO = { name: "test", version: "1" };
 const CLIENTS = {

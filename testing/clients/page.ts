@@ -1,10 +1,11 @@
 // deno-lint-ignore-file no-import-prefix -- in deno.json, this would be compiled into the product
-/** The web page in headless Chromium. */
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import { chromium } from "npm:playwright-core@1.66.1";
 import { Repo, until } from "../fixtures.ts";
 import { call, hang, ModelServer } from "../model_server.ts";
 import { serve } from "../run.ts";
+
+/** The web page in headless Chromium. */
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
 const FILES = { "retry.ts": `// ${HOSTILE}\nexport const retry = 3;\n`, "far.txt": "one\ntwo\n" };

@@ -1,0 +1,191 @@
+/** The core's commands and flags, the help that lists them, and the commands that need no model. */
+import type { Command, Flag, Invocation } from "../extra.ts";
+import { citationOf } from "../tools/format.ts";
+import { readWindow } from "../tools/read.ts";
+import { compile, findLines } from "../tools/search.ts";
+import { UsageError, warn } from "../workspace/errors.ts";
+import { count, fill, nearest } from "../workspace/text.ts";
+import { undoLastTurn } from "../workspace/writes.ts";
+import { ask, chat, edit } from "./ask.ts";
+import help from "./help.txt" with { type: "text" };
+import { renderExcerpts } from "./render.ts";
+import { cyan, dim, yellow } from "./terminal.ts";
+
+const LINES_PER_HIT = 15;
+const DEFAULT_MATCHES = 1000;
+
+export const COMMON_FLAGS: Record<string, Flag> = {
+  "C": { value: "DIR", summary: "work in DIR" },
+  "json": { summary: "print the result as JSON" },
+  "provider": { value: "NAME", summary: "such as ollama, llamacpp, openai or anthropic" },
+  "model": { value: "NAME", summary: "the model to use" },
+  "base-url": { value: "URL", summary: "any OpenAI-compatible server" },
+  "protocol": { value: "P", summary: "how tools are called: auto, native or text" },
+  "max-steps": { value: "N", summary: "how many requests may use tools" },
+  "config": { value: "FILE", summary: "more settings, in YAML" },
+  "help": { summary: "this text" },
+  "version": { summary: "the version of ibid" },
+};
+
+export const TURN_FLAGS: Record<string, Flag> = {
+  resume: { value: "[ID]", summary: "go on with a saved conversation; the latest unless named" },
+  strict: { summary: "exit with 3 if a citation is unread or missing" },
+  pedantic: { summary: "also if one is unsupported, there is none, or the answer was cut short" },
+  trace: { summary: "print each request and reply, with keys hidden" },
+};
+
+const EDIT_FLAGS: Record<string, Flag> = {
+  yes: { summary: "approve edits and allowed commands without asking" },
+  check: { value: "COMMAND", summary: "run it when the edits are done" },
+};
+const COUNT_FLAG: Record<string, Flag> = { k: { value: "N", summary: "the most results" } };
+
+export const COMMANDS: Record<string, Command> = {
+  chat: {
+    usage: "",
+    summary: "a conversation; the default command",
+    group: "Ask and edit",
+    flags: EDIT_FLAGS,
+    takesTurn: true,
+    run: (invocation) => chat(invocation, runCommand),
+  },
+  ask: {
+    usage: "[QUESTION...]",
+    summary: "one answer; @path attaches a file, and @- standard input",
+    group: "Ask and edit",
+    takesTurn: true,
+    run: ask,
+  },
+  edit: {
+    usage: "TASK...",
+    summary: "make a change, with each step shown first",
+    group: "Ask and edit",
+    flags: EDIT_FLAGS,
+    takesTurn: true,
+    run: edit,
+  },
+  undo: {
+    usage: "",
+    summary: "put back the files that the last editing turn changed",
+    group: "Ask and edit",
+    inChat: true,
+    run: undo,
+  },
+  search: {
+    usage: "QUERY...",
+    summary: "the lines that best fit some words or a symbol",
+    group: "Look, with no model",
+    flags: COUNT_FLAG,
+    run: search,
+  },
+  find: {
+    usage: "REGEX [GLOB]",
+    summary: "the lines that match; start with (?i) to ignore case",
+    group: "Look, with no model",
+    flags: COUNT_FLAG,
+    run: find,
+  },
+  read: {
+    usage: "FILE[:FIRST[-LAST]]",
+    summary: "code, a document or data",
+    group: "Look, with no model",
+    flags: { part: { value: "PART", summary: "some pages, a sheet or a variable" } },
+    run: read,
+  },
+};
+
+export function findCommand(name: string, commands: Record<string, Command>): Command {
+  if (Object.hasOwn(commands, name)) return commands[name];
+  const [guess] = nearest(name, Object.keys(commands));
+  const advice = name.includes(" ") ? 'Try ibid ask "QUESTION".' : `Did you mean ${guess}?`;
+  throw new UsageError(`There is no command "${name}". ${advice} ibid --help lists them.`);
+}
+
+/** Runs a command if its operands fit its usage, and returns the exit code. */
+export async function runCommand(command: Command, invocation: Invocation): Promise<number> {
+  const { name, operands } = invocation;
+  const slots = command.usage.split(" ").filter(Boolean);
+  const least = slots.filter((slot) => !slot.startsWith("[")).length;
+  const most = command.usage.includes("...") ? Infinity : slots.length;
+  if (operands.filter(Boolean).length < least || operands.length > most) {
+    throw new UsageError(`Usage: ibid ${name} ${command.usage}`.trimEnd());
+  }
+  return await command.run(invocation) ?? 0;
+}
+
+export function helpText(
+  commands: Record<string, Command>,
+  turnFlags: Record<string, Flag>,
+): string {
+  const row = (left: string, right: string): string => `  ${left.padEnd(25)} ${right}`;
+  const flagRows = (flags: Record<string, Flag> = {}, indent = ""): string[] =>
+    Object.entries(flags).map(([name, { value = "", summary }]) => {
+      return row(`${indent}${name.length > 1 ? "--" : "-"}${name} ${value}`, summary);
+    });
+  const groups = Map.groupBy(Object.entries(commands), ([, { group }]) => group);
+  const sections = [...groups].map(([title, members]) => [
+    title,
+    ...members.flatMap(([name, { usage, summary, flags }]) => {
+      return [row(`${name} ${usage}`, summary), ...flagRows(flags, "  ")];
+    }),
+  ]);
+  sections.push(["Flags", ...flagRows(COMMON_FLAGS)], [
+    "Flags for asking a model",
+    ...flagRows(turnFlags),
+  ]);
+  return fill(help, { commands: sections.map((rows) => rows.join("\n")).join("\n\n") });
+}
+
+async function search({ index, workspace, operands, flags, output }: Invocation): Promise<void> {
+  const query = operands.join(" ");
+  const results = await index.search(query, { limit: flags.k, lines: LINES_PER_HIT });
+  output({ results }, () => {
+    const searched = count(workspace.lastListed().length, "file");
+    return renderExcerpts(results, query) || `Nothing matches in ${searched}.`;
+  });
+}
+
+async function find(
+  { workspace, operands: [pattern, glob], flags, output }: Invocation,
+): Promise<void> {
+  const limit = flags.k ?? DEFAULT_MATCHES;
+  const matches = await findLines(workspace, compile(pattern), { limit: limit + 1, glob });
+  if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
+  const results = matches.slice(0, limit);
+  output({ results }, () => {
+    const rows = results.map((line) => `${cyan(citationOf(line))}: ${line.snippet}`);
+    return rows.join("\n") || "No lines match.";
+  });
+}
+
+async function read(
+  { workspace, operands: [operand], flags: { part }, output }: Invocation,
+): Promise<void> {
+  const [, named = operand, ...range] = operand.match(/^(.+):(\d+)(?:-(\d+))?$/s) ?? [];
+  const [start_line, end_line] = range.map((line) => line ? Number(line) : undefined);
+  const { path } = workspace.file(named);
+  const howToGoOn = (line: number, part?: string): string =>
+    `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
+  const { excerpts, notes } = await readWindow(workspace, { path, start_line, end_line, part }, {
+    howToGoOn,
+  });
+  output({ results: excerpts, notes }, () => {
+    return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
+  });
+}
+
+async function undo({ workspace, output }: Invocation): Promise<number> {
+  if (!workspace.writable) throw new UsageError("Cannot undo. Run Deno with --allow-write=.");
+  const undone = await undoLastTurn(workspace);
+  const { restored = [], deleted = [], kept = [] } = undone ?? {};
+  output({ restored, deleted, kept }, () => {
+    const rows = [
+      ...restored.map((path) => `Restored ${path}`),
+      ...deleted.map((path) => `Deleted ${path}`),
+      ...kept.map(({ path, reason }) => yellow(`Left ${path} alone: ${reason}`)),
+    ];
+    if (!undone) return "There is nothing to undo.";
+    return rows.join("\n") || "The files of the last editing turn were already as before it.";
+  });
+  return kept.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,79 @@
+/**
+ * What an extra may add to the core, and what a command is. An extra is a plain value in the list in
+ * extras/mod.ts. It should load the bulk of its code on first use, so that ibid starts quickly.
+ */
+import type { Agent, Conversation, TurnHooks } from "./agent/conversation.ts";
+import type { Settings } from "./config.ts";
+import type { ModelClient } from "./model/client.ts";
+import type { Dialects } from "./model/reply.ts";
+import type { CodeIndex } from "./rag/index.ts";
+import type { Tool } from "./tools/tool.ts";
+import type { Workspace } from "./workspace/workspace.ts";
+
+export interface Extra extends TurnHooks {
+  commands?: Record<string, Command>;
+  /** Commands that are known only at run time, such as the user's skills. */
+  findCommands?(): Promise<Record<string, Command>>;
+  /** Flags for every command that asks a model. Its hooks find them in `turn.flags`. */
+  turnFlags?: Record<string, Flag>;
+  /** Tools that change nothing. They join `READ_TOOLS`. */
+  readTools?: Tool[];
+  /** Tools for other agents alone. */
+  mcpTools?: Tool[];
+  /** Chat APIs, by the name that a provider's `api` gives. */
+  dialects?: Dialects;
+  /** Is called with each index that is opened. */
+  open?(index: CodeIndex): void;
+}
+
+export interface Command {
+  /** Its operands, such as `REGEX [GLOB]`. They are counted before it runs. */
+  usage: string;
+  summary: string;
+  /** Its heading in the help. */
+  group: "Ask and edit" | "Skills" | "Look, with no model" | "Manage";
+  flags?: Record<string, Flag>;
+  /** Whether it asks a model, and so takes the flags of a turn. */
+  takesTurn?: boolean;
+  /** Whether it is a slash command in a conversation too. */
+  inChat?: boolean;
+  /** Whether it must run although the settings are invalid, because it can fix them. */
+  fixesSettings?: boolean;
+  /** Returns the exit code, or nothing for 0. */
+  run(invocation: Invocation): number | void | Promise<number | void>;
+}
+
+export interface Flag {
+  summary: string;
+  /** What the help calls its value. `N` is a whole number. With none, the flag is a switch. */
+  value?: string;
+}
+
+/** A flag that was not given is undefined, or false. */
+// deno-lint-ignore no-explicit-any
+export type Flags = Record<string, any>;
+
+/** The core and all the extras, put together by main.ts. */
+export interface App extends Agent {
+  extras: Extra[];
+  dialects: Dialects;
+  /** Every command, with those that are found at run time. */
+  commands(): Promise<Record<string, Command>>;
+  /** Opens a folder with the settings that hold for it. */
+  open(folder: string): CodeIndex;
+}
+
+/** What a command is given. */
+export interface Invocation {
+  name: string;
+  operands: string[];
+  flags: Flags;
+  app: App;
+  index: CodeIndex;
+  workspace: Workspace;
+  settings: Settings;
+  /** What lasts from one turn to the next. A slash command gets that of its conversation. */
+  chat: { conversation?: Conversation; model?: ModelClient; isInteractive?: boolean };
+  /** Prints a result: under `--json` as data, with the warnings so far, and else as text. */
+  output(data: object, text: () => string): void;
+}

@@ -1,0 +1,78 @@
+/** Runs the project's check once the model says that it is done, and sends failures back to it. */
+import type { Turn } from "../../agent/conversation.ts";
+import type { AgentOptions, Answer, Events, Strategy } from "../../agent/events.ts";
+import { changedPaths } from "../../tools/edit.ts";
+import type { Approver } from "../../tools/tool.ts";
+import { attempt, Failure, UsageError, warn } from "../../workspace/errors.ts";
+import { fill } from "../../workspace/text.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { mayRun } from "../programs.ts";
+import failedPrompt from "./check_failed.md" with { type: "text" };
+import { execute, wordsOf } from "./run.ts";
+
+/** Runs the turn, and then the check if it changed a file or was asked to. */
+export async function* runAndCheck(
+  run: Strategy,
+  question: string,
+  options: AgentOptions,
+  turn: Turn & { approve: Approver },
+): Events<Answer> {
+  const { check } = turn.index.workspace.settings;
+  // A check that cannot run is refused before any edit.
+  const [program] = check ? wordsOf(check) : [];
+  if (program && turn.mustEdit && !mayRun(program)) {
+    throw new UsageError(
+      `Cannot run the check. Install ${program}, and run Deno with --allow-run=${program}.`,
+    );
+  }
+  const answer = yield* run(question, options);
+  const isDue = changedPaths(turn.patches).size > 0 || (turn.mustEdit && check);
+  if (isDue) yield* checkAndRepair(turn.runAgent, options, turn.approve);
+  return answer;
+}
+
+/** `options` are those of the turn so far, so that a repair goes on from its transcript. */
+async function* checkAndRepair(
+  runAgent: Strategy,
+  options: AgentOptions,
+  approve: Approver,
+): Events<void> {
+  const { index, index: { workspace }, signal } = options;
+  const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
+  if (!command) return;
+  for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
+    yield { type: "tool_start", name: "check", arguments: { command } };
+    // The edits are on disk by now, so whatever fails, the user must still get the turn's result.
+    const result = await execute(command, index, signal).catch((error) => {
+      if (!(error instanceof Failure)) throw error;
+      repairsLeft = 0;
+      return { passed: false, outcome: "it could not be started", output: error.message };
+    });
+    yield { type: "check", command, ...result };
+    if (result.passed || repairsLeft <= 0) return;
+    try {
+      const request = fill(failedPrompt, { command, outcome: result.outcome });
+      yield* runAgent(request, { ...options, material: result.output });
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      warn(`The repair failed. ${error.message}`);
+      repairsLeft = 0; // it may have edited first, so the check runs once more
+    }
+  }
+}
+
+async function approvedGuess(
+  workspace: Workspace,
+  approve: Approver,
+): Promise<string | undefined> {
+  const guess = workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
+    return attempt(() => workspace.readText(file))?.includes(holding);
+  });
+  if (!guess) return;
+  const { command, file } = guess;
+  const [program] = wordsOf(command);
+  const action = `Check the edits with "${command}", going by ${file}`;
+  if (mayRun(program) && (await approve({ kind: "guess", action })).approved) return command;
+  const flag = mayRun(program) ? "" : `, and run Deno with --allow-run=${program}`;
+  warn(`The edits were not checked. Add --check "${command}"${flag}.`);
+}

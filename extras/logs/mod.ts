@@ -1,0 +1,33 @@
+/** Logs and tracebacks: their levels, their repeated errors, and their frames in this repository. */
+import type { Evidence } from "../../agent/material.ts";
+import type { Extra } from "../../extra.ts";
+import type { Tool } from "../../tools/tool.ts";
+
+const analyzeLogFile: Tool<{ path: string }> = {
+  name: "analyze_log",
+  description: "Sum up a log: levels, repeated errors, and stack frames in this repository.",
+  parameters: { path: { type: "string" } },
+  async run(args, { index: { workspace }, signal }): Promise<string> {
+    const { analyzeLog, formatReport } = await import("./report.ts");
+    const { path, bytes } = workspace.stream(args.path);
+    return formatReport(path, await analyzeLog(path, bytes, workspace, signal));
+  },
+};
+
+export const logs: Extra = {
+  readTools: [analyzeLogFile],
+  commands: {
+    logs: {
+      usage: "FILE|-",
+      summary: "a log's levels, repeated errors and stack frames",
+      group: "Look, with no model",
+      run: async (invocation) => (await import("./report.ts")).logs(invocation),
+    },
+  },
+  async material({ question, input = "", index }): Promise<Evidence | undefined> {
+    const text = `${question}\n${input}`;
+    if (/:\d|, line \d/.test(text)) {
+      return (await import("./frames.ts")).linesOfFrames(text, index.workspace);
+    }
+  },
+};

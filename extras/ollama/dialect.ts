@@ -1,0 +1,56 @@
+/** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
+import { type Message, usageOf } from "../../agent/events.ts";
+import type { Dialect, Draft } from "../../model/reply.ts";
+import { parseArguments } from "../../tools/tool.ts";
+
+interface Line {
+  message?: {
+    content?: string;
+    thinking?: string;
+    tool_calls?: { id?: string; function: { name: string; arguments?: object } }[];
+  };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  eval_count?: number;
+}
+
+export const dialect: Dialect = {
+  chatPath: "/api/chat",
+  modelsPath: "/api/tags",
+
+  body: (messages, endpoint, temperature) => ({
+    messages: messages.map(toWire),
+    options: { num_ctx: endpoint.context_tokens, temperature: temperature ?? undefined },
+    // Without these, an overflow drops the oldest messages, the question too, and answers 200.
+    truncate: false,
+    shift: false,
+  }),
+
+  reader: (draft: Draft) => (line: Line): string => {
+    const { content = "", thinking, tool_calls } = line.message ?? {};
+    if (thinking) draft.providerData.thinking = `${draft.providerData.thinking ?? ""}${thinking}`;
+    for (const { id = "", function: { name, arguments: args } } of tool_calls ?? []) {
+      draft.calls.push({ id, name: String(name), arguments: JSON.stringify(args ?? {}) });
+    }
+    if (line.done) {
+      draft.finish = String(line.done_reason ?? "stop");
+      draft.usage = usageOf(line.prompt_eval_count, line.eval_count);
+    }
+    return content;
+  },
+};
+
+function toWire({ role, content, calls, providerData, answers, images }: Message): object {
+  return {
+    role,
+    content,
+    images: images?.map(({ base64 }) => base64),
+    thinking: providerData?.thinking,
+    tool_calls: calls?.map(({ id, name, arguments: json }) => {
+      return { id, function: { name, arguments: parseArguments(json) ?? {} } };
+    }),
+    tool_name: answers?.name,
+    tool_call_id: answers?.id,
+  };
+}

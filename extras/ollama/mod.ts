@@ -1,0 +1,6 @@
+/** Ollama's own chat API. */
+import type { Extra } from "../../extra.ts";
+
+export const ollama: Extra = {
+  dialects: { ollama: async () => (await import("./dialect.ts")).dialect },
+};

@@ -1,0 +1,23 @@
+/** `--plan` and `--workers`: two ways to run the loop several times for one question. */
+import type { Answer, Events } from "../../agent/events.ts";
+import { Seen } from "../../agent/seen.ts";
+import type { Extra } from "../../extra.ts";
+import { UsageError } from "../../workspace/errors.ts";
+
+export const plans: Extra = {
+  turnFlags: {
+    plan: { summary: "write a plan, then run and judge each step" },
+    workers: { value: "N", summary: "split the question, and run up to N loops at once" },
+  },
+  around: (run, turn) => {
+    const { plan, workers } = turn.flags ?? {};
+    if (plan && workers) throw new UsageError("Choose one of --plan and --workers.");
+    if (!plan && !workers) return run;
+    return async function* (question, given): Events<Answer> {
+      const options = { seen: new Seen(), ...given, run };
+      if (plan) return yield* (await import("./plan.ts")).runPlan(question, options);
+      const { runWorkers } = await import("./workers.ts");
+      return yield* runWorkers(question, options, Number(workers), turn.readTools);
+    };
+  },
+};

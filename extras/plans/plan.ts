@@ -1,0 +1,66 @@
+/** `--plan`: the model writes steps; each is run by the loop, judged, and tried once more if it failed. */
+import { budgetOf } from "../../agent/context.ts";
+import { type Answer, type Events, isResult, type Message, type Task } from "../../agent/events.ts";
+import { Failure } from "../../workspace/errors.ts";
+import { fill } from "../../workspace/text.ts";
+import judgePrompt from "./judge.md" with { type: "text" };
+import planPrompt from "./plan.md" with { type: "text" };
+import {
+  askForTasks,
+  conclude,
+  consult,
+  progress,
+  reportsOf,
+  runTask,
+  stepsForEach,
+  type TaskOptions,
+} from "./tasks.ts";
+
+const MAX_STEPS = 6;
+const TRIES = 2;
+
+export async function* runPlan(question: string, options: TaskOptions): Events<Answer> {
+  const prompt = fill(planPrompt, { question, most: `${MAX_STEPS}` });
+  const tasks = yield* askForTasks(prompt, MAX_STEPS, options);
+  if (tasks.length === 0) {
+    yield { type: "notice", message: "The model wrote no plan, so it answers without one." };
+    return yield* options.run(question, options);
+  }
+  const maxSteps = stepsForEach(tasks, options);
+  for (const task of tasks) {
+    for (let tries = 0; tries < TRIES && task.status !== "done"; tries++) {
+      // A second try is among these, so it learns why the first failed.
+      const reports = reportsOf(tasks, budgetOf(options.model));
+      task.status = "running";
+      yield progress(tasks);
+      const transcript = yield* runTask(question, task, { ...options, maxSteps }, reports);
+      if (transcript) yield* judge(task, transcript, options);
+      yield progress(tasks);
+    }
+  }
+  return yield* conclude(question, tasks, { ...options, tools: [] });
+}
+
+/** A fresh context sees only the step, what its tools returned, and its report. */
+async function* judge(task: Task, transcript: Message[], options: TaskOptions): Events<void> {
+  const results = transcript.filter(isResult).map(({ content }): Message => ({
+    role: "material",
+    content,
+  }));
+  const prompt = fill(judgePrompt, { step: task.title, report: task.report!.slice(0, 2000) });
+  try {
+    const verdict = yield* consult(options, prompt, results);
+    const [word = ""] = verdict.match(/\b(PASS|FAIL)(ED)?\b|(?<=^\W*)(?i:pass|fail)/) ?? [];
+    if (/^pass/i.test(word)) return;
+    // With no verdict to go by, a step has failed if every one of its calls did.
+    const calls = transcript.filter(({ role }) => role === "tool");
+    if (
+      !word && (calls.length === 0 || calls.some(({ content }) => !content.startsWith("Error:")))
+    ) return;
+    task.report += `\nThe judge said: ${verdict.slice(0, 500)}`;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    task.report += `\nIt could not be judged: ${error.message}`;
+  }
+  task.status = "failed";
+}

@@ -1,0 +1,137 @@
+/** The API. Each route takes a project and the request's fields, and returns JSON or a stream. */
+import { delay } from "@std/async/delay";
+import { ServerSentEventStream } from "@std/http/server-sent-event-stream";
+import { checkQuestion, type TurnEvent } from "../../agent/conversation.ts";
+import { VERSION } from "../../config.ts";
+import { ModelClient } from "../../model/client.ts";
+import { endpointOf, providerNamed } from "../../model/endpoint.ts";
+import { readWindow } from "../../tools/read.ts";
+import { messageOf, UsageError } from "../../workspace/errors.ts";
+import type { Fields } from "./guard.ts";
+import type { Project } from "./project.ts";
+
+const MAX_HITS = 100;
+
+export interface Call {
+  project: Project;
+  fields: Fields;
+  /** What stands for `ID` in the route. */
+  id: string;
+  /** Aborts when the client goes away. */
+  signal: AbortSignal;
+}
+
+type StreamEvent = { type: string } & Record<string, unknown>;
+
+export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = {
+  "GET /api/health"({ project: { index: { workspace: { root, settings } } } }): object {
+    const { provider = null, model = null } = endpointOf(settings) ?? {};
+    return {
+      status: "ok",
+      version: VERSION,
+      root,
+      provider,
+      model,
+      providers: Object.keys(settings.providers),
+    };
+  },
+  "GET /api/sessions": ({ project }) => ({ sessions: project.sessions() }),
+  "GET /api/sessions/ID"({ project, id }): object {
+    const turns = project.find(id).turns.map(({ question, result }) => ({ question, ...result }));
+    return { id, conversation_id: id, turns };
+  },
+  async "POST /api/chat"(call): Promise<object> {
+    const { type: _, ...result } = (await Array.fromAsync(startTurn(call))).at(-1)!;
+    return result;
+  },
+  "POST /api/chat/stream": (call) => streamOf(startTurn(call), call.signal),
+  async "POST /api/projects/index"({ project: { index }, signal }): Promise<object> {
+    return { root: index.workspace.root, ...await index.build({ signal }) };
+  },
+  async "POST /api/projects/search"({ project, fields, signal }): Promise<object> {
+    const limit = fields.number("top_k", MAX_HITS);
+    return { results: await project.index.search(fields.required("query"), { limit, signal }) };
+  },
+  async "POST /api/projects/read"(
+    { project: { index: { workspace } }, fields, signal },
+  ): Promise<object> {
+    const { path } = workspace.file(fields.required("path"));
+    const range = { start_line: fields.number("start_line"), end_line: fields.number("end_line") };
+    const request = { path, ...range, part: fields.text("part") };
+    const { excerpts, notes } = await readWindow(workspace, request, { signal });
+    return { results: excerpts, notes };
+  },
+  async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {
+    const model = modelFor(fields, project);
+    if (!model) throw new UsageError("Name a provider or a base_url.");
+    return { models: await model.list(signal) };
+  },
+};
+
+/** A model for this request alone. */
+function modelFor(fields: Fields, { app, index }: Project): ModelClient | undefined {
+  const own = index.workspace.settings;
+  const names = ["provider", "model", "base_url", "api_key"];
+  const [named, model, base_url, api_key] = names.map((name) => fields.text(name)?.trim());
+  const provider = named && providerNamed(named, own);
+  const isOwn = provider ? provider === endpointOf(own)?.provider : !base_url;
+  const base = isOwn
+    ? own
+    : { ...own, provider: provider ?? null, base_url: null, model: null, api_key: null };
+  const endpoint = endpointOf({
+    ...base,
+    model: model ?? base.model,
+    base_url: base_url ?? base.base_url,
+  });
+  // A URL that a request names gets that request's key or none, and never the server's.
+  if (endpoint && (api_key || base_url)) endpoint.key = api_key;
+  return endpoint && new ModelClient(endpoint, own, app.dialects);
+}
+
+/** What is wrong with the request is thrown at once, while it can still be a status. */
+function startTurn({ project, fields, signal }: Call): AsyncGenerator<StreamEvent> {
+  const { settings } = project.index.workspace;
+  const message = fields.required("message");
+  checkQuestion(message, settings.input_limit);
+  const model = modelFor(fields, project);
+  const conversation = project.claim(fields.text("conversation_id"));
+  return (async function* (): AsyncGenerator<StreamEvent> {
+    try {
+      for await (const event of conversation.ask(message, { model, signal })) {
+        const shown = forClients(event);
+        if (shown) yield { ...shown, conversation_id: conversation.id };
+      }
+    } finally {
+      project.release(conversation);
+    }
+  })();
+}
+
+function forClients(event: TurnEvent): StreamEvent | undefined {
+  if (event.type === "done") return { type: "done", ...event.result };
+  if (event.type === "notice") return { type: "thinking", message: event.message };
+  if (["thinking", "tool_start", "tool_end", "answer_delta"].includes(event.type)) {
+    return { ...event };
+  }
+}
+
+/** The turn is run to its end whether or not anyone reads, so that it always frees its conversation. */
+function streamOf(events: AsyncIterable<StreamEvent>, signal: AbortSignal): Response {
+  const { readable, writable }: TransformStream<{ event: string; data: string }, Uint8Array> =
+    new ServerSentEventStream();
+  const writer = writable.getWriter();
+  const send = (event: StreamEvent): void =>
+    void writer.write({ event: event.type, data: JSON.stringify(event) }).catch(() => {});
+  (async (): Promise<void> => {
+    try {
+      for await (const event of events) {
+        send(event);
+        if (event.type === "tool_start") await delay(0); // a tool may not yield until it is done
+      }
+    } catch (error) {
+      if (!signal.aborted) send({ type: "error", error: messageOf(error) });
+    }
+    await writer.close().catch(() => {});
+  })();
+  return new Response(readable, { headers: { "content-type": "text/event-stream" } });
+}

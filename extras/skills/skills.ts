@@ -1,0 +1,119 @@
+/** A skill is one Markdown prompt, run with its subject's code in the first request. */
+import { extract } from "@std/front-matter/yaml";
+import type { TurnOptions } from "../../agent/conversation.ts";
+import type { Evidence } from "../../agent/material.ts";
+import { exitCodeOf, takeTurn } from "../../cli/ask.ts";
+import { readAll } from "../../cli/input.ts";
+import type { Command, Invocation } from "../../extra.ts";
+import { attempt, messageOf, UsageError } from "../../workspace/errors.ts";
+import { userFolder } from "../../workspace/settings.ts";
+import { granted } from "../../workspace/system.ts";
+import { fill } from "../../workspace/text.ts";
+import { textOf } from "../../workspace/workspace.ts";
+import compare from "./prompts/compare.md" with { type: "text" };
+import explain from "./prompts/explain.md" with { type: "text" };
+import review from "./prompts/review.md" with { type: "text" };
+import summary from "./prompts/summary.md" with { type: "text" };
+import testSuggest from "./prompts/test-suggest.md" with { type: "text" };
+
+const BUNDLED = { explain, review, summary, compare, "test-suggest": testSuggest };
+const MAX_INPUT_LENGTH = 1_000_000;
+const RELATED_HITS = 3;
+
+interface Skill {
+  prompt: string;
+  usage: string;
+  summary?: string;
+  /** A query whose hits are shown beside the subject. */
+  search?: string;
+}
+
+/** Each skill's name, and how to get its text. A user's file outranks ours of the same name. */
+function findSkills(): Map<string, () => string> {
+  const skills = new Map(Object.entries(BUNDLED).map(([name, text]) => [name, () => text]));
+  const path = `${userFolder()}/skills`;
+  const entries = userFolder() && granted({ name: "read", path }) &&
+    attempt(() => [...Deno.readDirSync(path)]);
+  for (const { name } of entries || []) {
+    const read = (): string => textOf(`${path}/${name}`, Deno.readFileSync(`${path}/${name}`));
+    if (/^[\w-]+\.md$/i.test(name)) skills.set(name.slice(0, -".md".length).toLowerCase(), read);
+  }
+  return skills;
+}
+
+export function skillCommands(): Record<string, Command> {
+  return Object.fromEntries([...findSkills()].map(([name, read]) => {
+    // A skill that cannot be used says why when it is run, and must not break the help.
+    const { usage = "[SUBJECT...]", summary = "your own skill" } = attempt(() =>
+      parseSkill(name, read())
+    ) ?? {};
+    const command: Command = {
+      // Standard input can stand for the operand.
+      usage: usage.endsWith("|-") ? `[${usage}]` : usage,
+      summary,
+      group: "Skills",
+      takesTurn: true,
+      inChat: true,
+      async run(invocation): Promise<number> {
+        const skill = await prepareSkill(parseSkill(name, read()), invocation);
+        const question = [name, ...invocation.operands].join(" ");
+        return exitCodeOf(await takeTurn(invocation, question, { skill }), invocation);
+      },
+    };
+    return [name, command];
+  }));
+}
+
+/** Gathers the subjects that the operands name. Where the usage has `-`, a pipe can be the subject. */
+async function prepareSkill(
+  { prompt, usage, search }: Skill,
+  invocation: Invocation,
+): Promise<NonNullable<TurnOptions["skill"]>> {
+  const { name, operands, index } = invocation;
+  const mayReadInput = !invocation.chat.isInteractive;
+  const { addDiff, addSubject } = await import("./subjects.ts");
+  const evidence: Evidence = { excerpts: [], notes: [] };
+  const needsInput = operands.join() === "-" || (operands.length === 0 && usage.endsWith("|-"));
+  const isPiped = operands.length === 0 && usage.includes("-") && !Deno.stdin.isTerminal();
+  const input = mayReadInput && (isPiped || operands.join() === "-")
+    ? await readInput(name, needsInput)
+    : "";
+  let subject = "this change";
+  if (input) {
+    await addDiff(evidence, index, input);
+  } else {
+    const subjects = operands;
+    if (needsInput) throw new UsageError(`Usage: ibid ${name} ${usage}`);
+    for (const one of subjects.length > 0 ? subjects : ["."]) {
+      await addSubject(evidence, index, one);
+    }
+    subject = subjects.join(" and ") || "this repository";
+  }
+  const hits = search ? await index.search(fill(search, { subject }), { limit: RELATED_HITS }) : [];
+  evidence.excerpts.push(
+    ...hits.filter((hit) => !evidence.excerpts.some(({ path }) => path === hit.path)),
+  );
+  return { prompt: fill(prompt, { subject }), evidence };
+}
+
+function parseSkill(name: string, file: string): Skill {
+  const text = file.replaceAll("\r\n", "\n").trim();
+  try {
+    const { attrs, body } = text.startsWith("---\n") ? extract(text) : { attrs: {}, body: text };
+    const { usage = "[SUBJECT...|-]", summary, search } = attrs as Partial<Skill>;
+    if (typeof usage !== "string") throw new Error("put its usage in quotes.");
+    if (!body.trim()) throw new Error("it has no prompt.");
+    return { prompt: body, usage, summary, search: search && String(search) };
+  } catch (error) {
+    throw new UsageError(`Cannot use the skill ${name}.md: ${messageOf(error).split("\n")[0]}`);
+  }
+}
+
+async function readInput(name: string, isNeeded: boolean): Promise<string> {
+  const text = await readAll(MAX_INPUT_LENGTH);
+  if (!text && isNeeded) {
+    throw new UsageError(`Standard input is empty. Name a FILE, or try: git diff | ibid ${name}`);
+  }
+  if (text.length <= MAX_INPUT_LENGTH) return text;
+  throw new UsageError(`Standard input is over ${MAX_INPUT_LENGTH} characters. Give a part of it.`);
+}

@@ -1,0 +1,131 @@
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import { definitionsIn } from "../../rag/symbols.ts";
+import { callTool, Repo } from "../../testing/fixtures.ts";
+import { ibid } from "../../testing/run.ts";
+import { mapFiles } from "./map.ts";
+
+Deno.test("each language's definitions are found, and its calls are not", () => {
+  const samples = {
+    "a.ts":
+      "export class A {\n  async b(x: T): U {\n    if (x) {\n    call(x);\nconst c = () => 1;",
+    "a.py": "class A(B):\n    async def b(self):\n        call(x)\nc = 1",
+    "a.go": "type A struct {\nfunc (a *A) b() {\n\tcall(x)\nfunc c[T any]() {",
+    "a.rs": "pub(crate) struct A;\n    pub async fn b() {\n    call(x);\nmacro_rules! c {",
+    "a.java": "public final class A {\n  Map<K, V> b(int x) {\n    return call(x);\n  void c();",
+    "a.kt": "data class A(val x: Int)\n  suspend fun b() {\n  call(x)\nfun <T> List<T>.c() = 1",
+    "a.cs":
+      "public sealed class A\n  public async Task<T> b<T>(int x)\n  await call(x);\n  int c() {",
+    "a.CPP": "class A : public B {\nstatic int* A::b(int x) {\n  call(x);\n#define c(x) x",
+    "a.rb": "module A\n  def self.b(x)\n    call(x)\n  def c?",
+    "a.php": "final class A\n  public static function b()\n  call($x);\nfunction c() {",
+    "a.swift": "public struct A {\n  mutating func b() {\n  call(x)\n  class func c() {",
+    "a.sh": "A() {\nfunction b {\n  call x\nc () {",
+  };
+  for (const [path, code] of Object.entries(samples)) {
+    assertEquals(
+      definitionsIn(path, code.split("\n")).map(({ name }) => name),
+      ["A", "b", "c"],
+      path,
+    );
+  }
+});
+
+Deno.test("imports resolve to the repository's files, and outside ones to nothing", async () => {
+  const cases = [
+    ["web/a.ts", 'import x from "./lib/index.js";\nimport "react";', "web/lib/index.ts"],
+    ["src/p/a.py", "import json\nfrom . import b", "src/p/b.py"],
+    ["tests/t.py", "from p.b import thing\nimport json", "src/p/b.py"],
+    ["main.go", 'import (\n\t"fmt"\n\t"example.com/m/store"\n)', "store/db.go"],
+    ["rs/src/main.rs", "use crate::net::Socket;\nuse std::io;", "rs/src/net/mod.rs"],
+    ["j/com/x/A.java", "import com.x.y.B;\nimport java.util.List;", "j/com/x/y/B.java"],
+    ["c/a.c", '#include "uv.h"\n#include <stdio.h>', "include/uv.h"],
+    ["rs/src/a.rs", "use crate::{\n  gone,\n  net::{A, B},\n};", "rs/src/net/mod.rs"],
+    ["rs/src/y.rs", "mod kid;", "rs/src/y/kid.rs"],
+    ["src/p/c.py", "from . import (\n  gone,\n  b,\n)", "src/p/__init__.py src/p/b.py"],
+    ["k/Main.kt", "import com.acme.User", "k/Models.kt"],
+    ["cs/A.cs", "using System;\nusing Shop.Models;", "cs/Order.cs"],
+    ["bin/a.sh", 'source "$(dirname "$0")/../lib/x.sh"', "lib/x.sh"],
+    ["lib/a.rb", "require_relative 'a/b'", "lib/a/b.rb"],
+    ["app/A.php", "use App\\Models\\User;", "app/Models/User.php"],
+  ];
+  const files = cases.flatMap(([from, text, to]) => [[from, text], [to.split(" ")[0], ""]]);
+  using repo = new Repo({
+    ...Object.fromEntries(files),
+    "src/p/__init__.py": "",
+    "src/p/json.py": "",
+    "go.mod": "module example.com/m",
+    "fmt.go": "",
+    "k/Models.kt": "package com.acme\ndata class User(val id: Int)",
+    "cs/Order.cs": "namespace Shop.Models;",
+  });
+  const mapped = await mapFiles(repo.workspace());
+  for (const [from, , to] of cases) {
+    assertEquals(mapped.find(({ path }) => path === from).imports.sort().join(" "), to, from);
+  }
+});
+
+const CODE = {
+  "store.ts":
+    "export function saveUser() {\n  writeRow();\n}\nfunction writeRow() {\n  flush();\n}\nfunction flush() {\n}\n",
+  'a"pi.ts':
+    'import { saveUser } from "./store.ts";\nfunction onPost() {\n  // saveUser later\n  saveUser();\n}\n',
+  "main.ts": 'import "./store.ts";\nonPost();\n',
+};
+
+Deno.test("the map puts the most used file first and keeps to its budget", async () => {
+  using repo = new Repo(CODE);
+  assertMatch(
+    await callTool(repo, "repo_map", {}),
+    /^store.ts:\n1\| export function saveUser[^]*imports store.ts/,
+  );
+  const { out } = await ibid(repo, ["map", "--budget", "160"]);
+  assert(out.length <= 161);
+  assertMatch(out, /^store.ts:[^]*leaves out 2 more files/);
+  assertEquals(
+    await callTool(repo, "repo_map", { path: 'a"pi.ts' }),
+    'a"pi.ts:\n2| function onPost() {',
+  );
+  const graph = (await ibid(repo, ["tree", "--deps"])).out;
+  assertEquals(
+    graph,
+    'graph LR\n  f0["a#34;pi.ts"]\n  f1["store.ts"]\n  f2["main.ts"]\n  f0 --> f1\n  f2 --> f1\n',
+  );
+});
+
+Deno.test("a trace follows callers and callees to the given depth", async () => {
+  using repo = new Repo(CODE);
+  assertEquals(
+    (await callTool(repo, "trace", { symbol: "saveUser", depth: 2 })).split("\n").slice(0, -1),
+    [
+      "Definition",
+      "  store.ts:1: export function saveUser() {",
+      "Callers",
+      '  a"pi.ts:4: saveUser();',
+      "    main.ts:2: onPost();",
+      "Callees",
+      "  store.ts:4: function writeRow() {",
+      "    store.ts:7: function flush() {",
+    ],
+  );
+  assertEquals((await ibid(repo, ["trace", "saveUser", "--json"])).json.callers[0].next, []);
+  assertMatch(
+    await callTool(repo, "trace", { symbol: "saveUsr" }),
+    /No definition.*Nearest: saveUser/,
+  );
+});
+
+Deno.test("calls are found as each language writes them, and not in long strings", async () => {
+  using repo = new Repo({
+    "a.sh": "build() {\n  true\n}\nci::deploy() {\n  build\n}\n",
+    "a.kt": "fun retry() {}\n@Throws(E::class) fun load() {\n  retry { 1 }\n}\n",
+    "a.cs": "public T Parse<T>(int? x) => null;\n[Get] public int Run() {\n  Parse<int>(1);\n}\n",
+    "a.py":
+      'def first():\n  pass\ndef second(\n) -> int:  # noqa\n  """\nsecond() or first()\n"""\n  f(\n    **first())\n',
+  });
+  const pairs = [["ci::deploy", "build"], ["load", "retry"], ["Run", "Parse"], ["second", "first"]];
+  for (const [caller, callee] of pairs) {
+    const traced = async (symbol) => (await ibid(repo, ["trace", symbol, "--json"])).json;
+    assertEquals((await traced(caller)).callees.map(({ name }) => name), [callee]);
+    assertEquals((await traced(callee)).callers.map(({ name }) => name), [caller]);
+  }
+});

@@ -1,0 +1,82 @@
+/** Works out from the settings which server to talk to, with which key. */
+import { isSameProvider, type Provider, type Settings } from "../config.ts";
+import { UsageError } from "../workspace/errors.ts";
+import { env, granted } from "../workspace/system.ts";
+
+const OLLAMA_PORT = "11434";
+
+export interface Endpoint extends Provider {
+  provider: string;
+  base_url: string;
+  context_tokens: number;
+  key?: string;
+  timeout_seconds: number;
+}
+
+/** Undefined unless the user named a provider or a URL: a key alone chooses nothing. */
+export function endpointOf(settings: Settings): Endpoint | undefined {
+  if (!settings.provider && !settings.base_url) return undefined;
+  const provider = providerNamed(settings.provider ?? "custom", settings);
+  const row = settings.providers[provider];
+  const url = settings.base_url ?? env(row.url_env) ?? row.base_url;
+  if (!url) throw new UsageError(`The provider ${provider} needs a URL. Add --base-url URL.`);
+  const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : row.api;
+  return {
+    ...row,
+    provider,
+    api,
+    needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
+    base_url: baseOf(url, api === "ollama"),
+    model: settings.model ?? env(row.model_env) ?? row.model,
+    key: settings.api_key ?? env(row.key_env),
+    context_tokens: settings.context_tokens ?? row.context_tokens ??
+      settings.providers.custom.context_tokens!,
+    timeout_seconds: settings.timeout_seconds,
+  };
+}
+
+export function providerNamed(written: string, { providers }: Settings): string {
+  const known = Object.keys(providers);
+  const name = known.includes(written)
+    ? written
+    : known.find((one) => isSameProvider(one, written));
+  if (name) return name;
+  throw new UsageError(`There is no provider named ${written}. Choose from: ${known.join(", ")}.`);
+}
+
+/** Refuses, with the advice, an endpoint that no request could reach. */
+export function checkUsable(endpoint: Endpoint): void {
+  const { provider, needs_key, key, key_env } = endpoint;
+  const host = hostOf(endpoint);
+  if (!granted({ name: "net", host })) {
+    throw new UsageError(`The model is at ${host}. Run Deno with --allow-net=${host}.`);
+  }
+  if (needs_key && !key) {
+    throw new UsageError(`${provider} needs a key. Set ${key_env}, and run Deno with --allow-env.`);
+  }
+  if (key && /[^!-~]/.test(key)) {
+    throw new UsageError("The API key holds a space or a character beyond ASCII. Copy it again.");
+  }
+}
+
+/** As `--allow-net` takes it. */
+export function hostOf({ base_url }: Endpoint): string {
+  const { hostname, port, protocol } = new URL(base_url);
+  return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
+}
+
+/** People paste the whole URL of a route, and OLLAMA_HOST may be as little as `:11434`. */
+function baseOf(pasted: string, isOllama: boolean): string {
+  const isBare = !pasted.includes("://");
+  const url = URL.parse(isBare ? `http://${pasted.replace(/^:/, "localhost:")}` : pasted);
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
+    throw new UsageError(
+      "The base URL must look like http://HOST:PORT/v1, with no login or query.",
+    );
+  }
+  if (isOllama && isBare && !/:\d/.test(pasted)) url.port = OLLAMA_PORT;
+  // A server listens on this address, but Windows cannot connect to it.
+  if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
+  const path = url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
+  return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
+}

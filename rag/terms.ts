@@ -1,0 +1,202 @@
+/** Turns the words of files, paths and queries into terms, and terms into the buckets of a vector. */
+
+/** Wide enough that two terms of one repository rarely share a bucket. Empty ones cost nothing. */
+export const BUCKETS = 2 ** 28;
+
+/** Longer runs are encoded data, not names. */
+const MAX_WORD_LENGTH = 80;
+
+/** The parts of an ID mean nothing, and a table of IDs would fill the index with them. */
+const HEX = /^[\da-f]+$/i;
+
+const CJK = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af";
+const CJK_RUN = new RegExp(`([${CJK}]+)`);
+const ASCII_PART = /[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+/g;
+const UNICODE_WORD = /[\p{L}\p{M}\p{N}_]+/gu;
+const UNICODE_PART = /\p{Lu}+(?!\p{Ll})\p{N}*|\p{Lu}?[^\p{Lu}\p{N}_]+\p{N}*|\p{N}+/gu;
+
+/** Matches what `termsOf` takes: a run of letters, digits, `_` and anything beyond ASCII. */
+export const WORD = /[\w\u0080-\uffff]+/g;
+
+/** One family of endings in each. The longest that leaves three letters is cut. */
+const SUFFIXES = [
+  "i[sz](?:e[sdr]?|ers|ing|ations?)",
+  "at(?:e[sd]?|ing|ors?|ions?)",
+  "abl(?:e[sd]?|ing)|abilit(?:y|ies)|it(?:y|ies)",
+  "y|ie[sdr]|iers|(?<=if)ications?|(?<![bip])ly",
+  "er(?:s|ed|ing)?|ors?",
+  "ings?|ions?|ments?|e[sd]?|(?<![su])s",
+];
+const SUFFIX = new RegExp(`(?<=...)(?:${SUFFIXES.join("|")})$`);
+
+/** The lower-case parts of an ASCII or accented name: `parseHTTPDate` has three. */
+export function partsOf(word: string): string[] {
+  const parts = word.match(/[^\w$]/.test(word) ? UNICODE_PART : ASCII_PART) ?? [];
+  return parts.map((part) => part.toLowerCase());
+}
+
+/** A light stemmer: `parser`, `parsed` and `parsing` all become `pars`. */
+export function stem(part: string): string {
+  const stemmed = part.replace(SUFFIX, "");
+  const doubled = stemmed.length > 3 && stemmed.at(-1) === stemmed.at(-2);
+  return doubled ? stemmed.slice(0, -1) : stemmed;
+}
+
+/** The terms of one word: its parts, and the whole if it has several. */
+export function termsOf(word: string): string[] {
+  if (!/\W/.test(word)) return termsOfName(word);
+  const plain = word.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC");
+  return (plain.match(UNICODE_WORD) ?? []).flatMap((run) =>
+    run.split(CJK_RUN).flatMap((piece, at) => at % 2 ? termsOfCjk(piece) : termsOfName(piece))
+  );
+}
+
+export function termsIn(text: string): string[] {
+  return (text.match(WORD) ?? []).flatMap(termsOf);
+}
+
+/** One spelling for `renderTemplate`, `render_template` and "render" joined to "templates". */
+export function wholeTerm(name: string): string {
+  return stem(partsOf(name).join(""));
+}
+
+/** FNV-1a, folded to the number of buckets. */
+export function bucketOf(term: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
+  return (hash ^ (hash >>> 28)) & (BUCKETS - 1);
+}
+
+function termsOfName(name: string): string[] {
+  if (name.length > MAX_WORD_LENGTH) return [];
+  const parts = partsOf(name);
+  if (parts.length > 2 && HEX.test(name)) return [stem(parts.join(""))];
+  if (parts.length > 1) parts.push(parts.join(""));
+  return parts.map(stem);
+}
+
+/** These scripts put no spaces between words, so each character and each pair is a term. */
+function termsOfCjk(run: string): string[] {
+  return [...run].flatMap((char, at) => at > 0 ? [char, run[at - 1] + char] : [char]);
+}
+
+/** Files with these names are known by their folder's. */
+const STANDS_FOR_FOLDER = /^(index|mod|__init__)$/;
+
+export const inPath = (term: string): string => `path:${term}`;
+export const inSymbol = (term: string): string => `symbol:${term}`;
+/** Spelled exactly, but for a sign like `$` or `#`, which no word of a query has. */
+export const defining = (symbol: string): string => `def:${symbol.replace(/^[$#~]/, "")}`;
+
+/** What a file is called, without its extension. */
+export function titleOf(path: string): string {
+  const [name, folder] = path.split("/").reverse();
+  const title = name.replace(/(?<=.)\.[^.]*$/, "");
+  return folder && STANDS_FOR_FOLDER.test(title) ? folder : title;
+}
+
+/** The terms that belong to a file as a whole: those of its path and of the names it defines. */
+export function fileTerms(path: string, symbols: string[]): string[] {
+  const name = titleOf(path).replace(/[-.]/g, "_");
+  const folders = path.slice(0, path.lastIndexOf("/") + 1).replaceAll("-", "_");
+  return [
+    ...termsIn(`${folders} ${name}`).map(inPath),
+    ...termsIn(symbols.join(" ")).map(inSymbol),
+  ];
+}
+
+const STOP_WORDS = new Set(
+  ("a an and are as at be by can do does for from how i in into is it its of on or that the this " +
+    "to was we what when where which who why with you work works happen happens if me my").split(
+      " ",
+    ),
+);
+
+/** These mostly say what is to be done, not to what. Now and then one is part of a name. */
+const WEAK_WORD =
+  /^(add|allow|avoid|chore|code|defined|feat|fix|handl(e[sd]?|ing)|implement(s|ed|ation)?|improve|make|refactor|remove|support|update|us(ed?|ing))$/i;
+const WEAK_WEIGHT = 0.1;
+
+/** What code calls the things that a question asks for in everyday words. */
+const CODE_WORDS = new Map(
+  Object.entries({
+    big: "size limit max",
+    large: "size limit max",
+    largest: "max",
+    smallest: "min",
+    long: "length max timeout duration",
+    longest: "length max",
+    many: "count max limit num",
+    much: "size max",
+    often: "interval",
+    deep: "depth",
+    deeply: "depth",
+    maximum: "limit",
+    wait: "timeout delay",
+    error: "raise throw panic exception",
+    fail: "error err",
+    remove: "strip delete",
+  }).map(([word, others]) => [stem(word), others.split(" ").map(stem)]),
+);
+
+/** Code cuts words down to between three and six letters: `env`, `max`, `config`. */
+const ABBREVIATION_LENGTHS = [3, 4, 5, 6];
+/** These start many words, and stand for none of them: `def` is not short for "default". */
+const KEYWORD = /^(?:class|const|def|end|fun|func|get|int|let|new|non|not|pub|set|str|use|var)$/;
+
+/** The `b` of `a.b`, `a::b`, `a#b` and `b()`. */
+const MEMBER_OR_CALL = /(?<=::|[.#])\w+|\b\w+(?=\()/g;
+
+/** In "which function parses dates?", the word "function" is not what is looked for. */
+const ASKS_FOR_NAME = /\b(?:which|what) (?:function|method)\b/i;
+
+/** A pasted log or diff is searched by its start. */
+const MAX_WORDS = 200;
+const JOINED_WEIGHT = 0.5;
+
+export interface Query {
+  text: string;
+  /** Each term's weight. */
+  terms: Map<string, number>;
+  /** For a term, the other terms that code may have for it. */
+  related: Map<string, string[]>;
+  /** The words that are written like code, or the only word. */
+  symbols: string[];
+}
+
+export function parseQuery(text: string): Query {
+  const all = (text.replace(ASKS_FOR_NAME, "").match(WORD) ?? []).slice(0, MAX_WORDS);
+  const members = new Set(text.match(MEMBER_OR_CALL));
+  const telling = all.filter((word) => members.has(word) || !STOP_WORDS.has(word.toLowerCase()));
+  const words = telling.length > 0 ? telling : all;
+  const terms = new Map<string, number>();
+  // "render template" should find `renderTemplate`.
+  for (let at = 1; at < words.length; at++) {
+    terms.set(wholeTerm(`${words[at - 1]}_${words[at]}`), JOINED_WEIGHT);
+  }
+  for (const term of words.flatMap(termsOf)) terms.set(term, WEAK_WEIGHT);
+  for (const term of words.filter((word) => !WEAK_WORD.test(word)).flatMap(termsOf)) {
+    terms.set(term, 1);
+  }
+  const symbols = words.filter((word) =>
+    words.length === 1 || partsOf(word).length > 1 || members.has(word)
+  );
+  const plainWords = words.length > 1 ? words.filter((word) => /^[A-Z]?[a-z]+$/.test(word)) : [];
+  const related = new Map(plainWords.map((word) => [stem(word.toLowerCase()), relatedTo(word)]));
+  return { text, terms, related, symbols };
+}
+
+function relatedTo(written: string): string[] {
+  const word = written.toLowerCase();
+  const abbreviations = ABBREVIATION_LENGTHS.filter((length) => length <= word.length - 2)
+    .map((length) => word.slice(0, length))
+    .filter((start) => !KEYWORD.test(start) && !STOP_WORDS.has(start) && start !== stem(word));
+  return [...CODE_WORDS.get(stem(word)) ?? [], ...abbreviations];
+}
+
+/** The share of the parts of `name` that the query has. */
+export function coverage(query: Query, name: string): number {
+  if (query.terms.has(wholeTerm(name))) return 1;
+  const parts = partsOf(name.replace(/[-.]/g, "_"));
+  return parts.filter((part) => query.terms.has(stem(part))).length / (parts.length || 1);
+}

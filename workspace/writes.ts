@@ -1,0 +1,200 @@
+/**
+ * Every write to the repository, and its undoing. For the Nth write of a turn, `.ibid/undo/TURN/` holds
+ * the old bytes as `N.before` and a record as `N.json`. Both are on disk before the file is touched.
+ */
+import { equals } from "@std/bytes/equals";
+import { attempt, Failure, messageOf } from "./errors.ts";
+import { removeDrafts, writeAtomically } from "./store.ts";
+import { dirname } from "./system.ts";
+import { formatBytes, sha256 } from "./text.ts";
+import { MAX_READ_BYTES, textOf, type Workspace } from "./workspace.ts";
+
+/** A file as it is now, or a place for a new one. */
+export interface Target {
+  /** Where it really is, relative to the root. */
+  path: string;
+  bytes?: Uint8Array<ArrayBuffer>;
+  info?: Deno.FileInfo;
+}
+
+/** Refuses what lies outside the root, in `.git` or `.ibid`, or is a secret. */
+export function targetOf(workspace: Workspace, asked: string): Target {
+  if (/[\p{Cc}\p{Bidi_Control}]|[\\/]$/u.test(asked)) {
+    throw new Failure(`${JSON.stringify(asked)} is no name for a file.`);
+  }
+  const path = workspace.locate(asked);
+  if (!attempt(() => Deno.lstatSync(`${workspace.root}/${path}`))) return { path };
+  const { info } = workspace.file(path);
+  return { path, info, bytes: workspace.readBytes({ path, size: info.size }) };
+}
+
+/** Text that encodes back to the very same bytes, byte-order mark and all. */
+export function exactText({ path, bytes }: Target): string | undefined {
+  if (!bytes) return undefined;
+  textOf(path, bytes);
+  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+  const text = attempt(() => decoder.decode(bytes));
+  if (text !== undefined) return text;
+  throw new Failure(`${path} is not UTF-8 text, so an edit could damage it. Convert it first.`);
+}
+
+/** The file as it is now, provided that it still holds what `target` does. */
+export function unchanged(workspace: Workspace, target: Target): Target {
+  const now = targetOf(workspace, target.path);
+  const isSame = now.bytes && target.bytes
+    ? equals(now.bytes, target.bytes)
+    : now.bytes === target.bytes;
+  if (isSame && now.path === target.path) return now;
+  throw new Failure("it changed after it was read. Read it again.");
+}
+
+/** Replaces the file in one step, with its owner and permissions, unless it has changed. */
+export function writeTarget(workspace: Workspace, target: Target, bytes: Uint8Array): void {
+  const { path, info } = unchanged(workspace, target);
+  const absolute = `${workspace.root}/${path}`;
+  Deno.mkdirSync(dirname(absolute), { recursive: true });
+  writeAtomically(absolute, bytes, info, () => unchanged(workspace, target));
+}
+
+const VERSION = 1;
+/** Marks a turn in which all that is left was changed by the user. */
+const PASSED_OVER = "passed-over";
+
+interface Write {
+  version: number;
+  path: string;
+  /** SHA-256 of the file before and after. A file that was created has none before. */
+  before: string | null;
+  after: string;
+  /** How many of its folders were created with it. */
+  new_folders: number;
+}
+
+export interface Undone {
+  restored: string[];
+  deleted: string[];
+  /** The files that were left as they are, and why. */
+  kept: { path: string; reason: string }[];
+}
+
+/** One editing turn's writes. */
+export class UndoLog {
+  #folder?: string;
+  #writes = 0;
+
+  constructor(readonly workspace: Workspace) {}
+
+  /** Saves what `target` holds, and then replaces it, unless it has changed in the meantime. */
+  async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
+    const { workspace, workspace: { root, store } } = this;
+    const { path } = target;
+    if (bytes.length > MAX_READ_BYTES) {
+      throw new Failure(`${path} would be over ${formatBytes(MAX_READ_BYTES)}, too large to undo.`);
+    }
+    const before = await hashOf(target);
+    const after = await sha256(bytes);
+    let name: string | undefined;
+    try {
+      using _lock = await store.lock();
+      const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
+      // Numbered, not dated, because clocks get set back.
+      const turn = numberOf(turnsOf(workspace)[0] ?? "0") + 1n;
+      this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
+      name = `${this.#folder}/${++this.#writes}`;
+      if (target.bytes) store.write(`${name}.before`, target.bytes);
+      const record: Write = { version: VERSION, path, before, after, new_folders };
+      store.write(`${name}.json`, JSON.stringify(record));
+      writeTarget(workspace, target, bytes);
+    } catch (error) {
+      if (name) forget(workspace, name);
+      throw new Failure(`${path} was not written: ${messageOf(error)}`, { cause: error });
+    }
+  }
+}
+
+/** Puts back the last turn that can be put back. Undefined if there is none. */
+export async function undoLastTurn(workspace: Workspace): Promise<Undone | undefined> {
+  const { store } = workspace;
+  if (turnsOf(workspace).length === 0) return undefined;
+  using _lock = await store.lock();
+  for (const folder of turnsOf(workspace).map((turn) => `undo/${turn}`)) {
+    const names = store.list(folder);
+    const undone: Undone = { restored: [], deleted: [], kept: [] };
+    for (const file of newestFirst(names.filter((name) => /^\d+\.json$/.test(name)))) {
+      await undoWrite(workspace, `${folder}/${numberOf(file)}`, undone);
+    }
+    if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
+    else store.remove(folder);
+    const hasReport = undone.restored.length + undone.deleted.length > 0 ||
+      (!names.includes(PASSED_OVER) && names.some((name) => name.endsWith(".json")));
+    const restored = [...new Set(undone.restored)].filter((path) => !undone.deleted.includes(path));
+    if (hasReport) return { ...undone, restored };
+  }
+}
+
+async function undoWrite(workspace: Workspace, name: string, undone: Undone): Promise<void> {
+  const { root, store } = workspace;
+  const text = store.readText(`${name}.json`) ?? "";
+  const write: Partial<Write> = Object(attempt(() => JSON.parse(text)));
+  try {
+    if (write.version !== VERSION || typeof write.path !== "string") {
+      throw new Failure("its record is damaged, or of a newer ibid.");
+    }
+    const target = targetOf(workspace, write.path);
+    const [now, old] = [await hashOf(target), store.read(`${name}.before`)];
+    if (now !== write.after && now !== write.before) {
+      const copy = old ? ` The old text is in .ibid/${name}.before.` : "";
+      throw new Failure(`it was changed after the edit.${copy}`);
+    }
+    if (await hashOf({ bytes: old }) !== write.before) throw new Failure("its copy is damaged.");
+    if (now === write.after) {
+      if (old) writeTarget(workspace, target, old);
+      else Deno.removeSync(`${root}/${unchanged(workspace, target).path}`);
+      undone[old ? "restored" : "deleted"].push(target.path);
+    }
+    removeDrafts(dirname(`${root}/${target.path}`));
+    for (const folder of foldersOf(target.path).slice(0, write.new_folders ?? 0)) {
+      attempt(() => Deno.removeSync(`${root}/${folder}`)); // only if it is empty
+    }
+    forget(workspace, name);
+  } catch (error) {
+    // A full disk will pass, so it must not send the next undo on to an earlier turn.
+    if (!(error instanceof Failure)) {
+      throw new Failure(
+        `Cannot put back ${write.path}: ${messageOf(error)}. Fix that, and undo again.`,
+      );
+    }
+    const path = String(write.path ?? `.ibid/${name}.json`);
+    undone.kept = undone.kept.filter((later) => later.path !== path);
+    undone.kept.push({ path, reason: messageOf(error) });
+  }
+}
+
+function forget({ store }: Workspace, name: string): void {
+  for (const ending of [".json", ".before"]) attempt(() => store.remove(name + ending));
+}
+
+function turnsOf({ store }: Workspace): string[] {
+  return newestFirst(store.list("undo").filter((name) => /^\d+-\w+$/.test(name)));
+}
+
+function newestFirst(names: string[]): string[] {
+  return names.sort((a, b) => Number(numberOf(b) - numberOf(a)));
+}
+
+function numberOf(name: string): bigint {
+  return BigInt(name.match(/^\d+/)![0]);
+}
+
+/** The folders above `path`, innermost first. */
+function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index)).reverse();
+}
+
+function exists(path: string): boolean {
+  return attempt(() => Deno.lstatSync(path)) !== undefined;
+}
+
+async function hashOf({ bytes }: Pick<Target, "bytes">): Promise<string | null> {
+  return bytes ? await sha256(bytes) : null;
+}
