@@ -202,7 +202,7 @@ Deno.test("a small model answers from the excerpts, with no tools", async () => 
 
 Deno.test("a small model that cannot tell gets the tools, and keeps the question in view", async () => {
   using repo = new Repo(FILES);
-  const script = ["I cannot tell.", call(["trace", { symbol: "madeUp" }]), "Three times."];
+  const script = ["I cannot tell.", call(["grep", { pattern: "madeUp" }]), "Three times."];
   await using server = new ModelServer(script);
   const turn = await talk(repo, server, LOCAL)("how often do we retry?");
   assertEquals(turn.answer, "Three times.");
@@ -230,4 +230,16 @@ Deno.test("a model's size decides whether it is small, unless the user does", as
     await talk(repo, server, settings)("retry?");
     assertEquals("tools" in server.requests[0], hasTools, JSON.stringify(settings));
   }
+});
+
+Deno.test("of 18 calls in one reply 16 run, and the other two each get an error", async () => {
+  using repo = new Repo({ "a.txt": numberedLines(20) });
+  const read = (_, at) => ["read_file", { path: "a.txt", start_line: at + 1 }];
+  await using server = new ModelServer([call(...Array.from({ length: 18 }, read)), "ok"]);
+  await talk(repo, server)();
+  const results = server.requests[1].messages.filter(({ role }) => role === "tool");
+  assertEquals(
+    results.map(({ content }) => content.slice(0, 6)),
+    [...Array(16).fill("a.txt:"), "Error:", "Error:"],
+  );
 });

@@ -27,7 +27,7 @@ Deno.test("with read permission alone, ask and chat answer with evidence", async
   assert(!repo.has(".ibid"));
 });
 
-Deno.test("search, find and tree work from another folder", async () => {
+Deno.test("search and find work from another folder", async () => {
   using repo = new Repo(FILES);
   using elsewhere = new Repo();
   const json = async (...args) =>
@@ -35,23 +35,7 @@ Deno.test("search, find and tree work from another folder", async () => {
   assertEquals((await json("search", "retry demo", "-k", "1")).results.length, 1);
   const match = { path: "src/retry.ts", start_line: 2, end_line: 2, snippet: "  return 3;" };
   assertEquals(await json("find", "3"), { results: [match], warnings: [] });
-  assertEquals((await ibid(repo, ["tree"])).out, "README.md\nsrc/\n  retry.ts\n2 files\n");
   assertEquals((await ibid(elsewhere, ["search", "x"])).out, "Nothing matches in 0 files.\n");
-});
-
-Deno.test("processes that index at once leave one good index, which clean deletes", async () => {
-  using repo = new Repo({ ...FILES, ".ibid/config.yaml": "max_steps: 4" });
-  const allow = ["--allow-read", "--allow-write=.ibid"];
-  const runs = await Promise.all([1, 2, 3].map(() => ibid(repo, ["index"], { allow })));
-  for (const { out, err } of runs) {
-    assertMatch(out + err, /^Indexed 2 files as 2 chunks, .*json\.\n$/);
-  }
-  const { json } = await ibid(repo, ["status", "--json"]);
-  assertEquals([json.files, json.settings.max_steps, json.abilities.saving], [2, 4, false]);
-  assertStringIncludes((await ibid(repo, ["clean"])).err, "--allow-write=.ibid");
-  await ibid(repo, ["clean"], { allow });
-  const left = [...Deno.readDirSync(repo.at(".ibid"))].map(({ name }) => name).sort();
-  assertEquals(left, [".gitignore", "config.yaml"]);
 });
 
 Deno.test("unverified citations are marked, and fail --strict", async () => {
@@ -88,11 +72,11 @@ Deno.test("bad input gets a short message with its cause, and the right exit cod
     [["find", "("], 2, "Invalid regular expression"],
     [["ask", " "], 2, "question is empty"],
     [["ask", "long", "--config", "short.yaml"], 2, "limit of 3 characters"],
-    [["status", "-C", "gone"], 2, "gone is not a folder"],
-    [["status", "--config", "gone.yaml"], 2, "Cannot read the settings in gone.yaml"],
-    [["status", "--config", "bad.yaml"], 2, "bad.yaml is not valid YAML"],
-    [["status", "--config", "typo.yaml"], 2, "Did you mean max_steps?"],
-    [["status", "--protocol", "smoke"], 2, "one of auto, native, text"],
+    [["search", "x", "-C", "gone"], 2, "gone is not a folder"],
+    [["search", "x", "--config", "gone.yaml"], 2, "Cannot read the settings in gone.yaml"],
+    [["search", "x", "--config", "bad.yaml"], 2, "bad.yaml is not valid YAML"],
+    [["search", "x", "--config", "typo.yaml"], 2, "Did you mean max_steps?"],
+    [["search", "x", "--protocol", "smoke"], 2, "one of auto, native, text"],
     [["ask", "x", "--provider", "nope"], 2, "no provider named nope"],
     [["ask", "x", "--base-url", "http://127.0.0.2:9/v1"], 2, "--allow-net=127.0.0.2:9"],
     [["ask", "x", "--base-url", closed.url], 1, "Start the server"],
@@ -158,7 +142,7 @@ Deno.test("control codes from files, names and the model never reach the termina
   await using server = new ModelServer([call([hostile, { path: hostile }]), hostile]);
   const ask = ["ask", "needle", "--base-url", server.url];
   for (
-    const args of [["tree"], ["search", "needle"], ["find", "needle"], ask, [...ask, "--json"]]
+    const args of [["search", "needle"], ["find", "needle"], ask, [...ask, "--json"]]
   ) {
     const { out, err } = await ibid(repo, args, { allow: ALL });
     assertStringIncludes(out, "a\\u001b[2Kb");

@@ -16,17 +16,17 @@ const withModel = (repo, server, args, options) =>
 
 Deno.test("a search names the files that it could not search, and why", async () => {
   const utf16 = new Uint8Array([..."const needle = 1"].flatMap((c) => [c.charCodeAt(0), 0]));
-  using repo = new Repo({ "dump.sql": "needle ".repeat(50), "a.pdf": "%PDF-1.4", "b.cs": utf16 });
+  using repo = new Repo({ "dump.sql": "needle ".repeat(50), "b.cs": utf16 });
   assertEquals(
     await searchWarnings(repo, "needle", { max_file_bytes: 100 }),
-    "Not searched: a.pdf (needs ibid index --documents), b.cs (not UTF-8 text), " +
-      "dump.sql (over max_file_bytes).",
+    "Not searched: b.cs (not UTF-8 text), dump.sql (over max_file_bytes).",
   );
 });
 
 Deno.test("a search is quiet where the files left out are not at stake", async () => {
-  using repo = new Repo({ "a.pdf": "%PDF-1.4", "a.ts": "retry failed request twice" });
-  assertEquals(await searchWarnings(repo, "is a failed request retried twice?"), "");
+  using repo = new Repo({ "dump.sql": "x ".repeat(99), "a.ts": "retry failed request twice" });
+  const query = "is a failed request retried twice?";
+  assertEquals(await searchWarnings(repo, query, { max_file_bytes: 100 }), "");
 });
 
 Deno.test("a file that was unreadable is read again", async () => {
@@ -87,12 +87,12 @@ Deno.test("deep arguments and endless paths are refused", async () => {
   assertMatch(await callTool(repo, "read_file", { path }), /^Error: A path may have 4096/);
 });
 
-Deno.test("@- attaches standard input, with the lines of its traceback", async () => {
-  using repo = new Repo({ "src/app.py": numberedLines(90, "step") });
+Deno.test("@- attaches standard input, and says that its middle was cut", async () => {
+  using repo = new Repo();
   await using server = new ModelServer(["ok"]);
-  const input = `first\n${"noise\n".repeat(50_000)}  File "/ci/src/app.py", line 50, in run\nlast`;
+  const input = `first\n${"noise\n".repeat(50_000)}last`;
   const { json } = await withModel(repo, server, ["ask", "why? @-"], { input });
-  assertMatch(server.text(0), /50\| step 50[^]*first\n[^]*were cut here[^]*\nlast/);
+  assertMatch(server.text(0), /first\n[^]*were cut here[^]*\nlast/);
   assertMatch(json.warnings.join(), /its middle was cut/);
 });
 
@@ -153,9 +153,9 @@ Deno.test("turns that two processes saved at once are read as they were", async 
   const asked = ["a", "b"].map((question) => ({ type: "question", question }));
   const records = [...asked, turn("a"), turn("b")];
   const lines = records.map((record) => JSON.stringify({ version: 1, ...record }));
-  using repo = new Repo({ ".ibid/sessions/20260101-a.jsonl": lines.join("\n"), "a.ts": "foo" });
+  using repo = new Repo({ ".ibid/sessions/20260101-a.jsonl": lines.join("\n") });
   await using server = new ModelServer(["ok"]);
-  await withModel(repo, server, ["--resume", "explain", "a.ts"]);
+  await withModel(repo, server, ["--resume", "ask", "why?"]);
   assertStringIncludes(server.text(0), "\na\nyes\nb\nyes\n");
   assert(!server.text(0).includes("no answer"));
 });

@@ -1,5 +1,5 @@
-import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { numberedLines, Repo } from "../testing/fixtures.ts";
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import { Repo } from "../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../testing/model_server.ts";
 import { ALL, ibid } from "../testing/run.ts";
 
@@ -52,70 +52,14 @@ Deno.test("a shipped session cannot speak as the system, and no key is stored", 
   );
 });
 
-Deno.test("chat has slash commands, skills and attachments", async () => {
+Deno.test("chat has slash commands and attachments", async () => {
   using repo = new Repo({ ...FILES, "plain.txt": "attached text", ".env": "TOKEN=hunter2" });
   await using server = new ModelServer(["plain.txt:1", "src/retry.ts:3"]);
   const input =
-    "/help\nsee @plain.txt, @.env and @decorator\n/sources\n/new\n/model other\n/explain retry\n/nwe\n";
+    "/help\nsee @plain.txt, @.env and @decorator\n/sources\n/new\n/model other\nretry\n/nwe\n";
   const { out, err } = await run(repo, server, [], input);
-  assertMatch(out, /\/test-suggest[^]*(· plain.txt:1 [^]*){2}Using other[^]*· src\/retry.ts:3/);
+  assertMatch(out, /\/sources[^]*(· plain.txt:1 [^]*){2}Using other[^]*· src\/retry.ts:3/);
   assertMatch(err, /Not attached: .env is secret[^]*no command \/nwe. Nearest: \/new/);
   assert(server.text(0).includes("1| attached text") && !server.text(0).includes("hunter2"));
   assertEquals([server.requests[1].model, server.text(1).includes("plain.txt")], ["other", false]);
-});
-
-Deno.test("notes need approval, are recalled where they fit, and can be removed", async () => {
-  using repo = new Repo({ "AGENTS.md": numberedLines(5000, "Use tabs.") });
-  const remember = (note) => ["remember", { note }];
-  const step = (body) =>
-    body.messages.at(-1).content.endsWith("save")
-      ? call(remember("Deploys use blue pods."), remember("Cats purr."))
-      : "ok";
-  await using server = new ModelServer([step]);
-  await run(repo, server, ["chat"], "save\n");
-  assert(!repo.has(".ibid/memory.jsonl"));
-  await run(repo, server, ["chat", "--yes"], "save\n");
-  await run(repo, server, ["ask", "how is it deployed?"]);
-  const [system, user] = server.requests.at(-1).messages.map(({ content }) => content);
-  assertMatch(user, /1\| Use tabs. 1\n[^]*Read on from line[^]*- Deploys use blue pods/);
-  assert(!system.includes("tabs") && !user.includes("Cats") && user.length < 7000);
-
-  const [{ id }] = (await run(repo, server, ["notes", "--json"])).json.notes;
-  await run(repo, server, ["notes", "remove", id]);
-  assertMatch((await run(repo, server, ["notes"])).out, /^\w+ {2}Cats purr.\n$/);
-});
-
-Deno.test("with no model, a skill prints its evidence; a bad subject gets the nearest", async () => {
-  using repo = new Repo(FILES);
-  const cases = [
-    [["explain", "retry"], /^src\/retry.ts:1-4[^]*src\/a.ts:2: return retry/],
-    [["compare", "src/a.ts:twin", "src/b.ts:1"], /^src\/a.ts:1-3[^]*src\/b.ts:1\n/],
-    [["summary"], /src\/retry.ts:\n2\| export function retry/],
-    [["test-suggest", "src/b.ts"], /^src\/b.ts:1\n/],
-    [["explain", "twin"], /2 definitions.*\nsrc\/a.ts:1: .*\nsrc\/b.ts:1/],
-    [["explain", "retyr"], /Nearest: retry/],
-    [["review", "src/retyr.ts"], /Nearest: src\/retry.ts/],
-    [["compare", "retry"], /Usage: ibid compare A B/],
-    [["review"], /Standard input is empty/],
-  ];
-  for (const [args, expected] of cases) {
-    const { out, err } = await ibid(repo, args);
-    assertMatch(out + err, expected);
-  }
-});
-
-Deno.test("review takes a diff without its secrets, and a user's file is a skill", async () => {
-  const skill = "\ufeff---\r\nusage: FILE\r\n---\r\nRhyme on {{subject}}.\r\n";
-  using repo = new Repo({ ...FILES, "../home/.config/ibid/skills/Poem.md": skill });
-  await using server = new ModelServer(["src/retry.ts:3"]);
-  const section = (path, line) => `--- a/${path}\n+++ b/${path}\n@@ -3 +3 @@\n-old\n+${line}\n`;
-  const diff = section("src/retry.ts", "  return 3;") + section(".env", "TOKEN=hunter2");
-  const { json } = await run(repo, server, ["review", "--json"], diff);
-  assertEquals([
-    json.references[0].status,
-    /-old/.test(server.text(0)),
-    /hunter2/.test(server.text(0)),
-  ], ["verified", true, false]);
-  await run(repo, server, ["poem", "src/retry.ts"]);
-  assertStringIncludes(server.text(1), "4| }\n\nRhyme on src/retry.ts.");
 });

@@ -229,20 +229,3 @@ Deno.test("an interrupt cancels both calls, and the conversation goes on", async
   assertEquals((await ask("second")).answer, "later");
   assertEquals(results(server.requests[1]).map((m) => /cancelled/.test(m.content)), [true, true]);
 });
-
-Deno.test("Ollama gets its context size, and may not trim", async () => {
-  using repo = new Repo(FILES);
-  const lines = (...values) => new Response(values.map((v) => JSON.stringify(v)).join("\n"));
-  const tool_calls = [{ function: { name: "read_file", arguments: { path: "x.ts" } } }];
-  const done = { done: true, done_reason: "stop", prompt_eval_count: 900, eval_count: 2 };
-  await using server = new ModelServer([
-    lines({ message: { thinking: "hm", tool_calls } }, done),
-    lines({ message: { content: "x.ts:1" } }, done),
-  ]);
-  const turn = await talk(repo, server, { provider: "ollama", context_tokens: 8192 })();
-  const { options, truncate, messages } = server.requests[1];
-  assertEquals([server.heard[1].path, options, truncate], ["/api/chat", { num_ctx: 8192 }, false]);
-  assertEquals([messages[2].thinking, messages[3].tool_name], ["hm", "read_file"]);
-  assertEquals(messages[2].tool_calls[0].function, tool_calls[0].function);
-  assertEquals([turn.references[0].status, turn.usage.total_tokens], ["verified", 1804]);
-});

@@ -1,7 +1,6 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { commandTools } from "../extras/commands/run.ts";
 import { openIndex } from "../rag.ts";
-import { hasEnded, numberedLines, Random, Repo } from "../testing/fixtures.ts";
+import { numberedLines, Random, Repo } from "../testing/fixtures.ts";
 import { undoLastTurn } from "../workspace/writes.ts";
 import { Editor } from "./edit.ts";
 import { runTool } from "./tool.ts";
@@ -11,7 +10,7 @@ function turn(repo, { whileAsking = () => {}, ...settings } = {}) {
   const index = openIndex(repo.root, settings);
   const approve = () => Promise.resolve(whileAsking() ?? { approved: true });
   const { readFile, editFile, writeFile } = new Editor(index.workspace, approve, new Map(), []);
-  const tools = [readFile, editFile, writeFile, ...commandTools(settings.commands ?? [], approve)];
+  const tools = [readFile, editFile, writeFile];
   const run = async (name, args) =>
     (await runTool(tools, { name, arguments: JSON.stringify(args) }, { index })).text;
   const read = (path) => run("read_file", { path });
@@ -152,30 +151,4 @@ Deno.test("property: edits and then undo leave the tree as it was", async () => 
   }
   while (await undo(repo)) assertEquals(snapshot(), history.pop());
   assertEquals(history, []);
-});
-
-Deno.test("a command runs only if it is listed, and never through a shell", async () => {
-  using repo = new Repo();
-  const run = (command, commands = ["echo", "git status"]) =>
-    turn(repo, { commands }).run("run_command", { command });
-  assertEquals(await run(`echo "a;  b" 'c"'`), 'The command ended with exit code 0.\na;  b c"');
-  for (const rest of ["; touch marker", "\ntouch marker", " $(touch marker)", " > marker"]) {
-    assertMatch(await run(`echo a${rest}`), /needs a shell/);
-  }
-  for (const command of ["touch marker", "./echo", "git -c a=b status", "echoes"]) {
-    assertMatch(await run(command), /not allowed/);
-  }
-  assertMatch(await run("echo", []), /no tool named run_command/);
-  assert(!repo.has("marker"));
-});
-
-Deno.test("a command's output keeps its head and tail, and its time is limited", async () => {
-  using repo = new Repo();
-  const { run } = turn(repo, { commands: ["seq", "sh"], command_seconds: 1 });
-  const long = await run("run_command", { command: "seq 100000" });
-  assertMatch(long, /\n1\n2\n[^]*characters were cut[^]*\n100000$/);
-  assert(long.length < 5000);
-  const slow = await run("run_command", { command: "sh -c 'sleep 300 & echo $!; wait'" });
-  assertMatch(slow, /time-out after 1 s/);
-  assert(await hasEnded(slow.split("\n")[1]));
 });

@@ -1,6 +1,6 @@
-import { assert, assertEquals } from "@std/assert";
+import { assert, assertEquals, assertMatch } from "@std/assert";
 import { Random, Repo } from "../testing/fixtures.ts";
-import { undoLastTurn } from "./writes.ts";
+import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
 
 const SCRIPT = `${import.meta.dirname}/../testing/editing_forever.ts`;
 const BODY = `${"x".repeat(99)}\n`.repeat(500);
@@ -34,4 +34,18 @@ Deno.test("killed at 200 random moments, each file is old or new, and can be und
     outcomes.push(...await Promise.all(random.many(4, 4, () => killAnEdit(random.below(60)))));
   }
   assert(outcomes.includes(true));
+});
+
+Deno.test("a damaged copy is not restored", async () => {
+  using repo = new Repo({ "a.txt": "old\n" });
+  const workspace = repo.workspace();
+  await new UndoLog(workspace).write(
+    targetOf(workspace, "a.txt"),
+    new TextEncoder().encode("new\n"),
+  );
+  const turn = workspace.store.list("undo").find((name) => /^\d/.test(name));
+  repo.write({ [`.ibid/undo/${turn}/1.before`]: "ol" });
+  const { kept } = await undoLastTurn(workspace);
+  assertEquals(repo.read("a.txt"), "new\n");
+  assertMatch(kept[0].reason, /copy is damaged/);
 });

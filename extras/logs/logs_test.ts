@@ -1,6 +1,7 @@
 import { assertEquals, assertMatch } from "@std/assert";
 import { callTool, numberedLines, Repo } from "../../testing/fixtures.ts";
-import { ibid } from "../../testing/run.ts";
+import { ModelServer } from "../../testing/model_server.ts";
+import { ALL, ibid } from "../../testing/run.ts";
 
 const PATHS = [
   "src/app/main.py",
@@ -88,4 +89,12 @@ Tue Jan 16 ERROR [req=b7Ym] returned 404
 \tat org.b.internal.S.go(S.java:5)`;
   const { json } = await ibid(repo, ["logs", "-", "--json"], { input });
   assertEquals([json.errors.map(({ line }) => line), json.frames], [[7, 1, 2, 5, 6, 9], []]);
+});
+
+Deno.test("@- attaches the lines of the traceback in standard input", async () => {
+  using repo = new Repo({ "src/app.py": numberedLines(90, "step") });
+  await using server = new ModelServer(["ok"]);
+  const input = `first\n${"noise\n".repeat(50_000)}  File "/ci/src/app.py", line 50, in run\nlast`;
+  await ibid(repo, ["ask", "why? @-", "--base-url", server.url], { allow: ALL, input });
+  assertMatch(server.text(0), /50\| step 50[^]*first\n[^]*were cut here[^]*\nlast/);
 });

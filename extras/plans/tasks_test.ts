@@ -6,6 +6,12 @@ import { tasksIn } from "./tasks.ts";
 
 const FILES = { "w.txt": "1\n", "x.txt": "2\n", "y.txt": "3\n", "z.txt": "4\n" };
 const workers = (count) => ({ flags: { workers: count } });
+const last = (body) => body.messages.at(-1).content;
+const partOf = (body) => body.messages[1]?.content.match(/with citations: (\w+)$/)?.[1];
+const reader = (body) => {
+  const path = `${partOf(body)}.txt`;
+  return body.messages.at(-1).role === "tool" ? `${path}:1` : call(["read_file", { path }]);
+};
 
 Deno.test("each step of a plan is judged by its tool results, with one retry", async () => {
   using repo = new Repo(FILES);

@@ -129,3 +129,15 @@ Deno.test("calls are found as each language writes them, and not in long strings
     assertEquals((await traced(callee)).callers.map(({ name }) => name), [caller]);
   }
 });
+
+Deno.test("tree lists the files under their folders", async () => {
+  using repo = new Repo({ "src/retry.ts": "retry", "README.md": "# Demo\n" });
+  assertEquals((await ibid(repo, ["tree"])).out, "README.md\nsrc/\n  retry.ts\n2 files\n");
+});
+
+Deno.test("control codes in a file's name never reach the terminal through tree", async () => {
+  using repo = new Repo({ "a\x1b[2Kb\rc\u202ed\x9be.ts": "needle" });
+  const { out, err } = await ibid(repo, ["tree"]);
+  assert(out.includes("a\\u001b[2Kb"));
+  assert(!["\x1b", "\r", "\u202e", "\x9b"].some((code) => (out + err).includes(code)));
+});
