@@ -34,7 +34,6 @@ import { failed, parseArguments, runTool, type Tool } from "./tools/tool.ts";
 import { Failure, messageOf, warn } from "./workspace/errors.ts";
 import { clip, fill } from "./workspace/text.ts";
 
-export type { Reference } from "./agent/citations.ts";
 export type {
   AgentEvent,
   AgentOptions,
@@ -42,6 +41,7 @@ export type {
   Message,
   Model,
   ModelRequest,
+  Reference,
   Reply,
 } from "./agent/events.ts";
 

@@ -1,6 +1,6 @@
 /** Arguments -> command -> exit code. This is where the core and the extras are put together. */
 import { parseArgs } from "@std/cli/parse-args";
-import { runAgent } from "./agent.ts";
+import type { Answer, Events } from "./agent/events.ts";
 import {
   COMMANDS,
   COMMON_FLAGS,
@@ -99,7 +99,9 @@ function appWith(flags: Flags): App {
   const chosen = { provider, model, base_url, protocol, max_steps, check };
   return {
     extras,
-    runAgent,
+    async *runAgent(question, options): Events<Answer> {
+      return yield* (await import("./agent.ts")).runAgent(question, options);
+    },
     readTools: READ_TOOLS,
     dialects: Object.assign({}, ...extras.map((extra) => extra.dialects)),
     async commands(): Promise<typeof commands> {

@@ -2,7 +2,6 @@
 import type { CodeIndex } from "../rag/index.ts";
 import { Source } from "../rag/symbols.ts";
 import { attempt } from "../workspace/errors.ts";
-import type { NumberedLine } from "../workspace/text.ts";
 import {
   type Claim,
   claimsIn,
@@ -12,36 +11,10 @@ import {
   type Term,
   termOf,
 } from "./claims.ts";
+import { isTicked, type Reference } from "./events.ts";
 import { type Citation, findCitations, type Span } from "./find_citations.ts";
 import type { Seen } from "./seen.ts";
 import { Cited, findingOn, isOnSubject, Lines, type Setting } from "./support.ts";
-
-export interface Reference {
-  path: string;
-  start_line: number;
-  end_line: number;
-  /**
-   * `verified`: the model was shown these lines, and they have not changed since.
-   * `unread`: they exist, but it was not. `missing`: there is no such file, or no such lines.
-   * `exists`: they exist, and the text that cites them came from no model of ours.
-   */
-  status: "verified" | "unread" | "missing" | "exists";
-  /**
-   * `supported`: the names, numbers and quoted text of its claim are in the lines. `unsupported`:
-   * one is not. `unchecked`: the claim has nothing to look for, or the lines are unread or missing.
-   */
-  support: "supported" | "unsupported" | "unchecked";
-  /** The terms of the claim that were not found. */
-  lacking: string[];
-  /** The terms that were. */
-  found: string[];
-  /** The one or two lines that show the most of them. */
-  quotes: NumberedLine[];
-  /** `ibid` where ibid found the lines for a claim that cited none. */
-  origin: "model" | "ibid";
-  /** Each place in the answer that cites them. */
-  spans: Span[];
-}
 
 export interface Checked {
   references: Reference[];
@@ -54,22 +27,6 @@ const MAX_FOUND_LINES = 12;
 const MAX_FILES_SEARCHED = 40;
 /** How far a claim looks to either side, so that a check takes time in proportion to its text. */
 const MAX_NEIGHBOURS = 8;
-
-/** Whether a reference gets a tick. */
-export function isTicked({ status, support }: Reference): boolean {
-  return (status === "verified" || status === "exists") && support === "supported";
-}
-
-export function isFaulty({ status, support }: Reference): boolean {
-  return status === "unread" || status === "missing" || support === "unsupported";
-}
-
-/** What is wrong with a reference, for the model and the user alike. */
-export function faultOf({ status, lacking }: Reference): string {
-  if (status === "missing") return "there is no such file or line";
-  if (status === "unread") return "the model was not shown all these lines";
-  return `these lines do not have ${lacking.join(", ")}`;
-}
 
 const UNPLACED = "A line reference names no file, so it is not checked:";
 

@@ -1,21 +1,23 @@
 /** A series of questions. For each it gathers the tools and the background, and runs the loop. */
 import editingPrompt from "../prompts/editing.md" with { type: "text" };
 import type { CodeIndex } from "../rag/index.ts";
-import { changedPaths, Editor, type Patch, proposePatch, type Readings } from "../tools/edit.ts";
+import { Editor, proposePatch, type Readings } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { readFile } from "../tools/read.ts";
 import type { Approver, Tool } from "../tools/tool.ts";
 import { messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { type Excerpt, fill } from "../workspace/text.ts";
-import type { Reference } from "./citations.ts";
 import { budgetOf, historyOf, recentTurns } from "./context.ts";
 import {
   addEvent,
   type AgentEvent,
+  changedPaths,
   emptyResult,
   type Events,
   type Message,
   type Model,
+  type Patch,
+  type Reference,
   type Strategy,
   type TurnResult,
   withWarningEvents,

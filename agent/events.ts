@@ -1,9 +1,9 @@
 /** What the loop deals in: messages, the model that answers them, the events that it yields, their sum. */
 import type { CodeIndex, Hit } from "../rag/index.ts";
-import type { Patch } from "../tools/edit.ts";
 import type { Tool, ToolOutput, ToolResult } from "../tools/tool.ts";
 import { onWarning } from "../workspace/errors.ts";
-import type { Reference } from "./citations.ts";
+import type { NumberedLine } from "../workspace/text.ts";
+import type { Span } from "./find_citations.ts";
 import type { Seen } from "./seen.ts";
 
 export interface ToolCall {
@@ -96,6 +96,49 @@ export interface Usage {
   total_tokens: number;
 }
 
+export interface Reference {
+  path: string;
+  start_line: number;
+  end_line: number;
+  /**
+   * `verified`: the model was shown these lines, and they have not changed since.
+   * `unread`: they exist, but it was not. `missing`: there is no such file, or no such lines.
+   * `exists`: they exist, and the text that cites them came from no model of ours.
+   */
+  status: "verified" | "unread" | "missing" | "exists";
+  /**
+   * `supported`: the names, numbers and quoted text of its claim are in the lines. `unsupported`:
+   * one is not. `unchecked`: the claim has nothing to look for, or the lines are unread or missing.
+   */
+  support: "supported" | "unsupported" | "unchecked";
+  /** The terms of the claim that were not found. */
+  lacking: string[];
+  /** The terms that were. */
+  found: string[];
+  /** The one or two lines that show the most of them. */
+  quotes: NumberedLine[];
+  /** `ibid` where ibid found the lines for a claim that cited none. */
+  origin: "model" | "ibid";
+  /** Each place in the answer that cites them. */
+  spans: Span[];
+}
+
+/** Whether a reference gets a tick. */
+export function isTicked({ status, support }: Reference): boolean {
+  return (status === "verified" || status === "exists") && support === "supported";
+}
+
+export function isFaulty({ status, support }: Reference): boolean {
+  return status === "unread" || status === "missing" || support === "unsupported";
+}
+
+/** What is wrong with a reference, for the model and the user alike. */
+export function faultOf({ status, lacking }: Reference): string {
+  if (status === "missing") return "there is no such file or line";
+  if (status === "unread") return "the model was not shown all these lines";
+  return `these lines do not have ${lacking.join(", ")}`;
+}
+
 export interface Answer {
   text: string;
   references: Reference[];
@@ -174,6 +217,18 @@ export async function* withWarningEvents<Result>(work: Events<Result>): Events<R
   } finally {
     await work.return(undefined as Result);
   }
+}
+
+export interface Patch {
+  path: string;
+  diff: string;
+  applied: boolean;
+  /** Why it could not be written, if it was approved. */
+  error?: string;
+}
+
+export function changedPaths(patches: Patch[]): Set<string> {
+  return new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
 }
 
 /** What `--json` prints. */

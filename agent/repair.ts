@@ -3,8 +3,8 @@ import holdingPrompt from "../prompts/holding.md" with { type: "text" };
 import repairPrompt from "../prompts/repair.md" with { type: "text" };
 import { citationOf, formatLine } from "../tools/format.ts";
 import { clipLine, fill } from "../workspace/text.ts";
-import { type CitationCheck, faultOf, isFaulty, isTicked } from "./citations.ts";
-import type { Answer, Message } from "./events.ts";
+import type { CitationCheck } from "./citations.ts";
+import { type Answer, faultOf, isFaulty, isTicked, type Message } from "./events.ts";
 
 const MAX_FAULTS_LISTED = 30;
 const CANNOT_TELL = [

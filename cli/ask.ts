@@ -1,10 +1,9 @@
 /** The commands that ask a model: `ask` and `edit` take one turn, and `chat` takes many. */
-import { isFaulty, isUnplacedWarning } from "../agent/citations.ts";
+import { isUnplacedWarning } from "../agent/citations.ts";
 import { Conversation, type TurnOptions } from "../agent/conversation.ts";
-import type { TurnResult } from "../agent/events.ts";
+import { changedPaths, isFaulty, type TurnResult } from "../agent/events.ts";
 import type { Command, Invocation } from "../extra.ts";
 import { clientFor, type ModelClient } from "../model/client.ts";
-import { changedPaths } from "../tools/edit.ts";
 import { Failure, Interrupted, messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { clip, nearest } from "../workspace/text.ts";
 import { approver, isInputPiped, NO_TERMINAL, readAll, readEnds, readLine } from "./input.ts";

@@ -5,8 +5,6 @@ import { readWindow } from "../tools/read.ts";
 import { compile, findLines } from "../tools/search.ts";
 import { UsageError, warn } from "../workspace/errors.ts";
 import { count, fill, nearest } from "../workspace/text.ts";
-import { undoLastTurn } from "../workspace/writes.ts";
-import { ask, chat, edit } from "./ask.ts";
 import help from "./help.txt" with { type: "text" };
 import { renderExcerpts } from "./render.ts";
 import { cyan, dim, yellow } from "./terminal.ts";
@@ -47,14 +45,14 @@ export const COMMANDS: Record<string, Command> = {
     group: "Ask and edit",
     flags: EDIT_FLAGS,
     takesTurn: true,
-    run: (invocation) => chat(invocation, runCommand),
+    run: async (invocation) => (await import("./ask.ts")).chat(invocation, runCommand),
   },
   ask: {
     usage: "[QUESTION...]",
     summary: "one answer; @path attaches a file, and @- standard input",
     group: "Ask and edit",
     takesTurn: true,
-    run: ask,
+    run: async (invocation) => (await import("./ask.ts")).ask(invocation),
   },
   edit: {
     usage: "TASK...",
@@ -62,7 +60,7 @@ export const COMMANDS: Record<string, Command> = {
     group: "Ask and edit",
     flags: EDIT_FLAGS,
     takesTurn: true,
-    run: edit,
+    run: async (invocation) => (await import("./ask.ts")).edit(invocation),
   },
   undo: {
     usage: "",
@@ -176,7 +174,7 @@ async function read(
 
 async function undo({ workspace, output }: Invocation): Promise<number> {
   if (!workspace.writable) throw new UsageError("Cannot undo. Run Deno with --allow-write=.");
-  const undone = await undoLastTurn(workspace);
+  const undone = await (await import("../workspace/writes.ts")).undoLastTurn(workspace);
   const { restored = [], deleted = [], kept = [] } = undone ?? {};
   output({ restored, deleted, kept }, () => {
     const rows = [

@@ -1,11 +1,19 @@
 /** How answers, excerpts, diffs and a running turn look in a terminal. */
-import { faultOf, isFaulty, type Reference } from "../agent/citations.ts";
 import type { TurnEvent } from "../agent/conversation.ts";
-import type { CallSummary, Check, Task, TurnResult } from "../agent/events.ts";
+import {
+  type CallSummary,
+  changedPaths,
+  type Check,
+  faultOf,
+  isFaulty,
+  type Patch,
+  type Reference,
+  type Task,
+  type TurnResult,
+} from "../agent/events.ts";
 import type { Hit } from "../rag/index.ts";
 import { parseQuery, WORD } from "../rag/terms.ts";
 import { Matcher } from "../rag/windows.ts";
-import { changedPaths, type Patch } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { clip, count, type Excerpt, numberedLines } from "../workspace/text.ts";
 import {

@@ -12,7 +12,7 @@ import { server } from "./server/mod.ts";
 import { setup } from "./setup/mod.ts";
 import { skills } from "./skills/mod.ts";
 import { structure } from "./structure/mod.ts";
-import { verify } from "./verify.ts";
+import { verify } from "./verify/mod.ts";
 
 export const EXTRAS: Extra[] = [
   documents,

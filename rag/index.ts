@@ -35,7 +35,6 @@ const MANUALS_READ = 3;
 const MANUAL_WEIGHT = 0.8;
 /** Above 1, so that a window has to match clearly better to beat one in a better file. */
 const RANK_EXPONENT = 1.1;
-const CHUNKS_RANKED = 600;
 /** A query of up to this many terms is a list of keywords. */
 const KEYWORDS = 3;
 
@@ -115,7 +114,7 @@ export class CodeIndex {
     await this.workspace.documents?.update(false, this.onProgress, signal);
     const ranker = await this.refresh(signal);
     const chunks = await this.ranking?.rank(ranker, query, signal) ??
-      ranker.rank(query, Math.max(CHUNKS_RANKED, limit));
+      ranker.rank(query, limit);
     const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
 
     this.#warnOf(this.#atStake(query, ranker));

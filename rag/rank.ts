@@ -65,7 +65,8 @@ export class Ranker {
     });
   }
 
-  rank(query: Query, limit: number): RankedChunk[] {
+  /** The best chunks, best first, of at least the `limit` best files. */
+  rank(query: Query, limit = 0): RankedChunk[] {
     const { chunkScores, fileScores, rarities } = this.#match(query);
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
       .sort((a, b) =>
@@ -84,7 +85,7 @@ export class Ranker {
         return { ...this.#rangeOf(chunk), score };
       });
     });
-    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1)).slice(0, limit);
+    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1));
   }
 
   #match(query: Query): Matches {

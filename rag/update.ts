@@ -121,18 +121,27 @@ export function omissionOf(
 
 /** The listed files whose text the index lacks, each with the reason. */
 export function unsearchedFiles(data: IndexData, workspace: Workspace): UnsearchedFile[] {
-  const places = new Map(data.paths.map((path, at) => [path, at]));
-  return workspace.lastListed().flatMap((file) => {
-    const at = places.get(file.path);
-    if (file.size <= BYTE_ORDER_MARK_SIZE || (at !== undefined && data.chunkCounts[at] > 0)) {
-      return [];
+  const searched = new Set(data.paths.filter((_, at) => data.chunkCounts[at] > 0));
+  const others = workspace.lastListed().filter(({ path, size }) =>
+    size > BYTE_ORDER_MARK_SIZE && !searched.has(path)
+  );
+  return others.flatMap((file) => {
+    const { path } = file;
+    if (workspace.documents?.needsConverter(path) && !isImage(path)) {
+      const isConverted = workspace.documents.indexedText(file) !== undefined;
+      return { path, reason: isConverted ? "has no text" : "needs ibid index --documents" };
     }
-    const error = at !== undefined && data.fingerprints[at] !== UNREAD ? new NotText() : undefined;
-    let reason = omissionOf(file, error, workspace);
-    if (reason === "a document") {
-      reason = at === undefined ? "needs ibid index --documents" : "has no text";
-    } else if (reason && at === undefined) reason = "over max_file_bytes";
-    return reason ? { path: file.path, reason } : [];
+    if (NOT_TEXT.test(path)) return [];
+    if (file.size > workspace.settings.max_file_bytes) {
+      return { path, reason: "over max_file_bytes" };
+    }
+    try {
+      workspace.readListed(file);
+      return [];
+    } catch (error) {
+      const reason = omissionOf(file, error, workspace);
+      return reason ? { path, reason } : [];
+    }
   });
 }
 

@@ -128,11 +128,22 @@ export function packed(chunk: number, count: number): number {
   return chunk << COUNT_BITS | Math.min(count, MAX_COUNT);
 }
 
+/** Columns can only be read in order, so the first pass leaves places for later ones to start from. */
+const bookmarks = new WeakMap<Uint8Array, ColumnReader[]>();
+const BOOKMARK_GAP = BUCKETS / 256;
+
 export function readColumns(bytes: Uint8Array, buckets: number[]): Map<number, Postings> {
   const found = new Map<number, Postings>();
-  const columns = new ColumnReader(bytes);
-  for (const bucket of buckets.toSorted((a, b) => a - b)) {
-    while (columns.bucket < bucket) columns.next();
+  const marks = bookmarks.get(bytes) ?? [new ColumnReader(bytes)];
+  bookmarks.set(bytes, marks);
+  for (const bucket of buckets) {
+    const columns = (marks.findLast((mark) => mark.bucket <= bucket) ?? marks[0]).copy();
+    while (columns.bucket < bucket) {
+      columns.next();
+      if (columns.bucket > marks[marks.length - 1].bucket + BOOKMARK_GAP) {
+        marks.push(columns.copy());
+      }
+    }
     if (columns.bucket !== bucket) continue;
     const postings: Postings = [];
     columns.forEach((chunk, count) => postings.push(chunk, count));
@@ -198,6 +209,14 @@ class ColumnReader {
 
   constructor(readonly bytes: Uint8Array) {
     this.next();
+  }
+
+  copy(): ColumnReader {
+    const copy = new ColumnReader(this.bytes);
+    copy.bucket = this.bucket;
+    copy.#start = this.#start;
+    copy.#end = this.#end;
+    return copy;
   }
 
   next(): void {

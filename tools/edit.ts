@@ -1,4 +1,5 @@
 /** The tools that change files, or propose to. An edit shows its diff, asks, saves the old bytes, writes. */
+import { changedPaths, type Patch } from "../agent/events.ts";
 import { attempt, Failure, messageOf, warn } from "../workspace/errors.ts";
 import { splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -134,14 +135,6 @@ function linesOf(text: string): string[] {
 
 const MAX_EDIT_BYTES = 200_000;
 
-export interface Patch {
-  path: string;
-  diff: string;
-  applied: boolean;
-  /** Why it could not be written, if it was approved. */
-  error?: string;
-}
-
 export type Replacement = { path: string; old: string; new: string };
 
 export const REPLACEMENT: Tool["parameters"] = {
@@ -181,10 +174,6 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
         : `The patch for ${path} is too long to repeat. The user is shown all of it.`;
     },
   };
-}
-
-export function changedPaths(patches: Patch[]): Set<string> {
-  return new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
 }
 
 export function checkTexts(...texts: string[]): void {

@@ -1,7 +1,12 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
 import type { Turn } from "../../agent/conversation.ts";
-import type { AgentOptions, Answer, Events, Strategy } from "../../agent/events.ts";
-import { changedPaths } from "../../tools/edit.ts";
+import {
+  type AgentOptions,
+  type Answer,
+  changedPaths,
+  type Events,
+  type Strategy,
+} from "../../agent/events.ts";
 import type { Approver } from "../../tools/tool.ts";
 import { attempt, Failure, UsageError, warn } from "../../workspace/errors.ts";
 import { fill } from "../../workspace/text.ts";

@@ -35,7 +35,7 @@ export class DenseSearch {
 
   /** A step whose server fails is left out, with a warning. */
   async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
-    let ranked = ranker.rank(query, CANDIDATES);
+    let ranked = ranker.rank(query).slice(0, CANDIDATES);
     const skip = (step: string) => (error: unknown): RankedChunk[] => {
       signal?.throwIfAborted();
       warn(`Searching without ${step}. ${messageOf(error)}`);

@@ -32,7 +32,7 @@ export class ConvertedDocuments implements Documents {
   converterOf(path: string, suffix = ""): string[] | undefined {
     const { converters } = this.workspace.settings;
     const key = path.slice(path.lastIndexOf(".") + 1).toLowerCase() + suffix;
-    const isListed = path.includes(".") && Object.hasOwn(converters, key);
+    const isListed = Object.hasOwn(converters, key) && path.includes(".");
     return isListed && converters[key].length > 0 ? converters[key] : undefined;
   }
 

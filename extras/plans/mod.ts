@@ -1,6 +1,5 @@
 /** `--plan` and `--workers`: two ways to run the loop several times for one question. */
 import type { Answer, Events } from "../../agent/events.ts";
-import { Seen } from "../../agent/seen.ts";
 import type { Extra } from "../../extra.ts";
 import { UsageError } from "../../workspace/errors.ts";
 
@@ -14,7 +13,7 @@ export const plans: Extra = {
     if (plan && workers) throw new UsageError("Choose one of --plan and --workers.");
     if (!plan && !workers) return run;
     return async function* (question, given): Events<Answer> {
-      const options = { seen: new Seen(), ...given, run };
+      const options = { ...given, run };
       if (plan) return yield* (await import("./plan.ts")).runPlan(question, options);
       const { runWorkers } = await import("./workers.ts");
       return yield* runWorkers(question, options, Number(workers), turn.readTools);

@@ -12,7 +12,6 @@ import {
   type Task,
 } from "../../agent/events.ts";
 import { bestHits, formatEvidence } from "../../agent/material.ts";
-import type { Seen } from "../../agent/seen.ts";
 import { attempt, Failure, warn } from "../../workspace/errors.ts";
 import { clip, fill } from "../../workspace/text.ts";
 import reportsPrompt from "./reports.md" with { type: "text" };
@@ -25,8 +24,6 @@ const STEP_ALLOWANCE = 2;
 export interface TaskOptions extends AgentOptions {
   /** The loop. */
   run: Strategy;
-  /** One record for all tasks, so that the final answer may cite whatever any of them read. */
-  seen: Seen;
 }
 
 /** Asks for a list of tasks, showing the conversation so far and any subject. */
