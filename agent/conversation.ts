@@ -53,6 +53,8 @@ export interface TurnOptions {
   input?: string;
   /** A skill's prompt, and its subject's code, which takes the place of the search hits. */
   skill?: { prompt: string; evidence: Evidence };
+  /** Wraps the loop for this turn alone, inside the extras' own `around` hooks. */
+  around?(run: Strategy): Strategy;
   /** The command's flags, for the extras that added them. */
   flags?: Record<string, unknown>;
 }
@@ -171,7 +173,10 @@ export class Conversation {
     ];
     for (const content of material.filter(Boolean)) transcript.push({ role: "material", content });
 
-    const run = extras.reduce((inner, extra) => extra.around?.(inner, turn) ?? inner, runAgent);
+    const run = extras.reduce(
+      (inner, extra) => extra.around?.(inner, turn) ?? inner,
+      turn.around?.(runAgent) ?? runAgent,
+    );
     yield* run(skill?.prompt ?? question, {
       model,
       index,
