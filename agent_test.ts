@@ -202,7 +202,7 @@ Deno.test("a small model answers from the excerpts, with no tools", async () => 
 
 Deno.test("a small model that cannot tell gets the tools, and keeps the question in view", async () => {
   using repo = new Repo(FILES);
-  const script = ["I cannot tell.", call(["grep", { pattern: "madeUp" }]), "Three times."];
+  const script = ["I cannot tell.", call(["read_file", { path: "made_up.ts" }]), "Three times."];
   await using server = new ModelServer(script);
   const turn = await talk(repo, server, LOCAL)("how often do we retry?");
   assertEquals(turn.answer, "Three times.");

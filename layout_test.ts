@@ -73,7 +73,7 @@ Deno.test("the core keeps to its number of files, and the loop to its length", (
 
 Deno.test(
   "the manual's links lead somewhere",
-  { ignore: !paths.includes("extras/verify.ts") },
+  { ignore: !paths.includes("extras/verify/mod.ts") },
   () => {
     const broken = paths.filter((path) => /^(README|docs\/.*)\.md$/.test(path)).flatMap((path) => {
       const links = workspace.readText(path).match(/(?<=\]\()(?!https?:)[^)#]+/g) ?? [];

@@ -1,4 +1,4 @@
-import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { call, ModelServer } from "../testing/model_server.ts";
 import { ALL, ibid, talk } from "../testing/run.ts";
@@ -135,19 +135,4 @@ Deno.test("--pedantic fails an unsupported or uncited answer, and --strict does 
   assertEquals(await exitOf("It is 3000 (server.py:3).", "--strict"), 0);
   assertEquals(await exitOf("No idea.", "--pedantic"), 3);
   assertEquals(await exitOf("It is 8080 (server.py:3).", "--pedantic"), 0);
-});
-
-Deno.test("verify checks any text, and exits with 3 if a citation has rotted", async () => {
-  const rotted = "8080 is in server.py:3. `shutdown` is in server.py:1. See gone.py:1.";
-  using repo = new Repo({ ...FILES, "notes.md": rotted });
-  const { code, json } = await ibid(repo, ["verify", "notes.md", "--json"]);
-  assertEquals(code, 3);
-  assertEquals(json.references.map(({ status, support }) => `${status} ${support}`), [
-    "exists supported",
-    "exists unsupported",
-    "missing unchecked",
-  ]);
-  const good = await ibid(repo, ["verify", "-"], { input: "8080 is in server.py:3." });
-  assertEquals(good.code, 0);
-  assert(good.out.startsWith('✓ server.py:3\n     3 │ address = ":8080"'), good.out);
 });

@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
+import { listSessions } from "../agent/sessions.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../testing/model_server.ts";
 import { ALL, ibid } from "../testing/run.ts";
@@ -25,8 +26,8 @@ Deno.test("a session is resumed with its reasoning, and a torn line loses only i
   await run(repo, server, ["chat", "--resume", session], "third\n");
   assertMatch(server.text(-1), /first\n\n\[No longer shown.\]\none\nsecond\ntwo\nthird$/);
   assertEquals(server.requests.at(-1).messages[2].reasoning_content, "r1");
-  const { sessions } = (await run(repo, server, ["sessions", "--json"])).json;
-  assertEquals(sessions.map(({ id, title, turns }) => [id, title, turns]), [[session, "first", 3]]);
+  const saved = listSessions(repo.workspace().store);
+  assertEquals(saved.map(({ id, title, turns }) => [id, title, turns]), [[session, "first", 3]]);
   const unknown = await run(repo, server, ["ask", "x", "--resume", "nope"]);
   assertEquals([unknown.code, unknown.err.includes(`Nearest: ${session}`)], [2, true]);
 });

@@ -106,12 +106,12 @@ Deno.test("includes count exactly where git follows them", () => {
 });
 
 for (const variable of ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"]) {
-  Deno.test(`${variable} counts, and status says what it hides`, async () => {
-    using repo = new Repo({ "a.tmp": "", "../home/excludes": "*.tmp" });
+  Deno.test(`${variable} counts`, async () => {
+    using repo = new Repo({ "a.tmp": "x", "b.txt": "x", "../home/excludes": "*.tmp" });
     repo.write({ "../named": "[core]\nexcludesfile = ~/excludes" });
     repo.git("init");
     const env = { [variable]: `${repo.base}/named` };
-    const { out } = await ibid(repo, ["status"], { allow: ALL, env });
-    assertStringIncludes(out, "a.tmp (ignored)");
+    const { json } = await ibid(repo, ["find", "x", "--json"], { allow: ALL, env });
+    assertEquals(json.results.map(({ path }) => path), ["b.txt"]);
   });
 }

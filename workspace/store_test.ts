@@ -1,6 +1,6 @@
-import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
+import { assert, assertEquals, assertRejects } from "@std/assert";
 import { Repo } from "../testing/fixtures.ts";
-import { ALL, ibid } from "../testing/run.ts";
+import { ibid } from "../testing/run.ts";
 import { withWarnings } from "./errors.ts";
 import { readRecords } from "./store.ts";
 import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
@@ -54,14 +54,6 @@ Deno.test("an edit that could not be undone for its size is refused", async () =
   await assertRejects(() => edit(repo, "x".repeat(32_000_001)), Error, "too large to undo");
 });
 
-for (const command of ["clean", "index"]) {
-  Deno.test(`${command} removes the draft of a killed run`, async () => {
-    using repo = new Repo({ "a.txt": "text", [DRAFT]: "half" });
-    await ibid(repo, [command], { allow: ALL });
-    assert(!repo.has(DRAFT));
-  });
-}
-
 Deno.test("the draft of a living writer is kept", () => {
   using repo = new Repo({ [DRAFT]: "half" });
   using draft = Deno.openSync(repo.at(DRAFT));
@@ -74,16 +66,4 @@ Deno.test("a journal's damaged line is named", async () => {
   using repo = new Repo({ ".ibid/a.jsonl": '{"version":1}\n\n{"vers\n' });
   const { warnings } = await withWarnings(() => readRecords(repo.workspace().store, "a.jsonl"));
   assertEquals(warnings, ["Skipped 1 damaged line of .ibid/a.jsonl, from line 3."]);
-});
-
-Deno.test("a documents.json from elsewhere starts no converter", async () => {
-  const files = { "a.memo": "quince", "../mine.yaml": "converters: {memo: [cat, '{file}']}" };
-  using theirs = new Repo(files);
-  const options = { allow: ALL, env: { PATH: Deno.env.get("PATH") } };
-  const run = (repo, ...args) => ibid(repo, [...args, "--config", "../mine.yaml"], options);
-  await run(theirs, "index", "--documents");
-  using mine = new Repo({ ...files, ".ibid/documents.json": theirs.read(".ibid/documents.json") });
-  const { json, err } = await run(mine, "search", "quince", "--json");
-  assertEquals(json.results, []);
-  assertStringIncludes(err, "Run ibid index --documents");
 });

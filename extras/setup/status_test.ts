@@ -7,6 +7,7 @@ const FILES = {
   "src/retry.ts": "export function retry() {\n  return 3;\n}\n",
   "README.md": "# Demo\n",
 };
+const DRAFT = `.ibid/.ibid-${crypto.randomUUID()}.tmp`;
 
 Deno.test("processes that index at once leave one good index, which clean deletes", async () => {
   using repo = new Repo({ ...FILES, ".ibid/config.yaml": "max_steps: 4" });
@@ -32,4 +33,36 @@ Deno.test("clean spares the undo data", async () => {
   assert(repo.has("a.txt"));
   await ibid(repo, ["undo"], { allow: ALL });
   assert(!repo.has("a.txt"));
+});
+
+for (const command of ["clean", "index"]) {
+  Deno.test(`${command} removes the draft of a killed run`, async () => {
+    using repo = new Repo({ "a.txt": "text", [DRAFT]: "half" });
+    await ibid(repo, [command], { allow: ALL });
+    assert(!repo.has(DRAFT));
+  });
+}
+
+for (const variable of ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"]) {
+  Deno.test(`status says what ${variable} hides`, async () => {
+    using repo = new Repo({ "a.tmp": "", "../home/excludes": "*.tmp" });
+    repo.write({ "../named": "[core]\nexcludesfile = ~/excludes" });
+    repo.git("init");
+    const env = { [variable]: `${repo.base}/named` };
+    const { out } = await ibid(repo, ["status"], { allow: ALL, env });
+    assertStringIncludes(out, "a.tmp (ignored)");
+  });
+}
+
+Deno.test("sessions lists a conversation with its title and its whole turns", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer(["ok"]);
+  const run = (...args) =>
+    ibid(repo, [...args, "--json", "--base-url", server.url], { allow: ALL });
+  const { session } = (await run("ask", "first")).json;
+  const file = `.ibid/sessions/${session}.jsonl`;
+  repo.write({ [file]: `${repo.read(file)}{"version":1,"type":"tu` });
+  await run("ask", "--resume", "second");
+  const { sessions } = (await run("sessions")).json;
+  assertEquals(sessions.map(({ id, title, turns }) => [id, title, turns]), [[session, "first", 2]]);
 });

@@ -58,7 +58,7 @@ Deno.test("an answer has lists, code, citations that open, and a patch to copy",
   await page.locator("li .citation.unread").focus();
   await page.keyboard.press("Enter");
   assertMatch(await textOf("#cited mark"), /^2two/);
-  assertEquals([await textOf("li .citation.verified"), await textOf(".answer > pre")], [
+  assertEquals([await textOf("li .citation.unchecked"), await textOf(".answer > pre")], [
     "retry.ts:2",
     "<b>x</b>",
   ]);
