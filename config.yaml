@@ -7,7 +7,7 @@ model: null # else the provider's default, else the first that the server lists
 base_url: null # alone, it means any OpenAI-compatible server
 api_key: null # else the provider's key variable
 protocol: auto # native tool calls, text, or auto: native until the server refuses
-small_model: null # true: first ask with no tools; unless set, true below 7 billion parameters
+small_model: null # true asks first with no tools; null is true below 7 billion parameters
 temperature: null # sent only when set, because several models refuse it
 system_prompt: null # replaces prompts/system.md
 timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
@@ -16,14 +16,14 @@ timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes fo
 
 input_limit: 20000 # characters in a question; 0 is no limit
 max_steps: 10 # requests with tools, before the model must answer
-context_tokens: null # the model's window; else the provider's, else that of `custom`
+context_tokens: null # the model's context window; else the provider's, else that of `custom`
 max_files: 100000 # a larger tree is refused
 max_file_bytes: 2000000 # a larger file is left out of the index
 max_index_bytes: 400000000 # more text than this is refused
 
 # --- Programs. One that you allow runs outside Deno's sandbox, with all your rights.
 
-commands: [] # what run_command may start with, such as [npm test, git diff]; none turns it off
+commands: [] # what run_command may start with, such as [npm test, git diff]; [] turns it off
 command_seconds: 300 # the time limit of a command or a check
 check: null # runs when the model says that an edit is done
 max_repairs: 2 # how often a failed check goes back to the model
@@ -63,7 +63,7 @@ skip:
   - "!**/src/**/target/"
 keep_tracked: [dist/, build/, target/] # in these skipped folders, what git tracks is still seen
 
-# --- Documents: from a file's ending to the command that prints it as text. [] turns a row off.
+# --- Documents: from a file's extension to the command that prints it as text. [] turns a row off.
 #
 # {file} is its absolute path, and {script} is extras/documents/describe_data.py. A command with {part}
 # is given that argument; for the others, ibid picks the part by `#` headings and form feeds.
@@ -118,12 +118,12 @@ embedding: null
 # --- Providers. A row of your own, or a field that you add to one of these, needs no code.
 #
 # base_url        the part before /chat/completions
-# api             openai (the default) or ollama
+# api             openai (the default), or a dialect that an extra adds: ollama
 # key_env         the variable that holds the key; url_env and model_env likewise
 # needs_key       whether to refuse to start without one
 # is_local        whether a model of unknown size counts as small
 # model           the default model
-# context_tokens  the window that ibid keeps within
+# context_tokens  the context window that ibid keeps within
 # body            fields added to each request; null removes one of ibid's
 # assistant       fields that each assistant turn must carry, if the model sent none
 # embedding_batch how many texts one request may embed
