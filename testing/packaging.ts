@@ -27,7 +27,7 @@ async function doesTheMainJob(repo, [program, ...first], env) {
     old: "3",
     new: "4",
   }]);
-  await using model = new ModelServer(["See retry.ts:1.", edit, "Done."]);
+  await using model = new ModelServer(["`retries` is 3 (retry.ts:1).", edit, "Done."]);
   assertStringIncludes(await ibid("ask", "retries?", "--base-url", model.url), "✓ retry.ts:1");
   await ibid("edit", "more", "--yes", "--base-url", model.url);
   assertStringIncludes(repo.read("retry.ts"), "4");

@@ -59,7 +59,7 @@ Deno.test("an answer has lists, code, citations that open, and a patch to copy",
   await page.keyboard.press("Enter");
   assertMatch(await textOf("#cited mark"), /^2two/);
   assertEquals([await textOf("li .citation.unchecked"), await textOf(".answer > pre")], [
-    "retry.ts:2",
+    "retry.ts:2unchecked",
     "<b>x</b>",
   ]);
   assertEquals([await textOf(".answer p"), await page.locator("img").count()], [HOSTILE, 0]);
