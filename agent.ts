@@ -166,7 +166,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
     yield { type: "tool_start", ...summary };
     const { image, ...result } = isCut || at >= MAX_CALLS_PER_STEP
       ? failed(isCut ? fill(cutCallPrompt) : TOO_MANY_CALLS)
-      : await runTool(tools, call, { index, signal });
+      : await runTool(tools, call, { index, signal, reason: text || undefined });
 
     const outcome = JSON.stringify([summary, result.text]);
     const told = [
@@ -178,6 +178,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
     outcomes.add(outcome);
     const answers = { id: call.id, name: call.name };
     transcript.push({ role: "tool", content: told, answers, images: image && [image] });
+    (run.seen.pending ??= new Seen()).record(transcript.slice(-1));
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;

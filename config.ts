@@ -36,6 +36,7 @@ export interface Settings {
   system_prompt: string | null;
   input_limit: number;
   max_steps: number;
+  max_edit_steps: number;
   context_tokens: number | null;
   max_files: number;
   max_file_bytes: number;
@@ -88,7 +89,16 @@ export function applyLayer(below: Settings, layer: Partial<Settings>): Settings 
   for (const [ending, command] of Object.entries(layer.converters ?? {})) {
     converters[ending.replace(/^\*?\./, "")] = command;
   }
-  return { ...withoutStaleChoices(below, layer), ...layer, providers, ignore, converters };
+  // Whoever limits the steps means that for edits too, unless they say otherwise.
+  const max_edit_steps = layer.max_edit_steps ?? layer.max_steps ?? below.max_edit_steps;
+  return {
+    ...withoutStaleChoices(below, layer),
+    ...layer,
+    max_edit_steps,
+    providers,
+    ignore,
+    converters,
+  };
 }
 
 /** Returns the value in its normal form, or throws. */
@@ -176,6 +186,7 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   system_prompt: text,
   input_limit: whole(0),
   max_steps: whole(1, 200),
+  max_edit_steps: whole(1, 200),
   context_tokens: whole(1024),
   max_files: whole(1),
   max_file_bytes: whole(1),

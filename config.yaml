@@ -16,6 +16,7 @@ timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes fo
 
 input_limit: 20000 # characters in a question; 0 is no limit
 max_steps: 10 # requests with tools, before the model must answer
+max_edit_steps: 40 # the same where files may be changed; setting max_steps sets this too
 context_tokens: null # the model's context window; else the provider's, else that of `custom`
 max_files: 100000 # a larger tree is refused
 max_file_bytes: 2000000 # a larger file is left out of the index

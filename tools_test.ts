@@ -58,7 +58,7 @@ Deno.test("grep filters by glob, ignores case on request, and caps its matches",
   );
   assertMatch(
     await callTool(repo, "grep", { pattern: "line" }),
-    /many:100: line 100\n\[There are more/,
+    /many:100: line 100\n\[More lines match/,
   );
   assertMatch(await callTool(repo, "grep", { pattern: "(" }), /^Error: Invalid regular expression/);
 });
@@ -109,4 +109,20 @@ Deno.test("a tool's huge result is cut, and shows that it is", async () => {
     assert(text.length < 50_000, `${text.length} characters`);
     assertMatch(text, /cut|left out|…/);
   }
+});
+
+Deno.test("grep puts source first, and pages through the rest", async () => {
+  using repo = new Repo({ "CHANGES.md": numberedLines(150, "session"), "src/a.py": "session\n" });
+  const first = await callTool(repo, "grep", { pattern: "session" });
+  assertMatch(first, /^src\/a.py:1: [^]*CHANGES.md:99: session 99\n.*offset=100/);
+  const second = await callTool(repo, "grep", { pattern: "session", offset: 100 });
+  assertMatch(second, /^CHANGES.md:100: [^]*session 150$/);
+});
+
+Deno.test("grep shows the lines around each match once", async () => {
+  using repo = new Repo({ "a.txt": numberedLines(9) });
+  assertEquals(
+    await callTool(repo, "grep", { pattern: "[34]", context: 1 }),
+    "a.txt:2-4\n2| line 2\n3| line 3\n4| line 4\na.txt:5\n5| line 5",
+  );
 });

@@ -1,9 +1,8 @@
 /** A series of questions. For each it gathers the tools and the background, and runs the loop. */
 import editingPrompt from "../prompts/editing.md" with { type: "text" };
 import type { CodeIndex } from "../rag/index.ts";
-import { Editor, proposePatch, type Readings } from "../tools/edit.ts";
+import { Editor, proposePatch } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
-import { readFile } from "../tools/read.ts";
 import type { Approver, Tool } from "../tools/tool.ts";
 import { messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { type Excerpt, fill } from "../workspace/text.ts";
@@ -22,7 +21,14 @@ import {
   type TurnResult,
   withWarningEvents,
 } from "./events.ts";
-import { attachments, type Evidence, formatEvidence, guideOf, pipedMaterial } from "./material.ts";
+import {
+  attachments,
+  type Evidence,
+  followUp,
+  formatEvidence,
+  guideOf,
+  pipedMaterial,
+} from "./material.ts";
 import { Seen } from "./seen.ts";
 import { findSession, loadTurns, newSessionId, type SavedTurn, saveTurn } from "./sessions.ts";
 
@@ -67,6 +73,8 @@ export interface Turn extends TurnOptions {
   readTools: readonly Tool[];
   /** The changes that were made or proposed so far. */
   patches: Patch[];
+  /** Present where the turn may change files. */
+  editor?: Editor;
 }
 
 /** What an extra can add to a turn. */
@@ -87,7 +95,6 @@ export interface Agent {
 
 export class Conversation {
   readonly #seen = new Seen();
-  readonly #readings: Readings = new Map();
 
   constructor(
     readonly agent: Agent,
@@ -105,11 +112,15 @@ export class Conversation {
   }
 
   async *ask(question: string, options: TurnOptions): AsyncGenerator<TurnEvent> {
-    const { index, agent: { runAgent, readTools } } = this;
-    const { model } = options;
-    checkQuestion(question, index.workspace.settings.input_limit);
+    const { index, index: { workspace }, agent: { runAgent, readTools } } = this;
+    const { model, approve } = options;
+    checkQuestion(question, workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
-    const turn = { ...options, question, index, runAgent, readTools, patches: result.patches };
+    const { patches } = result;
+    const editor = approve && workspace.writable
+      ? new Editor(workspace, approve, this.#seen, patches)
+      : undefined;
+    const turn = { ...options, question, index, runAgent, readTools, patches, editor };
     for await (const event of withWarningEvents(this.#runAndSave(turn, result))) {
       const isRepeat = event.type === "notice" && event.isWarning &&
         result.warnings.includes(event.message);
@@ -151,23 +162,21 @@ export class Conversation {
 
   async *#askModel(turn: Turn, model: Model, transcript: Message[]): Events<void> {
     const { index, index: { workspace }, agent: { extras, runAgent } } = this;
-    const { question, signal, approve, skill, input } = turn;
+    const { question, signal, approve, skill, input, editor } = turn;
     await model.prepare?.(signal);
     const budget = budgetOf(model);
-    const mayEdit = approve && workspace.writable;
-    const editor = mayEdit
-      ? new Editor(workspace, approve, this.#readings, turn.patches)
-      : undefined;
     const tools = [
-      ...turn.readTools.map((tool) => editor && tool === readFile ? editor.readFile : tool),
+      ...turn.readTools,
       proposePatch(turn.patches),
       ...editor ? [editor.editFile, editor.writeFile] : [],
       ...(await Promise.all(extras.map((extra) => extra.tools?.(turn) ?? []))).flat(),
     ];
 
     transcript.push(...recentTurns(this.turns.map(({ messages }) => messages), budget));
+    const { earlier, needsNoSearch } = await followUp(question, this.turns, workspace);
     const material = [
       await guideOf(workspace, budget),
+      skill ? "" : earlier,
       formatEvidence(await this.#evidenceFor(turn), budget),
       input === undefined ? "" : pipedMaterial(input, budget),
     ];
@@ -184,8 +193,9 @@ export class Conversation {
       transcript,
       signal,
       seen: this.#seen,
-      material: skill && formatEvidence(skill.evidence, budget),
-      instructions: mayEdit ? fill(editingPrompt) : undefined,
+      material: skill ? formatEvidence(skill.evidence, budget) : needsNoSearch ? "" : undefined,
+      instructions: editor && fill(editingPrompt),
+      maxSteps: editor && workspace.settings.max_edit_steps,
       mayGoOn: approve && (async (steps) => {
         const action = `The model has used ${steps} steps. Go on`;
         return (await approve({ kind: "steps", action })).approved;

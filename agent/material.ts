@@ -1,6 +1,7 @@
 /** What the first request shows of the repository, so that an easy question takes one round trip. */
 import { stripAnsiCode } from "@std/fmt/colors";
 import agentsPrompt from "../prompts/agents.md" with { type: "text" };
+import earlierPrompt from "../prompts/earlier.md" with { type: "text" };
 import hitsPrompt from "../prompts/hits.md" with { type: "text" };
 import inputPrompt from "../prompts/input.md" with { type: "text" };
 import outlinePrompt from "../prompts/outline.md" with { type: "text" };
@@ -16,10 +17,12 @@ import {
   truncated,
 } from "../tools/format.ts";
 import { excerptOf } from "../tools/read.ts";
+import { newRangesIn } from "../tools/replace.ts";
 import { messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import { type Excerpt, fill, HeadAndTail } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { TurnResult } from "./events.ts";
 
 const OUTLINE_BYTES = 900;
 const OUTLINED_FILES = 3;
@@ -37,8 +40,18 @@ const ROOM = {
   subject: { share: 0.55, most: 60_000 },
 };
 
-/** `@path`, or `@"a path"`. */
-const ATTACHMENT = /(?<=^|[\s(])@(?:"([^"]+)"|(\S*[^\s.,;:!?)]))/g;
+const GUIDES = ["AGENTS.md", "CLAUDE.md"];
+/** `@path` or `@"a path"`, and then perhaps `:10-20`. Punctuation of any script ends it. */
+const ATTACHMENT =
+  /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?::(\d+)(?:-(\d+))?)?(?=[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
+
+/** These point back at the last turn, and the others only say how to go on from it. */
+const POINTS_BACK = /\b(?:it|its|that|this|these|those|them|they|there|same|above)\b|它|这|那/i;
+const ABOUT_THE_TALK =
+  /\b(?:shorter|longer|simpler|better|briefly|again|more|less|details?|please|explain|now|also|too|instead|thanks|ok|yes|no|go|continue|revert)\b/gi;
+const MAX_EARLIER_LINES = 40;
+const MAX_EARLIER_PLACES = 6;
+const EARLIER_BUDGET = 20_000;
 
 /** Lines of the repository, and texts of other kinds, such as a map or a diff. */
 export interface Evidence {
@@ -113,10 +126,16 @@ async function outlineOf(
 
 /** The repository's guide for agents, or as much of it as fits. */
 export async function guideOf(workspace: Workspace, budget: number): Promise<string> {
-  const path = workspace.lastListed().find(({ path }) => /^agents\.md$/i.test(path))?.path ??
-    "AGENTS.md";
+  const inRoot = workspace.lastListed().map(({ path }) => path).filter((path) =>
+    !path.includes("/")
+  );
+  const path = GUIDES.map((name) =>
+    inRoot.find((path) => path.toLowerCase() === name.toLowerCase()) ?? name
+  )
+    .find((path) => workspace.has(path));
+  if (!path) return "";
   try {
-    const lines = workspace.has(path) ? await workspace.readLines(path) : [];
+    const lines = await workspace.readLines(path);
     if (lines.length === 0) return "";
     const excerpt = formatExcerpt(excerptOf(path, lines, 1, lines.length));
     return fill(agentsPrompt, { excerpt: cutExcerpt(excerpt, roomFor("guide", budget)) });
@@ -129,14 +148,55 @@ export async function guideOf(workspace: Workspace, budget: number): Promise<str
 /** The files that a question names as `@path`. Other words with an @, such as decorators, are left. */
 export async function attachments(question: string, workspace: Workspace): Promise<Evidence> {
   const evidence: Evidence = { excerpts: [], notes: [] };
-  for (const path of new Set(question.matchAll(ATTACHMENT).map((match) => match[1] ?? match[2]))) {
+  const matches = new Map(question.matchAll(ATTACHMENT).map((match) => [match[0], match]));
+  for (const [, quoted, path = quoted, first, last = first] of matches.values()) {
     try {
-      await addFile(evidence, workspace, path);
+      await addFile(evidence, workspace, path, Number(first) || 1, Number(last) || Infinity);
     } catch (error) {
       if (/[./]/.test(path)) warn(`Not attached: ${messageOf(error)}`);
     }
   }
   return evidence;
+}
+
+/**
+ * What a follow-up needs of the turns before it: the last diffs, and the lines that were changed or
+ * cited, as they are now. A question such as "make it shorter" has nothing to search for.
+ */
+export async function followUp(
+  question: string,
+  turns: { result?: TurnResult }[],
+  workspace: Workspace,
+): Promise<{ earlier: string; needsNoSearch: boolean }> {
+  const results = turns.flatMap(({ result }) => result ?? []).slice(-3);
+  const last = results.at(-1);
+  if (!last) return { earlier: "", needsNoSearch: false };
+  const { terms, symbols } = parseQuery(`the ${question.replace(ABOUT_THE_TALK, "")} make`);
+  const subjects = [...terms.values()].filter((weight) => weight === 1).length;
+  const pointsBack = POINTS_BACK.test(question);
+  const needsNoSearch = subjects <= (pointsBack ? 2 : 0) &&
+    (subjects === 0 || symbols.length === 0);
+
+  const isFollowUp = pointsBack || subjects <= 3;
+  const patches =
+    (isFollowUp ? results.findLast(({ patches }) => patches?.length) : last)?.patches ?? [];
+  const places = [
+    ...patches.filter(({ applied }) => applied).flatMap(({ path, diff }) => {
+      return newRangesIn(diff).map(([start_line, end_line]) => ({ path, start_line, end_line }));
+    }).reverse(),
+    ...isFollowUp ? last.references.filter(({ status }) => status === "verified") : [],
+  ];
+  const notes = patches.map(({ diff, applied }) =>
+    `${applied ? "Applied" : "Not applied"}:\n${diff}`
+  );
+  const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
+  for (const { path, start_line, end_line } of places.slice(0, MAX_EARLIER_PLACES)) {
+    // The lines may have gone since, and then the model can look for itself.
+    const last = Math.min(end_line, start_line + MAX_EARLIER_LINES);
+    await addFile(evidence, workspace, path, start_line, last).catch(() => {});
+  }
+  const text = formatEvidence(evidence, EARLIER_BUDGET);
+  return { earlier: text && fill(earlierPrompt, { earlier: text }), needsNoSearch };
 }
 
 /** Adds a file's lines from `first` to `last`, and a note if they are too many. */

@@ -15,6 +15,9 @@ export class Seen {
   readonly #recorded = new WeakSet<object>();
   #unsaved = new Map<string, [number, Form][]>();
 
+  /** The results that go out with the next request. An edit may follow its read in one reply. */
+  pending?: Seen;
+
   /** The files that were shown, the most recent first. */
   get paths(): string[] {
     return [...this.#files.keys()].reverse();
@@ -22,25 +25,29 @@ export class Seen {
 
   /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
   record(sent: { role: string; content: string }[]): void {
+    this.pending = undefined;
     for (const message of sent.filter(({ role }) => role === "tool" || role === "material")) {
       if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
       for (const { path, line, text } of linesShownIn(message.content)) {
         const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);
-        const form = isCut ? text.trim().replace(/^…|…$/g, "") : hashOf(text);
-        if (!this.#add(path, line, form)) continue;
-        if (!this.#unsaved.get(path)?.push([line, form])) this.#unsaved.set(path, [[line, form]]);
+        this.#addUnsaved(path, line, isCut ? text.trim().replace(/^…|…$/g, "") : hashOf(text));
       }
     }
   }
 
+  /** Adds a line that the model knows in another way, as when it wrote the line itself. */
+  add(path: string, line: number, text: string): void {
+    this.#addUnsaved(path, line, hashOf(text));
+  }
+
   /** Whether the model was shown this line with the text that it has now. */
-  has(path: string, line: number, text: string): boolean {
+  has(path: string, line: number, text: string, { mustBeWhole = false } = {}): boolean {
     const forms = this.#files.get(path)?.get(line);
     if (!forms) return false;
     // A trace shows lines without their indent.
     if (forms.has(hashOf(text)) || forms.has(hashOf(text.trimStart()))) return true;
-    return text.length > MAX_LINE_LENGTH &&
+    return !mustBeWhole && text.length > MAX_LINE_LENGTH &&
       forms.values().some((form) => typeof form === "string" && text.includes(form));
   }
 
@@ -63,6 +70,11 @@ export class Seen {
         if (Number.isInteger(pair?.[0]) && pair[1] !== "") this.#add(path, pair[0], pair[1]);
       }
     }
+  }
+
+  #addUnsaved(path: string, line: number, form: Form): void {
+    if (!this.#add(path, line, form)) return;
+    if (!this.#unsaved.get(path)?.push([line, form])) this.#unsaved.set(path, [[line, form]]);
   }
 
   /** Returns whether the form is new. */

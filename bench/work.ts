@@ -3,6 +3,7 @@
  *
  *     deno run -A bench/work.ts
  */
+import { Seen } from "../agent/seen.ts";
 import { openIndex } from "../rag.ts";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { type Json, ModelServer, type Step } from "../testing/model_server.ts";
@@ -19,10 +20,12 @@ async function edits(): Promise<void> {
   const editor = new Editor(
     index.workspace,
     () => Promise.resolve({ approved: true }),
-    new Map(),
+    new Seen(),
     [],
   );
-  await editor.readFile.run({ path: "big.txt" }, { index });
+  (await index.workspace.readLines("big.txt")).forEach((text, at) =>
+    editor.seen.add("big.txt", at + 1, text)
+  );
   const times: number[] = [];
   for (let line = 10_000; line < 10_011; line++) {
     const change = { path: "big.txt", old: ` ${line}\n`, new: " one\ntwo\n" };

@@ -3,6 +3,8 @@ import type { Extra } from "../extra.ts";
 import { commands } from "./commands/mod.ts";
 import { dense } from "./dense/mod.ts";
 import { documents } from "./documents/mod.ts";
+import { files } from "./files/mod.ts";
+import { git } from "./git/mod.ts";
 import { logs } from "./logs/mod.ts";
 import { mcp } from "./mcp/mod.ts";
 import { notes } from "./notes/mod.ts";
@@ -21,6 +23,8 @@ export const EXTRAS: Extra[] = [
   verify,
   notes,
   skills,
+  git,
+  files,
   plans,
   commands,
   dense,

@@ -1,57 +1,66 @@
 /** The tools that change files, or propose to. An edit shows its diff, asks, saves the old bytes, writes. */
 import { changedPaths, type Patch } from "../agent/events.ts";
-import { attempt, Failure, messageOf, warn } from "../workspace/errors.ts";
-import { splitLines } from "../workspace/text.ts";
+import type { Seen } from "../agent/seen.ts";
+import { Failure, messageOf, warn } from "../workspace/errors.ts";
+import { MAX_LINE_LENGTH, splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
-import { byteLength, itemsThatFit, linesShownIn } from "./format.ts";
-import { readFile } from "./read.ts";
-import { excerptAt, replaceAll, replaceOnce, unifiedDiff } from "./replace.ts";
-import { type Approver, requireApproval, type Tool } from "./tool.ts";
+import { byteLength, citationOf, itemsThatFit } from "./format.ts";
+import { excerptAt, newRangesIn, replace, replaceWhole, unifiedDiff } from "./replace.ts";
+import { type Approver, requireApproval, type Tool, type ToolContext } from "./tool.ts";
 
 const MAX_FILES_PER_TURN = 20;
 const MAX_LINES_ECHOED = 40;
+const MAX_EDIT_BYTES = 200_000;
 
-/** Each file's text when the model last read or wrote it, and the lines that it has not seen. */
-export type Readings = Map<string, { text: string; unseen: Set<number> }>;
+type Replacement = { path: string; old: string; new: string; all?: boolean };
 
-/** The writing tools for one turn. */
+const REPLACEMENT: Tool["parameters"] = {
+  path: { type: "string" },
+  old: { type: "string" },
+  new: { type: "string" },
+  all: { type: "boolean", optional: true },
+};
+
+/** The changes of one editing turn. */
 export class Editor {
-  readonly #undo: UndoLog;
+  readonly undo: UndoLog;
 
   constructor(
     readonly workspace: Workspace,
     readonly approve: Approver,
-    readonly readings: Readings,
+    readonly seen: Seen,
     readonly patches: Patch[],
   ) {
-    this.#undo = new UndoLog(workspace);
+    this.undo = new UndoLog(workspace);
   }
-
-  /** Takes the place of the plain `read_file`, to learn what the model has read. */
-  readonly readFile: typeof readFile = {
-    ...readFile,
-    run: async (args, context) => {
-      const target = attempt(() => targetOf(this.workspace, args.path));
-      const text = target && attempt(() => exactText(target));
-      const output = await readFile.run(args, context);
-      const shown = typeof output === "string" ? output : output.text;
-      if (text !== undefined) this.#noteReading(target!.path, text, shown);
-      return output;
-    },
-  };
 
   readonly editFile: Tool<Replacement> = {
     name: "edit_file",
-    description:
-      "Replace the exact text old, which must occur once, with new. Empty old creates a file.",
+    description: "Replace the exact text old with new, in lines that you were shown. " +
+      "old must occur once, unless all is true. Empty old creates a file.",
     parameters: REPLACEMENT,
-    run: (args, { signal }) => {
+    run: async (args, context) => {
       checkTexts(args.old, args.new);
-      const { target, text } = this.#open(args.path);
-      const edited = replaceOnce(target.path, text, args.old, args.new);
-      const isWhollyKnown = !this.readings.get(target.path)?.unseen.size;
-      return this.#apply(target, text, edited, isWhollyKnown, signal);
+      const target = this.open(args.path);
+      const before = exactText(target);
+      const { text, places } = replace(target.path, before, args.old, args.new, args.all);
+      const unseen = this.#unseenLines(target.path, before);
+      const blind = places.find(([first, last]) =>
+        range(first, last).some((line) => unseen.has(line))
+      );
+      if (blind) {
+        const place = citationOf({ path: target.path, start_line: blind[0], end_line: blind[1] });
+        throw new Failure(`You have not seen ${place} as it is now. Call read_file on it first.`);
+      }
+      // The lines after each place move, and those that were not seen stay so.
+      const growth = args.new.split("\n").length - args.old.split("\n").length;
+      let passed = 0;
+      const moved = [...unseen].map((line) => {
+        while (passed < places.length && places[passed][1] < line) passed++;
+        return line + passed * growth;
+      });
+      return await this.#write(target, before, text, new Set(moved), context);
     },
   };
 
@@ -59,73 +68,91 @@ export class Editor {
     name: "write_file",
     description: "Create a file, or replace one that you have read in full.",
     parameters: { path: { type: "string" }, content: { type: "string" } },
-    run: ({ path, content }, { signal }) => {
+    run: async ({ path, content }, context) => {
       checkTexts(content);
-      const { target, text } = this.#open(path);
-      const [unseen] = text && this.readings.get(target.path)!.unseen || [];
+      const target = this.open(path);
+      const before = exactText(target);
+      const [unseen] = this.#unseenLines(target.path, before, { mustBeWhole: true });
       if (unseen) {
         throw new Failure(
-          `You have not seen all of ${path}. Read from line ${unseen}, or use edit_file.`,
+          `You have not seen all of ${path} as it is now. Read from line ${unseen}, or use edit_file.`,
         );
       }
-      return this.#apply(target, text, replaceAll(text, content), true, signal);
+      return await this.#write(target, before, replaceWhole(before, content), new Set(), context);
     },
   };
 
-  #noteReading(path: string, text: string, shown: string): void {
-    const lines = linesOf(text);
-    if (this.readings.get(path)?.text !== text) {
-      this.readings.set(path, { text, unseen: new Set(lines.map((_, at) => at + 1)) });
+  /** The file that a change is asked for, if it may be changed. */
+  open(path: string): Target {
+    const target = targetOf(this.workspace, path);
+    if ((target.info?.nlink ?? 1) > 1) {
+      throw new Failure(`${target.path} has other hard links, which would keep the old text.`);
     }
-    for (const { line, text } of linesShownIn(shown)) {
-      if (text.trim() === lines[line - 1]?.trim()) this.readings.get(path)!.unseen.delete(line);
-    }
-  }
-
-  #open(asked: string): { target: Target; text?: string } {
-    const target = targetOf(this.workspace, asked);
-    const [{ path }, text] = [target, exactText(target)];
-    const reading = this.readings.get(path);
-    if (text !== undefined && reading?.text !== text) {
-      const cause = reading ? "has changed since you read it" : "has not been read";
-      throw new Failure(`${path} ${cause}. Call read_file on it first.`);
-    }
-    if (target.info?.nlink! > 1) {
-      throw new Failure(`${path} has other hard links, from which an atomic write would part it.`);
-    }
-    const changed = changedPaths(this.patches);
-    if (changed.add(path).size > MAX_FILES_PER_TURN) {
+    if (changedPaths(this.patches).add(target.path).size > MAX_FILES_PER_TURN) {
       throw new Failure(`One turn may change ${MAX_FILES_PER_TURN} files. Say what is left to do.`);
     }
-    return { target, text };
+    return target;
   }
 
-  async #apply(
-    target: Target,
-    before: string | undefined,
-    after: string,
-    isWhollyKnown: boolean,
-    signal?: AbortSignal,
-  ): Promise<string> {
-    const { path } = target;
-    if (after === before) throw new Failure("That would change nothing.");
-    const patch: Patch = { path, diff: await unifiedDiff(path, before, after), applied: false };
+  /** Shows a change, asks for approval, and then makes it by calling `write`. */
+  async apply(
+    action: string,
+    change: Pick<Patch, "path" | "diff">,
+    { reason, signal }: ToolContext,
+    write: () => Promise<void>,
+  ): Promise<void> {
+    const patch: Patch = { ...change, applied: false };
     this.patches.push(patch);
-    const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
-    await requireApproval(this.approve, { kind: "edit", action, diff: patch.diff });
+    await requireApproval(this.approve, { kind: "edit", action, diff: patch.diff, reason });
     signal?.throwIfAborted();
-    await this.#undo.write(target, new TextEncoder().encode(after)).catch((error) => {
-      warn(patch.error = messageOf(error));
+    await write().catch((error) => {
+      patch.error = messageOf(error);
+      warn(patch.error);
       throw error;
     });
     patch.applied = true;
+  }
 
-    // The new lines go back to the model, so that it can cite them.
-    const [, first = 1, size = 0] = patch.diff.match(/^@@ \S+ \+(\d+),(\d+)/m)?.map(Number) ?? [];
-    const echo = excerptAt(path, linesOf(after), first - 1, Math.min(size, MAX_LINES_ECHOED));
-    this.#noteReading(path, after, echo);
-    if (isWhollyKnown) this.readings.get(path)!.unseen.clear();
-    return `Wrote ${path}.\n${echo}`;
+  /** To replace a whole file, the model must have had every line whole before it wrote the call. */
+  #unseenLines(path: string, text = "", { mustBeWhole = false } = {}): Set<number> {
+    const lines = linesOf(text);
+    const records = mustBeWhole ? [this.seen] : [this.seen, this.seen.pending];
+    const isSeen = (line: number): boolean =>
+      records.some((seen) => seen?.has(path, line, lines[line - 1], { mustBeWhole }));
+    return new Set(range(1, lines.length).filter((line) => !isSeen(line)));
+  }
+
+  async #write(
+    target: Target,
+    before: string | undefined,
+    after: string,
+    unseen: Set<number>,
+    context: ToolContext,
+  ): Promise<string> {
+    const { path } = target;
+    if (after === before) throw new Failure("That would change nothing.");
+    const hasSeenWhole = this.#unseenLines(path, before, { mustBeWhole: true }).size === 0;
+    const diff = await unifiedDiff(path, before, after);
+    await this.apply(
+      `${before === undefined ? "Create" : "Edit"} ${path}`,
+      { path, diff },
+      context,
+      () => {
+        return this.undo.write(target, new TextEncoder().encode(after));
+      },
+    );
+
+    // The model knows what it wrote and what it saw, wherever those lines are now.
+    const lines = linesOf(after);
+    lines.forEach((text, at) => {
+      const mayBeCut = text.length > MAX_LINE_LENGTH && !hasSeenWhole;
+      if (!unseen.has(at + 1) && !mayBeCut) this.seen.add(path, at + 1, text);
+    });
+    // The new lines go back with their numbers, so that it can cite them.
+    const [[first, last] = [1, 0]] = newRangesIn(diff);
+    return `Wrote ${path}.\n${
+      excerptAt(path, lines, first - 1, Math.min(last - first + 1, MAX_LINES_ECHOED))
+    }`;
   }
 }
 
@@ -133,15 +160,9 @@ function linesOf(text: string): string[] {
   return splitLines(text.replace(/^\ufeff/, ""));
 }
 
-const MAX_EDIT_BYTES = 200_000;
-
-export type Replacement = { path: string; old: string; new: string };
-
-export const REPLACEMENT: Tool["parameters"] = {
-  path: { type: "string" },
-  old: { type: "string" },
-  new: { type: "string" },
-};
+function range(first: number, last: number): number[] {
+  return Array.from({ length: last - first + 1 }, (_, at) => first + at);
+}
 
 /** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
 export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
@@ -154,10 +175,12 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
     async run(args, { index }): Promise<string> {
       checkTexts(args.old, args.new);
       const target = targetOf(index.workspace, args.path);
-      const [{ path }, before] = [target, exactText(target)];
+      const { path } = target;
+      const before = exactText(target);
       const draft = drafts.get(path);
       const isCurrent = draft && draft.before === before;
-      const after = replaceOnce(path, isCurrent ? draft.after : before, args.old, args.new);
+      const after =
+        replace(path, isCurrent ? draft.after : before, args.old, args.new, args.all).text;
       if (after === before) {
         if (!draft) throw new Failure("That would change nothing.");
         drafts.delete(path);

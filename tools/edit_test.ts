@@ -3,16 +3,23 @@ import { openIndex } from "../rag.ts";
 import { numberedLines, Random, Repo } from "../testing/fixtures.ts";
 import { undoLastTurn } from "../workspace/writes.ts";
 import { Editor } from "./edit.ts";
+import { Seen } from "../agent/seen.ts";
+import { readFile } from "./read.ts";
+import { grep } from "./search.ts";
 import { runTool } from "./tool.ts";
 
 /** The tools of one editing turn. `whileAsking` runs while the approval prompt would be open. */
 function turn(repo, { whileAsking = () => {}, ...settings } = {}) {
   const index = openIndex(repo.root, settings);
   const approve = () => Promise.resolve(whileAsking() ?? { approved: true });
-  const { readFile, editFile, writeFile } = new Editor(index.workspace, approve, new Map(), []);
-  const tools = [readFile, editFile, writeFile];
-  const run = async (name, args) =>
-    (await runTool(tools, { name, arguments: JSON.stringify(args) }, { index })).text;
+  const seen = new Seen();
+  const { editFile, writeFile } = new Editor(index.workspace, approve, seen, []);
+  const run = async (name, args) => {
+    const call = { name, arguments: JSON.stringify(args) };
+    const { text } = await runTool([readFile, grep, editFile, writeFile], call, { index });
+    seen.record([{ role: "tool", content: text }]);
+    return text;
+  };
   const read = (path) => run("read_file", { path });
   const edit = async (
     path,
@@ -50,10 +57,10 @@ Deno.test("a file that is unread, partly read or changed is not overwritten", as
   using repo = new Repo({ a: "one\n", long: numberedLines(300) });
   const { run, read } = turn(repo);
   const write = (path) => run("write_file", { path, content: "mine" });
-  assertMatch(await write("a"), /has not been read/);
+  assertMatch(await write("a"), /Read from line 1/);
   await read("a");
   repo.write({ a: "one\ntwo\n" });
-  assertMatch(await write("a"), /has changed since/);
+  assertMatch(await write("a"), /Read from line 2/);
   await read("long");
   assertMatch(await write("long"), /Read from line 201/);
   await run("read_file", { path: "long", start_line: 201 });
@@ -151,4 +158,32 @@ Deno.test("property: edits and then undo leave the tree as it was", async () => 
   }
   while (await undo(repo)) assertEquals(snapshot(), history.pop());
   assertEquals(history, []);
+});
+
+Deno.test("an edit needs the lines that it changes to have been shown, by any route", async () => {
+  using repo = new Repo({ "a.txt": numberedLines(400) });
+  const { run } = turn(repo);
+  const edit = () => run("edit_file", { path: "a.txt", old: "line 328", new: "changed" });
+  await run("read_file", { path: "a.txt", end_line: 1 });
+  assertMatch(await edit(), /^Error: You have not seen a.txt:328/);
+  await run("grep", { pattern: "328" });
+  assertMatch(await edit(), /^Wrote a.txt/);
+});
+
+Deno.test("lines that an edit moves stay seen or unseen, as they were", async () => {
+  using repo = new Repo({ "a.txt": numberedLines(99) });
+  const { run } = turn(repo);
+  const edit = (old, by) => run("edit_file", { path: "a.txt", old, new: by });
+  await run("grep", { pattern: "line (10|50)$" });
+  await edit("line 10", "one\ntwo\nthree");
+  assertMatch(await edit("line 48", "x"), /^Error: You have not seen a.txt:50/);
+  assertMatch(await edit("line 50", "x"), /^Wrote/);
+});
+
+Deno.test("all replaces every match, and keeps each line's ending", async () => {
+  using repo = new Repo({ "a.txt": "old a\r\nb\nold old\n" });
+  const { run, read } = turn(repo);
+  await read("a.txt");
+  await run("edit_file", { path: "a.txt", old: "old", new: "new", all: true });
+  assertEquals(repo.read("a.txt"), "new a\r\nb\nnew new\n");
 });

@@ -80,6 +80,7 @@ export function itemsThatFit(
 export interface Room {
   bytes?: number;
   lines?: number;
+  items?: number;
 }
 
 /**
@@ -89,11 +90,11 @@ export interface Room {
 export function truncated(
   items: string[],
   describeRest: (left: number, kept: number) => string,
-  { bytes = MAX_RESULT_BYTES, lines }: Room = {},
+  { bytes = MAX_RESULT_BYTES, lines, items: most }: Room = {},
 ): string[] {
-  if (itemsThatFit(items, bytes, lines).length === items.length) return items;
+  if (itemsThatFit(items.slice(0, most), bytes, lines).length === items.length) return items;
   const kept = itemsThatFit(
-    items,
+    items.slice(0, most),
     bytes - describeRest(items.length, items.length).length - 3,
     lines,
   );

@@ -7,31 +7,57 @@ import { clip, MAX_LINE_LENGTH, nearest, splitLines } from "../workspace/text.ts
 import { formatExcerpt } from "./format.ts";
 
 const MARK = "\ufeff";
+const MAX_PLACES = 500;
 const MAX_PLACES_SHOWN = 5;
 const MAX_LINES_SHOWN = 12;
 /** A closing brace matches anywhere. */
 const MIN_TELLING_LENGTH = 3;
 
-/** `text` with its one `old` replaced. An empty `old` stands for a file that is not there yet. */
-export function replaceOnce(
+/**
+ * `text` with `old` replaced, and the first and last line of each place where it stood. Unless `all`
+ * is set, there must be one place. An empty `old` stands for a file that is not there yet.
+ */
+export function replace(
   path: string,
   text: string | undefined,
   old: string,
   by: string,
-): string {
-  if (!text && !old) return by;
+  all = false,
+): { text: string; places: [number, number][] } {
+  if (!text && !old) return { text: by, places: [] };
   if (text === undefined) {
     throw new Failure(`${path} does not exist. To create it, leave old empty.`);
   }
   if (!old) throw new Failure(`${path} exists, so old must be text that is in it.`);
-  const [flat, wanted] = [withLf(text), withLf(old)];
+  const flat = withLf(text);
+  const wanted = withLf(old);
   const start = flat.indexOf(wanted);
   if (start < 0) throw noMatch(path, flat, wanted);
-  if (flat.includes(wanted, start + 1)) throw manyMatches(path, flat, wanted);
-  return splice(text, start, wanted, by);
+  if (!all && flat.includes(wanted, start + 1)) throw manyMatches(path, flat, wanted);
+
+  const pieces = flat.split(wanted);
+  if (pieces.length > MAX_PLACES + 1) {
+    throw new Failure(
+      `old matches ${pieces.length - 1} places in ${path}, over the limit of ${MAX_PLACES}.`,
+    );
+  }
+  const breaksIn = (piece: string): number => piece.split("\n").length - 1;
+  const places: [number, number][] = [];
+  const starts: number[] = [];
+  let line = 1;
+  let offset = 0;
+  for (const piece of pieces.slice(0, -1)) {
+    line += breaksIn(piece);
+    places.push([line, line + breaksIn(wanted.slice(0, -1))]);
+    starts.push(offset + piece.length);
+    line += breaksIn(wanted);
+    offset += piece.length + wanted.length;
+  }
+  // From the last place to the first, so that each leaves the offsets before it as they were.
+  return { text: starts.reduceRight((edited, at) => splice(edited, at, wanted, by), text), places };
 }
 
-export function replaceAll(text: string | undefined, by: string): string {
+export function replaceWhole(text: string | undefined, by: string): string {
   if (!text) return by;
   const start = Number(text.startsWith(MARK) && !by.startsWith(MARK));
   return splice(text, start, withLf(text).slice(start), by);
@@ -106,7 +132,7 @@ function manyMatches(path: string, text: string, wanted: string): Failure {
   const total = starts.length < 1000 ? starts.length : "1000 or more";
   const listed = places.join(", ");
   return new Failure([
-    `old matches ${total} places in ${path}, at lines ${listed}. Add the lines around one.`,
+    `old matches ${total} places in ${path}, at lines ${listed}. Add the lines around one, or set all.`,
     ...places.map((line) => excerptAt(path, lines, Math.max(0, line - 2), 3)),
   ].join("\n"));
 }
@@ -124,19 +150,27 @@ const CONTEXT = 3;
 const MAX_WORK = 10_000_000;
 const SIGNS: Record<number, string> = { 0: " ", 1: "-", [-1]: "+" };
 
-/** `before` is undefined for a new file. */
+/** `before` is undefined for a new file, and `after` for a deleted one. */
 export async function unifiedDiff(
   path: string,
   before: string | undefined,
-  after: string,
+  after: string | undefined,
 ): Promise<string> {
-  const [a, b] = [quotedPath(`a/${path}`), quotedPath(`b/${path}`)];
-  // Only git's own header can say that a file is new and empty. A blank line ends it.
-  if (before === undefined && !after) return `diff --git ${a} ${b}\nnew file mode 100644\n\n`;
-  const ending = path.includes(" ") ? "\t\n" : "\n";
-  const header = `--- ${before === undefined ? "/dev/null\n" : a + ending}+++ ${b}${ending}`;
-  return header +
-    hunksOf(await rowsOf(linesWithEndings(before ?? ""), linesWithEndings(after))).join("");
+  const a = quotedPath(`a/${path}`);
+  const b = quotedPath(`b/${path}`);
+  // Only git's own header can say that an empty file comes or goes. A blank line ends it.
+  const kind = before === undefined ? "new" : "deleted";
+  if (!before && !after) return `diff --git ${a} ${b}\n${kind} file mode 100644\n\n`;
+  const side = (name: string, text?: string): string =>
+    text === undefined ? "/dev/null" : name + (path.includes(" ") ? "\t" : "");
+  const rows = await rowsOf(linesWithEndings(before ?? ""), linesWithEndings(after ?? ""));
+  return `--- ${side(a, before)}\n+++ ${side(b, after)}\n${hunksOf(rows).join("")}`;
+}
+
+/** The first and last line of each hunk of a diff, in the file as it is afterwards. */
+export function newRangesIn(diff: string): [number, number][] {
+  return [...diff.matchAll(/^@@ \S+ \+(\d+),([1-9]\d*)/gm)]
+    .map(([, first, size]) => [Number(first), Number(first) + Number(size) - 1]);
 }
 
 function linesWithEndings(text: string): string[] {
@@ -195,6 +229,6 @@ function hunksOf(rows: string[]): string[] {
   });
 }
 
-function quotedPath(name: string): string {
+export function quotedPath(name: string): string {
   return /["\\]/.test(name) ? JSON.stringify(name) : name;
 }

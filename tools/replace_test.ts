@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertThrows } from "@std/assert";
 import { Random, Repo } from "../testing/fixtures.ts";
-import { replaceAll, replaceOnce, unifiedDiff } from "./replace.ts";
+import { replace as replaceIn, replaceWhole, unifiedDiff } from "./replace.ts";
 
-const replace = (text, old, by) => replaceOnce("a.txt", text, old, by);
+const replace = (text, old, by) => replaceIn("a.txt", text, old, by).text;
 const randomLine = (random) =>
   random.many(0, 3, () => random.pick([..."ab \t-+\\é😀", "$&"])).join("");
 const randomText = (random, most = 30) =>
@@ -15,7 +15,7 @@ Deno.test("endings and a byte-order mark are kept, and new text is literal", () 
   assertEquals(replace("a\r\nb\nc\r\n", "a\nb\nc", "a\nb\nC\nD"), "a\r\nb\nC\r\nD\r\n");
   assertEquals(replace("a\r\nb\nc\nd\r\n", "a\nb\nc\nd", "A\nb\nc\nD"), "A\r\nb\nc\nD\r\n");
   assertEquals(replace("\ufeffa", "a", "$& $1 \\n"), "\ufeff$& $1 \\n");
-  assertEquals(replaceAll("\ufeffa\r\nb\r\n", "x\ny\n"), "\ufeffx\r\ny\r\n");
+  assertEquals(replaceWhole("\ufeffa\r\nb\r\n", "x\ny\n"), "\ufeffx\r\ny\r\n");
 });
 
 Deno.test("no match, or several, is refused with the real lines", () => {

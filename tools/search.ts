@@ -1,4 +1,6 @@
 /** The tools that find things: `search_code`, `list_files` and `grep`. */
+import { languageOf } from "../rag/languages.ts";
+import { kindWeigher } from "../rag/rank.ts";
 import { omissionOf } from "../rag/update.ts";
 import {
   attempt,
@@ -11,7 +13,14 @@ import {
 } from "../workspace/errors.ts";
 import { globMatcher } from "../workspace/ignore.ts";
 import { withSlash } from "../workspace/system.ts";
-import { clip, count, type Excerpt, MAX_LINE_LENGTH, splitLines } from "../workspace/text.ts";
+import {
+  clip,
+  clipLine,
+  count,
+  type Excerpt,
+  MAX_LINE_LENGTH,
+  splitLines,
+} from "../workspace/text.ts";
 import type { FileEntry } from "../workspace/walk.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { formatExcerpt, formatLine, itemsThatFit, truncated } from "./format.ts";
@@ -89,6 +98,7 @@ export function filesUnder(
 }
 
 const MAX_MATCHES = 100;
+const MAX_CONTEXT_LINES = 20;
 const BATCH_CHARACTERS = 2_000_000;
 /** A line that takes a whole slice ends the search of its file. */
 const SLICE_MS = 150;
@@ -96,22 +106,56 @@ const SLICE_MS = 150;
 const MAX_SLOW_FILES = 20;
 const MAX_SLICES = 60;
 
-export const grep: Tool<{ pattern: string; glob?: string }> = {
+export const grep: Tool<{ pattern: string; glob?: string; context?: number; offset?: number }> = {
   name: "grep",
-  description: "Find the lines that match a regular expression, in files that match glob.",
-  parameters: { pattern: { type: "string" }, glob: { type: "string", optional: true } },
-  async run({ pattern, glob }, { index, signal }): Promise<string> {
-    const options = { limit: MAX_MATCHES + 1, glob, signal };
-    const matches = await findLines(index.workspace, compile(pattern), options);
-    if (matches.length === 0) return "No lines match. To ignore case, start with (?i).";
-    const rows = matches.map(({ path, start_line, snippet }) => {
-      return formatLine({ path, line: start_line, text: snippet });
-    });
-    const describeRest = (): string =>
-      `There are more matches of ${clip(pattern, 60)}. Narrow the pattern, or give a glob.`;
-    return truncated(rows, describeRest, { lines: MAX_MATCHES }).join("\n");
+  description:
+    "Find the lines that match a regular expression, in files that match glob, source first. " +
+    "context adds lines around each. offset skips matches.",
+  parameters: {
+    pattern: { type: "string" },
+    glob: { type: "string", optional: true },
+    context: { type: "integer", optional: true },
+    offset: { type: "integer", optional: true },
+  },
+  async run(
+    { pattern, glob, context = 0, offset = 0 },
+    { index: { workspace }, signal },
+  ): Promise<string> {
+    const options = { limit: offset + MAX_MATCHES + 1, glob, signal, isSourceFirst: true };
+    const all = await findLines(workspace, compile(pattern), options);
+    if (all.length === 0) return "No lines match. To ignore case, start with (?i).";
+    if (all.length <= offset) return `There are only ${count(all.length, "matching line")}.`;
+    const matches = all.slice(offset);
+    const rows = context > 0
+      ? withContext(matches, Math.min(context, MAX_CONTEXT_LINES), workspace)
+      : matches.map(({ path, start_line, snippet }) =>
+        formatLine({ path, line: start_line, text: snippet })
+      );
+    const describeRest = (_: number, kept: number): string =>
+      `More lines match ${clip(pattern, 60)}. For the next ones, use offset=${
+        offset + Math.max(1, kept)
+      }.`;
+    return truncated(rows, describeRest, { items: MAX_MATCHES }).filter(Boolean).join("\n");
   },
 };
+
+/** One item for each match, with the lines around it that no earlier item has. */
+function withContext(matches: Excerpt[], context: number, workspace: Workspace): string[] {
+  let file = { path: "", lines: [] as string[], shownTo: 0 };
+  return matches.map(({ path, start_line: line, snippet }) => {
+    if (path !== file.path) {
+      file = { path, lines: splitLines(workspace.readText(path)), shownTo: 0 };
+    }
+    const start_line = Math.max(file.shownTo + 1, line - context);
+    const end_line = file.shownTo = Math.min(file.lines.length, line + context);
+    const lines = file.lines.slice(start_line - 1, end_line).map((text, at) =>
+      start_line + at === line ? snippet : clipLine(text)
+    );
+    return lines.length > 0
+      ? formatExcerpt({ path, start_line, end_line, snippet: lines.join("\n") })
+      : "";
+  });
+}
 
 /** A JavaScript expression, and also the leading `(?i)` that models know from other languages. */
 export function compile(pattern: string): RegExp {
@@ -128,11 +172,17 @@ export function compile(pattern: string): RegExp {
 export async function findLines(
   workspace: Workspace,
   expression: RegExp,
-  { limit, glob, signal }: { limit: number; glob?: string; signal?: AbortSignal },
+  { limit, glob, signal, isSourceFirst }: {
+    limit: number;
+    glob?: string;
+    signal?: AbortSignal;
+    isSourceFirst?: boolean;
+  },
 ): Promise<Excerpt[]> {
   const scan = await Scan.of(expression, limit);
   const unsearched: string[] = [];
-  for (const file of filesMatching(workspace, glob)) {
+  const files = filesMatching(workspace, glob);
+  for (const file of isSourceFirst ? sourceFirst(files) : files) {
     if (scan.matches.length >= limit) break;
     try {
       const text = workspace.readListed(file);
@@ -151,6 +201,16 @@ export async function findLines(
   unsearched.push(...scan.slowFiles.map((path) => `${path} (the pattern is too slow on it)`));
   if (unsearched.length > 0) warn(`Not searched: ${someOf(unsearched)}.`);
   return scan.matches;
+}
+
+/** The product's code, then other code such as tests, and then docs and the rest. */
+function sourceFirst<File extends { path: string }>(files: File[]): File[] {
+  const weightOf = kindWeigher("");
+  const groups = Map.groupBy(
+    files,
+    ({ path }) => !languageOf(path) ? 2 : weightOf(path) < 1 ? 1 : 0,
+  );
+  return ([0, 1, 2] as const).flatMap((group) => groups.get(group) ?? []);
 }
 
 /** An ignored file is searched if it is named. */

@@ -5,12 +5,14 @@ import { clip } from "../workspace/text.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "./format.ts";
 
 export interface Parameter {
-  type: "string" | "integer";
+  type: "string" | "integer" | "boolean";
   optional?: boolean;
 }
 
 export interface ToolContext {
   index: CodeIndex;
+  /** What the model said before its call. */
+  reason?: string;
   signal?: AbortSignal;
 }
 
@@ -48,10 +50,14 @@ export function schemaOf({ parameters }: Tool): object {
 
 export interface ApprovalRequest {
   /** "All" covers one kind. `--yes` covers neither a `guess` at the check, nor more `steps`. */
-  kind: "edit" | "command" | "note" | "guess" | "steps";
+  kind: "edit" | "command" | "note" | "guess" | "steps" | "plan";
   /** What would be done, such as "Edit main.ts". */
   action: string;
   diff?: string;
+  /** The steps of a plan. */
+  details?: string;
+  /** Why the model wants it, in its own words. */
+  reason?: string;
 }
 
 export interface Verdict {
@@ -129,6 +135,9 @@ function checkArguments(tool: Tool, json: string): object {
       // Small models quote their numbers.
       if (!/^\d+$/.test(String(value))) throw refusal(`"${key}" must be a whole number.`);
       args[key] = Number(value);
+    } else if (type === "boolean") {
+      if (!/^(true|false)$/i.test(String(value))) throw refusal(`"${key}" must be true or false.`);
+      args[key] = /^t/i.test(String(value));
     } else {
       if (typeof value === "object") throw refusal(`"${key}" must be a string.`);
       args[key] = String(value);

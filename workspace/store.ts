@@ -146,7 +146,7 @@ export function readRecords(
 /** For keys, and for copies of files that may be private. */
 export const OWNER_ONLY = 0o600;
 
-interface Attributes {
+export interface Attributes {
   mode?: number | null;
   uid?: number | null;
   gid?: number | null;

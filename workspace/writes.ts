@@ -3,10 +3,10 @@
  * the old bytes as `N.before` and a record as `N.json`. Both are on disk before the file is touched.
  */
 import { equals } from "@std/bytes/equals";
-import { attempt, Failure, messageOf } from "./errors.ts";
-import { removeDrafts, writeAtomically } from "./store.ts";
+import { attempt, Failure, messageOf, someOf, warn } from "./errors.ts";
+import { type Attributes, removeDrafts, writeAtomically } from "./store.ts";
 import { dirname } from "./system.ts";
-import { formatBytes, sha256 } from "./text.ts";
+import { formatBytes, sha256, splitLines } from "./text.ts";
 import { MAX_READ_BYTES, textOf, type Workspace } from "./workspace.ts";
 
 /** A file as it is now, or a place for a new one. */
@@ -39,7 +39,7 @@ export function exactText({ path, bytes }: Target): string | undefined {
 }
 
 /** The file as it is now, provided that it still holds what `target` does. */
-export function unchanged(workspace: Workspace, target: Target): Target {
+function unchanged(workspace: Workspace, target: Target): Target {
   const now = targetOf(workspace, target.path);
   const isSame = now.bytes && target.bytes
     ? equals(now.bytes, target.bytes)
@@ -48,24 +48,35 @@ export function unchanged(workspace: Workspace, target: Target): Target {
   throw new Failure("it changed after it was read. Read it again.");
 }
 
-/** Replaces the file in one step, with its owner and permissions, unless it has changed. */
-export function writeTarget(workspace: Workspace, target: Target, bytes: Uint8Array): void {
+/** Replaces the file in one step, or with no `bytes` deletes it, unless it has changed. */
+function writeTarget(
+  workspace: Workspace,
+  target: Target,
+  bytes?: Uint8Array,
+  like?: Attributes,
+): void {
   const { path, info } = unchanged(workspace, target);
   const absolute = `${workspace.root}/${path}`;
+  if (!bytes) return Deno.removeSync(absolute);
   Deno.mkdirSync(dirname(absolute), { recursive: true });
-  writeAtomically(absolute, bytes, info, () => unchanged(workspace, target));
+  writeAtomically(absolute, bytes, info ?? like, () => unchanged(workspace, target));
 }
 
-const VERSION = 1;
+/** Version 2 added deletions. A record of version 1 reads as it is. */
+const VERSION = 2;
+/** Lists the commands that a turn ran. */
+const COMMANDS = "commands";
 /** Marks a turn in which all that is left was changed by the user. */
 const PASSED_OVER = "passed-over";
 
 interface Write {
   version: number;
   path: string;
-  /** SHA-256 of the file before and after. A file that was created has none before. */
+  /** SHA-256 of the file before and after. A new file has none before, and a deleted one none after. */
   before: string | null;
-  after: string;
+  after: string | null;
+  /** The permissions that a deleted file gets back. */
+  mode?: number | null;
   /** How many of its folders were created with it. */
   new_folders: number;
 }
@@ -84,31 +95,46 @@ export class UndoLog {
 
   constructor(readonly workspace: Workspace) {}
 
-  /** Saves what `target` holds, and then replaces it, unless it has changed in the meantime. */
-  async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
+  /** Saves what `target` holds, and then replaces or deletes it. A new file gets the attributes `like`. */
+  async write(target: Target, bytes?: Uint8Array<ArrayBuffer>, like?: Attributes): Promise<void> {
     const { workspace, workspace: { root, store } } = this;
     const { path } = target;
-    if (bytes.length > MAX_READ_BYTES) {
+    if (bytes && bytes.length > MAX_READ_BYTES) {
       throw new Failure(`${path} would be over ${formatBytes(MAX_READ_BYTES)}, too large to undo.`);
     }
     const before = await hashOf(target);
-    const after = await sha256(bytes);
+    const after = await hashOf({ bytes });
     let name: string | undefined;
     try {
       using _lock = await store.lock();
       const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
-      // Numbered, not dated, because clocks get set back.
-      const turn = numberOf(turnsOf(workspace)[0] ?? "0") + 1n;
-      this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
-      name = `${this.#folder}/${++this.#writes}`;
+      name = `${this.#turnFolder()}/${++this.#writes}`;
       if (target.bytes) store.write(`${name}.before`, target.bytes);
-      const record: Write = { version: VERSION, path, before, after, new_folders };
+      const record: Write = {
+        version: VERSION,
+        path,
+        before,
+        after,
+        new_folders,
+        mode: target.info?.mode,
+      };
       store.write(`${name}.json`, JSON.stringify(record));
-      writeTarget(workspace, target, bytes);
+      writeTarget(workspace, target, bytes, like);
     } catch (error) {
       if (name) forget(workspace, name);
       throw new Failure(`${path} was not written: ${messageOf(error)}`, { cause: error });
     }
+  }
+
+  /** Notes a command, so that undoing this turn can say what it does not take back. */
+  noteCommand(command: string): void {
+    this.workspace.store.append(`${this.#turnFolder()}/${COMMANDS}`, command);
+  }
+
+  /** Turns are numbered, and not dated, because clocks get set back. */
+  #turnFolder(): string {
+    const turn = numberOf(turnsOf(this.workspace)[0] ?? "0") + 1n;
+    return this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
   }
 }
 
@@ -123,12 +149,19 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
     for (const file of newestFirst(names.filter((name) => /^\d+\.json$/.test(name)))) {
       await undoWrite(workspace, `${folder}/${numberOf(file)}`, undone);
     }
+    const commands = splitLines(store.readText(`${folder}/${COMMANDS}`) ?? "");
+    if (commands.length > 0 && !names.includes(PASSED_OVER)) {
+      warn(`Whatever these commands changed is not undone: ${someOf(commands)}.`);
+    }
     if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
     else store.remove(folder);
     const hasReport = undone.restored.length + undone.deleted.length > 0 ||
       (!names.includes(PASSED_OVER) && names.some((name) => name.endsWith(".json")));
-    const restored = [...new Set(undone.restored)].filter((path) => !undone.deleted.includes(path));
-    if (hasReport) return { ...undone, restored };
+    const restored = [...new Set(undone.restored)].filter((path) =>
+      exists(`${workspace.root}/${path}`)
+    );
+    const deleted = undone.deleted.filter((path) => !restored.includes(path));
+    if (hasReport) return { ...undone, restored, deleted };
   }
 }
 
@@ -137,19 +170,20 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
   const text = store.readText(`${name}.json`) ?? "";
   const write: Partial<Write> = Object(attempt(() => JSON.parse(text)));
   try {
-    if (write.version !== VERSION || typeof write.path !== "string") {
+    if (![1, VERSION].includes(write.version ?? 0) || typeof write.path !== "string") {
       throw new Failure("its record is damaged, or of a newer ibid.");
     }
     const target = targetOf(workspace, write.path);
-    const [now, old] = [await hashOf(target), store.read(`${name}.before`)];
+    const now = await hashOf(target);
+    const old = store.read(`${name}.before`);
     if (now !== write.after && now !== write.before) {
       const copy = old ? ` The old text is in .ibid/${name}.before.` : "";
       throw new Failure(`it was changed after the edit.${copy}`);
     }
     if (await hashOf({ bytes: old }) !== write.before) throw new Failure("its copy is damaged.");
     if (now === write.after) {
-      if (old) writeTarget(workspace, target, old);
-      else Deno.removeSync(`${root}/${unchanged(workspace, target).path}`);
+      // A record may have come with the repository, so it grants no more than plain permissions.
+      writeTarget(workspace, target, old, { mode: write.mode && write.mode & 0o777 });
       undone[old ? "restored" : "deleted"].push(target.path);
     }
     removeDrafts(dirname(`${root}/${target.path}`));
@@ -158,7 +192,7 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
     }
     forget(workspace, name);
   } catch (error) {
-    // A full disk will pass, so it must not send the next undo on to an earlier turn.
+    // A full disk is temporary: keep this turn, so that the next `undo` tries it again.
     if (!(error instanceof Failure)) {
       throw new Failure(
         `Cannot put back ${write.path}: ${messageOf(error)}. Fix that, and undo again.`,

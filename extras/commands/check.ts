@@ -20,7 +20,8 @@ export async function* runAndCheck(
   run: Strategy,
   question: string,
   options: AgentOptions,
-  turn: Turn & { approve: Approver },
+  turn: Turn,
+  approve: Approver,
 ): Events<Answer> {
   const { check } = turn.index.workspace.settings;
   // A check that cannot run is refused before any edit.
@@ -32,23 +33,23 @@ export async function* runAndCheck(
   }
   const answer = yield* run(question, options);
   const isDue = changedPaths(turn.patches).size > 0 || (turn.mustEdit && check);
-  if (isDue) yield* checkAndRepair(turn.runAgent, options, turn.approve);
+  if (isDue) yield* checkAndRepair(turn, options, approve);
   return answer;
 }
 
 /** `options` are those of the turn so far, so that a repair goes on from its transcript. */
 async function* checkAndRepair(
-  runAgent: Strategy,
+  turn: Turn,
   options: AgentOptions,
   approve: Approver,
 ): Events<void> {
-  const { index, index: { workspace }, signal } = options;
+  const { workspace } = turn.index;
   const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
   if (!command) return;
   for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
     yield { type: "tool_start", name: "check", arguments: { command } };
     // The edits are on disk by now, so whatever fails, the user must still get the turn's result.
-    const result = await execute(command, index, signal).catch((error) => {
+    const result = await execute(command, turn).catch((error) => {
       if (!(error instanceof Failure)) throw error;
       repairsLeft = 0;
       return { passed: false, outcome: "it could not be started", output: error.message };
@@ -57,7 +58,7 @@ async function* checkAndRepair(
     if (result.passed || repairsLeft <= 0) return;
     try {
       const request = fill(failedPrompt, { command, outcome: result.outcome });
-      yield* runAgent(request, { ...options, material: result.output });
+      yield* turn.runAgent(request, { ...options, material: result.output });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       warn(`The repair failed. ${error.message}`);

@@ -4,18 +4,14 @@ import type { Extra } from "../../extra.ts";
 import type { Tool } from "../../tools/tool.ts";
 
 export const commands: Extra = {
-  async tools({ approve, index }): Promise<Tool[]> {
-    if (!approve || index.workspace.settings.commands.length === 0) return [];
-    return (await import("./run.ts")).commandTools(index.workspace.settings.commands, approve);
+  async tools(turn): Promise<Tool[]> {
+    return turn.approve ? (await import("./run.ts")).commandTools(turn, turn.approve) : [];
   },
   around: (run, turn) => {
     const { approve } = turn;
     if (!approve) return run;
     return async function* (question, options): Events<Answer> {
-      return yield* (await import("./check.ts")).runAndCheck(run, question, options, {
-        ...turn,
-        approve,
-      });
+      return yield* (await import("./check.ts")).runAndCheck(run, question, options, turn, approve);
     };
   },
 };

@@ -1,16 +1,16 @@
 /** `run_command`, and how any command line is run: as an argument list, never by a shell. */
 import { stripAnsiCode } from "@std/fmt/colors";
+import type { Turn } from "../../agent/conversation.ts";
 import type { Check } from "../../agent/events.ts";
-import type { CodeIndex } from "../../rag/index.ts";
+import { itemsThatFit } from "../../tools/format.ts";
 import { type Approver, requireApproval, type Tool } from "../../tools/tool.ts";
 import { Failure, UsageError, warn } from "../../workspace/errors.ts";
-import { clip, HeadAndTail } from "../../workspace/text.ts";
+import { clip, count, HeadAndTail } from "../../workspace/text.ts";
 import { canEndGroups, mayRun, runProgram } from "../programs.ts";
 
-/** Kept from each end of the output. Errors tend to come first, and totals last. */
-const KEPT_CHARACTERS = 2000;
-
-const KEPT_LINES = 80;
+/** What is kept of each end of an output, and how much of that is shown at first. */
+const KEPT_CHARACTERS = 1_000_000;
+const SHOWN = { bytes: 3000, lines: 80 };
 
 const SURVIVORS = Deno.build.os === "windows"
   ? "; the programs that it started may still run"
@@ -19,29 +19,52 @@ const SURVIVORS = Deno.build.os === "windows"
 const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
 const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
 
-/** `run_command`, if Deno's permissions allow any of the listed commands. */
-export function commandTools(listed: string[], approve: Approver): Tool[] {
-  const allowed = listed.filter((command) => mayRun(wordsOf(command)[0]));
-  return allowed.length > 0 ? [runCommand(allowed, approve)] : [];
-}
+/** The lines of the last command or check of each turn, for `read_output`. */
+const lastOutputs = new WeakMap<Turn, string[]>();
 
-function runCommand(allowed: string[], approve: Approver): Tool<{ command: string }> {
+/** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
+export function commandTools(turn: Turn, approve: Approver): Tool[] {
+  const { index, editor } = turn;
+  const { commands, check } = index.workspace.settings;
+  const allowed = commands.filter((command) => mayRun(wordsOf(command)[0]));
   const choices = allowed.join(", ");
-  return {
+
+  const runCommand: Tool<{ command: string }> = {
     name: "run_command",
     description: `Run a command, with no shell. It must start with one of: ${choices}.`,
     parameters: { command: { type: "string" } },
-    async run({ command }, { index, signal }): Promise<string> {
+    async run({ command }, { reason }): Promise<string> {
       const words = wordsOf(command);
       if (!allowed.some((start) => wordsOf(start).every((word, at) => word === words[at]))) {
         throw new Failure(`That command is not allowed. It must start with one of: ${choices}.`);
       }
-      const shown = words.map((word) => /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word));
-      await requireApproval(approve, { kind: "command", action: `Run ${shown.join(" ")}` });
-      const { outcome, output } = await execute(command, index, signal);
+      const shown = words.map((word) => /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word))
+        .join(" ");
+      await requireApproval(approve, { kind: "command", action: `Run ${shown}`, reason });
+      editor?.undo.noteCommand(shown);
+      const { outcome, output } = await execute(command, turn);
+      warn(`${clip(shown, 80)} ran, and ibid undo cannot take back what it may have changed.`);
       return `The command ended with ${outcome}.\n${output}`.trimEnd();
     },
   };
+
+  const readOutput: Tool<{ start_line: number }> = {
+    name: "read_output",
+    description: "Read on in the output of the last command or check.",
+    parameters: { start_line: { type: "integer" } },
+    run({ start_line }): string {
+      const lines = lastOutputs.get(turn) ?? [];
+      const rest = lines.slice(Math.max(0, start_line - 1));
+      if (rest.length === 0) {
+        throw new Failure(`The last output has ${count(lines.length, "line")}.`);
+      }
+      const page = itemsThatFit(rest);
+      const more = `[For more, use start_line=${lines.length - rest.length + page.length + 1}.]`;
+      return [...page, ...page.length < rest.length ? [more] : []].join("\n");
+    },
+  };
+  if (allowed.length > 0) return [runCommand, readOutput];
+  return check || editor ? [readOutput] : [];
 }
 
 /** Splits at spaces, outside quotes. Shell syntax is refused, since it would not do what it says. */
@@ -64,11 +87,8 @@ export function wordsOf(command: string): string[] {
   });
 }
 
-export async function execute(
-  command: string,
-  { workspace: { root, settings } }: CodeIndex,
-  signal?: AbortSignal,
-): Promise<Omit<Check, "command">> {
+export async function execute(command: string, turn: Turn): Promise<Omit<Check, "command">> {
+  const { index: { workspace: { root, settings } }, signal } = turn;
   const output = new HeadAndTail(KEPT_CHARACTERS);
   const survivors = canEndGroups() ? "" : SURVIVORS;
   const seconds = settings.command_seconds;
@@ -86,18 +106,23 @@ export async function execute(
   const outcome = code === undefined
     ? `a time-out after ${seconds} s${survivors}`
     : `exit code ${code}`;
-  if (output.isCut && code !== 0) warn(`The middle of the output of ${clip(command, 60)} was cut.`);
-  return {
-    passed: code === 0,
-    outcome,
-    output: withFewLines(stripAnsiCode(`${output}`).trimEnd()),
-  };
+  if (output.isCut) {
+    warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
+  }
+  // A long line is split, so that each page has room for some of it.
+  const lines = stripAnsiCode(`${output}`).trimEnd().split(/\r?\n/)
+    .flatMap((line: string) => line.match(/.{1,1000}/gsu) ?? [""]);
+  lastOutputs.set(turn, lines);
+  return { passed: code === 0, outcome, output: endsOf(lines) };
 }
 
-function withFewLines(output: string): string {
-  const lines = output.split("\n");
-  const cut = lines.slice(KEPT_LINES, -KEPT_LINES).join("\n").length;
-  if (cut === 0) return output;
-  const note = `[At least ${cut} characters were cut here.]`;
-  return [...lines.slice(0, KEPT_LINES), note, ...lines.slice(-KEPT_LINES)].join("\n");
+/** Errors tend to come first, and totals last. */
+function endsOf(lines: string[]): string {
+  const head = itemsThatFit(lines, SHOWN.bytes, SHOWN.lines);
+  const tail = itemsThatFit(lines.slice(head.length).reverse(), SHOWN.bytes, SHOWN.lines).reverse();
+  const cut = lines.length - head.length - tail.length;
+  const note = `[${count(cut, "line")} were cut here. read_output with start_line=${
+    head.length + 1
+  } has them.]`;
+  return [...head, ...cut > 0 ? [note] : [], ...tail].join("\n");
 }

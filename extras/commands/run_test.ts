@@ -12,9 +12,10 @@ const run = (repo, server, args, options = {}) =>
 
 /** What a model would be told after a command that the user approves. */
 async function runCommand(repo, command, settings) {
-  const tools = commandTools(settings.commands, () => Promise.resolve({ approved: true }));
+  const index = openIndex(repo.root, settings);
+  const tools = commandTools({ index }, () => Promise.resolve({ approved: true }));
   const request = { name: "run_command", arguments: JSON.stringify({ command }) };
-  return (await runTool(tools, request, { index: openIndex(repo.root, settings) })).text;
+  return (await runTool(tools, request, { index })).text;
 }
 
 Deno.test("a command runs only if it is listed, and never through a shell", async () => {
@@ -37,7 +38,7 @@ Deno.test("a command's output keeps its head and tail, and its time is limited",
   const run = (command) =>
     runCommand(repo, command, { commands: ["seq", "sh"], command_seconds: 1 });
   const long = await run("seq 100000");
-  assertMatch(long, /\n1\n2\n[^]*characters were cut[^]*\n100000$/);
+  assertMatch(long, /\n1\n2\n[^]*lines were cut[^]*\n100000$/);
   assert(long.length < 5000);
   const slow = await run("sh -c 'sleep 300 & echo $!; wait'");
   assertMatch(slow, /time-out after 1 s/);

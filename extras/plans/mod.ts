@@ -14,7 +14,9 @@ export const plans: Extra = {
     if (!plan && !workers) return run;
     return async function* (question, given): Events<Answer> {
       const options = { ...given, run };
-      if (plan) return yield* (await import("./plan.ts")).runPlan(question, options);
+      if (plan) {
+        return yield* (await import("./plan.ts")).runPlan(question, options, turn.editor?.approve);
+      }
       const { runWorkers } = await import("./workers.ts");
       return yield* runWorkers(question, options, Number(workers), turn.readTools);
     };

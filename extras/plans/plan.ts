@@ -1,6 +1,7 @@
 /** `--plan`: the model writes steps; each is run by the loop, judged, and tried once more if it failed. */
 import { budgetOf } from "../../agent/context.ts";
 import { type Answer, type Events, isResult, type Message, type Task } from "../../agent/events.ts";
+import { type Approver, requireApproval } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
 import { fill } from "../../workspace/text.ts";
 import judgePrompt from "./judge.md" with { type: "text" };
@@ -19,14 +20,24 @@ import {
 const MAX_STEPS = 6;
 const TRIES = 2;
 
-export async function* runPlan(question: string, options: TaskOptions): Events<Answer> {
+/** `approve` is given where the plan may change files. */
+export async function* runPlan(
+  question: string,
+  options: TaskOptions,
+  approve?: Approver,
+): Events<Answer> {
   const prompt = fill(planPrompt, { question, most: `${MAX_STEPS}` });
   const tasks = yield* askForTasks(prompt, MAX_STEPS, options);
   if (tasks.length === 0) {
     yield { type: "notice", message: "The model wrote no plan, so it answers without one." };
     return yield* options.run(question, options);
   }
-  const maxSteps = stepsForEach(tasks, options);
+  const details = tasks.map(({ title }, at) => `${at + 1}. ${title}`).join("\n");
+  if (approve) {
+    await requireApproval(approve, { kind: "plan", action: "Follow this plan", details });
+  }
+  // One step of an edit may be most of the work, such as a rename in every file.
+  const maxSteps = approve ? options.maxSteps : stepsForEach(tasks, options);
   for (const task of tasks) {
     for (let tries = 0; tries < TRIES && task.status !== "done"; tries++) {
       // A second try is among these, so it learns why the first failed.

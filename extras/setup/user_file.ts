@@ -44,7 +44,7 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
   const saved = unlessAbsent(file, Deno.readFileSync);
   const values = saved && parseYaml(saved, file);
   if (values?.constructor !== Object) checkSettings(values, file, saved);
-  // A wrong entry is providerData along, since `changes` may be what fixes it.
+  // A wrong entry is carried along, since `changes` may be what fixes it.
   const old: Partial<Settings> = {};
   const wrong: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(values ?? {})) {

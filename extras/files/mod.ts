@@ -1,0 +1,6 @@
+/** `move_file` and `delete_file`, which are approved, limited and undone like any edit. */
+import type { Extra } from "../../extra.ts";
+
+export const files: Extra = {
+  tools: async ({ editor }) => editor ? (await import("./tools.ts")).fileTools(editor) : [],
+};

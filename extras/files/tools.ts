@@ -1,0 +1,74 @@
+/** The tools that move and delete files. Neither needs the model to have read the file. */
+import type { Editor } from "../../tools/edit.ts";
+import { quotedPath, unifiedDiff } from "../../tools/replace.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { attempt, Failure } from "../../workspace/errors.ts";
+import { holdsPrivateKey } from "../../workspace/secrets.ts";
+import { resolve } from "../../workspace/system.ts";
+import { splitLines } from "../../workspace/text.ts";
+import { exactText, type Target } from "../../workspace/writes.ts";
+
+export function fileTools(editor: Editor): Tool[] {
+  const moveFile: Tool<{ path: string; to: string }> = {
+    name: "move_file",
+    description: "Move or rename one file. It never overwrites.",
+    parameters: { path: { type: "string" }, to: { type: "string" } },
+    async run({ path, to }, context): Promise<string> {
+      const source = existing(editor, path);
+      const target = editor.open(to);
+      if (target.info) throw new Failure(`${target.path} exists, and a move never overwrites.`);
+      const diff =
+        `diff --git ${quotedPath(`a/${source.path}`)} ${quotedPath(`b/${target.path}`)}\n` +
+        `similarity index 100%\nrename from ${quotedPath(source.path)}\nrename to ${
+          quotedPath(target.path)
+        }\n`;
+      const change = { path: target.path, diff };
+      // The copy comes first, so that a crash between the two steps loses nothing.
+      await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {
+        await editor.undo.write(target, source.bytes, source.info);
+        await editor.undo.write(source);
+      });
+      splitLines(new TextDecoder().decode(source.bytes)).forEach((text, at) => {
+        const wasSeen = editor.seen.has(source.path, at + 1, text, { mustBeWhole: true });
+        if (wasSeen) editor.seen.add(target.path, at + 1, text);
+      });
+      return `Moved ${source.path} to ${target.path}.`;
+    },
+  };
+
+  const deleteFile: Tool<{ path: string }> = {
+    name: "delete_file",
+    description: "Delete one file.",
+    parameters: { path: { type: "string" } },
+    async run(args, context): Promise<string> {
+      const target = existing(editor, args.path);
+      const { path } = target;
+      const text = attempt(() => exactText(target));
+      const diff = text === undefined
+        ? `Binary files ${quotedPath(`a/${path}`)} and /dev/null differ\n`
+        : await unifiedDiff(path, text, undefined);
+      await editor.apply(
+        `Delete ${path}`,
+        { path, diff },
+        context,
+        () => editor.undo.write(target),
+      );
+      return `Deleted ${path}.`;
+    },
+  };
+  return [moveFile, deleteFile];
+}
+
+function existing(editor: Editor, path: string): Target {
+  const { workspace } = editor;
+  // Any other tool follows a link, and here that would remove the file that it leads to.
+  workspace.file(path);
+  if (Deno.lstatSync(resolve(workspace.root, path)).isSymlink) {
+    throw new Failure(`${path} is a link, and only ordinary files are moved or deleted.`);
+  }
+  const target = editor.open(path);
+  if (holdsPrivateKey(new TextDecoder().decode(target.bytes))) {
+    throw new Failure(`${path} holds a private key: access refused.`);
+  }
+  return target;
+}

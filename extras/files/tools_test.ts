@@ -1,0 +1,81 @@
+import { assertEquals, assertMatch } from "@std/assert";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { talk } from "../../testing/run.ts";
+import { withWarnings } from "../../workspace/errors.ts";
+import { undoLastTurn } from "../../workspace/writes.ts";
+
+async function turnOf(repo, calls, { approved = true, ...settings } = {}) {
+  await using server = new ModelServer([call(...calls), "Done."]);
+  const approve = () => Promise.resolve({ approved });
+  return await talk(repo, server, settings)("unmatched", { approve });
+}
+
+Deno.test("a move and a deletion are undone with their bytes and modes", async () => {
+  using repo = new Repo({ "run.sh": "echo\r\n", "data.bin": new Uint8Array(40), "empty": "" });
+  for (const path of ["run.sh", "data.bin"]) Deno.chmodSync(repo.at(path), 0o755);
+  repo.git("init", "-q");
+  repo.git("add", ".");
+  repo.git("commit", "-qm", "first");
+  await turnOf(repo, [
+    ["move_file", { path: "run.sh", to: "bin/go.sh" }],
+    ["delete_file", { path: "data.bin" }],
+    ["delete_file", { path: "empty" }],
+  ]);
+  assertEquals(repo.git("status", "-s"), " D data.bin\n D empty\n D run.sh\n?? bin/\n");
+  assertEquals(Deno.statSync(repo.at("bin/go.sh")).mode & 0o777, 0o755);
+  await undoLastTurn(repo.workspace());
+  assertEquals(repo.git("status", "-s"), "");
+  assertEquals(repo.has("bin"), false);
+});
+
+Deno.test("a move never overwrites, and no secret or link is moved or deleted", async () => {
+  using repo = new Repo({ "a": "1", "b": "2", ".env": "KEY=1" });
+  Deno.symlinkSync("a", repo.at("link"));
+  const { tool_calls } = await turnOf(repo, [
+    ["move_file", { path: "a", to: "b" }],
+    ["move_file", { path: ".env", to: "c" }],
+    ["move_file", { path: "a", to: "../out" }],
+    ["delete_file", { path: "link" }],
+  ]);
+  const errors = tool_calls.map(({ error }) => error).join("\n");
+  assertMatch(errors, /never overwrites[^]*secret[^]*outside[^]*is a link/);
+  assertEquals([repo.read("a"), repo.read("b")], ["1", "2"]);
+});
+
+Deno.test("a deletion that is declined deletes nothing", async () => {
+  using repo = new Repo({ "a": "1" });
+  await turnOf(repo, [["delete_file", { path: "a" }]], { approved: false });
+  assertEquals(repo.has("a"), true);
+});
+
+Deno.test("the turn and its undoing both say that a command ran", async () => {
+  using repo = new Repo({ "a": "1" });
+  const turn = await turnOf(repo, [["run_command", { command: "mv a b" }]], { commands: ["mv"] });
+  assertMatch(turn.warnings.join(), /mv a b ran, and ibid undo cannot/);
+  const { warnings } = await withWarnings(() => undoLastTurn(repo.workspace()));
+  assertMatch(warnings.join(), /not undone: mv a b/);
+});
+
+Deno.test("long output of a command can be read in pages", async () => {
+  using repo = new Repo();
+  const calls = [["run_command", { command: "seq 5000" }], ["read_output", { start_line: 2500 }]];
+  const { events } = await turnOf(repo, calls, { commands: ["seq"] });
+  const [ends, page] = events.filter(({ type }) => type === "tool_end").map(({ text }) => text);
+  assertMatch(ends, /\n80\n.*start_line=81[^]*\n5000/);
+  assertMatch(page, /^2500\n[^]*2699\n.*start_line=2700/);
+});
+
+Deno.test("a plan that is declined changes nothing", async () => {
+  using repo = new Repo({ "a": "1" });
+  await using server = new ModelServer([
+    "1. Delete a",
+    call(["delete_file", { path: "a" }]),
+    "Done.",
+  ]);
+  const asked = [];
+  const approve = ({ details }) => Promise.resolve({ approved: asked.push(details) === 0 });
+  const error = await talk(repo, server)("do", { approve, flags: { plan: true } }).catch((e) => e);
+  assertMatch(error.message, /declined/);
+  assertEquals([asked, repo.has("a")], [["1. Delete a"], true]);
+});
