@@ -90,6 +90,7 @@ export interface Undone {
 
 /** One editing turn's writes. */
 export class UndoLog {
+  readonly commands = new Set<string>();
   #folder?: string;
   #writes = 0;
 
@@ -128,6 +129,7 @@ export class UndoLog {
 
   /** Notes a command, so that undoing this turn can say what it does not take back. */
   noteCommand(command: string): void {
+    this.commands.add(command);
     this.workspace.store.append(`${this.#turnFolder()}/${COMMANDS}`, command);
   }
 

@@ -8,8 +8,8 @@ import {
   type Strategy,
 } from "../../agent/events.ts";
 import type { Approver } from "../../tools/tool.ts";
-import { attempt, Failure, UsageError, warn } from "../../workspace/errors.ts";
-import { fill } from "../../workspace/text.ts";
+import { attempt, Failure, someOf, UsageError, warn } from "../../workspace/errors.ts";
+import { clip, fill } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { mayRun } from "../programs.ts";
 import failedPrompt from "./check_failed.md" with { type: "text" };
@@ -31,10 +31,17 @@ export async function* runAndCheck(
       `Cannot run the check. Install ${program}, and run Deno with --allow-run=${program}.`,
     );
   }
-  const answer = yield* run(question, options);
-  const isDue = changedPaths(turn.patches).size > 0 || (turn.mustEdit && check);
-  if (isDue) yield* checkAndRepair(turn, options, approve);
-  return answer;
+  try {
+    const answer = yield* run(question, options);
+    const isDue = changedPaths(turn.patches).size > 0 || (turn.mustEdit && check);
+    if (isDue) yield* checkAndRepair(turn, options, approve);
+    return answer;
+  } finally {
+    const ran = [...turn.editor?.undo.commands ?? []].map((command) => clip(command, 60));
+    if (ran.length > 0) {
+      warn(`${someOf(ran)} ran, and ibid undo cannot take back what a command changes.`);
+    }
+  }
 }
 
 /** `options` are those of the turn so far, so that a repair goes on from its transcript. */

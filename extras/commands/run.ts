@@ -43,7 +43,6 @@ export function commandTools(turn: Turn, approve: Approver): Tool[] {
       await requireApproval(approve, { kind: "command", action: `Run ${shown}`, reason });
       editor?.undo.noteCommand(shown);
       const { outcome, output } = await execute(command, turn);
-      warn(`${clip(shown, 80)} ran, and ibid undo cannot take back what it may have changed.`);
       return `The command ended with ${outcome}.\n${output}`.trimEnd();
     },
   };
