@@ -12,6 +12,8 @@ export interface ProgramOptions {
   seconds: number;
   settings: Settings;
   signal?: AbortSignal;
+  /** Variables to set, besides those that it inherits. */
+  env?: Record<string, string>;
   /** Whether the programs that it starts end with it. The terminal's Ctrl-C then misses them all. */
   asGroup?: boolean;
   onOutput(text: string, stream: "stdout" | "stderr"): void;
@@ -29,11 +31,12 @@ export function canEndGroups(): boolean {
 /** Returns the exit code, or undefined if the time ran out. */
 export async function runProgram(
   [program, ...args]: string[],
-  { cwd, seconds, settings, signal, asGroup, onOutput }: ProgramOptions,
+  { cwd, seconds, settings, signal, env, asGroup, onOutput }: ProgramOptions,
 ): Promise<number | undefined> {
   signal?.throwIfAborted();
   const detached = asGroup && canEndGroups();
-  const child = spawn(program, { args, cwd, detached, ...environment(settings) });
+  const { clearEnv, env: inherited } = environment(settings);
+  const child = spawn(program, { args, cwd, detached, clearEnv, env: { ...inherited, ...env } });
   const send = (name: Deno.Signal): void =>
     void attempt(() => detached ? Deno.kill(-child.pid, name) : child.kill(name));
   using cleanUp = new DisposableStack();

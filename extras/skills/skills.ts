@@ -1,10 +1,10 @@
 /** A skill is one Markdown prompt, run with its subject's code in the first request. */
 import { extract } from "@std/front-matter/yaml";
-import type { TurnOptions } from "../../agent/conversation.ts";
 import type { Evidence } from "../../agent/material.ts";
 import { exitCodeOf, takeTurn } from "../../cli/ask.ts";
 import { readAll } from "../../cli/input.ts";
 import type { Command, Invocation } from "../../extra.ts";
+import type { CodeIndex, Hit } from "../../rag/index.ts";
 import { attempt, messageOf, UsageError } from "../../workspace/errors.ts";
 import { userFolder } from "../../workspace/settings.ts";
 import { granted } from "../../workspace/system.ts";
@@ -17,7 +17,7 @@ import summary from "./prompts/summary.md" with { type: "text" };
 import testSuggest from "./prompts/test-suggest.md" with { type: "text" };
 
 const BUNDLED = { explain, review, summary, compare, "test-suggest": testSuggest };
-const MAX_INPUT_LENGTH = 1_000_000;
+const MAX_INPUT_LENGTH = 10_000_000;
 const RELATED_HITS = 3;
 
 interface Skill {
@@ -54,46 +54,60 @@ export function skillCommands(): Record<string, Command> {
       group: "Skills",
       takesTurn: true,
       inChat: true,
-      async run(invocation): Promise<number> {
-        const skill = await prepareSkill(parseSkill(name, read()), invocation);
-        const question = [name, ...invocation.operands].join(" ");
-        return exitCodeOf(await takeTurn(invocation, question, { skill }), invocation);
-      },
+      run: (invocation) => runSkill(parseSkill(name, read()), invocation),
     };
     return [name, command];
   }));
 }
 
-/** Gathers the subjects that the operands name. Where the usage has `-`, a pipe can be the subject. */
-async function prepareSkill(
-  { prompt, usage, search }: Skill,
+export function loadSkill(name: keyof typeof BUNDLED): Skill {
+  return parseSkill(name, findSkills().get(name)?.() ?? BUNDLED[name]);
+}
+
+/**
+ * Runs a skill on the subjects that the operands name. Where the usage has `-`, a pipe can be the
+ * subject. A caller that has already read the pipe gives its text as `input`.
+ */
+export async function runSkill(
+  skill: Skill,
   invocation: Invocation,
-): Promise<NonNullable<TurnOptions["skill"]>> {
-  const { name, operands, index } = invocation;
-  const mayReadInput = !invocation.chat.isInteractive;
-  const { addDiff, addSubject } = await import("./subjects.ts");
-  const evidence: Evidence = { excerpts: [], notes: [] };
+  input?: string,
+): Promise<number> {
+  const { usage } = skill;
+  const { name, operands, index, workspace, chat } = invocation;
   const needsInput = operands.join() === "-" || (operands.length === 0 && usage.endsWith("|-"));
   const isPiped = operands.length === 0 && usage.includes("-") && !Deno.stdin.isTerminal();
-  const input = mayReadInput && (isPiped || operands.join() === "-")
-    ? await readInput(name, needsInput)
-    : "";
+  if (!chat.isInteractive && (isPiped || operands.join() === "-")) {
+    input ??= await readInput(name, needsInput);
+  }
+  let evidence: Evidence = { excerpts: [], notes: [] };
   let subject = "this change";
   if (input) {
-    await addDiff(evidence, index, input);
+    const { evidenceOf, piecesOf, pipedChanges } = await import("../git/parts.ts");
+    evidence = evidenceOf(await piecesOf(workspace, pipedChanges(workspace, input)));
   } else {
-    const subjects = operands;
     if (needsInput) throw new UsageError(`Usage: ibid ${name} ${usage}`);
-    for (const one of subjects.length > 0 ? subjects : ["."]) {
+    const { addSubject } = await import("./subjects.ts");
+    for (const one of operands.length > 0 ? operands : ["."]) {
       await addSubject(evidence, index, one);
     }
-    subject = subjects.join(" and ") || "this repository";
+    subject = operands.join(" and ") || "this repository";
   }
-  const hits = search ? await index.search(fill(search, { subject }), { limit: RELATED_HITS }) : [];
+  const hits = await relatedTo(skill, subject, index);
   evidence.excerpts.push(
     ...hits.filter((hit) => !evidence.excerpts.some(({ path }) => path === hit.path)),
   );
-  return { prompt: fill(prompt, { subject }), evidence };
+  const prepared = { prompt: fill(skill.prompt, { subject }), evidence };
+  const result = await takeTurn(invocation, [name, ...operands].join(" "), { skill: prepared });
+  return exitCodeOf(result, invocation);
+}
+
+export async function relatedTo(
+  { search }: Skill,
+  subject: string,
+  index: CodeIndex,
+): Promise<Hit[]> {
+  return search ? await index.search(fill(search, { subject }), { limit: RELATED_HITS }) : [];
 }
 
 function parseSkill(name: string, file: string): Skill {
@@ -109,7 +123,7 @@ function parseSkill(name: string, file: string): Skill {
   }
 }
 
-async function readInput(name: string, isNeeded: boolean): Promise<string> {
+export async function readInput(name: string, isNeeded: boolean): Promise<string> {
   const text = await readAll(MAX_INPUT_LENGTH);
   if (!text && isNeeded) {
     throw new UsageError(`Standard input is empty. Name a FILE, or try: git diff | ibid ${name}`);

@@ -22,7 +22,7 @@ Deno.test("with no model, a skill prints its evidence; a bad subject gets the ne
     [["explain", "retyr"], /Nearest: retry/],
     [["review", "src/retyr.ts"], /Nearest: src\/retry.ts/],
     [["compare", "retry"], /Usage: ibid compare A B/],
-    [["review"], /Standard input is empty/],
+    [["review", "-"], /Standard input is empty/],
   ];
   for (const [args, expected] of cases) {
     const { out, err } = await ibid(repo, args);

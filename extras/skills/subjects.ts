@@ -1,11 +1,9 @@
-/** Gathers the code that a skill is about: a file, some of its lines, a folder, a symbol or a diff. */
-import { stripAnsiCode } from "@std/fmt/colors";
+/** Gathers the code that a skill is about: a file, some of its lines, a folder or a symbol. */
 import { addFile, type Evidence } from "../../agent/material.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { leadOf } from "../../rag/symbols.ts";
 import { formatLine, itemsThatFit } from "../../tools/format.ts";
-import { attempt, Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
-import { holdsPrivateKey, isSecretPath } from "../../workspace/secrets.ts";
+import { attempt, Failure, messageOf, UsageError } from "../../workspace/errors.ts";
 import { withSlash } from "../../workspace/system.ts";
 import { nearest } from "../../workspace/text.ts";
 import { mapOf } from "../structure/map.ts";
@@ -13,7 +11,6 @@ import { Tracer } from "../structure/trace.ts";
 
 const MAX_CHOICES = 8;
 const MAX_USES = 10;
-const MAX_HUNKS = 30;
 const README_LINES = 30;
 
 export async function addSubject(
@@ -45,44 +42,13 @@ export async function addSubject(
   }
 }
 
-/** The diff itself, and its changed lines as they are now, which are what can be cited. */
-export async function addDiff(
-  evidence: Evidence,
-  index: CodeIndex,
-  coloured: string,
-): Promise<void> {
-  const diff: string = stripAnsiCode(coloured);
-  const sections = diff.split(/^diff /m.test(diff) ? /^(?=diff )/m : /^(?=--- .*\n\+\+\+ )/m);
-  const open = sections.filter((section) => {
-    const paths = section.match(/(?<=^(?:---|\+\+\+) "?)[^\t"\n]+/gm) ?? [];
-    return !paths.slice(0, 2).some((path) => isSecretPath(path)) && !holdsPrivateKey(section);
-  });
-  if (open.length === 0) {
-    throw new UsageError("All of that is a change to secrets, which are never shown.");
-  }
-  if (open.length < sections.length) warn("Changes to secrets were left out.");
-  evidence.notes.push(open.join("").trimEnd());
-  const hunks = open.flatMap((section) => {
-    const path = changedPath(section);
-    return [...section.matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))?/gm)].map(([, first, size = 1]) => {
-      return { path, first: Number(first), last: Number(first) + Number(size) - 1 };
-    });
-  });
-  const withLines = hunks.filter(({ first, last }) => last >= first);
-  for (const { path, first, last } of withLines.slice(0, MAX_HUNKS)) {
-    // The diff may be of another branch, or of files that are gone.
-    await addFile(evidence, index.workspace, path, first, last).catch(() => {});
-  }
-}
-
-/** Git marks the new side with a letter, and writes other characters than ASCII as octal bytes. */
-function changedPath(section: string): string {
-  const written = section.match(/^\+\+\+ "?(?:[bciw]\/)?([^\t\n"]+)/m)?.[1] ?? "";
-  return written.replace(/(\\[0-7]{3})+/g, (run) => {
-    return new TextDecoder().decode(
-      Uint8Array.from(run.split("\\").slice(1), (byte) => parseInt(byte, 8)),
-    );
-  });
+/** Whether a word is a path, or exactly a symbol's name. Either outranks a branch of that name. */
+export async function isSubject(index: CodeIndex, word: string): Promise<boolean> {
+  if (index.workspace.has(word)) return true;
+  if (!/^\w+$/.test(word) || /^(HEAD|[\da-f]{7,})$/.test(word)) return false;
+  await index.refresh();
+  const found = await new Tracer(index).find(word).catch(() => []);
+  return found.some(({ name }) => name === word);
 }
 
 async function addFolder(

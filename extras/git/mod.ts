@@ -1,0 +1,46 @@
+/** What git knows: the `history` tool, and the review of changes. */
+import type { Extra } from "../../extra.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { attempt } from "../../workspace/errors.ts";
+import { granted } from "../../workspace/system.ts";
+import type { HistoryRequest } from "./history.ts";
+
+const history: Tool<HistoryRequest> = {
+  name: "history",
+  description: "Read git history: recent commits, of a path if given. With path and lines, the " +
+    "commits that changed those lines, and why. With revision, the diff of a commit or of a..b.",
+  parameters: {
+    path: { type: "string", optional: true },
+    start_line: { type: "integer", optional: true },
+    end_line: { type: "integer", optional: true },
+    revision: { type: "string", optional: true },
+    offset: { type: "integer", optional: true },
+  },
+  run: async (request, context) => (await import("./history.ts")).readHistory(request, context),
+};
+
+export const git: Extra = {
+  commands: {
+    review: {
+      usage: "[REVISION|FILE...|-]",
+      summary: "faults in your changes, a commit, a range, a file or a piped diff",
+      group: "Skills",
+      flags: { staged: { summary: "review what is staged" } },
+      takesTurn: true,
+      inChat: true,
+      run: async (invocation) => (await import("./review.ts")).review(invocation),
+    },
+  },
+  async tools({ index, signal }): Promise<Tool[]> {
+    if (!mayRunGit()) return [];
+    const { Git } = await import("./git.ts");
+    return await Git.open(index.workspace, signal).then(() => [history], () => []);
+  },
+  get mcpTools(): Tool[] {
+    return mayRunGit() ? [history] : [];
+  },
+};
+
+function mayRunGit(): boolean {
+  return attempt(() => granted({ name: "run", command: "git" })) ?? false;
+}
