@@ -51,6 +51,8 @@ const MAX_CALLS_PER_STEP = 16;
 const TOO_MANY_CALLS =
   `Only ${MAX_CALLS_PER_STEP} calls of one reply are run. The rest must be made again.`;
 
+const NO_TOOLS = { mayCall: false, hidesTools: true };
+
 /** The state of one question. */
 interface Run extends AgentOptions {
   question: string;
@@ -121,7 +123,11 @@ async function* loop(run: Run): Events<Answer> {
       transcript.push({ role: "user", content: fill(lastStepPrompt) });
     }
 
-    const reply = yield* ask(run, systemPrompt, mayCall);
+    let reply = yield* ask(run, systemPrompt, { mayCall });
+    // Taking the tools away costs the server's cache, so it is the last way to get an answer.
+    if (!mayCall && reply.calls?.length && tools.length > 0) {
+      reply = yield* ask(run, systemPrompt, NO_TOOLS);
+    }
     const { text, calls, providerData } = reply;
     if (calls?.length && mayCall) {
       yield* act(run, reply);
@@ -140,7 +146,11 @@ async function* loop(run: Run): Events<Answer> {
 }
 
 /** One request. The server remembers nothing, so it holds the whole transcript. */
-async function* ask(run: Run, prompt: string, mayCall: boolean): Events<Reply> {
+async function* ask(
+  run: Run,
+  prompt: string,
+  offer: Partial<typeof NO_TOOLS> & { mayCall: boolean },
+): Events<Reply> {
   const { model, index, tools, transcript, seen, signal } = run;
   const parts = [index.workspace.settings.system_prompt ?? fill(prompt), run.instructions];
   const system: Message = {
@@ -149,7 +159,7 @@ async function* ask(run: Run, prompt: string, mayCall: boolean): Events<Reply> {
     pinned: true,
   };
   const messages = [system, ...transcript];
-  const reply = yield* askModel(model, { messages, tools, mayCall, signal });
+  const reply = yield* askModel(model, { messages, tools, ...offer, signal });
   seen.record(reply.sent ?? messages);
   return reply;
 }
@@ -191,7 +201,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
  */
 async function* firstTry(run: Run, outline: string): Events<Answer | undefined> {
   const { question, transcript } = run;
-  const reply = yield* ask(run, firstTryPrompt, false);
+  const reply = yield* ask(run, firstTryPrompt, NO_TOOLS);
   const { text, calls, providerData } = reply;
   if (calls?.length) return void (yield* act(run, reply));
   if (text) transcript.push({ role: "assistant", content: text, providerData });

@@ -45,7 +45,7 @@ Deno.test("the text protocol takes several calls, with JSON across lines", async
   await using server = new ModelServer([reply, "retry.ts:1-3"]);
   const turn = await talk(repo, server, { protocol: "text" })();
   assertEquals(server.requests[0].tools, undefined);
-  assertStringIncludes(server.text(0), "- grep(pattern, glob?): ");
+  assertStringIncludes(server.text(0), "- grep(pattern, glob?, context?, offset?): ");
   assertEquals(server.requests[1].messages.map(({ role }) => role), [
     "system",
     "user",
@@ -68,14 +68,14 @@ Deno.test("auto falls back to text when tools are refused, and native does not",
   await assertRejects(() => talk(repo, server, { protocol: "native" })(), Error, "--protocol text");
 });
 
-Deno.test("at the step limit the model is asked for an answer with no tools", async () => {
+Deno.test("at the step limit the model is asked for its answer, at last with no tools", async () => {
   using repo = new Repo(FILES);
   let line = 0;
   const step = (body) =>
     body.tools ? call(["read_file", { path: "long.txt", end_line: ++line }]) : "enough";
   await using server = new ModelServer([step]);
   const turn = await talk(repo, server)();
-  assertEquals([turn.answer, turn.tool_calls.length, turn.steps], ["enough", 10, 11]);
+  assertEquals([turn.answer, turn.tool_calls.length, turn.steps], ["enough", 10, 12]);
   assertStringIncludes(server.requests.at(-1).messages.at(-1).content, "No more tools");
 });
 
@@ -84,7 +84,7 @@ Deno.test("a model that repeats a call is told, and then stopped", async () => {
   await using server = new ModelServer([call(["list_files", {}])]);
   await assertRejects(() => talk(repo, server)(), Error, "gave no answer");
   assertStringIncludes(server.requests[2].messages.at(-1).content, "You made this call before");
-  assertEquals(server.requests.length, 5);
+  assertEquals(server.requests.length, 6);
 });
 
 Deno.test("failed citations get exactly one round of repair", async () => {

@@ -33,6 +33,7 @@ export interface Settings {
   protocol: "auto" | "native" | "text";
   small_model: boolean | null;
   temperature: number | null;
+  reasoning_effort: string | null;
   system_prompt: string | null;
   input_limit: number;
   max_steps: number;
@@ -183,6 +184,7 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   protocol: oneOf("auto", "native", "text"),
   small_model: flag,
   temperature: between(0, 2),
+  reasoning_effort: text,
   system_prompt: text,
   input_limit: whole(0),
   max_steps: whole(1, 200),

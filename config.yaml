@@ -9,6 +9,7 @@ api_key: null # else the provider's key variable
 protocol: auto # native tool calls, text, or auto: native until the server refuses
 small_model: null # true asks first with no tools; null is true below 7 billion parameters
 temperature: null # sent only when set, because several models refuse it
+reasoning_effort: null # such as none, low, medium or high; sent only when set
 system_prompt: null # replaces prompts/system.md
 timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
 

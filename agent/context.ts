@@ -1,6 +1,7 @@
 /** Fits a conversation into a model's context window. Sizes are in bytes, which need no tokenizer. */
 import { byteLength, itemsThatFit } from "../tools/format.ts";
 import { CANCELLED } from "../tools/tool.ts";
+import { warn } from "../workspace/errors.ts";
 import { clip } from "../workspace/text.ts";
 import { isResult, type Message, type Model } from "./events.ts";
 
@@ -12,9 +13,12 @@ const MAX_REPLY_TOKENS = 8192;
 const MESSAGE_OVERHEAD = 20;
 /** Providers scale an image down to about a thousand tokens. */
 const IMAGE_BYTES = 1000 * BYTES_PER_TOKEN;
+/** After a trim, this many requests fit before the next one is needed. */
+const STEPS_PER_TRIM = 4;
+const SHARE_FOR_HISTORY = 0.3;
 const STUB_BYTES = 200;
 const REASONING_KEPT = 1000;
-const CUT_NOTE = "[Cut to fit the context window. Ask for fewer lines to see the rest.]";
+const CUT_NOTE = "[Cut to fit the context window. Read on from there, or ask for less at a time.]";
 
 /** How many bytes a request to a model may hold. */
 export function budgetOf(model: Model): number {
@@ -34,44 +38,91 @@ export function sizeOf(messages: Message[]): number {
 }
 
 /**
- * Old results shrink first, then whole exchanges go, and only then do the newest results shrink.
- * What is pinned stays, so the outcome can still be over the budget.
+ * Keeps a conversation within a context window. A server's cache serves only an unchanged prefix, so
+ * what is trimmed stays trimmed, and one trim makes room for several steps.
  */
-export function fitToWindow(conversation: Message[], budget: number): Message[] {
-  const messages = [...conversation];
-  let excess = sizeOf(messages) - budget;
-  const shrink = (at: number, by: number): void => {
-    const before = messages[at];
-    const room = sizeOf([before]) - MESSAGE_OVERHEAD - by;
-    messages[at] = { ...before, content: cutTo(before.content, room), images: undefined };
-    excess -= sizeOf([before]) - sizeOf([messages[at]]);
-  };
-  // Where the results begin that the model has not yet replied to.
-  const newest = (): number => messages.findLastIndex(({ role }) => role === "assistant");
+export class ContextWindow {
+  /** What is sent in place of a message: less of it, or nothing. */
+  readonly #trimmed = new WeakMap<Message, Message | undefined>();
+  /** The questions that have filled the window. */
+  readonly #full = new WeakSet<Message>();
 
-  for (let at = 0; excess > 0 && at < newest(); at++) {
-    if (isResult(messages[at])) shrink(at, excess);
+  /** The messages to send. What is pinned stays, so the outcome can still be over the budget. */
+  fit(conversation: Message[], budget: number): Message[] {
+    const excessOver = (target: number): number => sizeOf(this.#current(conversation)) - target;
+    const question = conversation.findLast(({ pinned }) => pinned) ?? conversation[0];
+    const lastReply = conversation.findLastIndex(({ role }) => role === "assistant");
+    const older = conversation.slice(0, Math.max(0, lastReply));
+    const newest = conversation.slice(lastReply + 1).filter(isResult);
+    const isStep = newest.some(({ role }) => role === "tool");
+    const isOver = excessOver(budget) > 0;
+    if (isOver) this.#full.add(question);
+
+    // Once the window has been full, each step gets an equal share of it.
+    const share = (budget - sizeOf(conversation.filter(({ pinned }) => pinned))) /
+      (STEPS_PER_TRIM + 1);
+    if (isStep && this.#full.has(question)) {
+      this.#shrinkEvenly(newest, sizeOf(this.#current(conversation.slice(lastReply))) - share);
+    }
+    if (!isOver) return this.#current(conversation);
+
+    const target = isStep ? budget - (STEPS_PER_TRIM - 1) * share : budget;
+    if (excessOver(budget) > 0) {
+      // The search hits are the best evidence, so they outlast what tools returned.
+      for (
+        const message of ["tool", "material"].flatMap((kind) =>
+          older.filter(({ role }) => role === kind)
+        )
+      ) {
+        const excess = excessOver(target);
+        if (excess > 0) this.#shrink(message, excess);
+      }
+      this.#dropExchanges(conversation.slice(0, lastReply + (isStep ? 0 : 1)), excessOver(target));
+    }
+    const reply = conversation[lastReply];
+    if (excessOver(budget) > 0 && reply?.calls) this.#trimmed.set(reply, withShortReasoning(reply));
+    this.#shrinkEvenly(conversation.filter(isResult), excessOver(budget));
+    return this.#current(conversation);
   }
-  while (excess > 0) {
-    const first = messages.findIndex(({ role, pinned }) => !pinned && role !== "material");
-    // An exchange runs to the next message of its opener's role, so a call keeps its results.
-    const next = messages.findIndex(({ role, pinned }, at) => {
-      return at > first && (pinned || role === "material" || role === messages[first].role);
-    });
-    if (first < 0 || next < 0) break;
-    excess -= sizeOf(messages.splice(first, next - first));
+
+  #current(messages: Message[]): Message[] {
+    return messages.flatMap((one) => this.#trimmed.has(one) ? this.#trimmed.get(one) ?? [] : one);
   }
-  if (excess > 0 && messages[newest()]?.calls) {
-    const before = messages[newest()];
-    messages[newest()] = withShortReasoning(before);
-    excess -= sizeOf([before]) - sizeOf([messages[newest()]]);
+
+  #shrink(message: Message, by: number): void {
+    const [now] = this.#current([message]);
+    if (!now) return;
+    const content = cutTo(now.content, sizeOf([now]) - MESSAGE_OVERHEAD - by);
+    if (content !== now.content || now.images) {
+      this.#trimmed.set(message, { ...now, content, images: undefined });
+    }
   }
-  const results = [...messages.keys()].filter((at) => isResult(messages[at]));
-  const share = Math.min(1, excess / sizeOf(results.map((at) => messages[at]).filter(canShrink)));
-  for (const at of excess > 0 ? results : []) {
-    shrink(at, Math.ceil(share * (sizeOf([messages[at]]) + STUB_BYTES)));
+
+  /** Each result gives up a part of the `excess` that is in proportion to its size. */
+  #shrinkEvenly(results: Message[], excess: number): void {
+    if (excess <= 0) return;
+    const sizes = results.map((one) => sizeOf(this.#current([one]))).map((size) =>
+      size > STUB_BYTES ? size : 0
+    );
+    const total = sizes.reduce((sum, size) => sum + size, 0);
+    results.forEach((one, at) =>
+      sizes[at] && this.#shrink(one, Math.ceil(excess * sizes[at] / total))
+    );
   }
-  return messages;
+
+  /** Drops the oldest questions and replies. A question goes with its answer, and a call with its results. */
+  #dropExchanges(messages: Message[], excess: number): void {
+    let opener: Message["role"] | undefined;
+    for (const message of messages) {
+      const isKept = message.pinned || message.role === "material";
+      if (isKept || message.role === opener) opener = undefined;
+      if (!opener && excess <= 0) return;
+      if (isKept) continue;
+      opener ??= message.role;
+      excess -= sizeOf(this.#current([message]));
+      this.#trimmed.set(message, undefined);
+    }
+  }
 }
 
 /** Whole lines from the start of `text`, and a note if that is not all of it. */
@@ -89,12 +140,6 @@ function withShortReasoning(message: Message): Message {
   const providerData = message.providerData && Object.fromEntries(fields);
   return { ...message, content: clip(message.content, REASONING_KEPT), providerData };
 }
-
-function canShrink({ content }: Message): boolean {
-  return byteLength(content) > STUB_BYTES;
-}
-
-const SHARE_OF_BUDGET = 0.3;
 
 /**
  * One turn, cut down for keeping. A round of calls stays, without its output, only where the
@@ -126,7 +171,7 @@ export function historyOf(question: string, transcript: Message[], answer: strin
 
 /** The latest turns that fit a share of the budget. The very last one is cut to fit if need be. */
 export function recentTurns(turns: Message[][], budget: number): Message[] {
-  let room = SHARE_OF_BUDGET * budget;
+  const room = SHARE_FOR_HISTORY * budget;
   const last = turns.at(-1) ?? [];
   if (sizeOf(last) > room) {
     return [last[0], last.at(-1)!].map(({ role, content }) => ({
@@ -134,6 +179,16 @@ export function recentTurns(turns: Message[][], budget: number): Message[] {
       content: cutTo(content, room / 2),
     }));
   }
-  const tooOld = turns.findLastIndex((turn) => (room -= sizeOf(turn)) < 0);
-  return turns.slice(tooOld + 1).flat();
+  // Half of the room is freed at a time, so that most turns start as the one before them did.
+  let first = 0;
+  let size = 0;
+  turns.forEach((turn, at) => {
+    size += sizeOf(turn);
+    if (size <= room) return;
+    while (size > room / 2 && first < at) size -= sizeOf(turns[first++]);
+  });
+  if (first > 0) {
+    warn("The oldest turns of this conversation no longer fit, so the model does not get them.");
+  }
+  return turns.slice(first).flat();
 }

@@ -172,10 +172,12 @@ export class Conversation {
       ...(await Promise.all(extras.map((extra) => extra.tools?.(turn) ?? []))).flat(),
     ];
 
+    // What never changes comes first, so that a server can take it from its cache.
+    const guide = await guideOf(workspace, budget);
+    if (guide) transcript.push({ role: "material", content: guide });
     transcript.push(...recentTurns(this.turns.map(({ messages }) => messages), budget));
     const { earlier, needsNoSearch } = await followUp(question, this.turns, workspace);
     const material = [
-      await guideOf(workspace, budget),
       skill ? "" : earlier,
       formatEvidence(await this.#evidenceFor(turn), budget),
       input === undefined ? "" : pipedMaterial(input, budget),

@@ -23,7 +23,7 @@ export interface Message {
   pinned?: boolean;
   /** Of an assistant: the calls that it makes. */
   calls?: ToolCall[];
-  /** Of an assistant: what the provider wants back as it came, such as reasoning. */
+  /** Of an assistant: what the provider wants back as it came, such as reasoning. `from` names it. */
   providerData?: Record<string, unknown>;
   /** Of a tool: the call that this answers. */
   answers?: Pick<ToolCall, "id" | "name">;
@@ -38,8 +38,10 @@ export function isResult({ role }: Message): boolean {
 export interface ModelRequest {
   messages: Message[];
   tools: readonly Tool[];
-  /** False when the model must answer now. */
+  /** False when the model must answer now. The tools are still sent, to keep the prefix the same. */
   mayCall: boolean;
+  /** True to send no tools. Calls that the model writes all the same are still told from its answer. */
+  hidesTools?: boolean;
   signal?: AbortSignal;
 }
 
@@ -94,6 +96,8 @@ export interface Usage {
   prompt_tokens: number;
   completion_tokens: number;
   total_tokens: number;
+  /** How many of the prompt's tokens the server took from its cache. */
+  cached_tokens: number;
 }
 
 export interface Reference {
@@ -251,9 +255,12 @@ export interface TurnResult {
   tasks?: Task[];
 }
 
-export function usageOf(prompt: unknown, completion: unknown): Usage {
-  const [prompt_tokens, completion_tokens] = [Number(prompt) || 0, Number(completion) || 0];
-  return { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens };
+/** The counts come from a server, so they may be anything. */
+export function usageOf(prompt: unknown, completion: unknown, cached?: unknown): Usage {
+  const prompt_tokens = Number(prompt) || 0;
+  const completion_tokens = Number(completion) || 0;
+  const total_tokens = prompt_tokens + completion_tokens;
+  return { prompt_tokens, completion_tokens, total_tokens, cached_tokens: Number(cached) || 0 };
 }
 
 export function emptyResult(mode: TurnResult["mode"]): TurnResult {
@@ -277,6 +284,7 @@ export function addEvent(result: TurnResult, event: AgentEvent): void {
     result.usage = usageOf(
       result.usage.prompt_tokens + event.usage.prompt_tokens,
       result.usage.completion_tokens + event.usage.completion_tokens,
+      result.usage.cached_tokens + (event.usage.cached_tokens ?? 0),
     );
   } else if (event.type === "tool_end") {
     result.tool_calls.push({ name: event.name, arguments: event.arguments, error: event.error });

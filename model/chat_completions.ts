@@ -4,7 +4,7 @@ import imagePrompt from "../prompts/image.md" with { type: "text" };
 import { parseArguments, schemaOf, type Tool } from "../tools/tool.ts";
 import { fill } from "../workspace/text.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { Dialect, Draft } from "./reply.ts";
+import type { Dialect, Draft, ListedModel } from "./reply.ts";
 
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 
@@ -32,17 +32,34 @@ interface Delta extends Partial<Record<typeof REASONING_FIELDS[number], string>>
   reasoning_details?: ReasoningDetail[];
 }
 
+/** DeepSeek has its own name for the cached tokens. */
+type WireUsage = Usage & {
+  prompt_tokens_details?: Partial<Usage>;
+  prompt_cache_hit_tokens?: number;
+};
+
 interface Chunk {
-  choices?: { delta?: Delta; message?: Delta; finish_reason?: string; usage?: Usage }[];
-  usage?: Usage;
+  choices?: { delta?: Delta; message?: Delta; finish_reason?: string; usage?: WireUsage }[];
+  usage?: WireUsage;
 }
 
 export const chatCompletions: Dialect = {
   chatPath: "/chat/completions",
-  modelsPath: "/models",
 
-  body: (messages, endpoint, temperature) => ({
-    messages: messages.map((message) => toWire(message, endpoint)),
+  async models(get): Promise<ListedModel[]> {
+    const { data, models } = Object(await get("/models"));
+    const rows = data ?? models;
+    return (Array.isArray(rows) ? rows : []).map((row) => ({
+      name: String(row?.id ?? row?.name),
+      parameters: row?.meta?.n_params,
+      contextTokens: row?.meta?.n_ctx,
+    }));
+  },
+
+  body: ({ messages, tools, endpoint, temperature, effort }) => ({
+    tools: tools.length > 0 ? describeTools(tools) : null,
+    reasoning_effort: effort,
+    messages: alternating(messages).map((message) => toWire(message, endpoint)),
     stream_options: { include_usage: true },
     temperature,
   }),
@@ -53,7 +70,13 @@ export const chatCompletions: Dialect = {
       const choice = chunk.choices?.[0];
       const delta = choice?.delta ?? choice?.message ?? {};
       const usage = chunk.usage ?? choice?.usage;
-      if (usage) draft.usage = usageOf(usage.prompt_tokens, usage.completion_tokens);
+      if (usage) {
+        draft.usage = usageOf(
+          usage.prompt_tokens,
+          usage.completion_tokens,
+          usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens,
+        );
+      }
       if (choice?.finish_reason || choice?.message) {
         draft.finish = `${choice.finish_reason || "stop"}`;
       }

@@ -1,16 +1,23 @@
 /** A model behind an HTTP API: how a request is made, and remade when the server refuses it. */
 import { delay } from "@std/async/delay";
 import { deepMerge } from "@std/collections/deep-merge";
-import { budgetFor, fitToWindow, sizeOf } from "../agent/context.ts";
+import { budgetFor, ContextWindow, sizeOf } from "../agent/context.ts";
 import type { AgentEvent, Events, Message, Model, ModelRequest, Reply } from "../agent/events.ts";
 import type { Settings } from "../config.ts";
 import { byteLength } from "../tools/format.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Failure, messageOf, UsageError } from "../workspace/errors.ts";
-import { alternating, chatCompletions, describeTools } from "./chat_completions.ts";
-import { checkUsable, type Endpoint, endpointOf } from "./endpoint.ts";
+import { chatCompletions, describeTools } from "./chat_completions.ts";
+import { checkUsable, type Endpoint, endpointOf, parametersIn } from "./endpoint.ts";
 import { hideKey, request, retryDelay, ServerError } from "./http.ts";
-import { type Dialect, type Dialects, type ExchangeListener, streamReply } from "./reply.ts";
+import {
+  type Dialect,
+  type Dialects,
+  type ExchangeListener,
+  type ListedModel,
+  sourceOf,
+  streamReply,
+} from "./reply.ts";
 import { asText, describeInText } from "./text_protocol.ts";
 
 const NO_IMAGES = "The model takes no images. It gets the text in them.";
@@ -39,6 +46,7 @@ export class ModelClient implements Model {
   /** What this server has shown that it needs. A null field is one that it refuses. */
   #quirks: Quirks;
   #parameters?: number;
+  readonly #window = new ContextWindow();
 
   constructor(
     readonly endpoint: Endpoint,
@@ -71,7 +79,7 @@ export class ModelClient implements Model {
   }
 
   async *reply(asked: ModelRequest): Events<Reply> {
-    const tools = asked.mayCall ? asked.tools : [];
+    const tools = asked.hidesTools ? [] : asked.tools;
     await this.prepare(asked.signal);
     const dialect = await this.#dialect();
     const { endpoint, trace } = this;
@@ -81,13 +89,10 @@ export class ModelClient implements Model {
         ? describeInText(tools)
         : JSON.stringify(describeTools(tools));
       const toolBytes = byteLength(described);
-      const visible = asked.messages.map((one) =>
-        quirks.refusesImages ? { ...one, images: undefined } : one
-      );
-      const sent = this.#fitted(visible, toolBytes);
+      const sent = this.#fitted(asked.messages, toolBytes);
       const hasImages = asked.messages.some(({ images }) => images);
       if (quirks.refusesImages && hasImages) yield warning(NO_IMAGES);
-      const loss = lossIn(sent, visible);
+      const loss = lossIn(sent, asked.messages);
       if (loss) yield warning(loss);
       const protocol = quirks.usesText ? "text" : this.settings.protocol;
       try {
@@ -106,7 +111,9 @@ export class ModelClient implements Model {
           await delay(wait, { signal: asked.signal });
         } else if (!(error instanceof ServerError)) {
           throw error;
-        } else if (error.kind === "final" && sent.some(({ images }) => images)) {
+        } else if (
+          error.kind === "final" && !quirks.refusesImages && sent.some(({ images }) => images)
+        ) {
           // Servers have no common wording for this. Any other cause shows itself on the next try.
           this.#quirks = { ...this.#quirks, refusesImages: true };
         } else if (error.kind === "too_long") {
@@ -124,37 +131,28 @@ export class ModelClient implements Model {
     return (await this.#listed(signal)).map(({ name }) => name);
   }
 
-  async #listed(signal?: AbortSignal): Promise<{ name: string; parameters?: number }[]> {
-    type Row = {
-      id?: string;
-      name?: string;
-      meta?: { n_params?: number };
-      details?: { parameter_size?: string };
-    };
-    type Listing = Partial<Record<"data" | "models", Row[]>>;
-    const [listing] = await Array.fromAsync(
-      request<Listing>(this.endpoint, (await this.#dialect()).modelsPath, undefined, signal),
-    );
-    const rows = typeof listing === "object" ? listing.data ?? listing.models : undefined;
-    return (Array.isArray(rows) ? rows : []).map((row) => ({
-      name: String(row?.id ?? row?.name),
-      parameters: row?.meta?.n_params ?? parametersIn(`${row?.details?.parameter_size}`),
-    }));
+  async #listed(signal?: AbortSignal): Promise<ListedModel[]> {
+    const dialect = await this.#dialect();
+    return await dialect.models(async (path) => {
+      return (await Array.fromAsync(request(this.endpoint, path, undefined, signal)))[0];
+    });
   }
 
   async #dialect(): Promise<Dialect> {
-    const { api = "openai" } = this.endpoint;
-    if (api === "openai") return chatCompletions;
-    if (Object.hasOwn(this.dialects, api)) return await this.dialects[api]();
-    throw new UsageError(
-      `There is no api named ${api}. Choose from: ${
-        ["openai", ...Object.keys(this.dialects)].join(", ")
-      }.`,
-    );
+    const { api = "openai", key } = this.endpoint;
+    const dialects: Dialects = { openai: () => Promise.resolve(chatCompletions), ...this.dialects };
+    if (!Object.hasOwn(dialects, api)) {
+      throw new UsageError(
+        `There is no api named ${api}. Choose from: ${Object.keys(dialects).join(", ")}.`,
+      );
+    }
+    const dialect = await dialects[api]();
+    this.endpoint.dialectHeaders = dialect.headers?.(key);
+    return dialect;
   }
 
   #fitted(messages: Message[], toolBytes: number): Message[] {
-    const fitted = fitToWindow(messages, this.budget - toolBytes);
+    const fitted = this.#window.fit(messages, this.budget - toolBytes);
     const needed = sizeOf(fitted.filter(({ pinned }) => pinned)) + toolBytes;
     if (needed <= budgetFor(this.endpoint.context_tokens)) return fitted;
     throw new UsageError(
@@ -165,13 +163,25 @@ export class ModelClient implements Model {
 
   #body(dialect: Dialect, sent: Message[], tools: readonly Tool[]): object {
     const { endpoint, settings } = this;
-    const { usesText, fields } = this.#quirks;
-    const messages = alternating(usesText ? asText(sent, tools) : sent);
+    const { usesText, refusesImages, fields } = this.#quirks;
+    const own = sent.map((message) => {
+      const { from = sourceOf(endpoint), ...providerData } = message.providerData ?? {};
+      const images = refusesImages ? undefined : message.images;
+      if (from === sourceOf(endpoint)) return { ...message, images, providerData };
+      const calls = message.calls?.map((call) => ({ ...call, providerData: undefined }));
+      return { ...message, images, calls, providerData: undefined };
+    });
+    const chat = {
+      messages: usesText ? asText(own, tools) : own,
+      tools: usesText ? [] : tools,
+      endpoint,
+      temperature: settings.temperature,
+      effort: settings.reasoning_effort,
+    };
     const ours: Record<string, unknown> = {
       model: endpoint.model ?? "default",
       stream: true,
-      ...dialect.body(messages, endpoint, settings.temperature),
-      tools: tools.length > 0 && !usesText ? describeTools(tools) : null,
+      ...dialect.body(chat),
     };
     const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
@@ -180,7 +190,7 @@ export class ModelClient implements Model {
   /** Lowers the budget below what was `sent`. False if nothing more can go. */
   #shrink(sent: Message[], toolBytes: number): boolean {
     const smaller = SHRINK_TO * (sizeOf(sent) + toolBytes);
-    const size = sizeOf(fitToWindow(sent, smaller - toolBytes));
+    const size = sizeOf(new ContextWindow().fit(sent, smaller - toolBytes));
     if (size >= sizeOf(sent)) return false;
     this.budget = Math.max(smaller, size + toolBytes);
     return true;
@@ -232,12 +242,6 @@ function lossIn(sent: Message[], whole: Message[]): string | undefined {
   if (earlier.some((message) => message.role === "user" && !kept.has(message))) {
     return `Earlier turns were left out ${advice}`;
   }
-}
-
-/** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */
-function parametersIn(name: string): number | undefined {
-  const [, size] = name.match(/(?<![a-z\d.])(\d+(?:\.\d+)?b|\d{2,}m)(?![a-z\d])/i) ?? [];
-  return size ? parseFloat(size) * (/b$/i.test(size) ? 1e9 : 1e6) : undefined;
 }
 
 function tooLong({ message }: ServerError): Failure {

@@ -10,6 +10,8 @@ export interface Endpoint extends Provider {
   base_url: string;
   context_tokens: number;
   key?: string;
+  /** What the dialect sends in place of the key as a bearer token. */
+  dialectHeaders?: Record<string, string>;
   timeout_seconds: number;
 }
 
@@ -79,4 +81,10 @@ function baseOf(pasted: string, isOllama: boolean): string {
   if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
   const path = url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
   return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
+}
+
+/** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */
+export function parametersIn(name: string): number | undefined {
+  const [, size] = name.match(/(?<![a-z\d.])(\d+(?:\.\d+)?b|\d{2,}m)(?![a-z\d])/i) ?? [];
+  return size ? parseFloat(size) * (/b$/i.test(size) ? 1e9 : 1e6) : undefined;
 }

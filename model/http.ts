@@ -35,7 +35,7 @@ export async function* request<Value>(
       body: body && JSON.stringify(body),
       headers: {
         "content-type": "application/json",
-        ...endpoint.key && { authorization: `Bearer ${endpoint.key}` },
+        ...endpoint.dialectHeaders ?? (endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
       },
       redirect: "manual", // code goes to the host that the user named, and to no other
       signal: AbortSignal.any([stop.signal, ...signal ? [signal] : []]),

@@ -22,11 +22,34 @@ export interface Draft {
   usage?: Usage;
 }
 
+/** What one request is made from. */
+export interface Chat {
+  /** They may have the role `material`, and several in a row may be the user's. */
+  messages: Message[];
+  tools: readonly Tool[];
+  endpoint: Endpoint;
+  temperature: number | null;
+  /** The `reasoning_effort` setting. */
+  effort: string | null;
+}
+
+export interface ListedModel {
+  name: string;
+  parameters?: number;
+  contextTokens?: number;
+  /** False for a model that is known not to chat, such as an embedder. */
+  canChat?: boolean;
+}
+
 /** One chat API: how its requests are written and its streams are read. */
 export interface Dialect {
   chatPath: string;
-  modelsPath: string;
-  body(messages: Message[], endpoint: Endpoint, temperature: number | null): object;
+  /** The headers of each request, if they are not just the key as a bearer token. */
+  headers?(key?: string): Record<string, string>;
+  /** `get` fetches the JSON at a path. */
+  models(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
+  /** All of the request but `model` and `stream`. A field that is null is left out. */
+  body(chat: Chat): object;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */
   reader(draft: Draft): (piece: never) => string;
 }
@@ -64,6 +87,12 @@ export async function* streamReply(
   trace?.("Reply", hideKey(json, endpoint));
   if (draft.usage) yield { type: "usage", usage: draft.usage };
   const warnings = checkEnding(draft, sizeOf(sent)).map((warning) => hideKey(warning, endpoint));
+  // One provider may refuse the reasoning of another, so it is marked with its source.
+  if (
+    [draft, ...draft.calls].some(({ providerData = {} }) => Object.keys(providerData).length > 0)
+  ) {
+    draft.providerData.from = sourceOf(endpoint);
+  }
   const { prose, ...message } = messageFrom(draft, tools, protocol);
   // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
   const text = hideKey(prose, endpoint);
@@ -199,4 +228,8 @@ export class VisibleText {
     if (mark) this.#state = mark === OPENING && !this.shown ? "reasoning" : "held";
     return mark ? visible + this.#take("") : visible;
   }
+}
+
+export function sourceOf({ provider, api = "openai" }: Endpoint): string {
+  return `${provider}/${api}`;
 }

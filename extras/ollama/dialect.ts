@@ -1,6 +1,8 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
 import { type Message, usageOf } from "../../agent/events.ts";
-import type { Dialect, Draft } from "../../model/reply.ts";
+import { alternating, describeTools } from "../../model/chat_completions.ts";
+import { parametersIn } from "../../model/endpoint.ts";
+import type { Dialect, Draft, ListedModel } from "../../model/reply.ts";
 import { parseArguments } from "../../tools/tool.ts";
 
 interface Line {
@@ -17,10 +19,19 @@ interface Line {
 
 export const dialect: Dialect = {
   chatPath: "/api/chat",
-  modelsPath: "/api/tags",
 
-  body: (messages, endpoint, temperature) => ({
-    messages: messages.map(toWire),
+  async models(get): Promise<ListedModel[]> {
+    const { models, data } = Object(await get("/api/tags"));
+    const rows = models ?? data;
+    return (Array.isArray(rows) ? rows : []).map((row) => ({
+      name: String(row?.name ?? row?.id),
+      parameters: parametersIn(`${row?.details?.parameter_size}`),
+    }));
+  },
+
+  body: ({ messages, tools, endpoint, temperature }) => ({
+    tools: tools.length > 0 ? describeTools(tools) : null,
+    messages: alternating(messages).map(toWire),
     options: { num_ctx: endpoint.context_tokens, temperature: temperature ?? undefined },
     // Without these, an overflow drops the oldest messages, the question too, and answers 200.
     truncate: false,
