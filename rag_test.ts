@@ -67,7 +67,9 @@ Deno.test("a damaged index is rebuilt", async () => {
   await openIndex(repo.root).search("apple");
   const good = repo.read(".ibid/index.json");
   const saved = JSON.parse(good);
-  const changes = [{ version: 0 }, { columns: "AAAA" }, { paths: [1, 2] }, { ends: [9, 9] }];
+  const changes = [{ version: 0 }, { columns: "AAAA" }, { paths: [1, 2] }, { ends: [9, 9] }, {
+    fingerprints: null,
+  }];
   const damaged = changes.map((change) => JSON.stringify({ ...saved, ...change }));
   for (const text of ["", "null", good.slice(0, 50), ...damaged]) {
     repo.write({ ".ibid/index.json": text });

@@ -14,7 +14,7 @@ import {
 import { isTicked, type Reference } from "./events.ts";
 import { type Citation, findCitations, type Span } from "./find_citations.ts";
 import type { Seen } from "./seen.ts";
-import { Cited, findingOn, isOnSubject, Lines, type Setting } from "./support.ts";
+import { Cited, findingOn, isOnSubject, Lines, type Surroundings } from "./support.ts";
 
 export interface Checked {
   references: Reference[];
@@ -24,7 +24,9 @@ export interface Checked {
 
 /** The longest reference that ibid adds for a claim that cites nothing. */
 const MAX_FOUND_LINES = 12;
+const MAX_FOUND_PLACES = 2;
 const MAX_FILES_SEARCHED = 40;
+const MAX_REPORTS = 20;
 /** How far a claim looks to either side, so that a check takes time in proportion to its text. */
 const MAX_NEIGHBOURS = 8;
 
@@ -68,7 +70,7 @@ export class CitationCheck {
     const claims = claimsIn(text, all);
     for (const citation of citations) this.#add(citation, "model").spans.push(citation.span);
 
-    const setting = this.#settingOf(claims);
+    const surroundings = this.#surroundingsOf(claims);
     for (const paragraph of Map.groupBy(claims, ({ paragraph }) => paragraph).values()) {
       // A citation also speaks for the sentences that lead up to it, and for a list that it opens.
       let start = 0;
@@ -77,7 +79,7 @@ export class CitationCheck {
         const rest = leadsIn(claim) ? paragraph.slice(at + 1, at + MAX_NEIGHBOURS) : [];
         const end = rest.findIndex(({ citations }) => citations.length > 0);
         const before = paragraph.slice(Math.max(start, at - MAX_NEIGHBOURS), at);
-        await this.#judge(claim, before, end < 0 ? rest : rest.slice(0, end), setting);
+        await this.#judge(claim, before, end < 0 ? rest : rest.slice(0, end), surroundings);
         start = at + 1;
       }
     }
@@ -100,7 +102,12 @@ export class CitationCheck {
   }
 
   /** `before` and `after` are the claim's neighbours that cite nothing themselves. */
-  async #judge(claim: Claim, before: Claim[], after: Claim[], setting: Setting): Promise<void> {
+  async #judge(
+    claim: Claim,
+    before: Claim[],
+    after: Claim[],
+    surroundings: Surroundings,
+  ): Promise<void> {
     // A bare "See a.ts:3." cites for the sentence before it.
     const isBare = claim.terms.length === 0 && claim.text.split(/\p{L}+/u).length < 6;
     const clauses = clausesOf(isBare ? { ...claim, terms: before.at(-1)?.terms ?? [] } : claim);
@@ -111,13 +118,15 @@ export class CitationCheck {
     for (const [at, { citations, terms }] of clauses.entries()) {
       const own = linesOf([clauses[at]]);
       const others = linesOf(clauses.slice(Math.max(0, at - MAX_NEIGHBOURS), at + MAX_NEIGHBOURS));
-      const findings = new Map(terms.map((term) => [term, findingOn(term, own, others, setting)]));
+      const findings = new Map(
+        terms.map((term) => [term, findingOn(term, own, others, surroundings)]),
+      );
       const neighbours = [...at === 0 ? before : [], ...at === clauses.length - 1 ? after : []];
       for (
         const term of neighbours.flatMap((one) => one.terms).filter((one) => !findings.has(one))
       ) {
         // A neighbour may rest on other lines, so it fails only for what the model was shown nowhere.
-        const finding = findingOn(term, others, [], setting);
+        const finding = findingOn(term, others, [], surroundings);
         const isInvented = finding === "lacking" && term.kind !== "code" &&
           !await this.#wasShownAnywhere(term);
         findings.set(term, finding === "held" || isInvented ? finding : "excused");
@@ -128,7 +137,7 @@ export class CitationCheck {
       const adrift = isAdrift
         ? [...findings.keys()].filter((term) => !term.isOptional && !term.isHedged)
         : [];
-      // Values that only another citation of the sentence has, where these lines have none, are swapped.
+      // If only the sentence's other citation has these values, the model has mixed the two up.
       const swapped = by.has("held")
         ? []
         : (by.get("doubtful") ?? []).filter((term) =>
@@ -177,13 +186,20 @@ export class CitationCheck {
 
     // A number alone stands in many places, so the lines must share words with the claim too.
     const words = `${claim.text} ${this.question}`;
-    const [best] = (await this.#shownPassages()).filter(holdsAll)
+    const passages = (await this.#shownPassages()).filter(holdsAll)
       .map((cited) => ({ cited, shared: cited.sharedWords(words) }))
-      .filter(({ shared }) => shared > 0).sort((a, b) => b.shared - a.shared);
-    if (!best) return;
-    const { source: { path }, first: start_line, last: end_line } = best.cited;
-    const held = claim.terms.filter((term) => best.cited.own.find(term));
-    this.#setSupport(this.#add({ path, start_line, end_line }, "ibid"), best.cited, held, []);
+      .sort((a, b) => b.shared - a.shared);
+    const least = Math.max(1, (passages[0]?.shared ?? 0) - 1);
+    // Code and its manual often both say it, and then the reader gets both.
+    const byFile = Map.groupBy(
+      passages.filter(({ shared }) => shared >= least),
+      ({ cited }) => cited.source,
+    );
+    for (const [{ cited }] of byFile.values().take(MAX_FOUND_PLACES)) {
+      const { source: { path }, first: start_line, last: end_line } = cited;
+      const held = claim.terms.filter((term) => cited.own.find(term));
+      this.#setSupport(this.#add({ path, start_line, end_line }, "ibid"), cited, held, []);
+    }
   }
 
   /** Where several claims cite the same lines, the worst verdict stands. */
@@ -266,7 +282,7 @@ export class CitationCheck {
     return this.#shown = passages;
   }
 
-  #settingOf(claims: Claim[]): Setting {
+  #surroundingsOf(claims: Claim[]): Surroundings {
     const names = new Set(
       claims.flatMap(clausesOf).flatMap(({ terms, citations }) => {
         const cited = citations.slice(0, MAX_NEIGHBOURS).flatMap((one) => this.#linesOf(one) ?? []);
@@ -276,7 +292,14 @@ export class CitationCheck {
         }).map(({ text }) => text);
       }),
     );
+    let reports: Lines | undefined;
     return {
+      wasReported: (term) => {
+        const rows = (): string[] =>
+          this.seen?.reports.slice(-MAX_REPORTS).join("\n").split("\n") ?? [];
+        reports ??= new Lines(rows().map((text) => ({ line: 0, text })));
+        return reports.find(term) !== undefined;
+      },
       isInQuestion: (term) => this.#question.find(term) !== undefined,
       isIntroduced: (term) =>
         (term.kind === "name" && names.has(term.text)) || this.#isFileName(term),

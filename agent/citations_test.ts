@@ -136,3 +136,15 @@ Deno.test("--pedantic fails an unsupported or uncited answer, and --strict does 
   assertEquals(await exitOf("No idea.", "--pedantic"), 3);
   assertEquals(await exitOf("It is 8080 (server.py:3).", "--pedantic"), 0);
 });
+
+Deno.test("what a tool reported outside the code raises no alarm, and earns no tick", async () => {
+  using repo = new Repo({ ...FILES, "notes_2019.txt": "" });
+  const calls = call(["read_file", { path: "server.py" }], ["read_file", {
+    path: "notes_2019.txt",
+  }]);
+  await using server = new ModelServer([
+    calls,
+    'The notes are "empty", and it uses 8080 (server.py:3).',
+  ]);
+  assertEquals(verdicts(await talk(repo, server)()), "unchecked");
+});

@@ -45,9 +45,10 @@ const GUIDES = ["AGENTS.md", "CLAUDE.md"];
 const ATTACHMENT =
   /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?::(\d+)(?:-(\d+))?)?(?=[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
 
-/** These point back at the last turn, and the others only say how to go on from it. */
+/** Pronouns that refer to the last turn. */
 const POINTS_BACK = /\b(?:it|its|that|this|these|those|them|they|there|same|above)\b|它|这|那/i;
-const ABOUT_THE_TALK =
+/** Words that name no subject. */
+const FOLLOW_UP_WORDS =
   /\b(?:shorter|longer|simpler|better|briefly|again|more|less|details?|please|explain|now|also|too|instead|thanks|ok|yes|no|go|continue|revert)\b/gi;
 const MAX_EARLIER_LINES = 40;
 const MAX_EARLIER_PLACES = 6;
@@ -171,7 +172,8 @@ export async function followUp(
   const results = turns.flatMap(({ result }) => result ?? []).slice(-3);
   const last = results.at(-1);
   if (!last) return { earlier: "", needsNoSearch: false };
-  const { terms, symbols } = parseQuery(`the ${question.replace(ABOUT_THE_TALK, "")} make`);
+  // A query of only small words is searched for those very words, so one that counts for little is added.
+  const { terms, symbols } = parseQuery(`the ${question.replace(FOLLOW_UP_WORDS, "")} make`);
   const subjects = [...terms.values()].filter((weight) => weight === 1).length;
   const pointsBack = POINTS_BACK.test(question);
   const needsNoSearch = subjects <= (pointsBack ? 2 : 0) &&
@@ -212,7 +214,7 @@ export async function addFile(
   if (lines.length === 0) return void notes.push(`${path} is empty.`);
   if (first > Math.min(last, lines.length)) {
     throw new UsageError(
-      `${path} has ${lines.length} lines, so ${first}-${last} is no range in it.`,
+      `${path} has ${lines.length} lines, so ${first}-${last} is not a range in it.`,
     );
   }
   const excerpt = excerptOf(path, lines, first, Math.min(last, first + MAX_SUBJECT_LINES - 1));

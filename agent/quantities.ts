@@ -94,7 +94,8 @@ export function quantityOf([, digits, unit = ""]: RegExpMatchArray): Quantity {
 /** Every quantity that a careful reader can take from one line of a file. */
 export function quantitiesIn(written: string): Quantity[] {
   const named: number[] = [];
-  const line = written.replace(/[A-Za-z][\w.]*/g, (name) => {
+  // The parts of an IP address are no amounts.
+  const line = written.replace(/\b\d+(?:\.\d+){3}\b/g, "").replace(/[A-Za-z][\w.]*/g, (name) => {
     const last = name.slice(name.lastIndexOf(".") + 1).replaceAll("_", "").toLowerCase();
     const value = NAMED_NUMBERS.get(last.replace(/^(?:sc|http)?(?:status)?/, ""));
     if (NUMBER_WORDS.includes(last)) named.push(NUMBER_WORDS.indexOf(last));

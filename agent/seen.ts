@@ -15,6 +15,9 @@ export class Seen {
   readonly #recorded = new WeakSet<object>();
   #unsaved = new Map<string, [number, Form][]>();
 
+  /** What tools said besides code, such as a commit's date or a test's output. */
+  readonly reports: string[] = [];
+
   /** The results that go out with the next request. An edit may follow its read in one reply. */
   pending?: Seen;
 
@@ -29,6 +32,9 @@ export class Seen {
     for (const message of sent.filter(({ role }) => role === "tool" || role === "material")) {
       if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
+      if (message.role === "tool" && !message.content.startsWith("Error:")) {
+        this.reports.push(message.content.replace(/^(?:\d+\|| *\S+:\d+|\[).*/gm, ""));
+      }
       for (const { path, line, text } of linesShownIn(message.content)) {
         const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);
         this.#addUnsaved(path, line, isCut ? text.trim().replace(/^…|…$/g, "") : hashOf(text));

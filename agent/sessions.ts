@@ -3,7 +3,7 @@ import { attempt, messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { appendRecord, readRecords, type Store } from "../workspace/store.ts";
 import { nearest } from "../workspace/text.ts";
 import { historyOf } from "./context.ts";
-import type { Message, ToolCall, TurnResult } from "./events.ts";
+import type { Message, Reference, ToolCall, TurnResult } from "./events.ts";
 import type { SavedLines } from "./seen.ts";
 
 export interface SavedTurn {
@@ -106,9 +106,13 @@ function isHistory(messages: unknown): messages is Message[] {
 }
 
 function isTurnResult(result: unknown): result is TurnResult {
-  const { answer, references } = Object(result);
-  return typeof answer === "string" && Array.isArray(references) &&
-    references.every((one) => ["verified", "unread", "missing"].includes(one?.status));
+  const { answer, references, patches = [] } = Object(result);
+  const isListOf = (list: unknown, ...fields: string[]): boolean =>
+    Array.isArray(list) &&
+    list.every((one) => fields.every((field) => typeof one?.[field] === "string"));
+  return typeof answer === "string" && isListOf(references, "path", "status") &&
+    isListOf(patches, "path", "diff") &&
+    references.every(({ status }: Reference) => ["verified", "unread", "missing"].includes(status));
 }
 
 /** Release 1.0 checked no claims, and saved no warnings. */

@@ -8,7 +8,7 @@ import { clipLine, type NumberedLine } from "../workspace/text.ts";
 import type { Claim, Term } from "./claims.ts";
 import { isSameQuantity, quantitiesIn, type Quantity } from "./quantities.ts";
 
-/** A name this close to the cited lines is taken as their setting. A number or a string is not. */
+/** A name this close to the cited lines counts as their context. A number or a string is not. */
 const NEARBY_LINES = 3;
 const MAX_CONSTANTS = 8;
 const MAX_QUOTES = 2;
@@ -112,8 +112,10 @@ export class Cited {
 }
 
 /** What else a check knows, which may excuse a term that the cited lines lack. */
-export interface Setting {
+export interface Surroundings {
   isInQuestion(term: Term): boolean;
+  /** Whether a tool reported it, outside any lines of code. */
+  wasReported(term: Term): boolean;
   /** Whether it is a file's name, or a name that another citation of the answer bears out. */
   isIntroduced(term: Term): boolean;
 }
@@ -125,19 +127,24 @@ export interface Setting {
 export type Finding = "held" | "excused" | "doubtful" | "lacking";
 
 /** `others` are the further citations of the same sentence. */
-export function findingOn(term: Term, own: Cited[], others: Cited[], setting: Setting): Finding {
+export function findingOn(
+  term: Term,
+  own: Cited[],
+  others: Cited[],
+  surroundings: Surroundings,
+): Finding {
   if (own.some((one) => one.holds(term) || one.isEnclosedBy(term))) return "held";
   const isName = term.kind === "name" || term.kind === "code";
   const isInOthers = others.some((one) => one.holds(term) || one.isEnclosedBy(term));
-  if (term.isOptional || setting.isIntroduced(term) || own.some((one) => one.isNear(term))) {
+  if (term.isOptional || surroundings.isIntroduced(term) || own.some((one) => one.isNear(term))) {
     return "excused";
   }
-  if (isInOthers || setting.isInQuestion(term)) return isName ? "excused" : "doubtful";
+  if (isInOthers || surroundings.isInQuestion(term)) return isName ? "excused" : "doubtful";
   // A block that is nothing like the lines is an example or a drawing, and no misquotation.
   const words = term.kind === "code" ? term.text.match(/\w+/g) ?? [] : [];
   const known = words.filter((text) => own.some((one) => one.own.find({ ...term, text })));
   const isOwnBlock = term.kind === "code" && known.length < words.length / 2;
-  return term.isHedged || isOwnBlock ? "doubtful" : "lacking";
+  return term.isHedged || isOwnBlock || surroundings.wasReported(term) ? "doubtful" : "lacking";
 }
 
 /** Whether lines that hold none of a claim's terms are still about the same thing. */
@@ -177,7 +184,7 @@ export class Lines {
     // A plain word may be one part of a longer name, as `json` is of `parseJson`.
     const isPlain = /^[A-Za-z]+$/.test(term.text) && partsOf(term.text).length === 1;
     return this.#findWords(wanted) ?? (isPlain ? this.#findPart(wanted) : undefined) ??
-      (term.kind === "name" && term.text.endsWith("s")
+      (term.kind === "name" && /^[A-Z][A-Za-z]+s$/.test(term.text)
         ? this.#findWords(wanted.slice(0, -1))
         : undefined);
   }

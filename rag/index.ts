@@ -117,7 +117,7 @@ export class CodeIndex {
       ranker.rank(query, limit);
     const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
 
-    this.#warnOf(this.#atStake(query, ranker));
+    this.#warnOf(this.#relevantUnsearched(query, ranker));
 
     const wanted = budget < Infinity ? FILES_READ : Math.max(FILES_READ, limit / 2);
     const candidates = await this.#candidates(files, wanted);
@@ -165,14 +165,15 @@ export class CodeIndex {
    * The unsearched files that could change a result. Any could, for a few keywords or for a word that
    * no other file has. For a question, only those that it names could.
    */
-  #atStake(query: Query, { data }: Ranker): UnsearchedFile[] {
+  #relevantUnsearched(query: Query, { data }: Ranker): UnsearchedFile[] {
     const unsearched = this.unsearched();
     if (unsearched.length === 0) return [];
     const words = [...query.terms].filter(([, weight]) => weight === 1).map(([term]) =>
       bucketOf(term)
     );
-    const isOpen = words.length <= KEYWORDS || readColumns(data.columns, words).size < words.length;
-    return unsearched.filter(({ path }) => isOpen || coverage(query, titleOf(path)) > 0);
+    const anyCouldMatch = words.length <= KEYWORDS ||
+      readColumns(data.columns, words).size < words.length;
+    return unsearched.filter(({ path }) => anyCouldMatch || coverage(query, titleOf(path)) > 0);
   }
 
   #warnOf(omissions: UnsearchedFile[]): void {

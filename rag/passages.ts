@@ -88,7 +88,7 @@ function* inTurn(windows: Window[], weakestShare: number): Generator<Window> {
     const { source, first, last } = best;
     turns.set(source, (turns.get(source) ?? 0) + 1);
     for (let line = first; line <= last; line++) texts.add(source.text(line));
-    // A window that shares one line with it may still be chosen, and then goes on from it.
+    // A window that shares one line with it may still be chosen, and then starts after it.
     const overlaps = (other: Window): boolean =>
       other.source === source && Math.min(last, other.last) > Math.max(first, other.first);
     left = left.filter((other) => other !== best && !overlaps(other));

@@ -230,7 +230,7 @@ const OLD_VERSION_WEIGHT = 0.6;
 
 /** The first row that matches a path decides. */
 const KINDS: Kind[] = [
-  { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|go\.sum$/i, weight: 0.2 },
+  { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|(^|\/)dist\/|go\.sum$/i, weight: 0.2 },
   {
     path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
     asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,

@@ -52,7 +52,7 @@ export function loadIndex(store: Store): IndexData | undefined {
     const columns = Uint8Array.fromBase64(saved.columns);
     const data = { paths, fingerprints, chunkCounts, ends, lengths, columns };
     const isWhole = saved.version === FORMAT_VERSION && saved.checksum === checksum(data) &&
-      paths.every((path) => typeof path === "string") &&
+      fingerprints.length === paths.length && paths.every((path) => typeof path === "string") &&
       chunkCounts.every((count) => Number.isInteger(count) && count >= 0) &&
       chunkCounts.reduce((sum, count) => sum + count, 0) === ends.length;
     return isWhole ? data : undefined;
@@ -176,7 +176,9 @@ export async function updateIndex(
       text ?? "",
     );
   }
-  data.columns = mergeColumns(old.columns, renumbered, embedder.sorted());
+  const added = embedder.sorted();
+  await pause(signal);
+  data.columns = mergeColumns(old.columns, renumbered, added);
   return data;
 }
 
@@ -184,7 +186,11 @@ export async function updateIndex(
 function indexedTextOf(file: FileEntry, workspace: Workspace): string | undefined {
   try {
     const text = workspace.documents?.indexedText(file) ?? workspace.readListed(file);
-    return text.length > MIN_ENCODED_FILE_LENGTH ? text.replace(ENCODED, withoutData) : text;
+    // Looking for it is slow, so a small file is spared unless its middle has no spaces.
+    const middle = text.slice(text.length >> 1, (text.length >> 1) + 200);
+    return text.length > MIN_ENCODED_FILE_LENGTH || !middle.includes(" ")
+      ? text.replace(ENCODED, withoutData)
+      : text;
   } catch (error) {
     return error instanceof NotText || error instanceof Secret ? "" : undefined;
   }

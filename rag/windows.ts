@@ -1,5 +1,5 @@
 /** Scores every window of a few lines in the best files, for how well it answers the query. */
-import type { Source } from "./symbols.ts";
+import { MAX_CODE_LINE, type Source } from "./symbols.ts";
 import { coverage, type Query, termsOf, WORD } from "./terms.ts";
 
 export const WINDOW_LINES = 5;
@@ -9,11 +9,23 @@ const COUNT_IN = { comment: 0.6, otherWords: 0.7, header: 0.5, outerHeader: 0.2,
 /** A term that stands this often has earned half of its weight, so several terms beat one repeated. */
 const HALF_SATURATION = 0.8;
 /** The window's score is multiplied by these. */
-const FACTOR = { coveredName: 0.2, namedSymbol: 1.3, onlySymbol: 3, imports: 0.5, tests: 0.4 };
+const FACTOR = {
+  coveredName: 0.2,
+  namedSymbol: 1.3,
+  onlySymbol: 3,
+  value: 0.25,
+  imports: 0.5,
+  tests: 0.4,
+};
 /** No budget has room for more than this many. */
 const WINDOWS_KEPT = 300;
 
 const TEST_MODULE = /^mod tests? \{/;
+const ASKS_FOR_VALUE =
+  /\b(?:default|value|max\w*|min\w*|limit|\w+est|how (?:many|much|long|big|large|often|deep\w*))\b/i;
+/** A name that is given a number or a string: `MAX = 3`, `"port": 80`, `#define EOF (-1)`. */
+const SETS_VALUE =
+  /\b(\w+)["']?(?:(?:: \w+)? *[=:]>? *|(?<=#\s*define \w+) +)(?:[\w.:]*\()?(?:\w+=)?(?:-?\d|["'/][^"'])/;
 const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
 
 /** A file that the ranking chose. */
@@ -68,6 +80,7 @@ function windowsIn(
   const inPath = matcher.match(source.path).exact;
   const isMatch = (line: number): boolean =>
     (matches[line - 1].exact | matches[line - 1].related) !== 0;
+  const asksForValue = ASKS_FOR_VALUE.test(query.text);
   const counts = new Float64Array(termWeights.length);
   const add = (terms: number, count: number): void => eachTerm(terms, (at) => counts[at] += count);
 
@@ -91,6 +104,14 @@ function windowsIn(
     const name = source.isCode && header === anchor ? source.nameAt(header) : undefined;
     const isNamed = name !== undefined && query.symbols.includes(name.replace(/^[$#~]/, ""));
     if (name) score *= 1 + FACTOR.coveredName * coverage(query, name) ** 2;
+    const [, assigned] =
+      asksForValue && source.text(anchor).slice(0, MAX_CODE_LINE).match(SETS_VALUE) || [];
+    if (assigned && !source.isComment(anchor)) {
+      const { exact, related } = matcher.match(assigned);
+      let terms = 0;
+      eachTerm(exact | related, () => terms++);
+      score *= 1 + FACTOR.value * Math.min(2, terms);
+    }
     if (isNamed) score *= /\s/.test(query.text.trim()) ? FACTOR.namedSymbol : FACTOR.onlySymbol;
     if (source.isCode && [anchor, ...blocks].some((line) => IMPORT.test(source.text(line)))) {
       score *= FACTOR.imports;

@@ -95,7 +95,7 @@ function wantedRanges(request: ReadRequest, { lines, ranges }: Content): number[
   if (wanted.length > 0) return wanted;
   const listed = ranges?.map((range) => range.join("-"));
   const size = listed ? `lines ${listed} in that part` : count(lines.length, "line");
-  throw new Failure(`${request.path} has ${size}, so ${first}-${last} is no range in it.`);
+  throw new Failure(`${request.path} has ${size}, so ${first}-${last} is not a range in it.`);
 }
 
 function asArguments(line: number, part?: string): string {

@@ -100,7 +100,7 @@ export function filesUnder(
 const MAX_MATCHES = 100;
 const MAX_CONTEXT_LINES = 20;
 const BATCH_CHARACTERS = 2_000_000;
-/** A line that takes a whole slice ends the search of its file. */
+/** The time limit of one run of the pattern. A line that exceeds it ends the search of its file. */
 const SLICE_MS = 150;
 /** Past either of these, the pattern is at fault, and not some file. */
 const MAX_SLOW_FILES = 20;

@@ -74,7 +74,7 @@ function repositoryLayer(store: Store): Layer {
   const bytes = store.read("config.yaml", MAX_REPOSITORY_CONFIG_BYTES);
   const file = REPOSITORY_FILE;
   if (!bytes && attempt(() => Deno.lstatSync(`${store.root}/${file}`))) {
-    warn(`Ignoring ${file}: it is no ordinary file, or is reached through a link.`);
+    warn(`Ignoring ${file}: it is not a regular file, or is reached through a link.`);
   }
   const values = bytes && parseYaml(bytes, file);
   if (values?.constructor !== Object) return checkSettings(values, file, bytes);

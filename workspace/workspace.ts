@@ -63,7 +63,7 @@ export function findRoot(folder: string): string {
   }
   const root = resolve(Deno.realPathSync(folder));
   if (dirname(root) === root || isInSecretFolder(root)) {
-    throw new UsageError(`${root} is no project's folder. Name one with -C DIR.`);
+    throw new UsageError(`${root} is not a project folder. Name one with -C DIR.`);
   }
   return root;
 }

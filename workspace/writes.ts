@@ -20,7 +20,7 @@ export interface Target {
 /** Refuses what lies outside the root, in `.git` or `.ibid`, or is a secret. */
 export function targetOf(workspace: Workspace, asked: string): Target {
   if (/[\p{Cc}\p{Bidi_Control}]|[\\/]$/u.test(asked)) {
-    throw new Failure(`${JSON.stringify(asked)} is no name for a file.`);
+    throw new Failure(`${JSON.stringify(asked)} is not a valid name for a file.`);
   }
   const path = workspace.locate(asked);
   if (!attempt(() => Deno.lstatSync(`${workspace.root}/${path}`))) return { path };

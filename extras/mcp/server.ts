@@ -59,7 +59,7 @@ export class McpServer {
     if (jsonrpc !== "2.0" || typeof method !== "string" || (id !== undefined && !hasId)) {
       return refusal(
         hasId ? id : undefined,
-        new RpcError(CODES.request, "This is no JSON-RPC request."),
+        new RpcError(CODES.request, "This is not a JSON-RPC request."),
       );
     }
     if (method === "notifications/cancelled") this.#running.get(params?.requestId)?.abort();
