@@ -1,0 +1,6 @@
+/** Anthropic's Messages API. */
+import type { Extra } from "../../extra.ts";
+
+export const anthropic: Extra = {
+  dialects: { anthropic: async () => (await import("./dialect.ts")).dialect },
+};

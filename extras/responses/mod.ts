@@ -1,0 +1,6 @@
+/** OpenAI's Responses API. */
+import type { Extra } from "../../extra.ts";
+
+export const responses: Extra = {
+  dialects: { responses: async () => (await import("./dialect.ts")).dialect },
+};
