@@ -2,7 +2,8 @@
  * What an extra may add to the core, and what a command is. An extra is a plain value in the list in
  * extras/mod.ts. It should load the bulk of its code on first use, so that ibid starts quickly.
  */
-import type { Agent, Conversation, TurnHooks } from "./agent/conversation.ts";
+import type { Agent, Conversation, TurnEvent, TurnHooks } from "./agent/conversation.ts";
+import type { Reference } from "./agent/events.ts";
 import type { Settings } from "./config.ts";
 import type { ModelClient } from "./model/client.ts";
 import type { Dialects } from "./model/reply.ts";
@@ -24,6 +25,20 @@ export interface Extra extends TurnHooks {
   dialects?: Dialects;
   /** Is called with each index that is opened. */
   open?(index: CodeIndex): void;
+  /** Is asked once, by a command that takes turns. */
+  terminal?(invocation: Invocation): Promise<Terminal>;
+}
+
+/** A better way to read and show turns. For each member that is absent, the core has a plain one. */
+export interface Terminal {
+  /** Reads what is typed. It is given the slash `commands` only at a conversation's own prompt. */
+  editLine?(prompt: string, signal: AbortSignal, commands?: string[]): Promise<string | undefined>;
+  /** Passes on a turn's events, and shows its progress meanwhile. */
+  watch?(events: AsyncIterable<TurnEvent>): AsyncIterable<TurnEvent>;
+  renderAnswer?(answer: string, references: Reference[]): string;
+  link?(text: string, reference: Reference): string;
+  /** What follows the cost of the last turn. */
+  renderTotals?(): string;
 }
 
 export interface Command {
@@ -73,7 +88,12 @@ export interface Invocation {
   workspace: Workspace;
   settings: Settings;
   /** What lasts from one turn to the next. A slash command gets that of its conversation. */
-  chat: { conversation?: Conversation; model?: ModelClient; isInteractive?: boolean };
+  chat: {
+    conversation?: Conversation;
+    model?: ModelClient;
+    isInteractive?: boolean;
+    terminal?: Terminal;
+  };
   /** Prints a result: under `--json` as data, with the warnings so far, and else as text. */
   output(data: object, text: () => string): void;
 }

@@ -1,11 +1,8 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import { Repo } from "../testing/fixtures.ts";
-import { call, ModelServer } from "../testing/model_server.ts";
-import { available } from "../testing/optional.ts";
-import { ALL, commandLine } from "../testing/run.ts";
+import { call, delta, ModelServer } from "../testing/model_server.ts";
+import { hasNoPty as ignore, inTerminal } from "../testing/pty.ts";
 
-const ignore = !available(["python3", "-I", "-c", "import pty"]);
-const IN_TERMINAL = "import pty, signal, sys; signal.alarm(60); pty.spawn(sys.argv[1:])";
 const CHOICES = "[y]es";
 const create = (path) => ["edit_file", { path, old: "", new: "text\n" }];
 
@@ -13,19 +10,7 @@ const create = (path) => ["edit_file", { path, old: "", new: "text\n" }];
 async function editAnswering(...replies) {
   using repo = new Repo();
   await using server = new ModelServer([call(create("a.txt"), create("b.txt")), "Done."]);
-  const env = { PATH: Deno.env.get("PATH") };
-  const options = commandLine(repo, ["edit", "go", "--base-url", server.url], { allow: ALL, env });
-  const args = ["-I", "-c", IN_TERMINAL, Deno.execPath(), ...options.args];
-  const child = new Deno.Command("python3", { ...options, args, stderr: "inherit" }).spawn();
-  const keyboard = child.stdin.getWriter();
-  let screen = "";
-  for await (const text of child.stdout.pipeThrough(new TextDecoderStream())) {
-    screen += text;
-    if (replies.length === 0 || !screen.includes(replies[0][0])) continue;
-    screen = "";
-    await keyboard.write(new TextEncoder().encode(replies.shift()[1]));
-  }
-  await Promise.all([keyboard.close(), child.status]);
+  await inTerminal(repo, ["edit", "go", "--base-url", server.url], replies);
   return { written: ["a.txt", "b.txt"].filter((path) => repo.has(path)), told: server.text(-1) };
 }
 
@@ -35,7 +20,10 @@ Deno.test("in a terminal, n refuses an edit and y approves one", { ignore }, asy
 });
 
 Deno.test("in a terminal, the reason for a refusal reaches the model", { ignore }, async () => {
-  const { told } = await editAnswering([CHOICES, "no, use tabs\r"], [CHOICES, "y\r"]);
+  const { told } = await editAnswering([CHOICES, "no, use tabs\r"], ["b.txt?", ""], [
+    CHOICES,
+    "y\r",
+  ]);
   assertStringIncludes(told, "use tabs");
 });
 
@@ -45,4 +33,50 @@ Deno.test("in a terminal, a approves the later edits too", { ignore }, async () 
 
 Deno.test("in a terminal, Ctrl-C at the prompt writes nothing", { ignore }, async () => {
   assertEquals((await editAnswering([CHOICES, "\x03"])).written, []);
+});
+
+Deno.test("what was typed ahead does not answer a prompt", { ignore }, async () => {
+  using repo = new Repo();
+  const typed = Promise.withResolvers();
+  await using server = new ModelServer([
+    call(["list_files", {}]),
+    () => typed.promise.then(() => call(create("a.txt"))),
+    "Done.",
+  ]);
+  await inTerminal(repo, ["edit", "go", "--base-url", server.url], [
+    ["list_files", "y\rahead"],
+    ["ahead", () => (typed.resolve(), "")],
+    [CHOICES, "no, stop\r"],
+  ]);
+  assertEquals([repo.has("a.txt"), server.text(-1).endsWith("Reason: stop")], [false, true]);
+});
+
+Deno.test("with input piped for @-, the terminal is still asked", { ignore }, async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([call(create("a.txt")), "Done."]);
+  await inTerminal(repo, ["edit", "fix @-", "--base-url", server.url], [[CHOICES, "y\r"]], {
+    shell: 'echo "it failed" | "$@"',
+  });
+  assertEquals([repo.has("a.txt"), server.text(0).includes("it failed")], [true, true]);
+});
+
+Deno.test("a dumb terminal can hold a conversation", { ignore }, async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([call(create("a.txt")), "Done."]);
+  const replies = [["> ", "\x03"], ["To leave", "go\r"], [CHOICES, "y\r"], ["tokens in", "\x04"]];
+  await inTerminal(repo, ["--base-url", server.url], replies, {
+    shell: 'exec "$@"',
+    env: { TERM: "dumb" },
+  });
+  assertEquals(repo.has("a.txt"), true);
+});
+
+Deno.test("the model's reason is shown above its diff", { ignore }, async () => {
+  using repo = new Repo();
+  const reply = [delta({ content: "It is needed." }), ...call(create("a.txt"))];
+  await using server = new ModelServer([reply, "Done."]);
+  const screen = await inTerminal(repo, ["edit", "go", "--yes", "--base-url", server.url], [], {
+    env: { NO_COLOR: "1" },
+  });
+  assertStringIncludes(screen, "│ It is needed.\r\n--- /dev/null");
 });

@@ -2,11 +2,19 @@
 import { isUnplacedWarning } from "../agent/citations.ts";
 import { Conversation, type TurnOptions } from "../agent/conversation.ts";
 import { changedPaths, isFaulty, type TurnResult } from "../agent/events.ts";
-import type { Command, Invocation } from "../extra.ts";
+import type { Command, Invocation, Terminal } from "../extra.ts";
 import { clientFor, type ModelClient } from "../model/client.ts";
 import { Failure, Interrupted, messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { clip, nearest } from "../workspace/text.ts";
-import { approver, isInputPiped, NO_TERMINAL, readAll, readEnds, readLine } from "./input.ts";
+import {
+  approver,
+  isInputPiped,
+  NO_TERMINAL,
+  openKeyboard,
+  readAll,
+  readEnds,
+  readLine,
+} from "./input.ts";
 import { follow, renderCost, renderPairs, renderResult, renderSources } from "./render.ts";
 import { bold, dim, note, print, red, warningsShown, yellow } from "./terminal.ts";
 
@@ -46,7 +54,7 @@ const SLASH_COMMANDS: Record<string, SlashCommand> = {
     run({ chat }): void {
       const references = chat.conversation?.turns.findLast(({ result }) => result)?.result
         ?.references;
-      print(renderSources(references ?? []) || "The last answer cites no code.");
+      print(renderSources(references ?? [], chat.terminal) || "The last answer cites no code.");
     },
   },
 };
@@ -86,7 +94,7 @@ export async function chat(invocation: Invocation, runCommand: RunCommand): Prom
 
   // A script that pipes questions in should learn that one of them failed.
   let exitCode = 0;
-  for await (const line of linesUntilExit()) {
+  for await (const line of linesUntilExit(invocation)) {
     warningsShown.clear();
     try {
       const code = await respond(line, invocation, runCommand);
@@ -109,16 +117,17 @@ export async function takeTurn(
 ): Promise<TurnResult | undefined> {
   const { flags, output, chat } = invocation;
   const { conversation, model } = startChat(invocation);
+  const terminal = await terminalOf(invocation);
   const turn = new AbortController();
   const interrupt = (): void => turn.abort();
   Deno.addSignalListener("SIGINT", interrupt);
   try {
-    const approve = mayWrite ? approver(flags.yes, turn) : undefined;
-    const result = await follow(
-      conversation.ask(question, { ...options, model, approve, flags, signal: turn.signal }),
-    );
-    output(result, () => renderResult(result, options.skill ? "" : question));
-    if (model && !flags.json) note(dim(renderCost(result)));
+    const approve = mayWrite ? approver(flags.yes, turn, terminal) : undefined;
+    const { signal } = turn;
+    const events = conversation.ask(question, { ...options, model, approve, flags, signal });
+    const result = await follow(terminal.watch?.(events) ?? events);
+    output(result, () => renderResult(result, options.skill ? "" : question, terminal));
+    if (model && !flags.json) note(dim(renderCost(result) + (terminal.renderTotals?.() ?? "")));
     if (!model && !chat.isInteractive) note(dim(`\n${NO_MODEL}`));
     return result;
   } catch (error) {
@@ -151,6 +160,11 @@ export function startChat(
   return { conversation: chat.conversation, model: chat.model };
 }
 
+async function terminalOf(invocation: Invocation): Promise<Terminal> {
+  const extra = invocation.app.extras.find(({ terminal }) => terminal);
+  return invocation.chat.terminal ??= await extra?.terminal?.(invocation) ?? {};
+}
+
 function modelOf(
   { app, settings, flags }: Invocation,
   name: string | null,
@@ -169,7 +183,10 @@ async function requestOf(
 ): Promise<{ question: string; input?: string }> {
   const question = operands.join(" ");
   if (question === "-") return { question: await readAll(settings.input_limit) };
-  if (ATTACHES_INPUT.test(question)) return { question, input: await readEnds() };
+  if (ATTACHES_INPUT.test(question)) {
+    openKeyboard();
+    return { question, input: await readEnds() };
+  }
   // Scripts loop over standard input, so it is never read unless the question asks for it.
   if (await isInputPiped()) {
     note(dim("Standard input is not read. To attach it, put @- in the question."));
@@ -187,8 +204,7 @@ async function respond(
   if (!typed) return exitCodeOf(await takeTurn(invocation, line, { mayWrite: true }), invocation);
 
   const name = typed.toLowerCase();
-  const shared = Object.entries(await invocation.app.commands()).filter(([, { inChat }]) => inChat);
-  const commands = new Map([...Object.entries(SLASH_COMMANDS), ...shared]);
+  const commands = await slashCommandsOf(invocation);
   const command = commands.get(name);
   if (name === "help") {
     print("Ask anything. @path attaches a file. Ctrl-C ends a turn; exit or Ctrl-D leaves.\n");
@@ -204,11 +220,17 @@ async function respond(
   return await runCommand({ group: "Manage", ...command }, { ...invocation, name, operands });
 }
 
-async function* linesUntilExit(): AsyncGenerator<string> {
-  const history: string[] = [];
+async function slashCommandsOf({ app }: Invocation): Promise<Map<string, SlashCommand>> {
+  const shared = Object.entries(await app.commands()).filter(([, { inChat }]) => inChat);
+  return new Map([...Object.entries(SLASH_COMMANDS), ...shared]);
+}
+
+async function* linesUntilExit(invocation: Invocation): AsyncGenerator<string> {
+  const commands = ["help", "exit", ...(await slashCommandsOf(invocation)).keys()];
+  const options = { ...await terminalOf(invocation), commands };
   while (true) {
     try {
-      const line = (await readLine("> ", history))?.trim();
+      const line = (await readLine("> ", options))?.trim();
       if (line === undefined || /^\/?(exit|quit)$/i.test(line)) return;
       if (line) yield line;
     } catch (error) {

@@ -1,35 +1,70 @@
 /** Reads what the user types or pipes in, and asks for approval. */
-import { delay } from "@std/async/delay";
+import { abortable } from "@std/async/abortable";
 import { TextLineStream } from "@std/streams/text-line-stream";
+import type { Terminal } from "../extra.ts";
 import type { ApprovalRequest, Approver, Verdict } from "../tools/tool.ts";
-import { Interrupted } from "../workspace/errors.ts";
+import { attempt, Interrupted } from "../workspace/errors.ts";
 import { HeadAndTail } from "../workspace/text.ts";
 import { renderDiff } from "./render.ts";
-import { bold, escapeControlCodes, note, showLive } from "./terminal.ts";
+import { bold, dim, escapeControlCodes, note, write } from "./terminal.ts";
 
 const DISCARD_MS = 50;
 const KEPT_OF_INPUT = 500_000;
 
+/** Where the user types. Nobody can be asked without it. */
+export let keyboard: Pick<Deno.FsFile, "read" | "setRaw"> | undefined = Deno.stdin.isTerminal()
+  ? Deno.stdin
+  : undefined;
+const keyBytes = new Uint8Array(65_536);
+const decoder = new TextDecoder();
+let typing: Promise<number | null> | undefined;
 let pipedLines: ReadableStreamDefaultReader<string> | undefined;
 
-/** The next line, or undefined at the end of input. A terminal gets line editing and `history`. */
+/** Once standard input is used up, a user who can see the prompts can still answer them. */
+export function openKeyboard(): void {
+  if (Deno.stderr.isTerminal()) keyboard ??= attempt(() => Deno.openSync("/dev/tty"));
+}
+
+/** What is typed next, or undefined at the end of input. */
+export async function readKeys(signal: AbortSignal): Promise<string | undefined> {
+  // A read cannot be cancelled, so one that was given up serves the next call.
+  typing ??= keyboard?.read(keyBytes);
+  const length: number | null = await abortable(Promise.resolve(typing ?? null), signal);
+  typing = undefined;
+  return length ? decoder.decode(keyBytes.subarray(0, length), { stream: true }) : undefined;
+}
+
+type LineOptions = Terminal & { signal?: AbortSignal; commands?: string[] };
+
+/** The next line, or undefined at the end of input. Ctrl-C throws `Interrupted`. */
 export async function readLine(
   prompt: string,
-  history: string[] = [],
-  signal?: AbortSignal,
+  { editLine = readPlainLine, signal, commands }: LineOptions = {},
 ): Promise<string | undefined> {
-  if (Deno.stdin.isTerminal()) return await readTyped(prompt, history, signal);
-  pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
-  return (await pipedLines.read()).value;
+  if (!keyboard) {
+    pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
+    return (await pipedLines.read()).value;
+  }
+  const line = new AbortController();
+  const interrupt = (): void => line.abort(new Interrupted());
+  Deno.addSignalListener("SIGINT", interrupt);
+  try {
+    return await editLine(prompt, AbortSignal.any([line.signal, signal ?? line.signal]), commands);
+  } finally {
+    Deno.removeSignalListener("SIGINT", interrupt);
+  }
+}
+
+async function readPlainLine(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+  write(escapeControlCodes(prompt, Deno.stderr.isTerminal()));
+  return (await readKeys(signal))?.trimEnd();
 }
 
 /** Drops what was typed ahead, which cannot be the answer to a question that was not yet asked. */
-export async function discardTyped(): Promise<void> {
-  const { createInterface } = await import("node:readline");
-  const { stdin } = await import("node:process");
-  const reader = createInterface({ input: stdin, terminal: true });
-  await delay(DISCARD_MS);
-  reader.close();
+async function discardTyped(): Promise<void> {
+  keyboard?.setRaw(true); // An unfinished line can be read only in raw mode.
+  while (await readKeys(AbortSignal.timeout(DISCARD_MS)).catch(() => undefined));
+  keyboard?.setRaw(false);
 }
 
 /** All of standard input, or with a `limit`, just enough to know that it is too long. */
@@ -59,59 +94,26 @@ function stdinText(): ReadableStream<string> {
   return Deno.stdin.readable.pipeThrough(new TextDecoderStream());
 }
 
-/** The editor lives for one prompt, so that between prompts Ctrl-C is an ordinary signal. */
-async function readTyped(
-  prompt: string,
-  history: string[],
-  signal?: AbortSignal,
-): Promise<string | undefined> {
-  const { createInterface } = await import("node:readline");
-  const { stdin, stderr } = await import("node:process");
-  showLive([]);
-  const editor = createInterface({
-    input: stdin,
-    output: stderr,
-    prompt: escapeControlCodes(prompt, true),
-    history,
-    signal,
-  });
-  const lines: string[] = [];
-  const { promise, resolve, reject } = Promise.withResolvers<void>();
-  editor.on("line", (line) => {
-    lines.push(line);
-    resolve();
-  });
-  editor.on("close", resolve);
-  editor.on("SIGINT", () => reject(new Interrupted()));
-  editor.prompt();
-  try {
-    await promise;
-    signal?.throwIfAborted();
-    // A paste arrives as several lines at once, the last of them perhaps unfinished.
-    return lines.length > 0 ? [...lines, editor.line].join("\n").trimEnd() : undefined;
-  } finally {
-    editor.close();
-    if (lines.length === 0) console.error();
-  }
-}
-
 export const NO_TERMINAL = "there is no terminal to ask in, and --yes was not given.";
 
 const CHOICES = "[y]es, [n]o and why, [a]ll: ";
 
 /** Makes the approver for one `turn`, which Ctrl-C at the prompt ends. */
-export function approver(yes: boolean, turn: AbortController): Approver {
-  const allowed = new Set<ApprovalRequest["kind"]>(yes ? ["edit", "command", "note"] : []);
-  return async ({ kind, action, diff }) => {
+export function approver(yes: boolean, turn: AbortController, terminal?: Terminal): Approver {
+  const allowed = new Set<ApprovalRequest["kind"]>(yes ? ["edit", "command", "note", "plan"] : []);
+  return async ({ kind, action, diff, reason, details }) => {
+    // The bar keeps the model's words from passing for a diff or a prompt.
+    if (reason?.trim()) note(reason.trim().replace(/^/gm, dim("│ ")));
+    if (details) note(details);
     if (diff) note(renderDiff(diff));
-    if (allowed.has(kind)) return { approved: true };
-    if (!Deno.stdin.isTerminal()) return { approved: false, reason: NO_TERMINAL };
+    if (allowed.has(kind) || (kind === "plan" && !keyboard)) return { approved: true };
+    if (!keyboard) return { approved: false, reason: NO_TERMINAL };
     await discardTyped();
     note(bold(`${action}?`));
     try {
       const { all, ...verdict } = await askUser(
         kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES,
-        turn.signal,
+        { ...terminal, signal: turn.signal },
       );
       if (all) allowed.add(kind);
       return verdict;
@@ -122,9 +124,12 @@ export function approver(yes: boolean, turn: AbortController): Approver {
   };
 }
 
-async function askUser(choices: string, signal: AbortSignal): Promise<Verdict & { all?: boolean }> {
+async function askUser(
+  choices: string,
+  options: LineOptions,
+): Promise<Verdict & { all?: boolean }> {
   while (true) {
-    const typed = (await readLine(choices, [], signal))?.trim();
+    const typed = (await readLine(choices, options))?.trim();
     if (typed === undefined) return { approved: false };
     if (/^(y|yes|a|all)$/i.test(typed)) return { approved: true, all: /^a/i.test(typed) };
     const [isNo, reason] = typed.match(/^no?\b[\s,.:]*(.*)/is) ?? [];
@@ -132,7 +137,7 @@ async function askUser(choices: string, signal: AbortSignal): Promise<Verdict & 
     const wantsReason = !reason && choices === CHOICES;
     return {
       approved: false,
-      reason: wantsReason ? await readLine("Why? (optional) ", [], signal) : reason,
+      reason: wantsReason ? await readLine("Why? (optional) ", options) : reason,
     };
   }
 }

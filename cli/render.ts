@@ -11,23 +11,13 @@ import {
   type Task,
   type TurnResult,
 } from "../agent/events.ts";
+import type { Terminal } from "../extra.ts";
 import type { Hit } from "../rag/index.ts";
 import { parseQuery, WORD } from "../rag/terms.ts";
 import { Matcher } from "../rag/windows.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { clip, count, type Excerpt, numberedLines } from "../workspace/text.ts";
-import {
-  bold,
-  cyan,
-  dim,
-  green,
-  note,
-  red,
-  screenSize,
-  showLive,
-  showWarning,
-  yellow,
-} from "./terminal.ts";
+import { bold, cyan, dim, green, note, red, showWarning, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;
 
@@ -44,14 +34,19 @@ function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
   return status === "unread" || status === "missing" ? status : support;
 }
 
-export function renderResult(result: TurnResult, question: string): string {
+export function renderResult(
+  result: TurnResult,
+  question: string,
+  terminal: Terminal = {},
+): string {
+  const { renderAnswer = withMarks } = terminal;
   const { answer, references, patches, check } = result;
   const isUnfounded = references.length + patches.length === 0;
   const parts = result.mode === "evidence"
     ? renderEvidence(answer, references as Hit[], question)
     : [
-      withMarks(answer, references),
-      isUnfounded ? yellow("This answer cites no code.") : renderSources(references),
+      renderAnswer(answer, references),
+      isUnfounded ? yellow("This answer cites no code.") : renderSources(references, terminal),
       ...renderPatches(patches),
       check && renderCheck(check),
     ];
@@ -59,7 +54,7 @@ export function renderResult(result: TurnResult, question: string): string {
 }
 
 /** Each reference with its verdict, and under it the lines that show its claim. */
-export function renderSources(references: Reference[]): string {
+export function renderSources(references: Reference[], { link }: Terminal = {}): string {
   return references.flatMap((reference) => {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
@@ -74,7 +69,8 @@ export function renderSources(references: Reference[]): string {
     const quotes = reference.quotes.map(({ line, text }) => {
       return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
     });
-    return [`${colour(mark)} ${cyan(citationOf(reference))}${origin}${remark}`, ...quotes];
+    const cited = cyan(citationOf(reference));
+    return [`${colour(mark)} ${link?.(cited, reference) ?? cited}${origin}${remark}`, ...quotes];
   }).join("\n");
 }
 
@@ -96,18 +92,24 @@ function renderEvidence(answer: string, references: Hit[], question: string): st
   return [renderExcerpts(hits, question), renderToolText(rest)];
 }
 
+export function colourOf(reference: Reference): (text: string) => string {
+  return isFaulty(reference) ? VERDICTS[verdictOf(reference)].colour : cyan;
+}
+
+export function flagOf(reference: Reference): string {
+  return isFaulty(reference) ? ` [${verdictOf(reference)}]` : "";
+}
+
 /** Colours each citation, and flags in place those that failed the check. */
 function withMarks(answer: string, references: Reference[]): string {
   const places = references.flatMap((one) => one.spans.map((span) => ({ span, one })));
-  let [marked, done] = ["", 0];
+  let marked = "";
+  let done = 0;
   for (const { span: [start, end], one } of places.sort((a, b) => a.span[0] - b.span[0])) {
     if (start < done) continue;
     // The flag goes after whatever closes a link or a code span.
     const cited = answer.slice(start, end) + answer.slice(end, end + 3).match(/^[`*)]*/)![0];
-    marked += answer.slice(done, start);
-    marked += isFaulty(one)
-      ? VERDICTS[verdictOf(one)].colour(`${cited} [${verdictOf(one)}]`)
-      : cyan(cited);
+    marked += answer.slice(done, start) + colourOf(one)(cited + flagOf(one));
     done = start + cited.length;
   }
   return marked + answer.slice(done);
@@ -168,8 +170,6 @@ export function renderDiff(diff: string): string {
   return diff.replace(/\n$/, "").replace(rows, (row) => styles[row[0]]?.(row) ?? row);
 }
 
-/** A screenful of the draft is all that can be shown. */
-const MAX_DRAFT_LENGTH = 20_000;
 const BOXES = {
   waiting: dim("[ ]"),
   running: yellow("[>]"),
@@ -177,9 +177,8 @@ const BOXES = {
   failed: red("[✗]"),
 };
 
-/** Shows a turn while it runs, on standard error: its calls, its checklist and its draft. */
+/** Shows a turn while it runs, on standard error: its calls and notices, and then its checklist. */
 export async function follow(events: AsyncIterable<TurnEvent>): Promise<TurnResult> {
-  let draft = "";
   let checklist: string[] = [];
   let result: TurnResult | undefined;
   for await (const event of events) {
@@ -189,25 +188,17 @@ export async function follow(events: AsyncIterable<TurnEvent>): Promise<TurnResu
     else if (event.type === "tool_end") note(renderCall(event, event.error));
     else if (event.type === "tasks") checklist = event.tasks.map(renderTask);
     else if (event.type === "check") note(dim(`→ ${event.command}: ${event.outcome}`));
-    draft = event.type === "answer_delta" ? (draft + event.text).slice(-MAX_DRAFT_LENGTH) : "";
-    const activity = event.type === "tool_start" ? renderCall(event) : dim("Thinking…");
-    showLive([...checklist, ...draft ? wrapped(draft) : [activity]]);
   }
   if (checklist.length > 0) note(`${checklist.join("\n")}\n`);
   return result!;
 }
 
-function wrapped(text: string): string[] {
-  if (!Deno.stderr.isTerminal()) return [];
-  return text.match(new RegExp(`[^\\n]{1,${screenSize().columns}}|(?<=\\n)(?=\\n)`, "gu")) ?? [];
-}
-
-function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
+export function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
   const values = Object.values(args).map((value) => clip(JSON.stringify(value), 60));
   const call = dim(`→ ${clip([name, ...values].join(" "), 200)}`);
   return error ? `${call} ${red(clip(error.split("\n")[0], 200))}` : call;
 }
 
-function renderTask({ title, status }: Task): string {
+export function renderTask({ title, status }: Task): string {
   return `${BOXES[status]} ${title}`;
 }

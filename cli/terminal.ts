@@ -7,15 +7,23 @@ import { attempt } from "../workspace/errors.ts";
 const MARK = `\ue000${Math.random()}\ue001`;
 /** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */
 const CONTROL = /(?![\t\n\f]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+/** A style, or the address of a link, which a space ends. */
+const MARKED = new RegExp(`${MARK}(?:(\\d+m)|<([!-~]*) )`, "g");
 
 type Style = (text: string) => string;
-const style = (on: number, off: number): Style => (text) => `${MARK}${on}m${text}${MARK}${off}m`;
+export const style = (on: number, off: number): Style => (text) =>
+  `${MARK}${on}m${text}${MARK}${off}m`;
 export const bold = style(1, 22);
 export const dim = style(2, 22);
 export const red = style(31, 39);
 export const green = style(32, 39);
 export const yellow = style(33, 39);
 export const cyan = style(36, 39);
+
+/** `url` must be percent-encoded. */
+export function hyperlink(text: string, url: string): string {
+  return `${MARK}<${url} ${text}${MARK}< `;
+}
 
 /** A result, for standard output. */
 export function print(text: string): void {
@@ -53,7 +61,13 @@ export function showLive(rows: string[]): void {
   // With wrapping off each row takes one line, so the count of lines to erase is right.
   if (liveRows > 0) {
     console.error(`${erase}\x1b[?7l${escapeControlCodes(shown.join("\n"), true)}\x1b[?7h`);
-  } else Deno.stderr.writeSync(new TextEncoder().encode(erase));
+  } else write(erase);
+}
+
+/** Writes to standard error as it stands, so the caller must have escaped any untrusted text. */
+export function write(codes: string): void {
+  const bytes = new TextEncoder().encode(codes);
+  for (let done = 0; done < bytes.length;) done += Deno.stderr.writeSync(bytes.subarray(done));
 }
 
 export function screenSize(): { columns: number; rows: number } {
@@ -66,8 +80,8 @@ export function escapeControlCodes(text: string, isTerminal: boolean): string {
     if (code === "\r" && at === text.length - 1) return code; // our line break follows it
     return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;
   });
-  const [plain, ...styled] = visible.split(MARK);
-  const inColour = isTerminal && !Deno.noColor;
-  return plain +
-    styled.map((part) => inColour ? `\x1b[${part}` : part.replace(/^\d+m/, "")).join("");
+  return visible.replace(MARKED, (_, code, url) => {
+    if (!isTerminal || Deno.noColor) return "";
+    return code ? `\x1b[${code}` : `\x1b]8;;${url}\x1b\\`;
+  });
 }

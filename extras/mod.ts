@@ -1,5 +1,6 @@
 /** Everything that the core can do without. Of two `around` hooks, the later wraps the earlier. */
 import type { Extra } from "../extra.ts";
+import { anthropic } from "./anthropic/mod.ts";
 import { commands } from "./commands/mod.ts";
 import { dense } from "./dense/mod.ts";
 import { documents } from "./documents/mod.ts";
@@ -10,10 +11,12 @@ import { mcp } from "./mcp/mod.ts";
 import { notes } from "./notes/mod.ts";
 import { ollama } from "./ollama/mod.ts";
 import { plans } from "./plans/mod.ts";
+import { responses } from "./responses/mod.ts";
 import { server } from "./server/mod.ts";
 import { setup } from "./setup/mod.ts";
 import { skills } from "./skills/mod.ts";
 import { structure } from "./structure/mod.ts";
+import { terminal } from "./terminal/mod.ts";
 import { verify } from "./verify/mod.ts";
 
 export const EXTRAS: Extra[] = [
@@ -30,6 +33,9 @@ export const EXTRAS: Extra[] = [
   dense,
   setup,
   ollama,
+  anthropic,
+  responses,
   server,
+  terminal,
   mcp,
 ];
