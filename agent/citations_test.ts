@@ -116,7 +116,11 @@ Deno.test("what was shown still counts after --resume, if it is unchanged", asyn
   const read = call(["read_file", { path: "server.py" }]);
   await using server = new ModelServer([read, "Read.", "It is 8080 (server.py:3)."]);
   const ask = (...flags) =>
-    ibid(repo, ["ask", "unmatched", "--json", "--base-url", server.url, ...flags], { allow: ALL });
+    ibid(
+      repo,
+      ["ask", "four quite unmatched words", "--json", "--base-url", server.url, ...flags],
+      { allow: ALL },
+    );
   await ask();
   const { json } = await ask("--resume");
   assertEquals([json.steps, json.references[0].status], [1, "verified"]);
