@@ -96,6 +96,8 @@ async function* valuesIn<Value>(
 
   function parse(json: string): Value | undefined {
     const value = attempt(() => JSON.parse(json));
+    // The Responses API echoes the request beside its error, and those words must not be judged.
+    if (value?.response?.error) throw refuse(JSON.stringify(value.response.error));
     const error = value?.error ?? value?.[0]?.error ?? value?.choices?.[0]?.error;
     if (error || event === "error" || value?.object === "error") throw refuse(json);
     return value;
