@@ -46,3 +46,37 @@ for (const [provider, url] of Object.entries(SERVERS)) {
     assertMatch(err, /Raise the server's context size/);
   });
 }
+
+// llama-server speaks these two APIs as well.
+for (const api of ["anthropic", "responses"]) {
+  const settings = JSON.stringify({
+    provider: "llamacpp",
+    base_url: SERVERS.llamacpp,
+    providers: { llamacpp: { api } },
+    small_model: false,
+    temperature: 0,
+    max_steps: 1,
+  });
+  const run = async (...args) => {
+    using repo = new Repo({ ...FILES, "../settings.yaml": settings });
+    const flags = ["--json", "--config", "../settings.yaml"];
+    const { code, out, err } = await ibid(repo, [...args, ...flags], { allow: ALL });
+    assertEquals(code, 0, err);
+    return JSON.parse(out);
+  };
+
+  Deno.test(`the ${api} api lists its models`, async () => {
+    assert((await run("models")).models.length > 0);
+  });
+
+  Deno.test(`the ${api} api makes a call, and answers from its cache`, async () => {
+    const { answer, tool_calls, usage } = await run("ask", `Read the file retry.ts. ${QUESTION}`);
+    assertEquals([tool_calls[0].name, tool_calls[0].error], ["read_file", null]);
+    assertMatch(answer, /17/);
+    assert(usage.cached_tokens > 100 && usage.cached_tokens < usage.prompt_tokens);
+  });
+
+  Deno.test(`the ${api} api answers with the text protocol`, async () => {
+    assertMatch((await run("ask", QUESTION, "--protocol", "text")).answer, /17/);
+  });
+}
