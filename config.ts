@@ -8,6 +8,9 @@ import { nearest } from "./workspace/text.ts";
 export interface Provider {
   base_url?: string;
   api?: string;
+  own_api?: string;
+  other_ports?: number[];
+  headers?: Record<string, string>;
   key_env?: string;
   url_env?: string;
   model_env?: string;
@@ -30,6 +33,7 @@ export interface Settings {
   model: string | null;
   base_url: string | null;
   api_key: string | null;
+  headers: Record<string, string> | null;
   protocol: "auto" | "native" | "text";
   small_model: boolean | null;
   temperature: number | null;
@@ -67,23 +71,26 @@ export function isSameProvider(a: string, b: string): boolean {
   return plain(a) === plain(b);
 }
 
-/** A key, a URL and a model belong to one server. Choosing another leaves them behind. */
+/** A key, headers, a URL and a model belong to one server. Choosing another leaves them behind. */
 export function withoutStaleChoices(settings: Settings, next: Partial<Settings>): Settings {
   if (settings.provider && next.provider && !isSameProvider(next.provider, settings.provider)) {
-    return { ...settings, api_key: null, base_url: null, model: null };
+    return { ...settings, api_key: null, headers: null, base_url: null, model: null };
   }
   const hostOf = (url: string | null = null): string | undefined =>
     url?.match(/^(?:\w+:\/\/)?[^/]*/)?.[0];
   const hasServer = settings.provider || settings.base_url;
   const moves = next.base_url && hostOf(next.base_url) !== hostOf(settings.base_url);
-  return hasServer && moves ? { ...settings, api_key: null } : settings;
+  return hasServer && moves ? { ...settings, api_key: null, headers: null } : settings;
 }
 
 /** `layer` over `below`. Tables are added to, and so is `ignore`. */
 export function applyLayer(below: Settings, layer: Partial<Settings>): Settings {
   const providers = { ...below.providers };
   for (const [name, row] of Object.entries(layer.providers ?? {})) {
-    providers[name] = { ...providers[name], ...row };
+    // These two hold only at the address that they were written for.
+    const { own_api: _api, other_ports: _ports, ...anywhere } = providers[name] ?? {};
+    const moves = row.base_url && row.base_url !== anywhere.base_url;
+    providers[name] = { ...moves ? anywhere : providers[name], ...row };
   }
   const ignore = [...below.ignore, ...layer.ignore ?? []];
   const converters = { ...below.converters };
@@ -161,9 +168,19 @@ const fields = (rules: Record<string, Rule>): Rule =>
     );
   });
 
+const headers = table((name) =>
+  rule(
+    "one line of ASCII text, under a name with no spaces",
+    (value) => /^[\w.-]+$/.test(name) && isText(value) && /^[ -~]*$/.test(`${value}`),
+  )
+);
+
 const PROVIDER: Record<keyof Provider, Rule> = {
   base_url: text,
   api: (value, key) => (text(value, key) as string).toLowerCase(),
+  own_api: text,
+  other_ports: rule("a list of ports", (all) => Array.isArray(all) && all.every(Number.isInteger)),
+  headers,
   key_env: text,
   url_env: text,
   model_env: text,
@@ -181,6 +198,7 @@ const SETTINGS: Record<keyof Settings, Rule> = {
   model: text,
   base_url: text,
   api_key: text,
+  headers,
   protocol: oneOf("auto", "native", "text"),
   small_model: flag,
   temperature: between(0, 2),

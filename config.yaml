@@ -6,6 +6,7 @@ provider: null # a name from `providers` below
 model: null # else the provider's default, else the first that the server lists
 base_url: null # alone, it means any OpenAI-compatible server
 api_key: null # else the provider's key variable
+headers: null # names and values for each request to this server alone; hidden like the key
 protocol: auto # native tool calls, text, or auto: native until the server refuses
 small_model: null # true asks first with no tools; null is true below 7 billion parameters
 temperature: null # sent only when set, because several models refuse it
@@ -18,7 +19,7 @@ timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes fo
 input_limit: 20000 # characters in a question; 0 is no limit
 max_steps: 10 # requests with tools, before the model must answer
 max_edit_steps: 40 # the same where files may be changed; setting max_steps sets this too
-context_tokens: null # the model's context window; else the provider's, else that of `custom`
+context_tokens: null # the model's context window; else the server's, the provider's, or that of `custom`
 max_files: 100000 # a larger tree is refused
 max_file_bytes: 2000000 # a larger file is left out of the index
 max_index_bytes: 400000000 # more text than this is refused
@@ -120,7 +121,10 @@ embedding: null
 # --- Providers. A row of your own, or a field that you add to one of these, needs no code.
 #
 # base_url        the part before /chat/completions
-# api             openai (the default), or a dialect that an extra adds: ollama
+# api             openai (chat completions, the default), responses, anthropic or ollama
+# own_api         the api at this row's base_url, unless `api` is set
+# other_ports     where else to look, if no server answers at base_url
+# headers         added to each request to this row's base_url, and to no other
 # key_env         the variable that holds the key; url_env and model_env likewise
 # needs_key       whether to refuse to start without one
 # is_local        whether a model of unknown size counts as small
@@ -136,6 +140,7 @@ providers:
     embedding_batch: 32
   openai:
     base_url: https://api.openai.com/v1
+    own_api: responses
     key_env: OPENAI_API_KEY
     url_env: OPENAI_BASE_URL
     model_env: OPENAI_MODEL
@@ -186,6 +191,7 @@ providers:
     embedding_batch: 100
   anthropic:
     base_url: https://api.anthropic.com/v1
+    own_api: anthropic
     key_env: ANTHROPIC_API_KEY
     needs_key: true
     model: claude-sonnet-5-5
@@ -199,6 +205,7 @@ providers:
     context_tokens: 16384 # sent as num_ctx, so it decides how much memory the model takes
   llamacpp:
     base_url: http://localhost:8080/v1
+    other_ports: [9931] # the default of newer builds
     key_env: LLAMA_API_KEY
     is_local: true
     context_tokens: 16384

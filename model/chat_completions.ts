@@ -28,6 +28,7 @@ interface ReasoningDetail {
 
 interface Delta extends Partial<Record<typeof REASONING_FIELDS[number], string>> {
   content?: string | { text?: string }[];
+  refusal?: string;
   tool_calls?: CallPiece[];
   reasoning_details?: ReasoningDetail[];
 }
@@ -49,10 +50,14 @@ export const chatCompletions: Dialect = {
   async models(get): Promise<ListedModel[]> {
     const { data, models } = Object(await get("/models"));
     const rows = data ?? models;
-    return (Array.isArray(rows) ? rows : []).map((row) => ({
+    if (!Array.isArray(rows)) return [];
+    // Older builds of llama.cpp give their window only here, beside /v1.
+    const hasProps = rows[0]?.meta && !rows[0].meta.n_ctx;
+    const props = Object(hasProps && await get("/../props").catch(() => undefined));
+    return rows.map((row) => ({
       name: String(row?.id ?? row?.name),
       parameters: row?.meta?.n_params,
-      contextTokens: row?.meta?.n_ctx,
+      contextTokens: row?.meta?.n_ctx ?? props.default_generation_settings?.n_ctx,
     }));
   },
 
@@ -77,13 +82,14 @@ export const chatCompletions: Dialect = {
           usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens,
         );
       }
-      if (choice?.finish_reason || choice?.message) {
+      if (delta.refusal) draft.finish = "refusal";
+      if (draft.finish !== "refusal" && (choice?.finish_reason || choice?.message)) {
         draft.finish = `${choice.finish_reason || "stop"}`;
       }
       addReasoning(draft.providerData, delta);
       for (const piece of delta.tool_calls ?? []) addCallPiece(draft.calls, known, piece);
       if (Array.isArray(delta.content)) return delta.content.map(({ text }) => text).join("");
-      return delta.content ?? "";
+      return delta.refusal || (delta.content ?? "");
     };
   },
 };

@@ -6,10 +6,17 @@ import type { AgentEvent, Events, Message, Model, ModelRequest, Reply } from "..
 import type { Settings } from "../config.ts";
 import { byteLength } from "../tools/format.ts";
 import type { Tool } from "../tools/tool.ts";
-import { Failure, messageOf, UsageError } from "../workspace/errors.ts";
+import { Failure, UsageError } from "../workspace/errors.ts";
 import { chatCompletions, describeTools } from "./chat_completions.ts";
-import { checkUsable, type Endpoint, endpointOf, parametersIn } from "./endpoint.ts";
-import { hideKey, request, retryDelay, ServerError } from "./http.ts";
+import {
+  candidatesOf,
+  checkUsable,
+  type Endpoint,
+  endpointOf,
+  headersFor,
+  parametersIn,
+} from "./endpoint.ts";
+import { describeWait, hideKey, request, retryDelay, ServerError } from "./http.ts";
 import {
   type Dialect,
   type Dialects,
@@ -23,6 +30,7 @@ import { asText, describeInText } from "./text_protocol.ts";
 const NO_IMAGES = "The model takes no images. It gets the text in them.";
 const TOO_LONG = "The request was too long for the model. Sending less.";
 
+const LIST_SECONDS = 10;
 const MAX_SHRINKS = 4;
 const SHRINK_TO = 0.6;
 /** Models of fewer parameters than this do not use tools well. */
@@ -34,8 +42,8 @@ export function clientFor(settings: Settings, dialects: Dialects): ModelClient |
   return endpoint && new ModelClient(endpoint, settings, dialects);
 }
 
-export function firstChatModel(names: string[]): string | undefined {
-  return names.find((name) => !/embed/i.test(name));
+export function firstChatModel(models: ListedModel[]): string | undefined {
+  return models.find(({ name, canChat }) => canChat ?? !/embed/i.test(name))?.name;
 }
 
 export class ModelClient implements Model {
@@ -45,7 +53,8 @@ export class ModelClient implements Model {
   trace?: ExchangeListener;
   /** What this server has shown that it needs. A null field is one that it refuses. */
   #quirks: Quirks;
-  #parameters?: number;
+  /** What the server's list says of the model. */
+  #listing?: ListedModel;
   readonly #window = new ContextWindow();
 
   constructor(
@@ -54,6 +63,8 @@ export class ModelClient implements Model {
     readonly dialects: Dialects,
   ) {
     checkUsable(endpoint);
+    endpoint.headers = headersFor(endpoint, settings);
+    endpoint.base_url = candidatesOf(endpoint)[0].base_url;
     this.budget = budgetFor(endpoint.context_tokens);
     this.#quirks = { usesText: settings.protocol === "text", fields: {} };
   }
@@ -61,17 +72,25 @@ export class ModelClient implements Model {
   /** Whether the model does better with excerpts alone than with tools. */
   get isSmall(): boolean {
     const { model = "", is_local = false } = this.endpoint;
-    const parameters = this.#parameters ?? parametersIn(model);
+    const parameters = this.#listing?.parameters ?? parametersIn(model);
     return this.settings.small_model ?? (parameters ? parameters < SMALL_BELOW : is_local);
   }
 
-  /** Learns what only the server knows: which model it has, if none is named, and how large. */
+  /** Learns what only the server knows: which model it has, how large, and with what window. */
   async prepare(signal?: AbortSignal): Promise<void> {
-    if (this.endpoint.model) return;
+    const { endpoint } = this;
+    if (this.#listing || (endpoint.model && !endpoint.is_local)) return;
     // A server that cannot list its models may not need a name.
-    const listed = await this.#listed(signal).catch(() => []);
-    this.endpoint.model = firstChatModel(listed.map(({ name }) => name)) ?? "default";
-    this.#parameters = listed.find(({ name }) => name === this.endpoint.model)?.parameters;
+    const listed = await this.listed(signal).catch(() => []);
+    const model = endpoint.model ??= firstChatModel(listed) ?? "default";
+    // llama.cpp answers with its one model, whatever the name.
+    this.#listing = listed.find(({ name }) => name === model || name === `${model}:latest`) ??
+      (listed.length === 1 ? listed[0] : undefined);
+    const tokens = Number(this.#listing?.contextTokens);
+    if (tokens > 0 && !endpoint.hasChosenWindow) {
+      endpoint.context_tokens = tokens;
+      this.budget = budgetFor(tokens);
+    }
   }
 
   hideKey(text: string): string {
@@ -80,7 +99,7 @@ export class ModelClient implements Model {
 
   async *reply(asked: ModelRequest): Events<Reply> {
     const tools = asked.hidesTools ? [] : asked.tools;
-    await this.prepare(asked.signal);
+    if (!this.endpoint.model) await this.prepare(asked.signal);
     const dialect = await this.#dialect();
     const { endpoint, trace } = this;
     for (let retries = 0, shrinks = 0;;) {
@@ -107,12 +126,12 @@ export class ModelClient implements Model {
         const wait = retryDelay(error, retries);
         if (wait !== undefined) {
           retries++;
-          yield { type: "notice", message: `Trying again. ${messageOf(error)}` };
+          yield { type: "notice", message: describeWait(wait, error) };
           await delay(wait, { signal: asked.signal });
         } else if (!(error instanceof ServerError)) {
           throw error;
         } else if (
-          error.kind === "final" && !quirks.refusesImages && sent.some(({ images }) => images)
+          error.kind === "rejected" && !quirks.refusesImages && sent.some(({ images }) => images)
         ) {
           // Servers have no common wording for this. Any other cause shows itself on the next try.
           this.#quirks = { ...this.#quirks, refusesImages: true };
@@ -128,14 +147,26 @@ export class ModelClient implements Model {
 
   /** The names of the models that the server offers. */
   async list(signal?: AbortSignal): Promise<string[]> {
-    return (await this.#listed(signal)).map(({ name }) => name);
+    return (await this.listed(signal)).map(({ name }) => name);
   }
 
-  async #listed(signal?: AbortSignal): Promise<ListedModel[]> {
+  /** The first of the endpoint's ports that gives a list is used from then on. */
+  async listed(signal?: AbortSignal): Promise<ListedModel[]> {
     const dialect = await this.#dialect();
-    return await dialect.models(async (path) => {
-      return (await Array.fromAsync(request(this.endpoint, path, undefined, signal)))[0];
-    });
+    const timeout_seconds = Math.min(this.endpoint.timeout_seconds, LIST_SECONDS);
+    const failures: unknown[] = [];
+    for (const candidate of candidatesOf({ ...this.endpoint, timeout_seconds })) {
+      try {
+        const models = await dialect.models(async (path) => {
+          return (await Array.fromAsync(request(candidate, path, undefined, signal)))[0];
+        });
+        this.endpoint.base_url = candidate.base_url;
+        return models;
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+    throw failures[0];
   }
 
   async #dialect(): Promise<Dialect> {
@@ -206,7 +237,10 @@ export class ModelClient implements Model {
       learn("stream_options", null);
       return "The server does not report token use.";
     }
-    if (error.kind === "effort" && !("reasoning_effort" in fields)) {
+    // An effort that the user chose stays, and the native tools give way.
+    const chosenEffort = this.settings.reasoning_effort ?? this.endpoint.body?.reasoning_effort;
+    const mayDropEffort = error.kind === "effort" && !chosenEffort;
+    if (mayDropEffort && !("reasoning_effort" in fields)) {
       learn("reasoning_effort", "none");
       return "This model takes tools only with its reasoning off. Turning it off.";
     }
@@ -214,7 +248,7 @@ export class ModelClient implements Model {
     if (this.settings.protocol === "native") {
       throw new Failure(`${error.message}\nUse --protocol text.`);
     }
-    if (error.kind === "effort") learn("reasoning_effort", null);
+    if (mayDropEffort) learn("reasoning_effort", null);
     this.#quirks = { ...this.#quirks, usesText: true };
     return "The server refuses native tools. Using the text protocol.";
   }

@@ -1,14 +1,21 @@
 /** Works out from the settings which server to talk to, with which key. */
-import { isSameProvider, type Provider, type Settings } from "../config.ts";
+import { DEFAULTS, isSameProvider, type Provider, type Settings } from "../config.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { env, granted } from "../workspace/system.ts";
 
 const OLLAMA_PORT = "11434";
+const API_VERSION = /\?api-version=([\w.-]+)$/;
 
 export interface Endpoint extends Provider {
   provider: string;
   base_url: string;
   context_tokens: number;
+  /** Whether the user chose `context_tokens`, which then outranks what the server says. */
+  hasChosenWindow?: boolean;
+  /** Azure wants this in the query of each request. */
+  apiVersion?: string;
+  /** Whether the model's template opens a block of reasoning, so that only its end shows. */
+  opensReasoning?: boolean;
   key?: string;
   /** What the dialect sends in place of the key as a bearer token. */
   dialectHeaders?: Record<string, string>;
@@ -20,21 +27,44 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   if (!settings.provider && !settings.base_url) return undefined;
   const provider = providerNamed(settings.provider ?? "custom", settings);
   const row = settings.providers[provider];
-  const url = settings.base_url ?? env(row.url_env) ?? row.base_url;
+  const named = settings.base_url ?? env(row.url_env);
+  const url = named ?? row.base_url;
   if (!url) throw new UsageError(`The provider ${provider} needs a URL. Add --base-url URL.`);
   const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : row.api;
+  const base_url = baseOf(url, api === "ollama");
   return {
     ...row,
     provider,
-    api,
+    api: api ?? (base_url === row.base_url ? row.own_api : undefined),
+    other_ports: named ? undefined : row.other_ports,
+    headers: undefined, // callers change the settings to make an endpoint, so see `headersFor`
+    apiVersion: url.match(API_VERSION)?.[1],
     needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
-    base_url: baseOf(url, api === "ollama"),
+    base_url,
     model: settings.model ?? env(row.model_env) ?? row.model,
     key: settings.api_key ?? env(row.key_env),
     context_tokens: settings.context_tokens ?? row.context_tokens ??
       settings.providers.custom.context_tokens!,
+    hasChosenWindow: Boolean(settings.context_tokens) ||
+      row.context_tokens !== DEFAULTS.providers[provider]?.context_tokens,
     timeout_seconds: settings.timeout_seconds,
   };
+}
+
+/** Those of the user's headers that were set for the address of `endpoint`. */
+export function headersFor(endpoint: Endpoint, settings: Settings): Record<string, string> {
+  const { base_url, headers } = settings.providers[endpoint.provider] ?? {};
+  const isRows = base_url && baseOf(base_url, endpoint.api === "ollama") === endpoint.base_url;
+  const isChosen = settings.headers && endpointOf(settings)?.base_url === endpoint.base_url;
+  return { ...isRows && headers, ...isChosen && settings.headers };
+}
+
+/** The endpoint at each of its ports that Deno lets us reach. */
+export function candidatesOf(endpoint: Endpoint): Endpoint[] {
+  const others = (endpoint.other_ports ?? []).map((port) => {
+    return { ...endpoint, base_url: endpoint.base_url.replace(/:\d+(?=\/|$)/, `:${port}`) };
+  });
+  return [endpoint, ...others].filter((one) => granted({ name: "net", host: hostOf(one) }));
 }
 
 export function providerNamed(written: string, { providers }: Settings): string {
@@ -50,7 +80,7 @@ export function providerNamed(written: string, { providers }: Settings): string 
 export function checkUsable(endpoint: Endpoint): void {
   const { provider, needs_key, key, key_env } = endpoint;
   const host = hostOf(endpoint);
-  if (!granted({ name: "net", host })) {
+  if (candidatesOf(endpoint).length === 0) {
     throw new UsageError(`The model is at ${host}. Run Deno with --allow-net=${host}.`);
   }
   if (needs_key && !key) {
@@ -70,10 +100,11 @@ export function hostOf({ base_url }: Endpoint): string {
 /** People paste the whole URL of a route, and OLLAMA_HOST may be as little as `:11434`. */
 function baseOf(pasted: string, isOllama: boolean): string {
   const isBare = !pasted.includes("://");
-  const url = URL.parse(isBare ? `http://${pasted.replace(/^:/, "localhost:")}` : pasted);
+  const whole = isBare ? `http://${pasted.replace(/^:/, "localhost:")}` : pasted;
+  const url = URL.parse(whole.replace(API_VERSION, ""));
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
     throw new UsageError(
-      "The base URL must look like http://HOST:PORT/v1, with no login or query.",
+      "The base URL must look like http://HOST:PORT/v1, with no login or query but api-version.",
     );
   }
   if (isOllama && isBare && !/:\d/.test(pasted)) url.port = OLLAMA_PORT;

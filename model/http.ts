@@ -1,5 +1,7 @@
 /** The only module that calls `fetch`: one request, its stream, and what a server's error means. */
+import type { AgentOptions, IncomingMessage } from "node:http";
 import { attempt, Failure, messageOf } from "../workspace/errors.ts";
+import { env, granted } from "../workspace/system.ts";
 import { clip, formatBytes } from "../workspace/text.ts";
 import type { Endpoint } from "./endpoint.ts";
 
@@ -7,8 +9,14 @@ import type { Endpoint } from "./endpoint.ts";
 export const DONE = "[DONE]";
 
 const MAX_REPLY_LENGTH = 64_000_000;
-const MAX_RETRIES = 3;
-const FIRST_WAIT_MS = 500;
+/** The wait before each new try, unless the server names one. A throttle's add up to a minute. */
+const WAITS_MS: Partial<Record<ErrorKind, number[]>> = {
+  retryable: [500, 1000, 2000],
+  throttled: [2000, 15_000, 45_000],
+};
+const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/;
+const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
+  .flatMap((name) => [name, name.toLowerCase()]);
 /** Shorter keys are stand-ins such as "none", which would be found in ordinary text. */
 const MIN_KEY_LENGTH = 8;
 
@@ -20,8 +28,8 @@ export async function* request<Value>(
   signal?: AbortSignal,
 ): AsyncGenerator<Value | typeof DONE> {
   const stop = new AbortController();
-  const silence = `${endpoint.base_url} was silent for ${endpoint.timeout_seconds} s. ` +
-    "For a slow machine, raise timeout_seconds.";
+  const silence = `${endpoint.base_url} was silent for ${endpoint.timeout_seconds} s.` +
+    (body ? " For a slow machine, raise timeout_seconds." : "");
   const watch = (): ReturnType<typeof setTimeout> =>
     setTimeout(
       () => stop.abort(new ServerError(silence, "final")),
@@ -30,12 +38,16 @@ export async function* request<Value>(
   let timer = watch();
   let response: Response | undefined;
   try {
-    response = await fetch(endpoint.base_url + path, {
+    const url = new URL(endpoint.base_url + path);
+    if (endpoint.apiVersion) url.searchParams.set("api-version", endpoint.apiVersion);
+    const send = LOOPBACK.test(url.hostname) && mayHaveProxy() ? fetchDirectly : fetch;
+    response = await send(url, {
       method: body ? "POST" : "GET",
       body: body && JSON.stringify(body),
       headers: {
         "content-type": "application/json",
-        ...endpoint.dialectHeaders ?? (endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
+        ...endpoint.dialectHeaders ?? keyHeader(endpoint),
+        ...endpoint.headers,
       },
       redirect: "manual", // code goes to the host that the user named, and to no other
       signal: AbortSignal.any([stop.signal, ...signal ? [signal] : []]),
@@ -46,16 +58,49 @@ export async function* request<Value>(
     });
   } catch (error) {
     signal?.throwIfAborted();
+    stop.signal.throwIfAborted();
     if (error instanceof ServerError) throw error;
-    const cause = messageOf((error as Error).cause ?? error).split(": ").at(-1);
+    const causes = messageOf((error as Error).cause ?? error);
+    const cause = causes.split(": ").at(-1);
     if (response) throw new ServerError(`The reply was cut off: ${cause}.`, "retryable");
+    const advice = /certificate|UnknownIssuer/i.test(causes)
+      ? "If its certificate is from a private authority, set DENO_CERT to that authority's PEM file."
+      : "Start the server, or correct the base URL.";
     throw new ServerError(
-      `Cannot reach ${endpoint.base_url}: ${cause}.\nStart the server, or correct the base URL.`,
-      /reset|closed/i.test(cause ?? "") ? "retryable" : "final",
+      `Cannot reach ${endpoint.base_url}: ${cause}.\n${advice}`,
+      /reset|closed|hang up/i.test(cause ?? "") ? "retryable" : "final",
     );
   } finally {
     clearTimeout(timer);
   }
+}
+
+function keyHeader({ key, apiVersion }: Endpoint): Record<string, string> {
+  if (!key) return {};
+  return apiVersion ? { "api-key": key } : { authorization: `Bearer ${key}` };
+}
+
+/** Deno obeys these variables even where we may not read them. */
+function mayHaveProxy(): boolean {
+  return PROXY_VARIABLES.some((variable) => env(variable) || !granted({ name: "env", variable }));
+}
+
+/** `fetch` cannot be told to pass a proxy by. This can, but it is slow to load. */
+async function fetchDirectly(
+  url: URL,
+  { body, ...options }: { body?: string; headers: Record<string, string> },
+): Promise<Response> {
+  const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  // Without an empty proxyEnv, NODE_USE_ENV_PROXY would bring the proxy back.
+  const agent = new http.Agent({ proxyEnv: {} } as AgentOptions);
+  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+    http.request(url, { ...options, agent }, resolve).on("error", reject).end(
+      body,
+    );
+  });
+  const init = { status: reply.statusCode, headers: reply.headers as Record<string, string> };
+  const response = new Response(ReadableStream.from(reply), init);
+  return Object.defineProperty(response, "url", { value: url.href });
 }
 
 /** Only each new piece is searched for line breaks, so a very long line takes linear time. */
@@ -141,34 +186,46 @@ async function* valuesIn<Value>(
 
 /** How long to wait before trying again, or undefined if this error is the end. */
 export function retryDelay(error: unknown, retriesSoFar: number): number | undefined {
-  if (!(error instanceof ServerError) || error.kind !== "retryable") return undefined;
-  if (retriesSoFar >= MAX_RETRIES) return undefined;
-  return error.waitMs ?? FIRST_WAIT_MS * 2 ** retriesSoFar * (1 - Math.random() / 4);
+  if (!(error instanceof ServerError)) return undefined;
+  const usual = WAITS_MS[error.kind]?.[retriesSoFar];
+  return usual && (error.waitMs ?? usual * (1 + Math.random() / 10));
 }
 
-export function secretOf({ key }: Endpoint): string | undefined {
-  return key && key.length >= MIN_KEY_LENGTH ? key : undefined;
+export function describeWait(waitMs: number, error: unknown): string {
+  return `Trying again in ${Math.ceil(waitMs / 1000)} s. ${messageOf(error)}`;
+}
+
+/** The key and the headers' values, the longest first. A token may be echoed without its scheme. */
+export function secretsOf({ key = "", headers }: Pick<Endpoint, "key" | "headers">): string[] {
+  const values = Object.values(headers ?? {}).map((value) => value.trim());
+  return [key, ...values, ...values.map((value) => value.replace(/^(Bearer|Basic) +/i, ""))]
+    .filter((secret) => secret.length >= MIN_KEY_LENGTH).sort((a, b) => b.length - a.length);
 }
 
 export function hideKey(text: string, endpoint: Endpoint): string {
-  const key = secretOf(endpoint);
-  return key ? text.replaceAll(key, "[key]") : text;
+  return secretsOf(endpoint).reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
 }
 
-export type ErrorKind = "effort" | "no_tools" | "no_usage" | "too_long" | "retryable" | "final";
+/** `rejected` is a fault in the request that no wording explains. It may be an image. */
+export type ErrorKind = Adaptable | "too_long" | "retryable" | "throttled" | "rejected" | "final";
+type Adaptable = "effort" | "no_tools" | "no_usage";
 
 const MAX_WAIT_MS = 60_000;
 
 /** The first row that matches the body decides, whatever the status: some of these come as 500. */
 const WORDINGS: [ErrorKind, RegExp][] = [
+  ["too_long", /request too large/i], // over a whole minute's allowance, so no wait helps
+  ["throttled", /#token-limit|(?<!free )allocated quota exceeded/i], // DashScope's insufficient_quota
+  ["final", /PerDay|per-day|credit balance is too low/],
   ["final", /insufficient.(quota|balance|credits)|"code":\s*"?(1113|1308)\b/i],
-  ["final", /image input|multimodal|mmproj/i], // some refuse an image with a 500
-  ["retryable", /rate.limit/i],
+  ["rejected", /image input|multimodal|mmproj/i], // some refuse an image with a 500
+  ["throttled", /rate.limit|per.?min/i],
   ["effort", /tools with reasoning_effort/i],
   ["no_usage", /stream_options/i],
   ["too_long", /context.(length|window|size)|(prompt|input).{0,20}(too long|exceed)|n_keep/i],
   ["too_long", /keep the first \d+ tokens|range of input length|exceeded model token limit/i],
   ["too_long", /input token count|too.large|no user query found|"code":\s*"?1261\b/i],
+  ["too_long", /maximum (prompt|allowed input) length|reduce the length|prompt token count/i],
   [
     "no_tools",
     /(not|that) support (tool|function)|(unsupported|unknown|unrecognized).{0,30}\btools\b/i,
@@ -198,7 +255,8 @@ export function serverError(body: string, response: Response): ServerError {
     ? advice === "true"
     : [200, 408, 409, 429].includes(status) || status >= 500;
   const worded = WORDINGS.find(([, wording]) => wording.test(body))?.[0];
-  if (worded && worded !== "retryable") return new ServerError(message, worded);
+  if (worded && worded !== "throttled") return new ServerError(message, worded);
+  if (status === 402) return new ServerError(message, "final");
   if (status === 413) return new ServerError(message, "too_long");
   if (status === 404 || status === 405) {
     const advice = /model/i.test(said)
@@ -213,13 +271,17 @@ export function serverError(body: string, response: Response): ServerError {
       "final",
     );
   }
-  return new ServerError(message, mayPass ? "retryable" : "final", waitMs);
+  if (!mayPass) return new ServerError(message, "rejected");
+  return new ServerError(message, worded ?? (status === 429 ? "throttled" : "retryable"), waitMs);
 }
 
 function messageInBody(body: string): string {
   const [value] = [attempt(() => JSON.parse(body))].flat();
-  const message = (value?.choices?.[0] ?? value)?.error?.message ?? value?.error ?? value?.message;
-  return typeof message === "string" ? message : body;
+  const error = (value?.choices?.[0] ?? value)?.error;
+  const message = error?.message ?? error ?? value?.message;
+  const raw = error?.metadata?.raw; // where OpenRouter puts the cause
+  if (typeof message !== "string") return body;
+  return raw ? `${message}: ${typeof raw === "string" ? raw : JSON.stringify(raw)}` : message;
 }
 
 function requestedWait(headers: Headers, body: string): number | undefined {

@@ -5,13 +5,15 @@ import type { Settings } from "../config.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attempt } from "../workspace/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { DONE, hideKey, request, secretOf, ServerError } from "./http.ts";
+import { DONE, hideKey, request, secretsOf, ServerError } from "./http.ts";
 import { findTextCalls, withCodeBlanked } from "./text_protocol.ts";
 
 const ORDINARY_ENDINGS = ["stop", "end", "eos", "tool_calls", "function_call"];
 /** No tokenizer packs code this tightly, so fewer tokens mean that the server dropped some text. */
 const MAX_BYTES_PER_TOKEN = 10;
 const MIN_BYTES_TO_JUDGE = 8000;
+/** Models whose templates are known to open a block of reasoning. Others show it in a reply. */
+const OPENS_REASONING = /deepseek-r1|qwq|qwen3\.5|thinking/i;
 
 /** A reply, built up from the pieces of a stream. */
 export interface Draft {
@@ -70,13 +72,17 @@ export async function* streamReply(
   trace?.(`POST ${endpoint.base_url}${dialect.chatPath}`, hideKey(JSON.stringify(body), endpoint));
   const draft: Draft = { content: "", calls: [], providerData: {} };
   const read = dialect.reader(draft);
-  const visible = new VisibleText(secretOf(endpoint));
+  const visible = new VisibleText(...secretsOf(endpoint));
+  endpoint.opensReasoning ||= OPENS_REASONING.test(endpoint.model ?? "");
   let pieces = 0;
   for await (const piece of request<never>(endpoint, dialect.chatPath, body, signal)) {
     pieces++;
     if (piece === DONE) draft.finish ??= "stop";
     const text = piece === DONE ? "" : attempt(() => read(piece));
     if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
+    // If the server has set any reasoning apart, the text is the answer.
+    const isFirst = text && !draft.content && Object.keys(draft.providerData).length === 0;
+    if (isFirst && endpoint.opensReasoning) visible.push(OPENING);
     draft.content += text;
     const shown = visible.push(text);
     if (shown) yield { type: "answer_delta", text: shown };
@@ -96,6 +102,11 @@ export async function* streamReply(
   const { prose, ...message } = messageFrom(draft, tools, protocol);
   // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
   const text = hideKey(prose, endpoint);
+  if (draft.content.includes(CLOSING) && !text.startsWith(visible.shown.trim())) {
+    endpoint.opensReasoning = true;
+    visible.shown = "";
+    yield { type: "notice", message: "That was the model's reasoning. It is hidden from now on." };
+  }
   const rest = text.startsWith(visible.shown) && text.slice(visible.shown.length);
   if (rest) yield { type: "answer_delta", text: rest };
   for (const warning of warnings) yield { type: "notice", message: warning, isWarning: true };
@@ -143,18 +154,22 @@ function messageFrom(
   protocol: Settings["protocol"],
 ): Pick<Reply, "content" | "calls" | "providerData"> & { prose: string } {
   const offered = tools.map(({ name }) => name);
-  const written = findTextCalls(withoutReasoning(draft.content), offered, protocol);
+  const content = withoutChannels(draft.content);
+  const written = findTextCalls(withoutReasoning(content), offered, protocol);
   const isNative = draft.calls.length > 0;
   const ids = new Set([""]);
   const calls = (isNative ? draft.calls : written.calls).map((call) => {
     // Nine letters and digits are what the strictest chat template accepts.
     const id = ids.has(call.id) ? crypto.randomUUID().slice(-9) : call.id;
     ids.add(id);
-    return { ...call, id };
+    // A name may come as `functions.grep`, or as `grep<|channel|>commentary`.
+    const [bare] = call.name.split("<|");
+    const name = [bare, ...bare.split(/[.:/]/)].find((part) => offered.includes(part)) ?? bare;
+    return { ...call, id, name };
   });
   return {
     prose: written.prose,
-    content: isNative ? draft.content : written.prose,
+    content: isNative ? content : written.prose,
     ...calls.length > 0 && { calls },
     ...Object.keys(draft.providerData).length > 0 && { providerData: draft.providerData },
   };
@@ -162,7 +177,23 @@ function messageFrom(
 
 /** After any of these, the rest waits until the whole reply shows what it is. */
 const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\n{", "```json"];
+const CHANNEL_MARKS = ["<|", "\nanalysis"];
 const [OPENING, CLOSING] = ["<think>", "</think>"];
+
+/** Keeps what gpt-oss meant for the user, and writes its calls as the text protocol does. */
+function withoutChannels(content: string): string {
+  if (!/(^|<\|end\|>)\s*<\|(start|channel)\|>/.test(withCodeBlanked(content))) {
+    // A server that drops the marks leaves the channels' names.
+    return content.replace(/^analysis.*?assistantfinal|<\|(return|end)\|>$/gs, "");
+  }
+  return content.split(/<\|(?:end|call|return)\|>/).map((message) => {
+    const [header, ...parts] = message.split("<|message|>");
+    const text = parts.join("<|message|>");
+    const name = header.match(/\bto=(?:functions\.)?([\w.-]+)/)?.[1];
+    if (name) return `tool: ${name}(${text})`;
+    return header.includes("analysis") ? "" : text;
+  }).join("\n").trim();
+}
 
 const LEADING_REASONING = /\s*<think>.*?(<\/think>|$)/gsy;
 /** A later block starts its own line. Any other opening tag is being talked about. */
@@ -193,13 +224,13 @@ export function withoutReasoning(content: string): string {
 /** Passes a streamed reply on as it comes. A mark may be split between pieces. */
 export class VisibleText {
   shown = "";
-  readonly #marks = [...CALL_MARKS, OPENING, CLOSING];
+  readonly #marks = [...CALL_MARKS, ...CHANNEL_MARKS, OPENING, CLOSING];
   #pending = "\n";
   #state: "prose" | "reasoning" | "held" = "prose";
 
-  /** A `secret` is held back like a call, since it cannot be hidden a piece at a time. */
-  constructor(secret?: string) {
-    if (secret) this.#marks.push(secret);
+  /** A secret is held back like a call, since it cannot be hidden a piece at a time. */
+  constructor(...secrets: string[]) {
+    this.#marks.push(...secrets);
   }
 
   /** Takes the next piece, and returns what can now be shown. */

@@ -1,8 +1,8 @@
 /** The clients of the embedding and reranking endpoints that dense search uses. */
 import { delay } from "@std/async/delay";
 import type { EmbeddingSettings, Settings } from "../../config.ts";
-import { checkUsable, type Endpoint, endpointOf } from "../../model/endpoint.ts";
-import { request, retryDelay, ServerError } from "../../model/http.ts";
+import { checkUsable, type Endpoint, endpointOf, headersFor } from "../../model/endpoint.ts";
+import { describeWait, request, retryDelay, ServerError } from "../../model/http.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import { DenseSearch, type Reranker } from "./search.ts";
@@ -29,10 +29,12 @@ export function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): Den
     throw new UsageError("The embedding setting needs a model, and a provider or a base_url.");
   }
   const reranking = endpointOf({ ...settings, provider: null, base_url: rerank_url ?? null });
+  if (embedding) embedding.headers = headersFor(embedding, index.workspace.settings);
   if (reranking && embedding) {
     // The key is the embedding server's, and goes nowhere else.
     const isSameServer = new URL(reranking.base_url).origin === new URL(embedding.base_url).origin;
     reranking.key = isSameServer ? embedding.key : undefined;
+    reranking.headers = isSameServer ? embedding.headers : undefined;
   }
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
   return new DenseSearch(
@@ -95,6 +97,9 @@ async function post<Reply>(
     } catch (error) {
       const wait = retryDelay(error, retries);
       if (wait === undefined) throw error;
+      if (error instanceof ServerError && error.kind === "throttled") {
+        warn(describeWait(wait, error));
+      }
       await delay(wait, { signal });
     }
   }

@@ -26,10 +26,12 @@ export const dialect: Dialect = {
     return (Array.isArray(rows) ? rows : []).map((row) => ({
       name: String(row?.name ?? row?.id),
       parameters: parametersIn(`${row?.details?.parameter_size}`),
+      canChat: row?.capabilities?.includes?.("completion"),
     }));
   },
 
-  body: ({ messages, tools, endpoint, temperature }) => ({
+  body: ({ messages, tools, endpoint, temperature, effort }) => ({
+    think: effort === "none" ? false : effort,
     tools: tools.length > 0 ? describeTools(tools) : null,
     messages: alternating(messages).map(toWire),
     options: { num_ctx: endpoint.context_tokens, temperature: temperature ?? undefined },

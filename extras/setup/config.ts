@@ -5,6 +5,7 @@ import type { Settings } from "../../config.ts";
 import type { Invocation } from "../../extra.ts";
 import { clientFor, firstChatModel } from "../../model/client.ts";
 import { providerNamed } from "../../model/endpoint.ts";
+import type { ListedModel } from "../../model/reply.ts";
 import { Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import { fileLayer } from "../../workspace/settings.ts";
 import { env } from "../../workspace/system.ts";
@@ -43,25 +44,25 @@ async function interview({ settings, app }: Invocation): Promise<Partial<Setting
   const saved = settings.provider === provider ? settings : undefined;
   const usualUrl = env(row.url_env) ?? row.base_url;
   const url = await answer("Server URL", saved?.base_url ?? usualUrl);
-  const savedKey = url === (saved?.base_url ?? usualUrl) ? fileLayer(userFile(), {}).api_key : null;
-  const usualKey = saved && savedKey ? "the saved one" : env(row.key_env) ? row.key_env : "none";
+  const isSameServer = saved && url === (saved.base_url ?? usualUrl);
+  const savedKey = isSameServer ? fileLayer(userFile(), {}).api_key : null;
+  const usualKey = savedKey ? "the saved one" : env(row.key_env) ? row.key_env : "none";
   const typedKey = await readSecret(`API key (hidden) [${usualKey}]:`);
   const chosen = {
     provider,
     base_url: url === usualUrl ? null : url,
-    api_key: typedKey?.trim() || (saved && savedKey) || null,
+    api_key: typedKey?.trim() || savedKey || null,
     model: null,
+    ...!isSameServer && { headers: null },
   };
-  let offered: string[] = [];
+  let offered: ListedModel[] = [];
   try {
-    offered = await clientFor({ ...settings, ...chosen }, app.dialects)!.list();
+    offered = await clientFor({ ...settings, ...chosen }, app.dialects)!.listed();
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }
-  return {
-    ...chosen,
-    model: await choose("Model", offered, saved?.model ?? row.model ?? firstChatModel(offered)),
-  };
+  const usual = saved?.model ?? row.model ?? firstChatModel(offered);
+  return { ...chosen, model: await choose("Model", offered.map(({ name }) => name), usual) };
 }
 
 /** Takes a number from the list, or any name. */

@@ -65,3 +65,13 @@ Deno.test("a repository hides more and lowers limits, but undoes nothing of the 
   assertStringIncludes(err, "Ignoring the ! patterns");
   assertStringIncludes(err, "Ignoring max_steps");
 });
+
+Deno.test("a new server does not inherit the saved headers", async () => {
+  using repo = new Repo({ [FILE]: "provider: vllm\nheaders:\n  x-token: dummy-token\n" });
+  await using server = new ModelServer(["hello"]);
+  const input = `vllm\n${server.url}\n\n1\n`;
+  const { err } = await ibid(repo, ["config"], { allow: ALL, input });
+  assertStringIncludes(err, "headers were for another server");
+  assertEquals(server.heard[0].headers.get("x-token"), null);
+  assertEquals(Deno.readTextFileSync(repo.at(FILE)).includes("dummy-token"), false);
+});

@@ -3,7 +3,7 @@ import { listSessions } from "../../agent/sessions.ts";
 import { renderPairs } from "../../cli/render.ts";
 import { cyan, dim, green } from "../../cli/terminal.ts";
 import type { Invocation } from "../../extra.ts";
-import { endpointOf, hostOf } from "../../model/endpoint.ts";
+import { candidatesOf, endpointOf } from "../../model/endpoint.ts";
 import type { Statistics } from "../../rag/index.ts";
 import { INDEX_FILE } from "../../rag/update.ts";
 import { someOf, UsageError, warn } from "../../workspace/errors.ts";
@@ -36,7 +36,7 @@ export async function status(invocation: Invocation): Promise<void> {
   const endpoint = endpointOf(settings);
   const abilities: Record<string, boolean> = {
     environment: granted({ name: "env", variable: "IBID_PROVIDER" }),
-    network: granted({ name: "net", host: endpoint && hostOf(endpoint) }),
+    network: endpoint ? candidatesOf(endpoint).length > 0 : granted({ name: "net" }),
     saving: workspace.store.writable,
     editing: workspace.writable,
   };

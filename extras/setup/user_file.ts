@@ -59,8 +59,11 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
   if (old.api_key && !api_key && !changes.api_key) {
     warn(`The saved key for ${old.provider} is removed.`);
   }
+  const { headers } = withoutStaleChoices({ ...DEFAULTS, ...old }, changes);
+  if (old.headers && !headers) warn("The saved headers were for another server, and are removed.");
+  const kept = { ...old, api_key, headers, base_url, model, ...wrong };
   const wanted: Record<string, unknown> = checkSettings(
-    deepMerge({ ...old, api_key, base_url, model, ...wrong }, changes, { arrays: "replace" }),
+    deepMerge(kept, changes, { arrays: "replace" }),
     file,
     saved,
   );
