@@ -55,7 +55,7 @@ for (const api of ["anthropic", "responses"]) {
     providers: { llamacpp: { api } },
     small_model: false,
     temperature: 0,
-    max_steps: 1,
+    max_steps: 3,
   });
   const run = async (...args) => {
     using repo = new Repo({ ...FILES, "../settings.yaml": settings });
