@@ -79,7 +79,8 @@ converters:
     --sandbox,
     --standalone,
     --from=docx,
-    --to=markdown_strict-raw_html+pipe_tables+grid_tables+yaml_metadata_block,
+    --track-changes=all,
+    --to=markdown_strict-raw_html+pipe_tables+grid_tables+all_symbols_escapable+strikeout+footnotes+tex_math_dollars+bracketed_spans+yaml_metadata_block,
     --wrap=none,
     "{file}",
   ]
@@ -87,7 +88,7 @@ converters:
     pandoc,
     --sandbox,
     --from=html,
-    --to=markdown_strict-raw_html+pipe_tables+grid_tables,
+    --to=markdown_strict-raw_html+pipe_tables+grid_tables+all_symbols_escapable+strikeout,
     --wrap=none,
     "{file}",
   ]

@@ -18,7 +18,7 @@ import { Embedder, mergeColumns } from "./vectors.ts";
 export const INDEX_FILE = "index.json";
 
 /** Raise this with any change to the format, the chunks or the terms. */
-const FORMAT_VERSION = 2;
+const FORMAT_VERSION = 3;
 
 export interface IndexData {
   /** One entry for each file. A file that is not text has no chunks. */
@@ -99,12 +99,16 @@ export function searchableFiles(workspace: Workspace): FileEntry[] {
   const { root, settings, documents } = workspace;
   const files = workspace.list().filter((file) => {
     if (documents?.needsConverter(file.path)) return documents?.indexedText(file) !== undefined;
-    return file.size <= settings.max_file_bytes && !NOT_TEXT.test(file.path);
+    return !isOversized(file, workspace) && !NOT_TEXT.test(file.path);
   });
   const total = files.reduce((sum, file) => sum + Math.min(file.size, settings.max_file_bytes), 0);
   if (total <= settings.max_index_bytes) return files;
   const [size, limit] = [total, settings.max_index_bytes].map(formatBytes);
   throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
+}
+
+function isOversized({ path, size }: FileEntry, { settings, documents }: Workspace): boolean {
+  return size > settings.max_file_bytes && !documents?.isBulky(path);
 }
 
 /** Why a file that a user would expect to be searched was not, given the `error` of reading it. */
@@ -132,9 +136,7 @@ export function unsearchedFiles(data: IndexData, workspace: Workspace): Unsearch
       return { path, reason: isConverted ? "has no text" : "needs ibid index --documents" };
     }
     if (NOT_TEXT.test(path)) return [];
-    if (file.size > workspace.settings.max_file_bytes) {
-      return { path, reason: "over max_file_bytes" };
-    }
+    if (isOversized(file, workspace)) return { path, reason: "over max_file_bytes" };
     try {
       workspace.readListed(file);
       return [];

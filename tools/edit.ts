@@ -43,7 +43,7 @@ export class Editor {
     run: async (args, context) => {
       checkTexts(args.old, args.new);
       const target = this.open(args.path);
-      const before = exactText(target);
+      const before = shownText(this.workspace, target.path, exactText(target));
       const { text, places } = replace(target.path, before, args.old, args.new, args.all);
       const unseen = this.#unseenLines(target.path, before);
       const blind = places.find(([first, last]) =>
@@ -71,7 +71,7 @@ export class Editor {
     run: async ({ path, content }, context) => {
       checkTexts(content);
       const target = this.open(path);
-      const before = exactText(target);
+      const before = shownText(this.workspace, target.path, exactText(target));
       const [unseen] = this.#unseenLines(target.path, before, { mustBeWhole: true });
       if (unseen) {
         throw new Failure(
@@ -130,30 +130,38 @@ export class Editor {
     context: ToolContext,
   ): Promise<string> {
     const { path } = target;
-    if (after === before) throw new Failure("That would change nothing.");
+    const old = exactText(target);
+    const stored = this.workspace.documents?.storedText(path, old, after) ?? after;
+    if (stored === old) throw new Failure("That would change nothing.");
     const hasSeenWhole = this.#unseenLines(path, before, { mustBeWhole: true }).size === 0;
-    const diff = await unifiedDiff(path, before, after);
+    const diff = await unifiedDiff(path, old, stored);
     await this.apply(
       `${before === undefined ? "Create" : "Edit"} ${path}`,
       { path, diff },
       context,
       () => {
-        return this.undo.write(target, new TextEncoder().encode(after));
+        return this.undo.write(target, new TextEncoder().encode(stored));
       },
     );
 
     // The model knows what it wrote and what it saw, wherever those lines are now.
-    const lines = linesOf(after);
+    const shown = shownText(this.workspace, path, stored) ?? "";
+    const lines = linesOf(shown);
     lines.forEach((text, at) => {
       const mayBeCut = text.length > MAX_LINE_LENGTH && !hasSeenWhole;
       if (!unseen.has(at + 1) && !mayBeCut) this.seen.add(path, at + 1, text);
     });
     // The new lines go back with their numbers, so that it can cite them.
-    const [[first, last] = [1, 0]] = newRangesIn(diff);
+    const shownDiff = shown === stored ? diff : await unifiedDiff(path, before, shown);
+    const [[first, last] = [1, 0]] = newRangesIn(shownDiff);
     return `Wrote ${path}.\n${
       excerptAt(path, lines, first - 1, Math.min(last - first + 1, MAX_LINES_ECHOED))
     }`;
   }
+}
+
+function shownText({ documents }: Workspace, path: string, stored?: string): string | undefined {
+  return stored && documents ? documents.shownText(path, stored) : stored;
 }
 
 function linesOf(text: string): string[] {
@@ -172,15 +180,16 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
     description:
       "Suggest replacing the exact text old with new. Shows the user a diff; writes nothing.",
     parameters: REPLACEMENT,
-    async run(args, { index }): Promise<string> {
+    async run(args, { index: { workspace } }): Promise<string> {
       checkTexts(args.old, args.new);
-      const target = targetOf(index.workspace, args.path);
+      const target = targetOf(workspace, args.path);
       const { path } = target;
       const before = exactText(target);
       const draft = drafts.get(path);
-      const isCurrent = draft && draft.before === before;
-      const after =
-        replace(path, isCurrent ? draft.after : before, args.old, args.new, args.all).text;
+      const base = draft && draft.before === before ? draft.after : before;
+      const shown = shownText(workspace, path, base);
+      const { text } = replace(path, shown, args.old, args.new, args.all);
+      const after = workspace.documents?.storedText(path, base, text) ?? text;
       if (after === before) {
         if (!draft) throw new Failure("That would change nothing.");
         drafts.delete(path);

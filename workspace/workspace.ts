@@ -33,6 +33,12 @@ export interface Content {
 export interface Documents {
   /** Whether a file has no lines but those that a converter gives. */
   needsConverter(path: string): boolean;
+  /** Whether a file's size says little of its text, as with a notebook full of plots. */
+  isBulky(path: string): boolean;
+  /** The text that is read, searched and edited, for the text that a file stores. */
+  shownText(path: string, stored: string): string;
+  /** What a file must store for an edit of its shown text. It throws if nothing valid would do. */
+  storedText(path: string, before: string | undefined, shown: string): string;
   /** Undefined for a file that is plain text. */
   linesOf(path: string, signal?: AbortSignal): Promise<string[] | undefined>;
   contentOf(request: ReadRequest, signal?: AbortSignal): Promise<Content>;
@@ -175,7 +181,8 @@ export class Workspace {
 
   /** Reads a file that `list` has just given, and so has already passed the checks on its path. */
   readListed(file: Pick<FileEntry, "path" | "size">): string {
-    return textOf(file.path, this.readBytes(file));
+    const text = textOf(file.path, this.readBytes(file));
+    return this.documents?.shownText(file.path, text) ?? text;
   }
 
   /** As `readListed`, but it is the caller that must keep a private key from a model. */

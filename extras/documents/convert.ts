@@ -1,8 +1,8 @@
 /** Turns a document into text with the program that the `converters` table names for its ending. */
 import type { Settings } from "../../config.ts";
-import { Failure, Unavailable } from "../../workspace/errors.ts";
+import { Failure, Unavailable, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
-import { clip, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
+import { clip, count, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { mayRun, runProgram } from "../programs.ts";
 import script from "./describe_data.py" with { type: "text" };
@@ -25,6 +25,10 @@ const IMAGES: Record<string, RegExp> = {
 };
 /** Office wraps an encrypted document in its old container. */
 const ENCRYPTED_OFFICE = /^d0cf11e0/;
+/** Code, in which pandoc escapes nothing, or an escape. Those of `#` and `|` keep the structure. */
+const CODE_OR_ESCAPE = /^ {4}(?! *(?:-|\d+\.) ).*|`[^`\n]*`|\\([^\w\s#|]|_)/gm;
+const NO_TEXT = "[This page has no text. It may be a scan.]";
+const NOT_IN_DOCX = "[Any page headers, footers, text boxes and charts are not shown.]";
 
 /** An image's media type, going by its first bytes. */
 export function imageType(workspace: Workspace, path: string): string {
@@ -61,9 +65,15 @@ export async function convert(
     throw new Failure(message.replace(/\.?$/, ".") + guess);
   }
   if (holdsPrivateKey(stdout)) throw new Failure(`${path} holds a private key: access refused.`);
+  if (words[0] === "pandoc") {
+    const text = stdout.replace(CODE_OR_ESCAPE, (code, escaped) => escaped ?? code);
+    return [...splitLines(text.trimEnd()), ...words.includes("--from=docx") ? [NOT_IN_DOCX] : []];
+  }
   if (!stdout.includes("\f") || isImage(path)) return splitLines(stdout.trimEnd());
-  const pages = stdout.replace(/\f\n*$/, "").split("\f");
-  return splitLines(pages.map((page, at) => `# Page ${at + 1}\n${page}`.trimEnd()).join("\n\n"));
+  const pages = stdout.replace(/\f\n*$/, "").split("\f").map((page) => page.trimEnd() || NO_TEXT);
+  const blank = pages.filter((page) => page === NO_TEXT).length;
+  if (blank > 0) warn(`${path} has no text on ${count(blank, "page")}. A scan needs OCR first.`);
+  return splitLines(pages.map((page, at) => `# Page ${at + 1}\n${page}`).join("\n\n"));
 }
 
 async function outputOf(

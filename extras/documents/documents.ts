@@ -1,6 +1,6 @@
 /** The files that are read through a converter, and the conversions made so far. */
 import type { ToolOutput } from "../../tools/tool.ts";
-import { attempt, messageOf, Unavailable, warn } from "../../workspace/errors.ts";
+import { attempt, Failure, messageOf, Unavailable, warn } from "../../workspace/errors.ts";
 import { formatBytes, splitLines } from "../../workspace/text.ts";
 import { type FileEntry, fingerprintAt } from "../../workspace/walk.ts";
 import type {
@@ -10,6 +10,7 @@ import type {
   ReadRequest,
   Workspace,
 } from "../../workspace/workspace.ts";
+import { isNotebook, notebookOf, scriptOf } from "./notebook.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";
 
@@ -18,6 +19,11 @@ const MAX_IMAGE_BYTES = 3_700_000;
 const MAX_FILES_REMEMBERED = 50;
 /** These are source code too, so they are searched and edited as they are. */
 const ALSO_SOURCE = /\.html?$/i;
+
+/** Excel for Mac ends a table's lines with a lone CR. */
+function endsLinesWithCr(path: string, text = ""): boolean {
+  return /\.[ct]sv$/i.test(path) && /^[^\r\n]*\r+[^\r\n]/.test(text);
+}
 
 export class ConvertedDocuments implements Documents {
   readonly texts: DocumentTexts;
@@ -45,6 +51,24 @@ export class ConvertedDocuments implements Documents {
   isPlainText(path: string): boolean {
     if (!this.converterOf(path)?.includes("{script}")) return false;
     return /^[\t\n\r -~]*$/.test(String.fromCharCode(...this.workspace.readStart(path)));
+  }
+
+  isBulky(path: string): boolean {
+    return isNotebook(path);
+  }
+
+  shownText(path: string, stored: string): string {
+    if (endsLinesWithCr(path, stored)) return stored.replace(/\r\n?/g, "\n");
+    const script = isNotebook(path) ? scriptOf(stored) : stored;
+    if (script === undefined) warn(`${path} is damaged or older than format 4, so it is read raw.`);
+    return script ?? stored;
+  }
+
+  storedText(path: string, before: string | undefined, shown: string): string {
+    if (isNotebook(path)) return notebookOf(path, before, shown);
+    if (!endsLinesWithCr(path, before)) return shown;
+    if (!before?.includes("\n")) return shown.replace(/\r?\n/g, "\r");
+    throw new Failure(`${path} mixes CR and LF line endings, so an edit could damage it.`);
   }
 
   update(isAsked: boolean, onProgress?: Progress, signal?: AbortSignal): Promise<void> {

@@ -7,7 +7,9 @@ const MAX_FIELDS = 30;
 /** An object with so few keys, so few levels down, only wraps what the file is about. */
 const FEW_KEYS = 3;
 const SAMPLE_ROWS = 20;
-const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
+/** With a decimal point, and perhaps with commas or spaces between the thousands. */
+const NUMBER =
+  /^[-+]?((\d+|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const NO_VALUE = /^\s*(|na|n\/a|nan|null|none)\s*$/i;
 
 const READERS: Record<string, (lines: string[]) => string[]> = {
@@ -58,10 +60,9 @@ function table(lines: string[], usual: string): string[] {
   const [header = [], ...rows] = all.slice(start, hasTotal ? -1 : undefined);
 
   const columns = header.flatMap((name, at) => {
-    const cells = rows.map((row) => row[at] ?? "").filter((cell) => !NO_VALUE.test(cell))
-      .map((cell) => separator === ";" ? cell.replace(",", ".") : cell);
+    const cells = rows.map((row) => row[at] ?? "").filter((cell) => !NO_VALUE.test(cell));
     if (!name.trim() && cells.length === 0) return [];
-    return field(name.trim(), cells.map((cell) => NUMBER.test(cell) ? Number(cell) : cell));
+    return column(name.trim(), cells, separator);
   });
   const ragged = rows.filter((row) => row.length !== header.length).length;
   const title = [
@@ -71,6 +72,26 @@ function table(lines: string[], usual: string): string[] {
     ragged > 0 && `${ragged} with another number of cells than the header`,
   ];
   return [title.filter(Boolean).join(", "), ...columns];
+}
+
+/** A range is given only if one decimal mark fits every cell that has a digit. */
+function column(name: string, cells: string[], separator: string): string {
+  const swapped = cells.map((cell) => cell.replace(/[.,]/g, (mark) => mark === "." ? "," : "."));
+  const [usual, other] = separator === ";" ? [swapped, cells] : [cells, swapped];
+  const readings = [usual, other].map((texts) => texts.map(numberIn));
+  const fitting = readings.filter((values) =>
+    values.every((value) => typeof value === "number" || !/\d/.test(value))
+  );
+  // 1,300 could be either, unless its mark is the decimal mark that goes with the separator.
+  const isAmbiguous = fitting.length > 1 && usual.some((cell) => /\d,\d/.test(cell));
+  if (fitting.length > 0 && !isAmbiguous) return field(name, fitting[0]);
+  const hasNumbers = readings.flat().some((value) => typeof value === "number");
+  return `${name}: ${hasNumbers ? "no range, as not every value is clearly a number" : "text"}`;
+}
+
+function numberIn(cell: string): number | string {
+  const text = cell.trim().replace("−", "-");
+  return NUMBER.test(text) ? Number(text.replace(/[,'’\s]/g, "")) : cell;
 }
 
 function jsonLines(lines: string[]): string[] {
