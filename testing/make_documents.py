@@ -46,6 +46,8 @@ with h5py.File("odd.h5", "w") as file:
 scipy.io.savemat("odd.mat", {"holder": {"inner": [1, 3]}, "identity": scipy.sparse.eye(4)})
 days = np.array(["2020-01-01", "2021-01-01"], "datetime64[ns]")
 pyarrow.parquet.write_table(pyarrow.table({"id": [2**60 + 1, None], "day": days}), "odd.parquet")
+places = [{"city": "Oslo", "at": {"lat": 59.5}}, None, {"city": "Rome", "at": {"lat": 41.5}}]
+pyarrow.parquet.write_table(pyarrow.table({"place": places}), "struct.parquet")
 
 
 class Trap:
@@ -73,15 +75,35 @@ document.add_heading("Budget", 1)
 document.add_table(2, 2).cell(1, 1).text = "walrus"
 document.save("a.docx")
 
+document = docx.Document()
+typed = document.add_paragraph(r"Call get_debug_flag in __init__ if a*b < c[0], from C:\*.txt")
+document.add_comment(typed.runs, "Ask legal first", author="Ann")
+document.save("comment.docx")
+
 book = openpyxl.Workbook()
 book.active.append(["item", 3, "=B1*2"])
 book.create_sheet("Totals").append(["narwhal", 4.5])
 book.save("a.xlsx")
 
+book = openpyxl.Workbook()
+formats = [
+    (0.075, "0.0%"),
+    (1300.245, '"$"#,##0.00'),
+    (-5, "#,##0_);[Red](#,##0)"),
+    (501, "00000"),
+    (45292, "yyyy-mm-dd"),
+    (1500000, "0.0,,"),
+]
+for column, (value, pattern) in enumerate(formats, 1):
+    book.active.cell(1, column, value).number_format = pattern
+book.active["A1"].comment = openpyxl.comments.Comment("Check", "Ann")
+book.save("formats.xlsx")
+
 image = Image.new("RGB", (600, 120), "white")
 ImageDraw.Draw(image).text((20, 30), "INVOICE 4217", "black", ImageFont.load_default(48))
 for ending in "png", "jpg", "gif", "webp":
     image.save(f"a.{ending}")
+image.save("scan.pdf")
 
 statistics = [np.nanmin, np.nanmax, np.nanmean, np.nanstd]
 print(

@@ -25,8 +25,8 @@ const IMAGES: Record<string, RegExp> = {
 };
 /** Office wraps an encrypted document in its old container. */
 const ENCRYPTED_OFFICE = /^d0cf11e0/;
-/** Code, in which pandoc escapes nothing, or an escape. Those of `#` and `|` keep the structure. */
-const CODE_OR_ESCAPE = /^ {4}(?! *(?:-|\d+\.) ).*|`[^`\n]*`|\\([^\w\s#|]|_)/gm;
+/** Code or a formula, where pandoc escapes nothing, or an escape. `\#` and `\|` keep the layout. */
+const CODE_OR_ESCAPE = /^ {4}(?! *(?:-|\d+\.) ).*|`[^`\n]*`|\$[^$\n]+\$|\\([^\w\s#|]|_)/gm;
 const NO_TEXT = "[This page has no text. It may be a scan.]";
 const NOT_IN_DOCX = "[Any page headers, footers, text boxes and charts are not shown.]";
 

@@ -92,6 +92,28 @@ Deno.test("documents written by their own libraries", { ignore }, async (t) => {
     }
   });
 
+  await t.step("a struct's fields are read as columns", async () => {
+    assertMatch(await read("struct.parquet"), /Oslo, None, Rome[^]*place\/at\/lat[^]*mean 50.5,/);
+  });
+
+  await t.step("a scanned page is said to have no text", async () => {
+    assertMatch(await read("scan.pdf"), /# Page 1\n2\| \[This page has no text/);
+  });
+
+  await t.step("Word's text is as typed, with its comments", async () => {
+    const text = await read("comment.docx");
+    assertStringIncludes(text, "Call get_debug_flag in __init__ if a*b < c[0], from C:\\*.txt");
+    assertMatch(text, /Ask legal first.*Ann/);
+  });
+
+  await t.step("cells are as the sheet shows them, and what is left out is named", async () => {
+    assertStringIncludes(
+      await read("formats.xlsx"),
+      "| 7.5% | $1,300.25 | (5) | 00501 | 2024-01-01 | 1500000 (format 0.0,,) |\n" +
+        "3| [Not shown: the workbook's comments.]",
+    );
+  });
+
   await t.step("a page is made readable, and fetches nothing", async () => {
     await using server = new ModelServer([]);
     repo.write({

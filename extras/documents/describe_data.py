@@ -12,6 +12,8 @@ import sys
 import warnings
 import zipfile
 from collections import namedtuple
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
+from functools import partial
 from importlib.util import find_spec
 
 BLOCK = 1_000_000  # values
@@ -28,12 +30,10 @@ Variable = namedtuple("Variable", "name shape dtype attrs blocks")
 def pieces(index, block=BLOCK):
     """Splits a selection into consecutive ones of at most `block` values."""
     ranges = [range(s.start, s.stop, s.step) for s in index]
-    axis = next(
-        (a for a in range(len(ranges)) if math.prod(map(len, ranges[a + 1 :])) <= block), None
-    )
-    if axis is None:
+    if not ranges:
         yield index
         return
+    axis = next(a for a in range(len(ranges)) if math.prod(map(len, ranges[a + 1 :])) <= block)
     rows = block // max(1, math.prod(map(len, ranges[axis + 1 :])))
     for outer in itertools.product(*ranges[:axis]):
         for at in range(0, len(ranges[axis]), rows):
@@ -60,11 +60,8 @@ def by_field(variable):
         def blocks(index, field=field):
             return (block[field] for block in variable.blocks(index))
 
-        yield from by_field(
-            variable._replace(
-                name=f"{variable.name}/{field}", dtype=variable.dtype[field], blocks=blocks
-            )
-        )
+        name, dtype = f"{variable.name}/{field}", variable.dtype[field]
+        yield from by_field(variable._replace(name=name, dtype=dtype, blocks=blocks))
     if not fields:
         yield variable
 
@@ -91,10 +88,9 @@ def sequential(name, shape, dtype, attrs, chunks, order="C"):
 
 def from_npy(name, open_file):
     def header(file):
-        is_old = np.lib.format.read_magic(file) == (1, 0)
-        return (
-            np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
-        )(file)
+        if np.lib.format.read_magic(file) == (1, 0):
+            return np.lib.format.read_array_header_1_0(file)
+        return np.lib.format.read_array_header_2_0(file)
 
     def chunks():
         if dtype.hasobject:
@@ -120,9 +116,7 @@ def read_npy(path):
 
 def read_npz(path):
     archive = zipfile.ZipFile(path)
-    return {}, [
-        from_npy(name[:-4], lambda name=name: archive.open(name)) for name in archive.namelist()
-    ]
+    return {}, [from_npy(name[:-4], partial(archive.open, name)) for name in archive.namelist()]
 
 
 class Transposed:
@@ -155,10 +149,8 @@ def read_hdf5(path, view=lambda array: array):
             attrs[name] = "not read: its values are in another file"
         elif item.shape is not None:
             own = {key: value for key, value in item.attrs.items() if not key.endswith("_LIST")}
-            if (
-                item.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED
-                and item.fillvalue
-            ):
+            fill = item.id.get_create_plist().fill_value_defined()
+            if fill == h5py.h5d.FILL_VALUE_USER_DEFINED and item.fillvalue:
                 own.setdefault("_FillValue", item.fillvalue)
             variables.append(sliceable(name, view(item), own))
 
@@ -185,26 +177,21 @@ def read_netcdf(path):
     import netCDF4
 
     refuse_outside_links(path)
-
     attrs, variables = {}, []
 
     def visit(group):
         prefix = f"{group.path.strip('/')}/".lstrip("/")
         attrs.update({prefix + key: value for key, value in group.__dict__.items()})
         for name, item in group.variables.items():
-            variables.append(
-                sliceable(
-                    prefix + name, item, {"dimensions": ", ".join(item.dimensions), **item.__dict__}
-                )
-            )
+            own = {"dimensions": ", ".join(item.dimensions), **item.__dict__}
+            variables.append(sliceable(prefix + name, item, own))
         for child in group.groups.values():
             visit(child)
 
     visit(file := netCDF4.Dataset(path))
     # The old format is not compressed, and reads zeros past its end.
-    if file.disk_format == "NETCDF3" and os.path.getsize(path) < sum(
-        math.prod(v.shape) * v.dtype.itemsize for v in variables
-    ):
+    sizes = (math.prod(one.shape) * one.dtype.itemsize for one in variables)
+    if file.disk_format == "NETCDF3" and os.path.getsize(path) < sum(sizes):
         raise ValueError("the file is cut short")
     return attrs, variables
 
@@ -221,13 +208,11 @@ def read_mat(path):
                 yield from flattened(f"{name}/{field}", value[field].item())
         elif hasattr(value, "toarray"):
             rows = value.tocsr()
-            yield Variable(
-                name,
-                rows.shape,
-                rows.dtype,
-                {"stored": "sparse"},
-                lambda index: (rows[p].toarray() for p in pieces(index)),
-            )
+
+            def blocks(index):
+                return (rows[piece].toarray() for piece in pieces(index))
+
+            yield Variable(name, rows.shape, rows.dtype, {"stored": "sparse"}, blocks)
         else:
             yield sliceable(name, np.asarray(value), {})
 
@@ -236,10 +221,8 @@ def read_mat(path):
 
     def load(name, shape, kind):
         # The shape of a struct or a cell says nothing of its size, so the file's must.
-        size = (
-            os.path.getsize(path) if kind in ("struct", "cell", "sparse") else 8 * math.prod(shape)
-        )
-        if size > MAX_MAT_BYTES:
+        is_nested = kind in ("struct", "cell", "sparse")
+        if (os.path.getsize(path) if is_nested else 8 * math.prod(shape)) > MAX_MAT_BYTES:
             return [Variable(name, shape, kind, {}, refuse)]
         return flattened(name, loadmat(path, variable_names=[name])[name])
 
@@ -247,35 +230,32 @@ def read_mat(path):
 
 
 def from_arrow(schema, rows, batches):
-    import pyarrow
+    from pyarrow import types
 
     def text(metadata):
-        return {
-            key.decode(): value for key, value in (metadata or {}).items() if key != b"ARROW:schema"
-        }
+        return {key.decode(): metadata[key] for key in metadata or () if key != b"ARROW:schema"}
 
-    def as_numpy(column):
-        if pyarrow.types.is_decimal(column.type):
-            column = column.cast("float64", safe=False)
-        if column.null_count and pyarrow.types.is_integer(column.type):  # else they become floats
-            return np.ma.array(
-                column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy(False)
-            )
-        return column.to_numpy(zero_copy_only=False)
+    def chunks(name, route):
+        for batch in batches(name):
+            column = batch.column(name)
+            for at in route:
+                column = column.flatten()[at]
+            if types.is_decimal(column.type):
+                column = column.cast("float64", safe=False)
+            if column.null_count and types.is_integer(column.type):  # else they become floats
+                yield np.ma.array(column.fill_null(0), mask=column.is_null().to_numpy(False))
+            else:
+                yield column.to_numpy(zero_copy_only=False)
 
-    def chunks(name):
-        return (as_numpy(batch.column(name)) for batch in batches(name))
+    def leaves(field, name, column, route):
+        if types.is_struct(field.type):
+            for at, child in enumerate(field.type):
+                yield from leaves(child, f"{name}/{child.name}", column, [*route, at])
+        else:
+            values = partial(chunks, column, route)
+            yield sequential(name, (rows,), str(field.type), text(field.metadata), values)
 
-    return text(schema.metadata), [
-        sequential(
-            field.name,
-            (rows,),
-            field.type,
-            text(field.metadata),
-            lambda name=field.name: chunks(name),
-        )
-        for field in schema
-    ]
+    return text(schema.metadata), [v for f in schema for v in leaves(f, f.name, f.name, [])]
 
 
 def read_parquet(path):
@@ -316,9 +296,7 @@ def show(value):
 
 def summarise(blocks, attrs, wanted):
     """The first values, and statistics merged block by block, which loses no precision."""
-    written = [
-        fill for key in ("_FillValue", "missing_value") for fill in np.ravel(attrs.get(key, []))
-    ]
+    written = [*np.ravel(attrs.get("_FillValue", [])), *np.ravel(attrs.get("missing_value", []))]
     fills = [fill for fill in map(show, written) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", fill)]
     first, total, count, mean, squares, low, high = [], 0, 0, 0.0, 0.0, math.inf, -math.inf
     for block in blocks:
@@ -333,16 +311,13 @@ def summarise(blocks, attrs, wanted):
         values = block.compressed()
         # A fill value may be stored at another precision than the values.
         kind = values.dtype if values.dtype.kind == "f" else "f8"
-        values = values[
-            ~(np.isnan(values) | np.isin(values, np.array([] if is_masked else fills, kind)))
-        ]
+        is_fill = np.isin(values, np.array([] if is_masked else fills, kind))
+        values = values[~(np.isnan(values) | is_fill)]
         if values.size:
             low, high = min(low, values.min()), max(high, values.max())
             values = values.astype("f8")
             shift, count = values.mean() - mean, count + values.size
-            squares += (
-                values.var() * values.size + shift**2 * values.size * (count - values.size) / count
-            )
+            squares += values.size * (values.var() + shift**2 * (count - values.size) / count)
             mean += shift * values.size / count
     if count:
         yield f"min {show(low)}, max {show(high)}, mean {mean:.12g}, std {math.sqrt(squares / count):.12g}"
@@ -397,40 +372,52 @@ def print_variables(attrs, variables, part):
         if (found := found + 1) > MAX_VARIABLES:
             print(f"# {show(variable.name)}: shape {tuple(variable.shape)}, type {variable.dtype}")
         else:
-            describe(
-                variable,
-                written,
-                PART_VALUES if written else 10 * FIRST_VALUES if name else FIRST_VALUES,
-            )
+            wanted = PART_VALUES if written else 10 * FIRST_VALUES if name else FIRST_VALUES
+            describe(variable, written, wanted)
     if name and not found:
         raise ValueError(f"it has no variable {name}. It has: {', '.join(names[:40])}")
+
+
+def as_shown(value, pattern):
+    """A cell as its number format shows it. A format that is not understood is given beside it."""
+    if type(value) not in (int, float) or pattern in ("General", "@"):
+        return " ".join(str("" if value is None else value).split()).removesuffix(" 00:00:00")
+    sections = re.sub(r'\[\$([^]-]*)[^]]*\]|\[[A-Za-z]+\]|[_*].|["\\]', r"\1", pattern).split(";")
+    sign, section = ("", sections[1]) if value < 0 and sections[1:] else ("-", sections[0])
+    if not (match := re.fullmatch(r"([^#0?[]*)([#,]*0+|[#,]*#)(?:\.(0+))?([^#0?,]*)", section)):
+        return f"{value} (format {pattern})"
+    before, whole, places, after = match.groups("")
+    number = abs(Decimal(str(value))) * (100 if "%" in section and '"%' not in pattern else 1)
+    width = whole.count("0") + bool(places) + len(places)
+    with localcontext(Context(rounding=ROUND_HALF_UP)):
+        digits = f"{number:0{width or 1}{',' * (',' in whole)}.{len(places)}f}"
+    return f"{sign * (value < 0)}{before}{digits}{after}".strip()
 
 
 def print_workbook(path):
     import openpyxl
 
-    values, formulas = (
-        openpyxl.load_workbook(path, read_only=True, data_only=only) for only in (True, False)
-    )
+    load = partial(openpyxl.load_workbook, path, read_only=True)
+    values, formulas = load(data_only=True), load()
     for sheet in values.worksheets:
         print(f"# {sheet.title}")
         sources = formulas[sheet.title]
         for one in (sheet, sources):
             one.reset_dimensions()  # programs write wrong ones, which would cut rows off
-        for number, (row, source) in enumerate(zip(sheet.values, sources.values)):
+        for number, (row, source) in enumerate(zip(sheet.rows, sources.values)):
             if number == MAX_SHEET_ROWS:
                 print(f"[The rows after {MAX_SHEET_ROWS} are not shown.]")
                 break
             # A formula that was never calculated has no value.
-            cells = [formula if value is None else value for value, formula in zip(row, source)]
-            if any(cell is not None for cell in cells):
-                print(
-                    "|",
-                    " | ".join(
-                        "" if cell is None else " ".join(str(cell).split()) for cell in cells
-                    ),
-                    "|",
-                )
+            cells = [
+                as_shown(formula if cell.value is None else cell.value, cell.number_format)
+                for cell, formula in zip(row, source)
+            ]
+            if any(cells):
+                print("|", " | ".join(cells), "|")
+    names = " ".join(zipfile.ZipFile(path).namelist())
+    if left := sorted(set(re.findall(r"xl/(comments|charts|media)", names))):
+        print(f"[Not shown: the workbook's {', '.join(left)}.]")
 
 
 def print_missing_libraries():

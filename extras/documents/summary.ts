@@ -80,7 +80,7 @@ function column(name: string, cells: string[], separator: string): string {
   const [usual, other] = separator === ";" ? [swapped, cells] : [cells, swapped];
   const readings = [usual, other].map((texts) => texts.map(numberIn));
   const fitting = readings.filter((values) =>
-    values.every((value) => typeof value === "number" || !/\d/.test(value))
+    values.every((value) => typeof value === "number" || !/\p{N}/u.test(value))
   );
   // 1,300 could be either, unless its mark is the decimal mark that goes with the separator.
   const isAmbiguous = fitting.length > 1 && usual.some((cell) => /\d,\d/.test(cell));

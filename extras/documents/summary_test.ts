@@ -46,3 +46,26 @@ Deno.test("long JSON and JSON lines are summed up, and short or broken ones are 
   assertMatch(await summary("a.json", lines), /No summary, since this is not valid JSON/);
   assertEquals(await summary("a.json", "[1]"), "1| [1]");
 });
+
+Deno.test("a column of grouped numbers gets its true range, or none", async () => {
+  const none = "no range, as not every value is clearly a number";
+  const columns = [
+    [",", "999.74", '"1,300.25"', "999.74 to 1300.25"],
+    [";", "999,74", "1.300,25", "999.74 to 1300.25"],
+    [";", "−2,5", "1 300,25", "-2.5 to 1300.25"],
+    [",", "1.125", "2.250", "1.125 to 2.25"],
+    [";", "999", "1.300", none],
+    [",", "999", "１３００", none],
+    [",", "999.74", "$1300", none],
+  ];
+  for (const [separator, usual, last, range] of columns) {
+    const rows = ["sum", ...Array(300).fill(usual), last].map((cell) => `a${separator}${cell}\n`);
+    assertStringIncludes(await summary("a.csv", rows.join("")), `sum: ${range}]`);
+  }
+});
+
+Deno.test("a table whose lines end in a lone CR has the lines of a clean one", async () => {
+  using repo = new Repo({ "a.csv": "id,name\r1,yak\r" });
+  const text = await callTool(repo, "read_file", { path: "a.csv" });
+  assertEquals(text, "a.csv:1-2\n1| id,name\n2| 1,yak");
+});
