@@ -28,7 +28,8 @@ const ENCRYPTED_OFFICE = /^d0cf11e0/;
 /** Code or a formula, where pandoc escapes nothing, or an escape. `\#` and `\|` keep the layout. */
 const CODE_OR_ESCAPE = /^ {4}(?! *(?:-|\d+\.) ).*|`[^`\n]*`|\$[^$\n]+\$|\\([^\w\s#|]|_)/gm;
 const NO_TEXT = "[This page has no text. It may be a scan.]";
-const NOT_IN_DOCX = "[Any page headers, footers, text boxes and charts are not shown.]";
+const NOT_IN_DOCX =
+  "[Not shown: any headers, footers, text boxes, charts, or comments on no text.]";
 
 /** An image's media type, going by its first bytes. */
 export function imageType(workspace: Workspace, path: string): string {
