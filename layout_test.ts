@@ -40,14 +40,16 @@ Deno.test("the product imports only the standard library", () => {
   const foreign = product.flatMap(importsOf).filter((name) => !paths.includes(name));
   assertEquals(
     foreign.filter((name) =>
-      !/^(@std\/|node:(async_hooks|fs|process|readline|util|vm)$)/.test(name)
+      !/^(@std\/|node:(async_hooks|fs|https?|process|readline|util|vm)$)/.test(name)
     ),
     [],
   );
 });
 
 const POWERS = {
-  sends: [/\b(fetch|WebSocket|EventSource|createHttpClient)\b|Deno\.connect/, ["model/http.ts"]],
+  sends: [/\b(fetch|WebSocket|EventSource|createHttpClient)\b|Deno\.connect|node:http/, [
+    "model/http.ts",
+  ]],
   listens: [/Deno\.(serve|listen)/, ["extras/server/http.ts"]],
   "runs a program": [/Deno\.(Command|spawn|run|dlopen)|new Worker\b/, ["extras/programs.ts"]],
   writes: [

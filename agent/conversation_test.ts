@@ -65,3 +65,10 @@ Deno.test("a rename across ten files, a call at a time, fits the default steps",
   assertEquals((await talk(repo, server)("unmatched", { approve })).is_complete, true);
   assertEquals(repo.read("f9.py"), "new()\n");
 });
+
+Deno.test("a request that only points at piped input is not searched for", async () => {
+  using repo = new Repo({ "notes.md": "fix fix fix" });
+  await using server = new ModelServer(["ok"]);
+  await talk(repo, server)("fix this @-", { input: "It broke." });
+  assertEquals(server.text(0).includes("notes.md"), false);
+});

@@ -171,13 +171,15 @@ export async function followUp(
 ): Promise<{ earlier: string; needsNoSearch: boolean }> {
   const results = turns.flatMap(({ result }) => result ?? []).slice(-3);
   const last = results.at(-1);
-  if (!last) return { earlier: "", needsNoSearch: false };
+  // In "fix this @-", the subject is the input.
+  if (!last && !question.includes("@-")) return { earlier: "", needsNoSearch: false };
   // A query of only small words is searched for those very words, so one that counts for little is added.
   const { terms, symbols } = parseQuery(`the ${question.replace(FOLLOW_UP_WORDS, "")} make`);
   const subjects = [...terms.values()].filter((weight) => weight === 1).length;
   const pointsBack = POINTS_BACK.test(question);
   const needsNoSearch = subjects <= (pointsBack ? 2 : 0) &&
     (subjects === 0 || symbols.length === 0);
+  if (!last) return { earlier: "", needsNoSearch };
 
   const isFollowUp = pointsBack || subjects <= 3;
   const patches =
@@ -189,7 +191,7 @@ export async function followUp(
     ...isFollowUp ? last.references.filter(({ status }) => status === "verified") : [],
   ];
   const notes = patches.map(({ diff, applied }) =>
-    `${applied ? "Applied" : "Not applied"}:\n${diff}`
+    `${applied ? "Applied at the time" : "Not applied"}:\n${diff}`
   );
   const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
   for (const { path, start_line, end_line } of places.slice(0, MAX_EARLIER_PLACES)) {

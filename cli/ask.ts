@@ -79,7 +79,8 @@ export async function edit(invocation: Invocation): Promise<number> {
     return 1;
   }
   const changed = changedPaths(result.patches);
-  if (changed.size === 0) warn("No file was changed.");
+  const ranCommand = result.tool_calls.some(({ name, error }) => name === "run_command" && !error);
+  if (changed.size === 0) warn(ranCommand ? "No file was edited." : "No file was changed.");
   const hasFailedWrite = result.patches.some(({ path, error }) => error && !changed.has(path));
   return hasFailedWrite || !result.is_complete ? 1 : exitCodeOf(result, invocation);
 }

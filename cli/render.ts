@@ -60,7 +60,7 @@ export function renderSources(references: Reference[], { link }: Terminal = {}):
     const { mark, colour } = VERDICTS[verdict];
     const remark = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : dim(
       verdict === "unchecked"
-        ? " unchecked: the claim has no name, number or quote to look for"
+        ? " unchecked: the lines exist, and ibid cannot tell if they bear out the claim"
         : "",
     );
     const origin = reference.origin === "ibid" && reference.found.length > 0
@@ -121,10 +121,20 @@ function renderPatches(patches: Patch[]): string[] {
   // What was declined or proposed for a file that then changed no longer applies.
   const open = patches.filter(({ path }) => !changed.has(path));
   const diffs = [...new Set(open.map(({ diff }) => diff))].map(renderDiff);
+  const done = [...Map.groupBy(patches.filter(({ applied }) => applied), verbOf)].map(
+    ([verb, group]) => `${verb} ${[...changedPaths(group)].join(", ")}.`,
+  );
   return [
     diffs.length > 0 ? `${yellow("Not applied:")}\n${diffs.join("\n")}` : "",
-    changed.size > 0 ? `Changed ${[...changed].join(", ")}. To put that back: ibid undo` : "",
+    done.length > 0 ? `${done.join(" ")} To put that back: ibid undo` : "",
   ];
+}
+
+function verbOf({ diff }: Patch): string {
+  if (/^rename from /m.test(diff)) return "Moved to";
+  return /^\+\+\+ \/dev\/null|^deleted file |\/dev\/null differ$/m.test(diff)
+    ? "Deleted"
+    : "Changed";
 }
 
 function renderCheck({ command, passed, outcome, output }: Check): string {

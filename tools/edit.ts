@@ -208,7 +208,7 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
   };
 }
 
-export function checkTexts(...texts: string[]): void {
+function checkTexts(...texts: string[]): void {
   if (texts.some((text) => byteLength(text) > MAX_EDIT_BYTES)) {
     throw new Failure(`An edit is limited to ${MAX_EDIT_BYTES} bytes. Make smaller ones.`);
   }

@@ -67,11 +67,13 @@ export interface Verdict {
 
 export type Approver = (request: ApprovalRequest) => Promise<Verdict>;
 
+export const DECLINED = "The user declined, so nothing was done.";
+
 /** Throws what the model should hear, unless the user approves. */
 export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {
   const { approved, reason } = await approve(request);
   if (approved) return;
-  throw new Failure(`The user declined, so nothing was done.${reason ? ` Reason: ${reason}` : ""}`);
+  throw new Failure(reason ? `${DECLINED} Reason: ${reason}` : DECLINED);
 }
 
 export const CANCELLED = "The call was cancelled.";

@@ -77,6 +77,8 @@ interface Write {
   after: string | null;
   /** The permissions that a deleted file gets back. */
   mode?: number | null;
+  /** Where a moved file was. It stays unless it can go back there. */
+  moved_from?: string;
   /** How many of its folders were created with it. */
   new_folders: number;
 }
@@ -90,14 +92,15 @@ export interface Undone {
 
 /** One editing turn's writes. */
 export class UndoLog {
+  /** The commands that the model ran. */
   readonly commands = new Set<string>();
   #folder?: string;
   #writes = 0;
 
   constructor(readonly workspace: Workspace) {}
 
-  /** Saves what `target` holds, and then replaces or deletes it. A new file gets the attributes `like`. */
-  async write(target: Target, bytes?: Uint8Array<ArrayBuffer>, like?: Attributes): Promise<void> {
+  /** Saves what `target` holds, and then replaces or deletes it. `source` is the file that moves to it. */
+  async write(target: Target, bytes?: Uint8Array<ArrayBuffer>, source?: Target): Promise<void> {
     const { workspace, workspace: { root, store } } = this;
     const { path } = target;
     if (bytes && bytes.length > MAX_READ_BYTES) {
@@ -118,9 +121,11 @@ export class UndoLog {
         after,
         new_folders,
         mode: target.info?.mode,
+        moved_from: source?.path,
       };
       store.write(`${name}.json`, JSON.stringify(record));
-      writeTarget(workspace, target, bytes, like);
+      writeTarget(workspace, target, bytes, source?.info);
+      if (!bytes) removeIfEmpty(workspace, foldersOf(path));
     } catch (error) {
       if (name) forget(workspace, name);
       throw new Failure(`${path} was not written: ${messageOf(error)}`, { cause: error });
@@ -128,8 +133,8 @@ export class UndoLog {
   }
 
   /** Notes a command, so that undoing this turn can say what it does not take back. */
-  noteCommand(command: string): void {
-    this.commands.add(command);
+  noteCommand(command: string, { isCheck = false } = {}): void {
+    if (!isCheck) this.commands.add(command);
     this.workspace.store.append(`${this.#turnFolder()}/${COMMANDS}`, command);
   }
 
@@ -152,6 +157,14 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
       await undoWrite(workspace, `${folder}/${numberOf(file)}`, undone);
     }
     const commands = splitLines(store.readText(`${folder}/${COMMANDS}`) ?? "");
+    // Going on to the turn before would undo work that the user did not mean.
+    if (commands.length > 0 && names.length === 1) {
+      store.remove(folder);
+      throw new Failure(
+        `The last turn only ran ${someOf(commands)}, which cannot be undone. ` +
+          "Undo again to put back the turn before it.",
+      );
+    }
     if (commands.length > 0 && !names.includes(PASSED_OVER)) {
       warn(`Whatever these commands changed is not undone: ${someOf(commands)}.`);
     }
@@ -175,6 +188,9 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
     if (![1, VERSION].includes(write.version ?? 0) || typeof write.path !== "string") {
       throw new Failure("its record is damaged, or of a newer ibid.");
     }
+    if (undone.kept.some(({ path }) => path === write.moved_from)) {
+      throw new Failure(`it cannot go back to ${write.moved_from}.`);
+    }
     const target = targetOf(workspace, write.path);
     const now = await hashOf(target);
     const old = store.read(`${name}.before`);
@@ -189,9 +205,7 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
       undone[old ? "restored" : "deleted"].push(target.path);
     }
     removeDrafts(dirname(`${root}/${target.path}`));
-    for (const folder of foldersOf(target.path).slice(0, write.new_folders ?? 0)) {
-      attempt(() => Deno.removeSync(`${root}/${folder}`)); // only if it is empty
-    }
+    removeIfEmpty(workspace, foldersOf(target.path).slice(0, write.new_folders ?? 0));
     forget(workspace, name);
   } catch (error) {
     // A full disk is temporary: keep this turn, so that the next `undo` tries it again.
@@ -204,6 +218,10 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
     undone.kept = undone.kept.filter((later) => later.path !== path);
     undone.kept.push({ path, reason: messageOf(error) });
   }
+}
+
+function removeIfEmpty({ root }: Workspace, folders: string[]): void {
+  for (const folder of folders) attempt(() => Deno.removeSync(`${root}/${folder}`));
 }
 
 function forget({ store }: Workspace, name: string): void {

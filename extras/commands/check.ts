@@ -53,6 +53,9 @@ async function* checkAndRepair(
   const { workspace } = turn.index;
   const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
   if (!command) return;
+  if (changedPaths(turn.patches).size > 0) {
+    turn.editor?.undo.noteCommand(command, { isCheck: true });
+  }
   for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
     yield { type: "tool_start", name: "check", arguments: { command } };
     // The edits are on disk by now, so whatever fails, the user must still get the turn's result.

@@ -25,7 +25,7 @@ export function fileTools(editor: Editor): Tool[] {
       const change = { path: target.path, diff };
       // The copy comes first, so that a crash between the two steps loses nothing.
       await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {
-        await editor.undo.write(target, source.bytes, source.info);
+        await editor.undo.write(target, source.bytes, source);
         await editor.undo.write(source);
       });
       splitLines(new TextDecoder().decode(source.bytes)).forEach((text, at) => {

@@ -1,4 +1,4 @@
-import { assertEquals, assertMatch } from "@std/assert";
+import { assertEquals, assertMatch, assertRejects } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
@@ -50,8 +50,9 @@ Deno.test("a deletion that is declined deletes nothing", async () => {
 });
 
 Deno.test("the turn and its undoing both say that a command ran", async () => {
-  using repo = new Repo({ "a": "1" });
-  const turn = await turnOf(repo, [["run_command", { command: "mv a b" }]], { commands: ["mv"] });
+  using repo = new Repo({ "a": "1", "c": "2" });
+  const calls = [["run_command", { command: "mv a b" }], ["delete_file", { path: "c" }]];
+  const turn = await turnOf(repo, calls, { commands: ["mv"] });
   assertMatch(turn.warnings.join(), /mv a b ran, and ibid undo cannot/);
   const { warnings } = await withWarnings(() => undoLastTurn(repo.workspace()));
   assertMatch(warnings.join(), /not undone: mv a b/);
@@ -78,4 +79,45 @@ Deno.test("a plan that is declined changes nothing", async () => {
   const error = await talk(repo, server)("do", { approve, flags: { plan: true } }).catch((e) => e);
   assertMatch(error.message, /declined/);
   assertEquals([asked, repo.has("a")], [["1. Delete a"], true]);
+});
+
+Deno.test("a move stays if its old place is taken, and an emptied folder goes and comes back", async () => {
+  using repo = new Repo({ "a": "1", "old/b": "2" });
+  await turnOf(repo, [["move_file", { path: "a", to: "c" }], ["delete_file", { path: "old/b" }]]);
+  assertEquals(repo.has("old"), false);
+  repo.write({ "a": "the user's" });
+  const { kept } = await undoLastTurn(repo.workspace());
+  assertEquals(kept.map(({ path }) => path), ["a", "c"]);
+  assertEquals(["a", "c", "old/b"].map((path) => repo.read(path)), ["the user's", "1", "2"]);
+});
+
+Deno.test("undo stops at a turn that only ran a command", async () => {
+  using repo = new Repo({ "a": "1" });
+  await turnOf(repo, [["delete_file", { path: "a" }]]);
+  await turnOf(repo, [["run_command", { command: "true" }]], { commands: ["true"] });
+  await assertRejects(() => undoLastTurn(repo.workspace()), Error, "only ran true");
+  assertEquals(repo.has("a"), false);
+  assertEquals((await undoLastTurn(repo.workspace())).restored, ["a"]);
+});
+
+Deno.test("a plan is written again for a reason, and a declined step is not tried again", async () => {
+  using repo = new Repo({ "a": "1" });
+  const remove = call(["delete_file", { path: "a" }]);
+  await using server = new ModelServer([
+    "1. Burn a",
+    "1. Delete a",
+    remove,
+    "No.",
+    "FAIL",
+    "Done.",
+  ]);
+  const asked = [];
+  const approve = ({ details, action }) => {
+    asked.push(details ?? action);
+    return Promise.resolve({ approved: details === "1. Delete a", reason: "too harsh" });
+  };
+  await talk(repo, server)("do", { approve, flags: { plan: true } });
+  assertEquals(asked, ["1. Burn a", "1. Delete a", "Delete a"]);
+  assertMatch(server.text(1), /Burn a[^]*too harsh/);
+  assertMatch(server.text(-1), /\(failed\)[^]*declined.*too harsh/);
 });

@@ -1,11 +1,12 @@
 /** `--plan`: the model writes steps; each is run by the loop, judged, and tried once more if it failed. */
 import { budgetOf } from "../../agent/context.ts";
 import { type Answer, type Events, isResult, type Message, type Task } from "../../agent/events.ts";
-import { type Approver, requireApproval } from "../../tools/tool.ts";
+import { type Approver, DECLINED } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
 import { fill } from "../../workspace/text.ts";
 import judgePrompt from "./judge.md" with { type: "text" };
 import planPrompt from "./plan.md" with { type: "text" };
+import replanPrompt from "./replan.md" with { type: "text" };
 import {
   askForTasks,
   conclude,
@@ -26,15 +27,10 @@ export async function* runPlan(
   options: TaskOptions,
   approve?: Approver,
 ): Events<Answer> {
-  const prompt = fill(planPrompt, { question, most: `${MAX_STEPS}` });
-  const tasks = yield* askForTasks(prompt, MAX_STEPS, options);
+  const tasks = yield* agreedPlan(question, options, approve);
   if (tasks.length === 0) {
     yield { type: "notice", message: "The model wrote no plan, so it answers without one." };
     return yield* options.run(question, options);
-  }
-  const details = tasks.map(({ title }, at) => `${at + 1}. ${title}`).join("\n");
-  if (approve) {
-    await requireApproval(approve, { kind: "plan", action: "Follow this plan", details });
   }
   // One step of an edit may be most of the work, such as a rename in every file.
   const maxSteps = approve ? options.maxSteps : stepsForEach(tasks, options);
@@ -47,9 +43,37 @@ export async function* runPlan(
       const transcript = yield* runTask(question, task, { ...options, maxSteps }, reports);
       if (transcript) yield* judge(task, transcript, options);
       yield progress(tasks);
+      // A second try would only ask the user again.
+      const refusal = transcript?.findLast(({ content }) => content.includes(DECLINED));
+      if (refusal) {
+        task.report += `\n${refusal.content}`;
+        break;
+      }
     }
   }
   return yield* conclude(question, tasks, { ...options, tools: [] });
+}
+
+/** A plan that is declined with a reason is written again. */
+async function* agreedPlan(
+  question: string,
+  options: TaskOptions,
+  approve?: Approver,
+): Events<Task[]> {
+  let prompt = fill(planPrompt, { question, most: `${MAX_STEPS}` });
+  while (true) {
+    const tasks = yield* askForTasks(question, prompt, MAX_STEPS, options);
+    if (!approve || tasks.length === 0) return tasks;
+    const details = tasks.map(({ title }, at) => `${at + 1}. ${title}`).join("\n");
+    const { approved, reason } = await approve({
+      kind: "plan",
+      action: "Follow this plan",
+      details,
+    });
+    if (approved) return tasks;
+    if (!reason?.trim()) throw new Failure(DECLINED);
+    prompt += `\n\n${fill(replanPrompt, { plan: details, reason })}`;
+  }
 }
 
 /** A fresh context sees only the step, what its tools returned, and its report. */

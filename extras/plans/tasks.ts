@@ -26,15 +26,24 @@ export interface TaskOptions extends AgentOptions {
   run: Strategy;
 }
 
-/** Asks for a list of tasks, showing the conversation so far and any subject. */
+/** Asks for a list of tasks, showing the conversation so far and the subject or the best hits. */
 export async function* askForTasks(
+  question: string,
   prompt: string,
   most: number,
   options: TaskOptions,
 ): Events<Task[]> {
-  const { transcript = [], material } = options;
+  const { transcript = [] } = options;
+  const material = await materialFor(question, options);
   const subject: Message[] = material ? [{ role: "material", content: material }] : [];
   return tasksIn(yield* consult(options, prompt, [...transcript, ...subject]), most);
+}
+
+async function materialFor(
+  query: string,
+  { index, model, material, signal }: TaskOptions,
+): Promise<string> {
+  return material ?? (await bestHits(query, index, { budget: budgetOf(model), signal })).excerpts;
 }
 
 /** One reply with no tools. `shown` is what the model sees before the prompt. */
@@ -103,20 +112,18 @@ export function reportsOf(tasks: Task[], budget: number): string {
   return reports && fill(reportsPrompt, { reports });
 }
 
-/** Runs one task in a fresh context, and notes its report. Returns its transcript, unless it failed. */
+/** Runs one task apart from the others, and notes its report. Returns its transcript, unless it failed. */
 export async function* runTask(
   question: string,
   task: Task,
   options: TaskOptions,
   earlier = "",
 ): Events<Message[] | undefined> {
-  const { index, model, signal } = options;
-  const transcript = options.transcript?.filter(({ role }) => role === "material") ?? [];
+  const transcript = [...options.transcript ?? []];
   if (earlier) transcript.push({ role: "material", content: earlier });
   const start = transcript.length;
   try {
-    const material = options.material ??
-      (await bestHits(task.title, index, { budget: budgetOf(model), signal })).excerpts;
+    const material = await materialFor(task.title, options);
     const prompt = fill(taskPrompt, { question, task: task.title });
     task.report = (yield* quietly(options.run(prompt, { ...options, transcript, material }))).text;
     task.status = "done";

@@ -25,7 +25,7 @@ export async function* runWorkers(
 ): Events<Answer> {
   const most = Math.min(MAX_PARTS, Math.max(USUAL_PARTS, workers));
   const prompt = fill(splitPrompt, { question, most: `${most}` });
-  const tasks = yield* askForTasks(prompt, MAX_PARTS, options);
+  const tasks = yield* askForTasks(question, prompt, MAX_PARTS, options);
   if (tasks.length === 0) {
     yield { type: "notice", message: "The model did not split the question, so one loop answers." };
     return yield* options.run(question, options);
