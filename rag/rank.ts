@@ -11,7 +11,7 @@ import {
   titleOf,
   wholeTerm,
 } from "./terms.ts";
-import type { IndexData } from "./update.ts";
+import { type IndexData, SCRIPT } from "./update.ts";
 import { type Postings, readColumns } from "./vectors.ts";
 
 const CHUNK_BM25 = { k1: 3, b: 0.35 };
@@ -73,7 +73,7 @@ export class Ranker {
         fileScores[b] - fileScores[a] || (this.data.paths[a] < this.data.paths[b] ? -1 : 1)
       ).slice(0, Math.max(CANDIDATES, limit));
     const paths = candidates.map((file) => this.data.paths[file]);
-    const kindWeight = kindWeigher(query.text);
+    const kindWeight = kindWeigher(query.text, new Set(this.filesWith(SCRIPT)));
 
     const ranked = candidates.flatMap((file) => {
       const path = this.data.paths[file];
@@ -86,6 +86,14 @@ export class Ranker {
       });
     });
     return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1));
+  }
+
+  /** The files that have `term`. A shared bucket may add a false one. */
+  filesWith(term: string): string[] {
+    const [postings = []] = readColumns(this.data.columns, [bucketOf(term)]).values();
+    const paths = new Set<string>();
+    eachPosting(postings, (chunk) => paths.add(this.data.paths[this.#fileOf[chunk]]));
+    return [...paths].sort();
   }
 
   #match(query: Query): Matches {
@@ -241,7 +249,7 @@ const KINDS: Kind[] = [
   },
   {
     path:
-      /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties|config\.\w+)$|(^|\/)(\.[^/]+$|CMakeLists|Makefile)/,
+      /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties|config\.\w+)$|(^|\/)(\.[^/]+$|CMakeLists)/,
     asked: /\b(settings|config(ured|uration)?|workflow|dependencies)\b/i,
     // These words are as often about the code that reads settings.
     askedWeight: 1.2,
@@ -253,8 +261,8 @@ const KINDS: Kind[] = [
   { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
 ];
 
-/** How much a match in each file counts for this question. */
-export function kindWeigher(question: string): (path: string) => number {
+/** How much a match in each file counts for this question. `scripts` count as code. */
+export function kindWeigher(question: string, scripts?: Set<string>): (path: string) => number {
   const weights = KINDS.map(({ asked, askedWeight = ASKED_WEIGHT, weight = ASIDE_WEIGHT }) =>
     asked?.test(question) ? askedWeight : weight
   );
@@ -262,7 +270,7 @@ export function kindWeigher(question: string): (path: string) => number {
   return (path) => {
     if (fileNames.has(path.slice(path.lastIndexOf("/") + 1))) return ASKED_WEIGHT;
     return weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
-      (languageOf(path) ? 1 : ASIDE_WEIGHT);
+      (languageOf(path) || scripts?.has(path) ? 1 : ASIDE_WEIGHT);
   };
 }
 

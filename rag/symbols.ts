@@ -22,19 +22,13 @@ export interface Definition {
 }
 
 export function definitionsIn(path: string, lines: string[]): Definition[] {
-  const language = languageOf(path);
+  const language = languageOf(path, lines[0]);
   const definitions: Definition[] = [];
   for (let at = 0; language && at < lines.length; at++) {
     const name = nameDefinedBy(lines[at], language);
     if (name) definitions.push({ name, line: at + 1 });
   }
   return definitions;
-}
-
-/** The name that one line of a file defines, if it defines any. */
-export function definitionAt(path: string, line: string): string | undefined {
-  const language = languageOf(path);
-  return language && nameDefinedBy(line, language);
 }
 
 function nameDefinedBy(line: string, language: Language): string | undefined {
@@ -68,7 +62,7 @@ export function endOf(lines: string[], line: number, limit = Infinity): number {
 /** `lines` with those that are only a comment, and the insides of Python's long strings, made blank. */
 export function codeOnly(path: string, lines: string[]): string[] {
   const blanked = (text: string): string => text.replace(/.+/g, "");
-  const code = /\.pyi?$/.test(path)
+  const code = languageOf(path, lines[0])?.name === "python"
     ? lines.join("\n").replace(/("""|''')[^]*?\1/g, blanked).split("\n")
     : lines;
   const isComment = (line: string): boolean =>
@@ -95,6 +89,7 @@ const LONG_QUOTES = /"""|'''/g;
 /** Lines count from 1. Only what is asked for is matched against patterns, since those are slow. */
 export class Source {
   readonly isCode: boolean;
+  readonly #language?: Language;
   /** Python describes a definition inside it, and not above it. */
   readonly #hasDocstrings: boolean;
   readonly #isComment: Uint8Array;
@@ -103,8 +98,9 @@ export class Source {
   readonly #names = new Map<number, string | undefined>();
 
   constructor(readonly path: string, readonly lines: string[]) {
-    this.isCode = languageOf(path) !== undefined;
-    this.#hasDocstrings = /\.py[ix]?$/i.test(path);
+    this.#language = languageOf(path, lines[0]);
+    this.isCode = this.#language !== undefined;
+    this.#hasDocstrings = this.#language?.name === "python";
     this.#isComment = new Uint8Array(lines.length + 1);
     this.#parents = new Int32Array(lines.length + 1);
     if (this.isCode) this.#readIndentation();
@@ -123,11 +119,9 @@ export class Source {
   nameAt(line: number): string | undefined {
     if (!this.#names.has(line)) {
       const text = this.text(line);
-      const heading = !this.isCode && HEADING.test(text) ? text : undefined;
-      this.#names.set(
-        line,
-        this.isComment(line) ? undefined : definitionAt(this.path, text) ?? heading,
-      );
+      const heading = HEADING.test(text) ? text : undefined;
+      const name = this.#language ? nameDefinedBy(text, this.#language) : heading;
+      this.#names.set(line, this.isComment(line) ? undefined : name);
     }
     return this.#names.get(line);
   }

@@ -20,6 +20,9 @@ export const INDEX_FILE = "index.json";
 /** Raise this with any change to the format, the chunks or the terms. */
 const FORMAT_VERSION = 3;
 
+/** The term of a file that only its first line shows to be code, since ranking reads no file. */
+export const SCRIPT = "kind:script";
+
 export interface IndexData {
   /** One entry for each file. A file that is not text has no chunks. */
   paths: string[];
@@ -234,6 +237,9 @@ function addFile(data: IndexData, embedder: Embedder, file: FileEntry, text: str
 
   const symbols = [...new Set(definitions.map(({ name }) => name))];
   for (const term of fileTerms(file.path, symbols)) embedder.addTerm(data.ends.length, term);
+  if (languageOf(file.path, lines[0]) !== languageOf(file.path)) {
+    embedder.addTerm(data.ends.length, SCRIPT);
+  }
   let [line, offset, nextDefinition] = [0, 0, 0];
   for (const end of ends) {
     const [chunk, start] = [data.ends.length, offset];

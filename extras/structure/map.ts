@@ -5,15 +5,19 @@ import { type Definition, definitionsIn, indentOf } from "../../rag/symbols.ts";
 import { searchableFiles } from "../../rag/update.ts";
 import { formatOutline, truncated } from "../../tools/format.ts";
 import { filesUnder } from "../../tools/search.ts";
-import { attempt, pause } from "../../workspace/errors.ts";
-import { clip, splitLines } from "../../workspace/text.ts";
+import { attempt, messageOf, pause, someOf, warn } from "../../workspace/errors.ts";
+import { clip } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { folderOf, ImportResolver, importsIn } from "./imports.ts";
+import { ImportResolver, importsIn } from "./imports.ts";
 
 const MAX_SIGNATURE_LENGTH = 100;
 /** A plain word such as `get` is mostly used for something else than this definition. */
 const PLAIN_NAME_WEIGHT = 0.1;
 const NESTED_WEIGHT = 0.5;
+/** Comments, strings and the keys of tables, whose words are no uses of a name. */
+const NOT_A_USE = /^[ \t]*(?:(?:\/[/*]|[*#] ).*|[\w$]+\??:(?!:))|"[^"\n]*"|'[\w .-]*'/gm;
+const MANIFEST = /(^|\/)(go\.mod|Cargo\.toml|package\.json|deno\.jsonc?)$/;
+const PACKAGE_NAME = /(?:^module +"?|^name *= *"|"name": *")([^\s"]+)/m;
 
 export interface OutlineEntry extends Definition {
   text: string;
@@ -33,26 +37,43 @@ export function outlineOf(path: string, lines: string[]): OutlineEntry[] {
 }
 
 /** Every file of code, the most important first. */
-export async function mapFiles(workspace: Workspace): Promise<MappedFile[]> {
-  const entries = searchableFiles(workspace).filter(({ path }) => languageOf(path));
-  const resolver = new ImportResolver(goModulesIn(workspace));
+export async function mapFiles(workspace: Workspace, signal?: AbortSignal): Promise<MappedFile[]> {
+  const searchable = new Set(searchableFiles(workspace).map(({ path }) => path));
+  const paths = workspace.lastListed().map(({ path }) => path).sort();
+  const resolver = new ImportResolver(await packagesIn(workspace, signal), new Set(paths));
   const [users, definers, importers] = [new Tally(), new Tally(), new Tally()];
-  const weightOf = kindWeigher("");
-  const files: MappedFile[] = [];
-  for (const entry of entries) {
-    await pause();
-    const { path } = entry;
-    const text = attempt(() => workspace.readListed(entry)) ?? "";
-    const symbols = outlineOf(path, splitLines(text));
+  const scripts = new Set<string>();
+  const weightOf = kindWeigher("", scripts);
+  const unread: string[] = [];
+  const files = new Map<MappedFile, string[]>();
+  for (const path of paths) {
+    await pause(signal);
+    if (!languageOf(path)) {
+      const start = searchable.has(path) ? attempt(() => workspace.readStart(path)) : undefined;
+      if (!languageOf(path, new TextDecoder().decode(start))) continue;
+      scripts.add(path);
+    }
+    if (!searchable.has(path)) {
+      unread.push(`${path} is over max_file_bytes`);
+      continue;
+    }
+    const lines = await workspace.readLines(path).catch((error) => {
+      unread.push(messageOf(error).replace(/\.$/, ""));
+      return [];
+    });
+    const text = lines.join("\n");
+    const symbols = outlineOf(path, lines);
     const names = symbols.map(({ name }) => name);
+    const words = [...new Set(text.replace(NOT_A_USE, " ").match(/\$?[A-Z][\w$]*|\w{3,}/g))];
     resolver.add(path, text, names);
-    users.add(text.match(/\w{3,}/g) ?? [], weightOf(path));
+    users.add(words, weightOf(path));
     definers.add(names, 1);
-    files.push({ path, symbols, imports: importsIn(path, text) });
+    files.set({ path, symbols, imports: importsIn(path, text) }, words);
   }
-  for (const file of files) {
-    await pause();
-    file.imports = resolver.resolve(file.path, file.imports);
+  if (unread.length > 0) warn(`Not mapped: ${someOf(unread)}.`);
+  for (const [file, words] of files) {
+    await pause(signal);
+    file.imports = resolver.resolve(file.path, file.imports, words);
     importers.add(file.imports, weightOf(file.path));
   }
 
@@ -62,23 +83,31 @@ export async function mapFiles(workspace: Workspace): Promise<MappedFile[]> {
     return Math.sqrt(uses) * (isPlain ? PLAIN_NAME_WEIGHT : 1) *
       (indentOf(text) ? NESTED_WEIGHT : 1);
   };
-  const scored = files.map((file) => {
-    file.symbols.sort((a, b) => worthOf(b) - worthOf(a));
+  const scored: { file: MappedFile; score: number }[] = [];
+  for (const file of files.keys()) {
+    await pause(signal);
+    const valued = file.symbols.map((symbol) => ({ symbol, worth: worthOf(symbol) }));
+    file.symbols = valued.sort((a, b) => b.worth - a.worth).map(({ symbol }) => symbol);
     file.imports.sort((a, b) => importers.of(b) - importers.of(a));
-    const offered = file.symbols.reduce((sum, symbol) => sum + worthOf(symbol), 0);
+    const offered = valued.reduce((sum, { worth }) => sum + worth, 0);
     const score = Math.sqrt(offered) + Math.sqrt(importers.of(file.path));
-    return { file, score: score * Math.min(1, weightOf(file.path)) ** 2 };
-  });
+    scored.push({ file, score: score * Math.min(1, weightOf(file.path)) ** 2 });
+  }
   return scored.sort((a, b) => b.score - a.score).map(({ file }) => file);
 }
 
-function goModulesIn(workspace: Workspace): Map<string, string> {
-  return new Map(
-    workspace.lastListed().filter(({ path }) => /(^|\/)go\.mod$/.test(path)).map((file) => {
-      const name = attempt(() => workspace.readListed(file))?.match(/^module +"?([^\s"]+)/m)?.[1];
-      return [folderOf(file.path), name ?? ""];
-    }),
-  );
+/** The name that each manifest gives its package, spelled as an import has it. */
+async function packagesIn(
+  workspace: Workspace,
+  signal?: AbortSignal,
+): Promise<Map<string, string>> {
+  const names = new Map<string, string>();
+  for (const file of workspace.lastListed().filter(({ path }) => MANIFEST.test(path))) {
+    await pause(signal);
+    const name = attempt(() => workspace.readListed(file))?.match(PACKAGE_NAME)?.[1] ?? "";
+    names.set(file.path, file.path.endsWith(".toml") ? name.replaceAll("-", "_") : name);
+  }
+  return names;
 }
 
 /** For each key, the summed weight of the files that have it. */
@@ -103,6 +132,7 @@ export async function mapOf(
   workspace: Workspace,
   path = ".",
   budget?: number,
+  signal?: AbortSignal,
 ): Promise<{ files: MappedFile[]; text: string }> {
   if (!workspace.isFolder(path)) {
     const file = workspace.file(path).path;
@@ -116,12 +146,17 @@ export async function mapOf(
     return { files: [{ path: file, symbols, imports: [] }], text };
   }
   const { folder } = filesUnder(workspace, path);
-  const all = (await mapFiles(workspace)).filter((file) => file.path.startsWith(folder)).map(
-    (file) => {
-      const symbols = file.symbols.slice(0, SYMBOLS_PER_FILE).sort((a, b) => a.line - b.line);
-      return { ...file, symbols };
-    },
-  );
+  const all = (await mapFiles(workspace, signal)).filter((file) => file.path.startsWith(folder))
+    .map(
+      (file) => {
+        // Overloads would fill the list with one name.
+        const distinct = [...Map.groupBy(file.symbols, ({ name }) => name).values()];
+        const symbols = distinct.slice(0, SYMBOLS_PER_FILE).map(([first]) => first).sort((a, b) =>
+          a.line - b.line
+        );
+        return { ...file, symbols };
+      },
+    );
   const blocks = within(budget, all.map(formatFile), "files of code. Give a folder or a file.");
   const files = all.slice(0, blocks.filter((block) => block.endsWith("\n")).length);
   return {

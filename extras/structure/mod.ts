@@ -7,9 +7,9 @@ const repoMap: Tool<{ path?: string }> = {
   description:
     "Show the most important files with their symbols and imports, or one file's outline.",
   parameters: { path: { type: "string", optional: true } },
-  run: async ({ path }, { index }) => {
+  run: async ({ path }, { index, signal }) => {
     const { mapOf } = await import("./map.ts");
-    return (await mapOf(index.workspace, path)).text;
+    return (await mapOf(index.workspace, path, undefined, signal)).text;
   },
 };
 
@@ -17,9 +17,9 @@ const trace: Tool<{ symbol: string; depth?: number }> = {
   name: "trace",
   description: "Find a symbol's definition, callers and callees, by name.",
   parameters: { symbol: { type: "string" }, depth: { type: "integer", optional: true } },
-  run: async ({ symbol, depth }, { index }) => {
+  run: async ({ symbol, depth }, { index, signal }) => {
     const { formatTrace, traceSymbol } = await import("./trace.ts");
-    return formatTrace(await traceSymbol(index, symbol, depth));
+    return formatTrace(await traceSymbol(index, symbol, depth, signal));
   },
 };
 

@@ -2,6 +2,7 @@ import { assert, assertEquals, assertMatch } from "@std/assert";
 import { definitionsIn } from "../../rag/symbols.ts";
 import { callTool, Repo } from "../../testing/fixtures.ts";
 import { ibid } from "../../testing/run.ts";
+import { withWarnings } from "../../workspace/errors.ts";
 import { mapFiles } from "./map.ts";
 
 Deno.test("each language's definitions are found, and its calls are not", () => {
@@ -20,6 +21,16 @@ Deno.test("each language's definitions are found, and its calls are not", () => 
     "a.php": "final class A\n  public static function b()\n  call($x);\nfunction c() {",
     "a.swift": "public struct A {\n  mutating func b() {\n  call(x)\n  class func c() {",
     "a.sh": "A() {\nfunction b {\n  call x\nc () {",
+    "bin/run": "#!/usr/bin/env python3\nclass A:\n  def b(self):\n    call(x)\nc = 1",
+    "a.sql":
+      'CREATE TABLE IF NOT EXISTS app."A" (\ncreate or replace view b as\nCREATE INDEX ON t (x);\nCREATE UNIQUE INDEX c ON t (x);',
+    "a.tf": 'variable "A" {\n  type = string\nresource "aws_vpc" "b" {\nmodule "c" {',
+    "Makefile": "A ?= 1\n.PHONY: b\nb: c\n\tcall: x\nifeq (x,y)\ndefine c",
+    "ci/Dockerfile.dev": "ARG A=1\nFROM node:22 AS b\nRUN call\nfrom b as c",
+    "a.proto": "message A {\n  string type = 1;\nservice b {\n  rpc c(A) returns (A);",
+    "a.graphql": "type A {\n  b(id: ID!): A\n  id: ID\nquery c {\n  call(id: 1) {",
+    "a.ps1": "class A {\nFunction global:b {\n  call -x\nfilter c {",
+    "CMakeLists.txt": 'option(A "")\nfunction(b x)\n  call(x)\nadd_library(c x.c)',
   };
   for (const [path, code] of Object.entries(samples)) {
     assertEquals(
@@ -55,6 +66,8 @@ Deno.test("imports resolve to the repository's files, and outside ones to nothin
     "src/p/json.py": "",
     "go.mod": "module example.com/m",
     "fmt.go": "",
+    "j/com/x/y/B.java": "package com.x.y;\nclass B {}",
+    "app/Models/User.php": "<?php\nnamespace App\\Models;\nclass User {}",
     "k/Models.kt": "package com.acme\ndata class User(val id: Int)",
     "cs/Order.cs": "namespace Shop.Models;",
   });
@@ -140,4 +153,108 @@ Deno.test("control codes in a file's name never reach the terminal through tree"
   const { out, err } = await ibid(repo, ["tree"]);
   assert(out.includes("a\\u001b[2Kb"));
   assert(!["\x1b", "\r", "\u202e", "\x9b"].some((code) => (out + err).includes(code)));
+});
+
+const importsOf = async (repo, from) =>
+  (await mapFiles(repo.workspace())).find(({ path }) => path === from).imports.sort();
+
+Deno.test("an outside import is not linked to a file that only shares its name", async () => {
+  const outside = {
+    "src/a.rs": "use std::future::ready;\nuse http::Request;",
+    "web/a.ts": 'import "@std/http/status";\nimport "react";',
+    "c/a.c": "#include <errno.h>",
+    "p/a.py": "import json",
+    "lib/x/a.rb": 'require "json"',
+    "src/A.php": "<?php\nuse Psr\\Http\\Client;",
+  };
+  const namesakes = "tests/ready.rs src/http.rs http/status.ts web/react.ts include/uv/errno.h " +
+    "bench/json.py lib/x/json.rb src/Client.php";
+  using repo = new Repo({
+    ...outside,
+    ...Object.fromEntries(namesakes.split(" ").map((path) => [path, ""])),
+  });
+  for (const from of Object.keys(outside)) assertEquals(await importsOf(repo, from), [], from);
+});
+
+Deno.test("a package of the same repository is found by the name in its manifest", async () => {
+  using repo = new Repo({
+    "core/Cargo.toml": '[package]\nname = "my-core"',
+    "core/src/net.rs": "",
+    "app/src/main.rs": "use my_core::net::Socket;",
+    "ui/package.json": '{ "name": "@my/ui" }',
+    "ui/src/index.ts": "",
+    "web/a.ts": 'import "@my/ui";',
+  });
+  assertEquals(await importsOf(repo, "app/src/main.rs"), ["core/src/net.rs"]);
+  assertEquals(await importsOf(repo, "web/a.ts"), ["ui/src/index.ts"]);
+});
+
+Deno.test("among many namesakes the nearest is linked, and in a large package the one used", async () => {
+  const files = Array.from({ length: 30 }, (_, n) => [
+    [`p${n}/src/a.c`, '#include "util.h"'],
+    [`p${n}/include/util.h`, ""],
+    [`cs/M${n}.cs`, `namespace Shop;\nclass Model${n} {}`],
+  ]).flat();
+  using repo = new Repo({ ...Object.fromEntries(files), "A.cs": "using Shop;\nnew Model7();" });
+  assertEquals(await importsOf(repo, "p17/src/a.c"), ["p17/include/util.h"]);
+  assertEquals(await importsOf(repo, "A.cs"), ["cs/M7.cs"]);
+});
+
+Deno.test("a table's keys and strings are no uses of a name", async () => {
+  const locale = 'x = {\n  uuidV4: "uuidV4",\n};';
+  using repo = new Repo({
+    "a.ts": "function uuidV4() {}\nclass Schema {}",
+    "b.ts": "new Schema();",
+    "de.ts": locale,
+    "fr.ts": locale,
+  });
+  assertEquals((await mapFiles(repo.workspace()))[0].symbols[0].name, "Schema");
+});
+
+Deno.test("the map names the files of code that it could not read", async () => {
+  using repo = new Repo({ "big.ts": "x".repeat(200), "wide.py": "a\0".repeat(40), "ok.ts": "" });
+  const { warnings } = await withWarnings(() => mapFiles(repo.workspace({ max_file_bytes: 100 })));
+  assertMatch(warnings.join(), /Not mapped: big.ts is over max_file_bytes, wide.py/);
+});
+
+Deno.test("a script is mapped, traced and ranked as code", async () => {
+  using repo = new Repo({
+    "bin/release": "#!/usr/bin/env bash\nsign_build() {\n  true\n}\nsign_build\n",
+    "a.ts": "// See sign_build.\n",
+  });
+  assertMatch(await callTool(repo, "repo_map", {}), /bin\/release:\n2\| sign_build/);
+  assertMatch(
+    await callTool(repo, "trace", { symbol: "sign_build" }),
+    /release:2: .*\nCallers\n.*release:5/,
+  );
+  assertMatch((await ibid(repo, ["search", "sign build"])).out, /^\W*bin\/release/);
+});
+
+Deno.test("a method is found by its type, and not by a type that is only mentioned", async () => {
+  using repo = new Repo({
+    "a.rs":
+      "impl<S> Router<S>\nwhere\n    S: Clone,\n{\n    fn nest() {}\n}\nimpl From<Router> for PathRouter {\n    fn nest(r: Router) {}\n}\n",
+    "a.go": "func (e *Engine) Next(c *Context) {}\nfunc (c *Context) Next() {}\n",
+    "a.tf": 'variable "region" {}\noutput "at" {\n  value = var.region\n}\n',
+  });
+  const places = {
+    "Router::nest": "a.rs:5",
+    "PathRouter.nest": "a.rs:8",
+    "Context.Next": "a.go:2",
+    "var.region": "a.tf:1",
+  };
+  for (const [symbol, place] of Object.entries(places)) {
+    assertMatch(
+      await callTool(repo, "trace", { symbol }),
+      new RegExp(`^Definition\n  ${place}: .*\nCallers`),
+    );
+  }
+});
+
+Deno.test("a target of a Makefile ends where the next begins", async () => {
+  using repo = new Repo({ Makefile: "all: build\nclean:\n\trm dist\nbuild:\n\tcc\ndist:\n" });
+  assertMatch(
+    await callTool(repo, "trace", { symbol: "all" }),
+    /Callees\n +Makefile:4: build:\n\[/,
+  );
 });
