@@ -61,7 +61,7 @@ export interface Settings {
   providers: Record<string, Provider>;
 }
 
-export const VERSION = "1.0.0";
+export const VERSION = "1.1.0";
 
 export const DEFAULTS = parse(bundled) as Settings;
 

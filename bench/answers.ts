@@ -1,43 +1,139 @@
 /**
- * Puts labelled questions to a real model, and reports how well its answers cite.
+ * Scores answers and their check on question sets such as those in `questions/`.
  *
- *     deno run -A bench/answers.ts QUESTIONS.json [FLAGS FOR IBID]
+ *     deno run -A bench/answers.ts [--base-url URL] TREES SET.json...
  *
- * The file holds `[{ "folder", "question", "relevant": [paths] }]`.
+ * TREES has a checkout for each set, named `OWNER+NAME-COMMIT` with ten digits of the commit.
+ * With a URL, a real model answers the questions that have one value for an answer.
  */
-import type { TurnResult } from "../agent/events.ts";
+import { parseArgs } from "@std/cli/parse-args";
+import { connect, runAgent } from "../agent.ts";
+import { Conversation } from "../agent/conversation.ts";
+import { isFaulty, type Reference, type TurnResult } from "../agent/events.ts";
+import { Seen } from "../agent/seen.ts";
+import type { Settings } from "../config.ts";
+import { EXTRAS } from "../extras/mod.ts";
+import { type CodeIndex, openIndex } from "../rag.ts";
+import { call, ModelServer } from "../testing/model_server.ts";
+import { READ_TOOLS } from "../tools.ts";
+import { Failure } from "../workspace/errors.ts";
 
 interface Question {
-  folder: string;
-  question: string;
-  relevant: string[];
+  q: string;
+  kind: string;
+  /** A pattern that a right answer matches. */
+  answer?: string;
+  /** The answer rests on one span from each group. */
+  evidence: { path: string; first: number; last: number }[][];
+  /** A true answer, one with a wrong fact, and one that cites other lines. */
+  true?: string;
+  false: string;
+  false_kind: string;
+  misplaced: string;
 }
 
-const [file, ...flags] = Deno.args;
-const questions: Question[] = JSON.parse(Deno.readTextFileSync(file));
-const main = import.meta.resolve("../main.ts");
-const results: (TurnResult & { isRelevant: boolean })[] = [];
+type Scores = Record<string, boolean | number>;
+type LineTest = (path: string, line: number, text: string) => boolean;
 
-for (const { folder, question, relevant } of questions) {
-  const grants = ["--allow-read", "--allow-env", "--allow-net"];
-  const args = ["run", ...grants, main, "ask", question, "-C", folder, "--json", ...flags];
-  const run = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
-  if (!run.success) continue;
-  const result: TurnResult = JSON.parse(new TextDecoder().decode(run.stdout));
-  const isRelevant = result.references.some(({ path }) => relevant.includes(path));
-  results.push({ ...result, isRelevant });
-  console.error(JSON.stringify({ question, isRelevant, ...result }));
+const CITATION = /([\w@+./-]+):(\d+)(?:-(\d+))?/g;
+/** A span counts as shown with half of its lines, or with this many. */
+const ENOUGH_LINES = 5;
+/** The scripted model reads this many lines around each one that it will cite. */
+const MARGIN = 20;
+
+async function ask(index: CodeIndex, q: string, model?: Partial<Settings>): Promise<TurnResult> {
+  const conversation = new Conversation({ runAgent, readTools: READ_TOOLS, extras: EXTRAS }, index);
+  const events = await Array.fromAsync(conversation.ask(q, { model: model && connect(model) }));
+  return events.findLast((event) => event.type === "done")!.result;
 }
 
-const cited = results.flatMap(({ references }) => references);
-const mean = (of: (result: TurnResult) => number): string =>
-  (results.reduce((sum, result) => sum + of(result), 0) / results.length).toFixed(1);
-console.table({
-  "answered": `${results.length} of ${questions.length}`,
-  "cite a relevant file": results.filter(({ isRelevant }) => isRelevant).length,
-  "citations verified": `${
-    cited.filter(({ status }) => status === "verified").length
-  } of ${cited.length}`,
-  "steps per answer": mean(({ steps }) => steps),
-  "tokens per answer": mean(({ usage }) => usage.total_tokens),
+function covers(index: CodeIndex, { evidence }: Question, isShown: LineTest): boolean {
+  return evidence.every((spans) =>
+    spans.some(({ path, first, last }) => {
+      const shown = index.workspace.readText(path).split(/\r?\n/).slice(first - 1, last)
+        .flatMap((text, at) => text.trim() ? isShown(path, first + at, text) : []);
+      return shown.filter(Boolean).length >= Math.min(shown.length / 2, ENOUGH_LINES);
+    })
+  );
+}
+
+function citedBy(references: Reference[]): LineTest {
+  return (path, line) =>
+    references.some((one) => one.path === path && one.start_line <= line && line <= one.end_line);
+}
+
+const isTicked = ({ support }: Reference): boolean => support === "supported";
+
+async function scoreLines(index: CodeIndex, question: Question): Promise<Scores> {
+  const { references } = await ask(index, question.q);
+  await using server = new ModelServer(["No."]);
+  await ask(index, question.q, { base_url: server.url, model: "scripted" });
+  const { messages } = server.requests[0];
+  const sent = messages.map(({ content }: { content: string }) => content).join("\n");
+  const seen = new Seen();
+  seen.record([{ role: "material", content: sent }]);
+  return {
+    "no model: has the evidence": covers(index, question, citedBy(references)),
+    "no model: lines": references.reduce((sum, one) => sum + one.end_line - one.start_line + 1, 0),
+    "first request: has the evidence": covers(index, question, (...line) => seen.has(...line)),
+    "first request: kB": new Blob([sent]).size / 1000,
+  };
+}
+
+async function scoreClaims(index: CodeIndex, question: Question): Promise<Scores> {
+  async function checked(answer: string): Promise<Reference[]> {
+    const reads = [...answer.matchAll(CITATION)].map(([, path, first, last = first]) => {
+      const range = { start_line: Math.max(1, +first - MARGIN), end_line: +last + MARGIN };
+      return ["read_file", { path, ...range }] as [string, object];
+    });
+    await using server = new ModelServer([call(...reads), answer]);
+    return (await ask(index, question.q, { base_url: server.url, model: "scripted" })).references;
+  }
+  if (!question.true) return {};
+  const sound = await checked(question.true);
+  const wrong = question.false_kind === "meaning" ? "reversed meaning" : "wrong fact";
+  return {
+    "true answer: not flagged": !sound.some(isFaulty),
+    "true answer: wholly ticked": sound.length > 0 && sound.every(isTicked),
+    [`${wrong}: flagged`]: (await checked(question.false)).some(isFaulty),
+    "misplaced citation: flagged": (await checked(question.misplaced)).some(isFaulty),
+  };
+}
+
+async function scoreModel(index: CodeIndex, question: Question, url: string): Promise<Scores> {
+  if (question.kind !== "value" || !question.answer) return {};
+  const model = { provider: "llamacpp", base_url: url };
+  const { answer, references } = await ask(index, question.q, model).catch((error) => {
+    if (!(error instanceof Failure)) throw error;
+    return { answer: "", references: [] };
+  });
+  console.error(JSON.stringify({ question: question.q, answer, references }));
+  // JavaScript has no flags inside a pattern.
+  const [, ignoresCase, pattern] = question.answer.match(/^(\(\?i\))?(.*)/s)!;
+  const isRight = new RegExp(pattern, ignoresCase && "i").test(answer.replace(CITATION, ""));
+  const ticked = references.filter(isTicked);
+  return {
+    "right": isRight,
+    "right, with the evidence ticked": isRight && covers(index, question, citedBy(ticked)),
+    "wrong, with a tick": !isRight && ticked.length > 0,
+  };
+}
+
+const { _: [trees, ...sets], "base-url": url } = parseArgs(Deno.args, {
+  string: ["_", "base-url"],
 });
+const scores: [string, boolean | number][] = [];
+for (const set of sets) {
+  const { repo, commit, questions } = JSON.parse(Deno.readTextFileSync(set));
+  const index = openIndex(`${trees}/${repo.replace("/", "+")}-${commit.slice(0, 10)}`);
+  for (const question of questions) {
+    const scored = url
+      ? await scoreModel(index, question, url)
+      : { ...await scoreLines(index, question), ...await scoreClaims(index, question) };
+    scores.push(...Object.entries(scored));
+  }
+}
+for (const [name, group] of Map.groupBy(scores, ([name]) => name)) {
+  const mean = group.reduce((sum, [, value]) => sum + Number(value), 0) / group.length;
+  console.log(`${name.padEnd(34)}${mean.toFixed(2).padStart(6)} of ${group.length}`);
+}

@@ -39,7 +39,7 @@ export async function race<Name extends string>(
 
 export async function once({ program, args = [], prepare, ...options }: Subject): Promise<Cost> {
   await prepare?.();
-  const timed = { ...options, args: ["-f", "%M", program, ...args], stdin: "null" } as const;
+  const timed = { ...options, args: ["-f", "%M", program, ...args], stdin: "null" as const };
   const started = performance.now();
   const { success, stderr } = await new Deno.Command("/usr/bin/time", timed).output();
   const ms = performance.now() - started;

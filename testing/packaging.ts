@@ -16,7 +16,7 @@ async function run(program, args, options) {
   return out + err;
 }
 
-const task = (name, env) => run(Deno.execPath(), ["task", name], { cwd: CHECKOUT, env });
+const task = (name, env, cwd = CHECKOUT) => run(Deno.execPath(), ["task", name], { cwd, env });
 
 /** Answers, edits, undoes, runs a skill and serves the page. */
 async function doesTheMainJob(repo, [program, ...first], env) {
@@ -53,10 +53,13 @@ async function doesTheMainJob(repo, [program, ...first], env) {
   assertMatch(await reply.text(), /event: ?done/);
 }
 
-Deno.test("the installed command", async () => {
+Deno.test("the installed command, after its clone is deleted", async () => {
   using repo = new Repo(FILES);
-  await task("install", { DENO_INSTALL_ROOT: `${repo.base}/tools` });
-  await doesTheMainJob(repo, [`${repo.base}/tools/bin/ibid`]);
+  const clone = `${repo.base}/clone`;
+  await run("cp", ["-R", CHECKOUT, clone]);
+  await task("install", { DENO_INSTALL_ROOT: `${repo.base}/my tools` }, clone);
+  Deno.removeSync(clone, { recursive: true });
+  await doesTheMainJob(repo, [`${repo.base}/my tools/bin/ibid`]);
 });
 
 Deno.test("the bundle, with no checkout and an empty cache", async () => {
