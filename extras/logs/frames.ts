@@ -7,8 +7,9 @@ import type { Workspace } from "../../workspace/workspace.ts";
 const PYTHON_FRAME = /File \\?"([^"]+?)\\?", line (\d+)/g;
 const JAVA_FRAME =
   /(?<=at |\/)((?:[a-z_]\w*\.)*)[\w$]+\.[\w$<>-]+\((\w+\.(?:java|kt|scala)):(\d+)\)/g;
+/** A folder may have parentheses, as in `(shop)/page.tsx`. .NET writes `:line 3`, and PHP `(3)`. */
 const OTHER_FRAME =
-  /(?<=^|[\s("'=])([^\s()"'=]+\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|c|cc|cpp)):(\d+)/g;
+  /(?<=^|[\s("'=])((?:[^\s()"'=]|(?<![\w)])\([\w.-]+\))+\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp))(?::|:line |(?<=php)\()(\d+)/g;
 
 /** What comes before a dependency's own path. Its `utils.py` is not ours. */
 const LIBRARY =
@@ -29,11 +30,11 @@ export interface Frame {
 export function framesIn(line: string): Frame[] {
   const frames: Frame[] = [];
   const add = (path: string, number: string): number => frames.push({ path, line: Number(number) });
-  if (line.includes(", line ")) {
-    for (const [, path, number] of line.matchAll(PYTHON_FRAME)) add(path, number);
-  }
   // Most lines have no frame, and this test is far quicker than the patterns.
-  if (!/\.[a-z]{1,5}:\d/.test(line)) return frames;
+  if (!/", line |\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp|java|kt|scala)[:(]/.test(line)) {
+    return frames;
+  }
+  for (const [, path, number] of line.matchAll(PYTHON_FRAME)) add(path, number);
   for (const [, folders, name, number] of line.matchAll(JAVA_FRAME)) {
     add(folders.replaceAll(".", "/") + name, number);
   }
@@ -67,7 +68,9 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
 export async function linesOfFrames(text: string, workspace: Workspace): Promise<Evidence> {
   const resolve = frameResolver(workspace.lastListed().map(({ path }) => path));
   const byPlace = new Map<string, Frame>();
-  for (const frame of text.split("\n").flatMap((line) => framesIn(line.slice(0, MAX_LINE_READ)))) {
+  for (
+    const frame of text.split(/[\r\n]/).flatMap((line) => framesIn(line.slice(0, MAX_LINE_READ)))
+  ) {
     const path = resolve(frame.path);
     if (path) byPlace.set(`${path}:${frame.line}`, { path, line: frame.line });
   }

@@ -1,37 +1,141 @@
-/** What one line of a log says: its level, whether it is an error, and which errors it repeats. */
+/** What one line of a log says: its level, its message, and which messages it repeats. */
+import { attempt } from "../../workspace/errors.ts";
 
-const LEVELS = "fatal|critical|panic|severe|error|err|warning|warn|info|notice|debug|trace";
-/** Other words for a level, and the numbers that pino and bunyan write. */
-const SYNONYMS: Record<string, string> = {
-  ...{ critical: "fatal", panic: "fatal", severe: "error", err: "error", warning: "warn" },
-  ...{ 10: "trace", 20: "debug", 30: "info", 40: "warn", 50: "error", 60: "fatal" },
+/** Each level's words, its letters, and the numbers that pino and bunyan write. */
+const SPELLINGS = {
+  fatal: "fatal critical crit panic dpanic emergency emerg alert ftl fata f 60",
+  error: "error err severe fail erro eror e 50",
+  warn: "warning warn wrn w 40",
+  notice: "notice note",
+  info: "information info inf i 30",
+  debug: "debug dbg dbug debu fine d 20",
+  trace: "trace verbose trce trc vrb finer finest v 10",
 };
-const LEVEL_FIELD = new RegExp(`(?:level|severity)(?:name)?"? ?[=:] ?"?(${LEVELS}|[1-6]0)\\b`, "i");
-/** In capitals a level counts anywhere. Else it must be marked, since "error" is a word too. */
-const LEVEL_WORD = new RegExp(
-  `\\b(${LEVELS.toUpperCase()})\\b|(?i:\\[(${LEVELS})\\b|^[\\d\\s:.,/+TZ[\\]-]*(${LEVELS})[:\\s])`,
+const LEVELS = new Map(
+  Object.entries(SPELLINGS).flatMap(([level, all]) => all.split(" ").map((one) => [one, level])),
 );
+const IN_CAPITALS = new Map([...LEVELS].map(([word, level]) => [word.toUpperCase(), level]));
+const SYSLOG_LEVELS = ["fatal", "fatal", "fatal", "error", "warn", "notice", "info", "debug"];
+const WORDS = [...LEVELS.keys()].filter((spelling) => spelling.length > 2).join("|");
+/** Listing the three usual cases is quicker than ignoring case. */
+const CASES = [WORDS, WORDS.toUpperCase(), WORDS.replace(/\b\w/g, (first) => first.toUpperCase())]
+  .join("|");
+
+/** One pattern from the rows of a table. In a row, LEVEL and CAPITALS stand for a level's word. */
+function anyOf(rows: RegExp[]): string {
+  return rows.map(({ source }) => source).join("|")
+    .replaceAll("CAPITALS", WORDS.toUpperCase()).replaceAll("LEVEL", `(?:${CASES})`);
+}
+
+/** What a collector puts before each line of a program. */
+const PREFIXES = [
+  /(?:\w{3} [ \d]\d |\d{4}-\d\d-\d\dT)\d[\d:.+-]+ (?!LEVEL )\S+ \S+: /, // syslog and journalctl
+  /[\d-]{10}T[\d:.Z+-]+ std(?:out|err) [FP] /, // containerd and CRI-O
+  /[\d-]{10}T[\d:]{8}\.\d{7,9}Z /, // --timestamps, and GitHub Actions
+  /\[pod\/\S+\] /, // kubectl --prefix
+  /[a-z][\w.-]* +\| (?<!^LEVEL +\| )/, // Docker Compose
+];
+/** The most usual start of a line, a date and a space, is ruled out first for speed. */
+const PREFIX = new RegExp(`(?!\\d{4}-\\d\\d-\\d\\d )(?:${anyOf(PREFIXES)})+|`, "y");
+const DOCKER_JSON = /^\{"log":("(?:[^"\\]|\\.)*")/;
+
+/** What stands before and after a level at the start of a line. */
+const OPENINGS = [
+  /[\d\s:.,/+Z[\]-]*(?:T\d[\d\s:.,+Z[\]-]*)?(?=[a-zA-Z]{3})(?=LEVEL[:\s[\]])/, // first, or after the time
+  /npm (?=LEVEL )/,
+  /(?=[FEWI]\d{4} \d\d:)/, // glog and klog
+  /(?:\d[\d:. -]+)?(?=[FEWIDV]\/\S)/, // logcat
+  /\d[\d:.TZ+ -]{17,}(?<= )(?=[FEWIDV] )/, // logcat with threads, and MongoDB
+  /\[(?=[FEWID] \d)/, // Tornado and Jupyter
+];
+const OPENING = new RegExp(anyOf(OPENINGS), "y");
+/** Further on, a level counts in capitals. Else it must be marked, since "error" is a word too. */
+const MARKS = [
+  /\b(?:CAPITALS)\b/,
+  /[[<|](?:[a-z_]*:| )?LEVEL(?= *[\]>|]|[:,] | +\w+\])/, // [error], [core:error], <Error>, |Error|
+  /[:\]] LEVEL(?=:|\[\w+\]:| [A-Z]+\d+:)/, // after a program's name or a compiler's place
+  /\.(?<= (?:kern|user|daemon|auth|authpriv|cron|local\d)\.)LEVEL(?= )/, // a syslog facility
+];
+const MARK = new RegExp(anyOf(MARKS));
+const WORD = /[a-z]+/iy;
+const FIELD = new RegExp(
+  `(?:level|severity|lvl|"@l|"s(?="))(?:_?name|_?text)?\\\\?"? ?[=:] ?\\\\?"?` +
+    `(${WORDS}|[1-6]0|(?<=")[fewid](?="))\\b`,
+  "i",
+);
+const PRIORITY = /^(?:<(\d{1,3})>|\{.*"PRIORITY" ?: ?"([0-7])")/;
+const MESSAGE_FIELD =
+  /(?<=[\s{,"])(?:msg|message|@mt?|@x|event|body|textPayload|err|error)(?:" ?: ?|=)(?:"((?:[^"\\]|\\.)*)|([^\s"{]\S*))/gi;
+
 const EXCEPTION = /(?:Error|Exception)(?: \[\w+\])?(?:: |$)|\bpanic(?::|ked at| serving)/;
 const INDENTED_CODE = /^\s+(?:at|raise|except|throw)\b/;
+const FAILURE =
+  /\b(?:fail|error|fatal|denied|refused|cannot|can't|could ?n[o']t|unable|invalid|timed out|crash|abort|killed|segfault|out of memory)/i;
 
-const DATE_WORD =
-  /\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\b */g;
-/** Times, counts and IDs differ between repeats of one error. An HTTP status does not. */
-const VARYING =
-  /\b(?!(?<=(?:status|code|returned|http|with|got|error)\W{1,3})[45]\d\d(?![\w.-]| ?ms))[\w-]*\d[\w-]*/gi;
+/** Dates, counts and IDs differ between repeats of one error. An HTTP status does not. */
+const STATUS = "(?i:status|code|returned|http|with|got|error)\\W{1,3}[45]\\d\\d";
+const NUMBER = `[a-zA-Z_]*\\d(?!\\d\\d(?![\\w.-]| ?ms)(?<=${STATUS}))[\\w.:-]*`;
+const DAY = "(?:[MTWFS][a-u]{2} )?(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec) +\\d+";
+const VARYING = new RegExp(`\\b(?:${NUMBER}|${DAY})`, "g");
 
-export function levelOf(line: string): string | undefined {
-  const match = LEVEL_FIELD.exec(line) ?? LEVEL_WORD.exec(line);
-  const word = match?.slice(1).find(Boolean)?.toLowerCase();
-  return word && (SYNONYMS[word] ?? word);
+export interface Entry {
+  /** The line as the program wrote it, without what a collector added. */
+  body: string;
+  level?: string;
+  /** Where the level stands in `body`, unless it is a field. */
+  start?: number;
 }
 
-export function isError(line: string, level?: string): boolean {
+/** Where a sticky pattern's match ends, or -1. This runs on every line, and allocates nothing. */
+function endOf(pattern: RegExp, text: string, from = 0): number {
+  pattern.lastIndex = from;
+  return pattern.test(text) ? pattern.lastIndex : -1;
+}
+
+export function entryOf(line: string): Entry {
+  const wrapped = line[0] === "{" && DOCKER_JSON.exec(line);
+  const inner: string | undefined = wrapped ? attempt(() => JSON.parse(wrapped[1])) : undefined;
+  const body = inner?.trimEnd() ?? line.slice(endOf(PREFIX, line));
+  const start = body[0] === "{" ? -1 : endOf(OPENING, body);
+  if (start >= 0) {
+    return { body, start, level: levelOf(body.slice(start, endOf(WORD, body, start))) };
+  }
+  // A level in capitals may be part of a message, so a field outranks it.
+  const field = FIELD.exec(body);
+  if (field) return { body, level: levelOf(field[1]) };
+  const priority = PRIORITY.exec(body);
+  if (priority) return { body, level: SYSLOG_LEVELS[Number(priority[1] ?? priority[2]) % 8] };
+  // Serilog's compact form leaves out its usual level.
+  if (body.startsWith('{"@t"')) return { body, level: "info" };
+  const mark = MARK.exec(body);
+  if (!mark) return { body };
+  const level = IN_CAPITALS.get(mark[0]) ?? levelOf(mark[0].replace(/^.*\W/, ""));
+  return { body, level, start: body[0] === "{" ? undefined : mark.index };
+}
+
+function levelOf(word: string): string | undefined {
+  // Changing the case of a word is slow, and seldom needed.
+  return IN_CAPITALS.get(word) ?? LEVELS.get(word) ?? LEVELS.get(word.toLowerCase());
+}
+
+export function isError({ body, level }: Entry): boolean {
   if (level) return level === "error" || level === "fatal";
-  return EXCEPTION.test(line) && !INDENTED_CODE.test(line);
+  return EXCEPTION.test(body) && !INDENTED_CODE.test(body);
 }
 
-/** The same for every repeat of an error. */
+export function soundsLikeFailure({ body }: Entry): boolean {
+  return FAILURE.test(body) && /^\S/.test(body);
+}
+
+/** The first lines of the fields that hold a message or an error, or else the text from the level on. */
+export function messageIn({ body, start }: Entry): string {
+  if (start !== undefined) return body.slice(start);
+  if (!body.includes('":') && !body.includes("msg=") && !/^\w+=/.test(body)) return body;
+  const values = [...body.matchAll(MESSAGE_FIELD)].map(([, quoted, bare]) => quoted ?? bare);
+  return values.map((value) => value.split("\\n")[0]).join(": ") || body;
+}
+
+/** The same for every repeat of a message. */
 export function groupOf(message: string): string {
-  return message.replace(DATE_WORD, "").replace(VARYING, "#");
+  return message.replace(VARYING, "#");
 }

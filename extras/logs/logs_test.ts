@@ -2,6 +2,7 @@ import { assertEquals, assertMatch } from "@std/assert";
 import { callTool, numberedLines, Repo } from "../../testing/fixtures.ts";
 import { ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid } from "../../testing/run.ts";
+import { entryOf } from "./lines.ts";
 
 const PATHS = [
   "src/app/main.py",
@@ -97,4 +98,98 @@ Deno.test("@- attaches the lines of the traceback in standard input", async () =
   const input = `first\n${"noise\n".repeat(50_000)}  File "/ci/src/app.py", line 50, in run\nlast`;
   await ibid(repo, ["ask", "why? @-", "--base-url", server.url], { allow: ALL, input });
   assertMatch(server.text(0), /50\| step 50[^]*first\n[^]*were cut here[^]*\nlast/);
+});
+
+const LINES_BY_LEVEL = {
+  fatal: ["[10:00:04 FTL] Out of disk", "crit: Shop.Host[0]", "<10>1 2026-03-03T10:00:01Z a b"],
+  error: [
+    "Mar  3 10:00:01 web1 shopd[411]: error: cannot open the queue",
+    "Mar  3 10:00:01 ERROR queue: closed",
+    "Mar  3 10:00:01 box daemon.err shopd[4]: closed",
+    '{"@mt":"Card declined","@l":"Error"}',
+    "03-03 10:00:01.120  411  415 E Checkout: no card",
+    "E/Checkout( 411): no card",
+    "2026-03-03T10:00:01.1Z stderr F E0303 10:00:01.120 1 sync.go:4] lost",
+    "web-1  | fail: Shop.Cart[0]",
+    "ERROR | closed",
+    String.raw`{"log":"{\"level\":\"error\"}\n","stream":"stdout"}`,
+    '{"MESSAGE":"closed","PRIORITY":"3"}',
+    "[Tue Mar 03 10:00:01 2026] [core:error] closed",
+  ],
+  warn: ['{"s":"W","msg":"slow"}', 'ts=1 msg="an ERROR page" lvl=warn', "a.c:3:1: warning: unused"],
+  info: ["10:00:01 INFO set level=debug", "2026-03-03 10:00:01, Info  CBS", '{"@t":"1","@m":"a"}'],
+  none: ["2026-03-03T10:00:01.1Z stdout F ready", "took the error path", "GET /a/info 200"],
+};
+
+Deno.test("a level is found where the common loggers put it, however they spell it", () => {
+  for (const [level, lines] of Object.entries(LINES_BY_LEVEL)) {
+    for (const line of lines) assertEquals(entryOf(line).level ?? "none", level, line);
+  }
+});
+
+async function reportOn(log, files = {}) {
+  using repo = new Repo({ ...files, "a.log": log });
+  return await callTool(repo, "analyze_log", { path: "a.log" });
+}
+
+Deno.test("a log with no levels says so, and gives the lines that sound like failures", async () => {
+  const log = "started\nlogin failed for 10.0.0.1\nlogin failed for 10.0.0.2\n";
+  assertMatch(await reportOn(log), /Errors: unknown[^]*failures\n {2}2 times.*\n +a.log:2: /);
+  assertMatch(await reportOn("started\n"), /Errors: unknown/);
+});
+
+Deno.test("errors are grouped by their message, in a late field or on the next line", async () => {
+  const json = ["no card", "no stock", "no card"].map((msg, at) =>
+    JSON.stringify({ level: "error", pad: "x".repeat(500), user: "abc"[at], msg })
+  );
+  assertMatch(await reportOn(json.join("\n")), /2 times, "no card"[^]*1 time, "no stock"/);
+  const dotnet = "fail: Shop[0]\n      No card\nfail: Shop[0]\n      No stock\n";
+  assertMatch(await reportOn(dotnet), /1 time, .*No card[^]*1 time, .*No stock/);
+});
+
+Deno.test("each error has its innermost frame in this repository", async () => {
+  const paths = ["app.py", "app/(shop)/cart/page.tsx", "app/cart/page.tsx", "Cart.cs", "run.go"];
+  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, numberedLines(9)])));
+  const log = `ERROR request failed
+Traceback (most recent call last):
+  File "/srv/app.py", line 1, in serve
+  File "/srv/app.py", line 2, in pay
+  File "/usr/lib/python3.11/json/decoder.py", line 3, in decode
+KeyError: 'card'
+TypeError: only outside
+    at get (/srv/node_modules/a/b.js:1:1)
+TypeError: no cart
+    at Page (/srv/app/(shop)/cart/page.tsx:7:3)
+    at Root (/srv/app/cart/page.tsx:1:3)
+System.Exception: empty
+   at Shop.Cart.Pay() in /src/Cart.cs:line 4
+ERROR alone
+INFO run.go:1 ready
+panic: nil map
+
+goroutine 1 [running]:
+main.run()
+\t/src/run.go:5 +0x1d`;
+  for (const input of [log, log.replace(/^/gm, "web-1  | "), log.replaceAll("\n", "\r")]) {
+    const { json } = await ibid(repo, ["logs", "-", "--json"], { input });
+    assertEquals(json.errors.map(({ line, frame }) => [line, frame?.path, frame?.text]), [
+      [1, "app.py", "line 2"],
+      [6, "app.py", "line 2"],
+      [7, undefined, undefined],
+      [9, paths[1], "line 7"],
+      [12, "Cart.cs", "line 4"],
+      [14, undefined, undefined],
+      [16, "run.go", "line 5"],
+    ]);
+  }
+});
+
+Deno.test("a progress bar's CR does not shift line numbers", async () => {
+  assertMatch(await reportOn("1%\r2%\nERROR full\n"), /a.log:2: ERROR full/);
+});
+
+Deno.test("a line that is read only in part is warned of", async () => {
+  using repo = new Repo();
+  const { json } = await ibid(repo, ["logs", "-", "--json"], { input: "x".repeat(9000) });
+  assertEquals(json.warnings, ["Only the first 8000 characters were read of 1 long line."]);
 });

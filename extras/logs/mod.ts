@@ -26,7 +26,7 @@ export const logs: Extra = {
   },
   async material({ question, input = "", index }): Promise<Evidence | undefined> {
     const text = `${question}\n${input}`;
-    if (/:\d|, line \d/.test(text)) {
+    if (/:\d|line \d|php\(\d/.test(text)) {
       return (await import("./frames.ts")).linesOfFrames(text, index.workspace);
     }
   },

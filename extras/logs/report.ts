@@ -3,25 +3,45 @@ import { stripAnsiCode } from "@std/fmt/colors";
 import { renderToolText } from "../../cli/render.ts";
 import type { Invocation } from "../../extra.ts";
 import { formatLine } from "../../tools/format.ts";
-import { Failure } from "../../workspace/errors.ts";
+import { Failure, pause, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
 import { clip, count, MAX_LINE_LENGTH } from "../../workspace/text.ts";
 import { Outside, type Workspace } from "../../workspace/workspace.ts";
 import { type Frame, frameResolver, framesIn, MAX_LINE_READ } from "./frames.ts";
-import { groupOf, isError, levelOf } from "./lines.ts";
+import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } from "./lines.ts";
 
 const MAX_KEYS = 5000;
 const MAX_REPORTED = 20;
+/** Go puts up to four lines between a panic and its first frame. */
+const MAX_LINES_TO_FRAME = 5;
+/** .NET's console logger writes the message on the line after this. */
+const DOTNET_HEADING = /^(?:fail|crit): \S+\[\d+\]$/;
+
+interface Message {
+  /** Where the `message`, a whole line, first stands in the log. */
+  line: number;
+  message: string;
+  /** What the line says, without its time and its other fields. */
+  summary: string;
+  /** The innermost frame in this repository. */
+  frame?: Frame;
+}
+
+/** `text` is null if the file here is shorter than the one that ran. */
+type SourceLine = Frame & { text: string | null };
+type Group = Message & { count: number; frame?: SourceLine };
 
 export interface LogReport {
   lines: number;
   levels: Record<string, number>;
-  /** The most frequent first. `line` is where the `message` first stands in the log. */
-  errors: { count: number; line: number; message: string }[];
-  /** `text` is null if the file here is shorter than the one that ran. */
-  frames: (Frame & { count: number; text: string | null })[];
-  /** How many errors and frames the two lists leave out. */
+  /** The most frequent first, as in each list. */
+  errors: Group[];
+  /** Lines with no level that sound like failures. */
+  possible_errors: Group[];
+  frames: (SourceLine & { count: number })[];
+  /** How many errors and frames the lists leave out. */
   other_errors: number;
+  other_possible_errors: number;
   other_frames: number;
 }
 
@@ -33,34 +53,99 @@ export async function analyzeLog(
 ): Promise<LogReport> {
   const resolve = frameResolver(workspace.list().map(({ path }) => path));
   const levels: Record<string, number> = {};
-  const errors = new Counts<{ line: number; message: string }>();
+  const errors = new Errors();
   const frames = new Counts<Frame>();
-  let isInTraceback = false;
   const lines = await eachLine(name, bytes, signal, (text, line) => {
-    const level = levelOf(text);
-    if (level) levels[level] = (levels[level] ?? 0) + 1;
-    // Python names the exception on the first line after a traceback that is not indented.
-    const endsTraceback = isInTraceback && /^\S/.test(text);
-    isInTraceback = text.startsWith("Traceback (") || (isInTraceback && !endsTraceback);
-    if ((endsTraceback || isError(text, level)) && !holdsPrivateKey(text)) {
-      const message = clip(text, MAX_LINE_LENGTH);
-      errors.add(groupOf(message), { line, message });
-    }
-    for (const frame of framesIn(text)) {
+    const entry = entryOf(text);
+    if (entry.level) levels[entry.level] = (levels[entry.level] ?? 0) + 1;
+    const ours: Frame[] = [];
+    for (const frame of framesIn(entry.body)) {
       const path = resolve(frame.path);
-      frames.add(path && `${path}:${frame.line}`, { ...frame, path: path! });
+      frames.add(path && `${path}:${frame.line}`, () => ({ ...frame, path: path! }));
+      if (path) ours.push({ ...frame, path });
     }
+    errors.read(entry, text, line, ours);
   });
-  const [topErrors, topFrames] = [errors.top(), frames.top()];
-  const located = await Promise.all(topFrames.map(async (frame) => {
+  errors.settle();
+  const withText = async <Row extends Frame>(frame: Row): Promise<Row & SourceLine> => {
     const text = (await workspace.readLines(frame.path).catch(() => []))[frame.line - 1];
     return { ...frame, text: text === undefined ? null : clip(text, MAX_LINE_LENGTH) };
-  }));
-  const others = {
-    other_errors: errors.without(topErrors),
-    other_frames: frames.without(topFrames),
   };
-  return { lines, levels, errors: topErrors, frames: located, ...others };
+  const groups = (counts: Counts<Message>): Promise<Group[]> =>
+    Promise.all(
+      counts.top().map(async (row) => ({ ...row, frame: row.frame && await withText(row.frame) })),
+    );
+  return {
+    lines,
+    levels,
+    errors: await groups(errors.certain),
+    possible_errors: await groups(errors.possible),
+    frames: await Promise.all(frames.top().map(withText)),
+    other_errors: errors.certain.others(),
+    other_possible_errors: errors.possible.others(),
+    other_frames: frames.others(),
+  };
+}
+
+/** Follows errors over their several lines, and counts them by message and innermost frame. */
+class Errors {
+  readonly certain = new Counts<Message>();
+  readonly possible = new Counts<Message>();
+  /** What still waits for a frame: a logged error, the exception under it, or both. */
+  #open: (Message & { level?: string })[] = [];
+  #linesLeft = 0;
+  #traceback?: { frame?: Frame };
+
+  read(entry: Entry, text: string, line: number, frames: Frame[]): void {
+    const { body } = entry;
+    const isOrdinary = entry.level && this.#open.length === 0 && !this.#traceback &&
+      !isError(entry);
+    if (!body || isOrdinary) return;
+    const isIndented = /^\s/.test(body);
+    const last = this.#open.at(-1);
+    const found = (): Message => ({ line, message: text, summary: messageIn(entry) });
+    if (body.startsWith("Traceback (")) {
+      if (!last?.level) this.settle();
+      this.#traceback = {};
+    } else if (this.#traceback && isIndented) {
+      this.#traceback.frame = frames.at(-1) ?? this.#traceback.frame;
+    } else if (this.#traceback) {
+      // Python names the exception on the first line after a traceback that is not indented.
+      this.#open.push(found());
+      this.settle(this.#traceback.frame);
+      this.#traceback = undefined;
+    } else {
+      // Logcat repeats the level on each frame of an error.
+      const isFrame = body.includes("\tat ");
+      const isNew = !isFrame && isError(entry);
+      if (last && isIndented && DOTNET_HEADING.test(last.summary)) {
+        last.summary += ` ${body.trim()}`;
+      }
+      if (!isFrame && (entry.level || (isNew && !last?.level))) this.settle();
+      if (isNew) {
+        this.#open.push({ ...found(), level: entry.level });
+        this.#linesLeft = MAX_LINES_TO_FRAME;
+      } else if (!entry.level && soundsLikeFailure(entry)) this.#count(this.possible, found());
+      // Python's innermost frame comes last, also where one line holds a whole traceback.
+      if (frames.length > 0) this.settle(frames.at(body.includes(", line ") ? -1 : 0));
+      else if (!isIndented && this.#linesLeft-- === 0) this.settle();
+    }
+  }
+
+  settle(frame?: Frame): void {
+    while (this.#open.length > 0) this.#count(this.certain, this.#open.shift()!, frame);
+  }
+
+  #count(counts: Counts<Message>, { line, message, summary }: Message, frame?: Frame): void {
+    const isSecret = holdsPrivateKey(message) || holdsPrivateKey(summary);
+    const key = groupOf(summary) + (frame ? `\n${frame.path}:${frame.line}` : "");
+    counts.add(isSecret ? undefined : key, () => ({
+      line,
+      message: clip(message, MAX_LINE_LENGTH),
+      summary: clip(summary, MAX_LINE_LENGTH),
+      frame,
+    }));
+  }
 }
 
 /** Returns how many lines there were. The end of a very long one is dropped as it comes. */
@@ -70,24 +155,37 @@ async function eachLine(
   signal: AbortSignal | undefined,
   visit: (text: string, line: number) => void,
 ): Promise<number> {
-  let [count, partial] = [0, ""];
+  let total = 0;
+  let partial = "";
+  let ending: string | RegExp | undefined;
+  let longLines = 0;
+  const take = (line: string): void => {
+    if (line.length > MAX_LINE_READ) longLines++;
+    visit(line.slice(0, MAX_LINE_READ).trimEnd(), ++total);
+  };
   for await (const piece of bytes.pipeThrough(new TextDecoderStream(), { signal })) {
-    if (count === 0 && piece.slice(0, 100).includes("\0")) {
+    if (total === 0 && piece.slice(0, 100).includes("\0")) {
       throw new Failure(
         `${name} is not UTF-8 text: it is binary or compressed, or was saved as UTF-16.`,
       );
     }
-    const lines = (partial + piece).split("\n");
-    partial = lines.pop()!.slice(0, MAX_LINE_READ);
-    for (const line of lines) visit(plain(line), ++count);
+    // Among line feeds, a lone CR only redraws a progress bar, and must not shift line numbers.
+    if (piece.includes("\n")) ending ??= "\n";
+    else if (/\r./.test(piece)) ending ??= /\r\n?|\n/;
+    const text = partial + piece;
+    const lines = text.split(ending ?? "\n");
+    partial = lines.pop()!.slice(0, MAX_LINE_READ + 1);
+    const hasColors = text.includes("\x1b");
+    for (const line of lines) take(hasColors ? stripAnsiCode(line) : line);
+    await pause(signal);
   }
-  if (partial) visit(plain(partial), ++count);
-  return count;
-}
-
-function plain(line: string): string {
-  const kept = line.slice(0, MAX_LINE_READ).trimEnd();
-  return kept.includes("\x1b") ? stripAnsiCode(kept) : kept;
+  if (partial) take(stripAnsiCode(partial));
+  if (longLines > 0) {
+    warn(
+      `Only the first ${MAX_LINE_READ} characters were read of ${count(longLines, "long line")}.`,
+    );
+  }
+  return total;
 }
 
 /** Counts by key, and keeps the first value of each. */
@@ -95,7 +193,7 @@ class Counts<Value extends object> {
   readonly #rows = new Map<string, Value & { count: number }>();
   #total = 0;
 
-  add(key: string | undefined, value: Value): void {
+  add(key: string | undefined, value: () => Value): void {
     this.#total++;
     if (!key) return;
     const row = this.#rows.get(key);
@@ -106,15 +204,15 @@ class Counts<Value extends object> {
       for (const [rare] of byCount.slice(MAX_KEYS / 2)) this.#rows.delete(rare);
     }
     // A slice of a string keeps the whole piece of the log alive, and a copy does not.
-    this.#rows.set(structuredClone(key), { count: 1, ...structuredClone(value) });
+    this.#rows.set(structuredClone(key), { count: 1, ...structuredClone(value()) });
   }
 
   top(): (Value & { count: number })[] {
     return [...this.#rows.values()].sort((a, b) => b.count - a.count).slice(0, MAX_REPORTED);
   }
 
-  without(rows: { count: number }[]): number {
-    return rows.reduce((rest, { count }) => rest - count, this.#total);
+  others(): number {
+    return this.top().reduce((rest, { count }) => rest - count, this.#total);
   }
 }
 
@@ -122,22 +220,37 @@ class Counts<Value extends object> {
 export function formatReport(path: string, report: LogReport): string {
   const levels = Object.entries(report.levels).sort(([, a], [, b]) => b - a)
     .map(([level, total]) => `${total} ${level}`);
-  const errors = report.errors.flatMap(({ count: times, line, message }) => [
-    `  ${count(times, "time")}, first at`,
+  const source = ({ text, ...frame }: SourceLine): string =>
+    `    ${formatLine({ ...frame, text: text ?? "(past the end of the file as it is here)" })}`;
+  const group = ({ count: times, line, message, summary, frame }: Group): string[] => [
+    `  ${count(times, "time")}, ${message.endsWith(summary) ? "" : `"${summary}", `}first at`,
     `    ${formatLine({ path, line, text: message })}`,
-  ]);
-  const frames = report.frames.flatMap(({ count: times, text, ...frame }) => [
-    `  ${count(times, "time")}`,
-    `    ${formatLine({ ...frame, text: text ?? "(past the end of the file as it is here)" })}`,
-  ]);
+    ...frame ? ["  with its innermost frame here at", source(frame)] : [],
+  ];
+  const frames = report.frames.flatMap((row) => [`  ${count(row.count, "time")}`, source(row)]);
+  const possible = report.possible_errors.flatMap(group);
   const section = (title: string, rows: string[], others: number, noun: string): string[] => [
-    rows.length > 0 ? `\n${title}` : `\n${title}: none`,
+    rows.length + others > 0 ? `\n${title}` : `\n${title}: none`,
     ...rows,
     ...others > 0 ? [`  [${count(others, noun)} not shown.]`] : [],
   ];
+  const withLevel = Object.values(report.levels).reduce((sum, total) => sum + total, 0);
+  const isUnsure = withLevel * 2 < report.lines || possible.length > 0;
   return [
     `${count(report.lines, "line")}; ${levels.join(", ") || "no levels found"}`,
-    ...section("Errors", errors, report.other_errors, "rarer error"),
+    ...isUnsure && report.errors.length + report.other_errors === 0
+      ? [
+        `\nErrors: unknown, since no level was found on ${count(report.lines - withLevel, "line")}`,
+      ]
+      : section("Errors", report.errors.flatMap(group), report.other_errors, "rarer error"),
+    ...isUnsure
+      ? section(
+        "Lines with no level that sound like failures",
+        possible,
+        report.other_possible_errors,
+        "rarer line",
+      )
+      : [],
     ...section(
       "Stack frames in this repository",
       frames,
