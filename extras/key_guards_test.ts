@@ -30,3 +30,16 @@ Deno.test("a log's error that holds a private key is not shown", async () => {
   assertStringIncludes(out, "disk is full");
   assertEquals(out.includes(MATERIAL), false);
 });
+
+Deno.test("a command gets no variable whose value is a header's", async () => {
+  const settings = {
+    commands: ["env"],
+    headers: { authorization: "Bearer dummy-top-1" },
+    providers: { vllm: { headers: { "x-token": "dummy-row-2" } } },
+  };
+  await using server = new ModelServer([call(["run_command", { command: "env" }]), "ok"]);
+  using repo = new Repo({ "../s.yaml": JSON.stringify({ ...settings, base_url: server.url }) });
+  const env = { PATH: Deno.env.get("PATH"), TOP: "dummy-top-1", ROW: "dummy-row-2", PLAIN: "kept" };
+  await ibid(repo, ["edit", "run it", "--yes", "--config", "../s.yaml"], { allow: ALL, env });
+  assertEquals(server.text(1).match(/\b(TOP|ROW|PLAIN)=/g), ["PLAIN="]);
+});

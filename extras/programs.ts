@@ -1,5 +1,6 @@
 /** Runs another program: with no shell, no keys, no input, and a time limit. */
 import type { Settings } from "../config.ts";
+import { secretsOf } from "../model/http.ts";
 import { attempt, messageOf, Unavailable } from "../workspace/errors.ts";
 import { granted } from "../workspace/system.ts";
 
@@ -91,7 +92,7 @@ function spawn(program: string, options: Deno.CommandOptions): Deno.ChildProcess
   }
 }
 
-function environment({ providers, api_key, embedding }: Settings): Deno.CommandOptions {
+function environment({ providers, api_key, headers, embedding }: Settings): Deno.CommandOptions {
   const names = ["IBID_API_KEY", ...Object.values(providers).flatMap((row) => row.key_env ?? [])];
   // A scoped --allow-run refuses to pass on the variables that load code into a program.
   const loadsCode = (name: string): boolean =>
@@ -101,6 +102,7 @@ function environment({ providers, api_key, embedding }: Settings): Deno.CommandO
     return { env: Object.fromEntries(names.map((name) => [name, ""])) };
   }
   const keys = [api_key, embedding?.api_key, ...names.map((name) => Deno.env.get(name))];
+  keys.push(...[{ headers: headers ?? {} }, ...Object.values(providers)].flatMap(secretsOf));
   const kept = Object.entries(Deno.env.toObject()).filter(([name, value]) => {
     return !names.includes(name) && !(value && keys.includes(value)) && !loadsCode(name);
   });

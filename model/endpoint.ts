@@ -5,6 +5,9 @@ import { env, granted } from "../workspace/system.ts";
 
 const OLLAMA_PORT = "11434";
 const API_VERSION = /\?api-version=([\w.-]+)$/;
+/** Only chat completions take these, so a `body` that sets one was written for that API. */
+const CHAT_FIELDS =
+  /^(reasoning_effort|max_completion_tokens|response_format|verbosity|stream|stop|seed|.*_penalty)$/;
 
 export interface Endpoint extends Provider {
   provider: string;
@@ -30,12 +33,13 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   const named = settings.base_url ?? env(row.url_env);
   const url = named ?? row.base_url;
   if (!url) throw new UsageError(`The provider ${provider} needs a URL. Add --base-url URL.`);
-  const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : row.api;
+  const routeApi = /\/responses\/*(\?|$)/.test(url) ? "responses" : row.api;
+  const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : routeApi;
   const base_url = baseOf(url, api === "ollama");
   return {
     ...row,
     provider,
-    api: api ?? (base_url === row.base_url ? row.own_api : undefined),
+    api: api ?? (base_url === row.base_url ? ownApiOf(row) : undefined),
     other_ports: named ? undefined : row.other_ports,
     headers: undefined, // callers change the settings to make an endpoint, so see `headersFor`
     apiVersion: url.match(API_VERSION)?.[1],
@@ -49,6 +53,13 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
       row.context_tokens !== DEFAULTS.providers[provider]?.context_tokens,
     timeout_seconds: settings.timeout_seconds,
   };
+}
+
+function ownApiOf({ own_api, body = {} }: Provider): string | undefined {
+  const isForChat = Object.keys(body).some((field) =>
+    body[field] !== null && CHAT_FIELDS.test(field)
+  );
+  return isForChat || (own_api === "responses" && body.max_tokens) ? undefined : own_api;
 }
 
 /** Those of the user's headers that were set for the address of `endpoint`. */
@@ -110,7 +121,7 @@ function baseOf(pasted: string, isOllama: boolean): string {
   if (isOllama && isBare && !/:\d/.test(pasted)) url.port = OLLAMA_PORT;
   // A server listens on this address, but Windows cannot connect to it.
   if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
-  const path = url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
+  const path = url.pathname.replace(/(\/chat\/completions|\/responses)?\/*$/, "");
   return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
 }
 

@@ -132,7 +132,11 @@ async function* valuesIn<Value>(
   endpoint: Endpoint,
   onData: () => void,
 ): AsyncGenerator<Value | typeof DONE> {
-  const refuse = (body: string): ServerError => serverError(hideKey(body, endpoint), response);
+  const refuse = (body: string): ServerError => {
+    // Some servers escape `/` or `=` in JSON, and a key written that way would not be found.
+    const plain = attempt(() => JSON.stringify(JSON.parse(body))) ?? body;
+    return serverError(hideKey(plain, endpoint), response);
+  };
   if (!response.ok) throw refuse((await Array.fromAsync(linesOf(response))).join("\n"));
   /** The lines of a value that takes several. They are parsed once, when their event has ended. */
   let pending: string[] = [];
@@ -202,8 +206,13 @@ export function secretsOf({ key = "", headers }: Pick<Endpoint, "key" | "headers
     .filter((secret) => secret.length >= MIN_KEY_LENGTH).sort((a, b) => b.length - a.length);
 }
 
+/** A key that is a plain word stays in a path, where hiding it would break a true citation. */
 export function hideKey(text: string, endpoint: Endpoint): string {
-  return secretsOf(endpoint).reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
+  return secretsOf(endpoint).reduce((rest, secret) => {
+    const isWord = /^[a-z_-]+$/i.test(secret);
+    const found = isWord ? RegExp(`(?<!/)${secret}(?![\\w-]{0,99}(/|\\.\\w|:\\d))`, "g") : secret;
+    return rest.replaceAll(found, "[key]");
+  }, text);
 }
 
 /** `rejected` is a fault in the request that no wording explains. It may be an image. */
@@ -222,7 +231,7 @@ const WORDINGS: [ErrorKind, RegExp][] = [
   ["throttled", /rate.limit|per.?min/i],
   ["effort", /tools with reasoning_effort/i],
   ["no_usage", /stream_options/i],
-  ["too_long", /context.(length|window|size)|(prompt|input).{0,20}(too long|exceed)|n_keep/i],
+  ["too_long", /context.(length|window|size|limit)|(prompt|input).{0,20}(too long|exceed)|n_keep/i],
   ["too_long", /keep the first \d+ tokens|range of input length|exceeded model token limit/i],
   ["too_long", /input token count|too.large|no user query found|"code":\s*"?1261\b/i],
   ["too_long", /maximum (prompt|allowed input) length|reduce the length|prompt token count/i],

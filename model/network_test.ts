@@ -6,7 +6,7 @@ import { call, delta, ModelServer, refusal } from "../testing/model_server.ts";
 import { ibid, talk } from "../testing/run.ts";
 import { ModelClient } from "./client.ts";
 import { endpointOf } from "./endpoint.ts";
-import { request, retryDelay, serverError } from "./http.ts";
+import { hideKey, request, retryDelay, serverError } from "./http.ts";
 
 const TOKEN = "dummy-token-123";
 const headers = { "x-token": `Bearer ${TOKEN}` };
@@ -103,6 +103,7 @@ Deno.test("a request that is too large, a throttle and a spent quota are told ap
     [429, "Rate limit exceeded: free-models-per-day", "", "final"],
     [429, "Slow down", "", "throttled"],
     [400, "This model's maximum prompt length is 131072", "", "too_long"],
+    [400, "input length and `max_tokens` exceed context limit: 9 + 9 > 8", "", "too_long"],
     [400, "Please reduce the length of the messages", "", "too_long"],
     [400, "prompt token count of 9 exceeds the limit of 8", "", "too_long"],
   ];
@@ -189,7 +190,8 @@ const ANALYSIS = "<|channel|>analysis<|message|>hmm<|end|><|start|>assistant";
 
 Deno.test("channel marks stay out of the answer and the draft", async () => {
   const final = "<|channel|>final<|message|>ok<|return|>";
-  for (const reply of [ANALYSIS + final, final, "analysisHmm.assistantfinalok", "ok<|return|>"]) {
+  const ended = ["ok<|return|>", "ok<|im_end|>"];
+  for (const reply of [ANALYSIS + final, final, "analysisHmm.assistantfinalok", ...ended]) {
     const { answer, streamed } = await turnWith([reply]);
     assertEquals([answer, streamed], ["ok", "ok"], reply);
   }
@@ -226,4 +228,57 @@ Deno.test("reasoning that another template opened is withdrawn, and then hidden"
   const draft = events.slice(events.findLastIndex(({ type }) => type === "notice"));
   assertEquals(draft.find(({ type }) => type === "answer_delta").text, "ok");
   assertEquals((await ask()).streamed, "ok");
+});
+
+Deno.test("a key that is a plain word does not break a citation", async () => {
+  using repo = new Repo({ "config/development.py": "DEBUG = True\n" });
+  const reply = "`DEBUG` is set in config/development.py:1.";
+  await using server = new ModelServer([reply]);
+  const turn = await talk(repo, server, { api_key: "development" })("DEBUG");
+  assertEquals([turn.answer, turn.streamed], [reply, reply]);
+  assertEquals(turn.references[0].status, "verified");
+});
+
+Deno.test("only a plain word is spared, and only in a path", () => {
+  const paths = "bin/development development/a.py development_env.py development:3";
+  assertEquals(hideKey(`${paths} is development.`, { key: "development" }), `${paths} is [key].`);
+  assertEquals(hideKey(`/v1/${TOKEN}/a.py:1`, { key: TOKEN }), "/v1/[key]/a.py:1");
+});
+
+Deno.test("a key is hidden although the server's JSON escapes it", async () => {
+  const echo = new Response(String.raw`{"error":"bad abcd\/efg1\u003d"}`, { status: 401 });
+  await assertRejects(() => turnWith([echo], { api_key: "abcd/efg1=" }), Error, "bad [key]");
+});
+
+Deno.test("a body that was written for chat completions keeps that API", () => {
+  const apiOf = (provider, body) =>
+    endpointOf(layered({ provider, providers: { [provider]: { body } } })).api;
+  assertEquals(apiOf("openai", { reasoning_effort: "low" }), undefined);
+  assertEquals(apiOf("openai", { max_tokens: 99 }), undefined);
+  assertEquals(apiOf("anthropic", { stop: ["x"] }), undefined);
+  assertEquals(apiOf("openai", { reasoning_effort: null, service_tier: "flex" }), "responses");
+  assertEquals(apiOf("anthropic", { max_tokens: 99, thinking: null }), "anthropic");
+});
+
+Deno.test("a URL that ends in /responses chooses that API", () => {
+  const { api, base_url, apiVersion } = endpointOf(
+    layered({ base_url: "https://h/openai/responses?api-version=preview" }),
+  );
+  assertEquals([api, base_url, apiVersion], ["responses", "https://h/openai", "preview"]);
+});
+
+Deno.test("reasoning stays behind when only the base URL names another provider", async () => {
+  await using server = new ModelServer([[
+    delta({ reasoning_content: "hmm", content: "a" }, "stop"),
+  ]]);
+  const messages = [{ role: "user", content: "q", pinned: true }];
+  for (const host of ["127.0.0.1", "127.0.0.1", "localhost"]) {
+    const model = connect({ base_url: server.url.replace("127.0.0.1", host), model: "m" });
+    const events = model.reply({ messages, tools: [], mayCall: false });
+    let step = await events.next();
+    while (!step.done) step = await events.next();
+    messages[1] = { role: "assistant", ...step.value };
+  }
+  const sent = server.requests.map(({ messages }) => messages[1]?.reasoning_content);
+  assertEquals(sent, [undefined, "hmm", undefined]);
 });

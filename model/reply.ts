@@ -184,7 +184,7 @@ const [OPENING, CLOSING] = ["<think>", "</think>"];
 function withoutChannels(content: string): string {
   if (!/(^|<\|end\|>)\s*<\|(start|channel)\|>/.test(withCodeBlanked(content))) {
     // A server that drops the marks leaves the channels' names.
-    return content.replace(/^analysis.*?assistantfinal|<\|(return|end)\|>$/gs, "");
+    return content.replace(/^analysis.*?assistantfinal|<\|(return|end|im_end|eot_id)\|>$/gs, "");
   }
   return content.split(/<\|(?:end|call|return)\|>/).map((message) => {
     const [header, ...parts] = message.split("<|message|>");
@@ -261,6 +261,6 @@ export class VisibleText {
   }
 }
 
-export function sourceOf({ provider, api = "openai" }: Endpoint): string {
-  return `${provider}/${api}`;
+export function sourceOf({ base_url, provider, api = "openai" }: Endpoint): string {
+  return `${provider}/${api}/${new URL(base_url).hostname}`;
 }

@@ -7,6 +7,8 @@ import { cachePoints, withValidCalls } from "../histories.ts";
 
 /** Older models cache any prefix unasked, and refuse a breakpoint. */
 const TAKES_BREAKPOINTS = /^gpt-(5\.[6-9]|[6-9])/;
+/** These do not reason, and refuse to be asked for their reasoning. */
+const NEVER_REASONS = /gpt-[34]|-chat/;
 
 interface Item {
   type: string;
@@ -47,7 +49,7 @@ export const dialect: Dialect = {
       input: inputOf(messages, marks ? cachePoints(messages) : []),
       // With nothing stored, the reasoning has to travel with each request.
       store: false,
-      include: ["reasoning.encrypted_content"],
+      include: NEVER_REASONS.test(endpoint.model ?? "") ? null : ["reasoning.encrypted_content"],
       reasoning: effort ? { effort } : null,
       temperature,
     };

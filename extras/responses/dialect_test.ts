@@ -142,3 +142,9 @@ Deno.test("a stream that fails or breaks off is tried again", async () => {
 Deno.test("fuzz: a damaged stream gives a reply or a server's error", async () => {
   await readDamagedStreams(dialect, "custom");
 });
+
+Deno.test("a model that does not reason is not asked for its reasoning", () => {
+  const includeFor = (model) =>
+    dialect.body({ messages: [], tools: [], endpoint: { model } }).include;
+  assertEquals(["gpt-4o-mini", "o3"].map(includeFor), [null, ["reasoning.encrypted_content"]]);
+});
