@@ -4,8 +4,8 @@ import type { CodeIndex } from "../rag/index.ts";
 import { Editor, proposePatch } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import type { Approver, Tool } from "../tools/tool.ts";
-import { messageOf, UsageError, warn } from "../workspace/errors.ts";
-import { type Excerpt, fill } from "../workspace/text.ts";
+import { Interrupted, messageOf, UsageError, warn } from "../workspace/errors.ts";
+import { clip, type Excerpt, fill } from "../workspace/text.ts";
 import { budgetOf, historyOf, recentTurns } from "./context.ts";
 import {
   addEvent,
@@ -33,6 +33,8 @@ import { Seen } from "./seen.ts";
 import { findSession, loadTurns, newSessionId, type SavedTurn, saveTurn } from "./sessions.ts";
 
 const EVIDENCE = { budget: 82, lines: 20 };
+/** How many characters are saved of each tool's output, and of an answer that was not finished. */
+const SAVED = { output: 4000, draft: 100_000 };
 
 /** A hit makes no claim, so there is nothing to look for in it. */
 const AS_EVIDENCE: Omit<Reference, "path" | "start_line" | "end_line"> = {
@@ -44,6 +46,14 @@ const AS_EVIDENCE: Omit<Reference, "path" | "start_line" | "end_line"> = {
   origin: "ibid",
   spans: [],
 };
+
+const STOPPED = "Stopped.";
+
+/** What is saved of a turn's events beside its result. */
+interface Progress {
+  draft: string;
+  outputs: string[];
+}
 
 export type TurnEvent = AgentEvent | { type: "done"; result: TurnResult };
 
@@ -121,29 +131,41 @@ export class Conversation {
       ? new Editor(workspace, approve, this.#seen, patches)
       : undefined;
     const turn = { ...options, question, index, runAgent, readTools, patches, editor };
-    for await (const event of withWarningEvents(this.#runAndSave(turn, result))) {
+    const progress: Progress = { draft: "", outputs: [] };
+    let isWriting = false;
+    for await (const event of withWarningEvents(this.#runAndSave(turn, result, progress))) {
       const isRepeat = event.type === "notice" && event.isWarning &&
         result.warnings.includes(event.message);
       if (isRepeat) continue;
       const shown = event.type.startsWith("tool_") ? withoutKey(event, model) : event;
       addEvent(result, shown);
+      if (shown.type === "tool_end") progress.outputs.push(startOf(shown.text, SAVED.output));
+      if (shown.type === "answer_delta") {
+        progress.draft = (isWriting ? progress.draft : "") + shown.text;
+      }
+      isWriting = shown.type === "answer_delta";
       yield shown;
     }
     yield { type: "done", result };
   }
 
-  async *#runAndSave(turn: Turn, result: TurnResult): Events<void> {
+  async *#runAndSave(turn: Turn, result: TurnResult, progress: Progress): Events<void> {
     const { question, model } = turn;
     if (this.#save({ question }, model)) result.session = this.id;
     const transcript: Message[] = [];
+    // A caller that stops reading ends the turn with no error.
+    let cause: string | undefined = STOPPED;
     try {
       // The warnings must have reached the result before it is saved.
       yield* withWarningEvents(
         model ? this.#askModel(turn, model, transcript) : this.#showEvidence(turn),
       );
+      cause = undefined;
     } catch (error) {
+      if (!turn.signal?.aborted && !(error instanceof Interrupted)) cause = messageOf(error);
       const changed = [...changedPaths(result.patches)].join(", ");
-      if (changed) warn(`Changed, and not checked: ${changed}. ibid undo puts that back.`);
+      const message = `Changed, and not checked: ${changed}. ibid undo puts that back.`;
+      if (changed) yield { type: "notice", message, isWarning: true };
       throw error;
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
@@ -154,6 +176,15 @@ export class Conversation {
         messages,
         shown: this.#seen.takeUnsaved(),
         result: result.answer ? result : undefined,
+        unfinished: cause === undefined ? undefined : withoutKey({
+          error: cause,
+          is_stopped: cause === STOPPED,
+          partial_answer: startOf(withoutKey(progress.draft, model), SAVED.draft),
+          warnings: result.warnings,
+          patches: result.patches,
+          tool_calls: result.tool_calls,
+        }, model),
+        outputs: progress.outputs,
       };
       this.turns.push(saved);
       this.#save(saved, model);
@@ -239,6 +270,10 @@ export class Conversation {
       return false;
     }
   }
+}
+
+function startOf(text: string, length: number): string {
+  return text.length > length ? `${clip(text, length)}\n[The rest was not saved.]` : text;
 }
 
 /** A copy with the key hidden in every text. A patch must still apply, so it stays as it is. */

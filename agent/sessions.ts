@@ -14,6 +14,17 @@ export interface SavedTurn {
   shown?: SavedLines;
   /** Absent if the turn failed or was interrupted. */
   result?: TurnResult;
+  unfinished?: Unfinished;
+  /** The start of what each of its tool calls gave. */
+  outputs?: string[];
+}
+
+/** What is left of a turn that failed or was stopped. */
+export interface Unfinished extends Pick<TurnResult, "warnings" | "patches" | "tool_calls"> {
+  error: string;
+  is_stopped: boolean;
+  /** What the model had written. Its citations are not checked. */
+  partial_answer: string;
 }
 
 export interface SessionSummary {
@@ -43,7 +54,7 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
   // Two processes may add to one conversation at once, so a turn need not follow its question.
   const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
   const unmatched = Map.groupBy(finished, (question) => question);
-  return records.flatMap(({ type, question, messages, shown, result }) => {
+  return records.flatMap(({ type, question, messages, shown, result, unfinished, outputs }) => {
     if (typeof question !== "string") return [];
     if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
     return {
@@ -51,6 +62,8 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
       messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
       shown: shown as SavedLines | undefined,
       result: isTurnResult(result) ? withTodaysFields(result) : undefined,
+      unfinished: unfinishedFrom(unfinished),
+      outputs: textsIn(outputs),
     };
   });
 }
@@ -105,13 +118,28 @@ function isHistory(messages: unknown): messages is Message[] {
   ) ?? false;
 }
 
-function isTurnResult(result: unknown): result is TurnResult {
-  const { answer, references, patches = [] } = Object(result);
-  const isListOf = (list: unknown, ...fields: string[]): boolean =>
-    Array.isArray(list) &&
+function isListOf(list: unknown, ...fields: string[]): boolean {
+  return Array.isArray(list) &&
     list.every((one) => fields.every((field) => typeof one?.[field] === "string"));
+}
+
+function textsIn(list: unknown): string[] {
+  return Array.isArray(list) ? list.filter((one) => typeof one === "string") : [];
+}
+
+function unfinishedFrom(saved: unknown): Unfinished | undefined {
+  const { error, is_stopped, partial_answer, warnings, patches, tool_calls } = Object(saved);
+  const isWhole = typeof error === "string" && typeof partial_answer === "string" &&
+    isListOf(patches, "path", "diff") && isListOf(tool_calls, "name");
+  if (!isWhole) return undefined;
+  const lists = { warnings: textsIn(warnings), patches, tool_calls };
+  return { error, is_stopped: is_stopped === true, partial_answer, ...lists };
+}
+
+function isTurnResult(result: unknown): result is TurnResult {
+  const { answer, references, patches = [], tool_calls = [] } = Object(result);
   return typeof answer === "string" && isListOf(references, "path", "status") &&
-    isListOf(patches, "path", "diff") &&
+    isListOf(patches, "path", "diff") && isListOf(tool_calls, "name") &&
     references.every(({ status }: Reference) => ["verified", "unread", "missing"].includes(status));
 }
 
@@ -122,7 +150,7 @@ function withTodaysFields(result: TurnResult): TurnResult {
   return {
     ...result,
     references,
-    warnings: result.warnings ?? [],
+    warnings: textsIn(result.warnings),
     is_complete: result.is_complete ?? true,
   };
 }

@@ -1,16 +1,20 @@
 /** Serves the page and the API on loopback. */
-import { dim, note, print } from "../../cli/terminal.ts";
+import { dim, note, print, warningsShown } from "../../cli/terminal.ts";
 import type { App, Invocation } from "../../extra.ts";
 import { ServerError } from "../../model/http.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { attempt, Failure, messageOf, UsageError, withWarnings } from "../../workspace/errors.ts";
 import { granted } from "../../workspace/system.ts";
+import markdown from "../markdown.js" with { type: "text" };
 import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
+import answer from "./page/answer.js" with { type: "text" };
 import api from "./page/api.js" with { type: "text" };
 import app from "./page/app.js" with { type: "text" };
 import html from "./page/index.html" with { type: "text" };
-import markdown from "./page/markdown.js" with { type: "text" };
+import settings from "./page/settings.js" with { type: "text" };
+import source from "./page/source.js" with { type: "text" };
 import css from "./page/style.css" with { type: "text" };
+import turn from "./page/turn.js" with { type: "text" };
 import views from "./page/views.js" with { type: "text" };
 import { Project } from "./project.ts";
 import { ROUTES } from "./routes.ts";
@@ -18,9 +22,9 @@ import { ROUTES } from "./routes.ts";
 const PAGE = new Map([
   ["/", [html, "text/html"]],
   ["/style.css", [css, "text/css"]],
-  ...Object.entries({ api, app, markdown, views }).map(([name, code]) =>
-    [`/${name}.js`, [code, "text/javascript"]] as const
-  ),
+  ...Object.entries({ answer, api, app, markdown, settings, source, turn, views }).map((
+    [name, code],
+  ) => [`/${name}.js`, [code, "text/javascript"]] as const),
 ] as [string, readonly string[]][]);
 
 const HEADERS = {
@@ -38,10 +42,13 @@ function startServer(
   app: App,
 ): { url: string; finished: Promise<void> } {
   const token = crypto.getRandomValues(new Uint8Array(24)).toHex();
-  const projects = new Map([["", new Project(app, home)]]);
+  const whole = new Project(app, home, [...warningsShown]);
+  const projects = new Map([["", whole]]);
 
   function projectAt(path = "."): Project {
-    const folder = attempt(() => home.workspace.locate(path));
+    const folder = attempt(() =>
+      home.workspace.locate(home.workspace.has(path) ? path : path.trim())
+    );
     if (folder === undefined) {
       throw new HttpError(
         403,
@@ -49,15 +56,11 @@ function startServer(
       );
     }
     if (!home.workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
-    if (!projects.has(folder)) {
-      const index = app.open(`${home.workspace.root}/${folder}`);
-      index.workspace.outer = home.workspace;
-      projects.set(folder, new Project(app, index));
-    }
+    if (!projects.has(folder)) projects.set(folder, whole.inner(folder));
     return projects.get(folder)!;
   }
 
-  async function answer(request: Request): Promise<Response> {
+  async function respond(request: Request): Promise<Response> {
     checkSource(request, server.addr.port);
     const { pathname } = new URL(request.url);
     const [file, type] = request.method === "GET" && PAGE.get(pathname) || [];
@@ -84,7 +87,7 @@ function startServer(
 
   const options = { hostname: "127.0.0.1", port, onListen(): void {} };
   const server = Deno.serve(options, async (request) => {
-    const response = await answer(request)
+    const response = await respond(request)
       .catch((error) => Response.json({ error: messageOf(error) }, { status: statusOf(error) }));
     for (const [name, value] of Object.entries(HEADERS)) response.headers.set(name, value);
     return response;

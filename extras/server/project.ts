@@ -3,17 +3,41 @@ import { Conversation } from "../../agent/conversation.ts";
 import { listSessions, type SessionSummary } from "../../agent/sessions.ts";
 import type { App } from "../../extra.ts";
 import type { CodeIndex } from "../../rag/index.ts";
-import { attempt } from "../../workspace/errors.ts";
+import { attempt, onWarning } from "../../workspace/errors.ts";
 import { HttpError } from "./guard.ts";
 
 const MAX_IN_MEMORY = 500;
 
+interface Running {
+  stop: AbortController;
+  ended: PromiseWithResolvers<void>;
+}
+
 export class Project {
   /** The least recently used first. Where nothing can be saved, this is all there is. */
   readonly #open = new Map<string, { conversation: Conversation; updated: string }>();
-  readonly #answering = new Set<Conversation>();
+  readonly #answering = new Map<Conversation, Running>();
 
-  constructor(readonly app: App, readonly index: CodeIndex) {}
+  /** `warnings` are those about its settings. */
+  constructor(readonly app: App, readonly index: CodeIndex, readonly warnings: string[]) {}
+
+  /** The project in one of this one's folders. */
+  inner(folder: string): Project {
+    const outer = this.index.workspace;
+    const warnings = new Set(this.warnings);
+    const open = (): CodeIndex => this.app.open(`${outer.root}/${folder}`);
+    const index = onWarning((message) => warnings.add(message), open);
+    const { workspace } = index;
+    workspace.outer = outer;
+    // Users and models also name its files by their paths in the whole repository.
+    const locate = workspace.locate.bind(workspace);
+    workspace.locate = (path) => {
+      const isFull = path.startsWith(`${folder}/`) && outer.has(path) &&
+        !outer.has(`${folder}/${path}`);
+      return locate(isFull ? `${outer.root}/${path}` : path);
+    };
+    return new Project(this.app, index, [...warnings]);
+  }
 
   find(id: string): Conversation {
     const open = this.#open.get(id)?.conversation;
@@ -29,12 +53,12 @@ export class Project {
   }
 
   /** Takes a conversation for one turn, until `release`. With no ID, a new one. */
-  claim(id?: string): Conversation {
+  claim(id: string | undefined, stop: AbortController): Conversation {
     const conversation = id ? this.find(id) : new Conversation(this.app, this.index);
     if (this.#answering.has(conversation)) {
       throw new HttpError(409, "This conversation is still answering.");
     }
-    this.#answering.add(conversation);
+    this.#answering.set(conversation, { stop, ended: Promise.withResolvers() });
     this.#open.delete(conversation.id);
     this.#open.set(conversation.id, { conversation, updated: new Date().toISOString() });
     if (this.#open.size > MAX_IN_MEMORY) this.#open.delete(this.#open.keys().next().value!);
@@ -42,7 +66,15 @@ export class Project {
   }
 
   release(conversation: Conversation): void {
+    this.#answering.get(conversation)?.ended.resolve();
     this.#answering.delete(conversation);
+  }
+
+  /** Ends the turn that is running, if one is, and waits until it is saved. */
+  async stop(id: string): Promise<void> {
+    const running = this.#answering.get(this.find(id));
+    running?.stop.abort();
+    await running?.ended.promise;
   }
 
   sessions(): SessionSummary[] {

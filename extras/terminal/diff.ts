@@ -7,9 +7,10 @@ import { count } from "../../workspace/text.ts";
 
 export function showDiffs({ app, index, chat, output }: Invocation): void {
   const { turns } = chat.conversation ?? Conversation.resume(app, index, "");
-  const unfinished = turns.filter(({ result }) => !result).length;
-  if (unfinished > 0) warn(`Not listed: any changes of ${count(unfinished, "unfinished turn")}.`);
-  const patches = turns.flatMap(({ result }) => result?.patches ?? []).filter((one) => one.applied);
+  const ends = turns.map(({ result, unfinished }) => result ?? unfinished);
+  const lost = ends.filter((end) => !end).length;
+  if (lost > 0) warn(`Not listed: any changes of ${count(lost, "turn")} whose end was not saved.`);
+  const patches = ends.flatMap((end) => end?.patches ?? []).filter((one) => one.applied);
   output({ patches }, () => {
     return patches.map(({ diff }) => renderDiff(diff)).join("\n") || "No diff was applied.";
   });

@@ -1,11 +1,13 @@
 /** Calls to the server. The token leaves the address bar, and lasts as long as the tab. */
 
+const RESTART = "Start ibid again, and open the address that it prints.";
+
 const given = new URLSearchParams(location.hash.slice(1)).get("token");
 if (given) sessionStorage.setItem("token", given);
 history.replaceState(null, "", "/");
 addEventListener("hashchange", () => location.reload());
 
-async function send(path, body, signal) {
+export async function send(path, body, signal) {
   const response = await fetch(`/api/${path}`, {
     method: body ? "POST" : "GET",
     body: body && JSON.stringify(body),
@@ -15,23 +17,34 @@ async function send(path, body, signal) {
     },
     signal,
   }).catch(() => {
-    throw new Error("Cannot reach ibid. Run ibid serve, and open the address that it prints.");
+    throw new Error(`Cannot reach ibid. ${RESTART}`);
   });
   if (!response.ok) throw new Error((await response.json()).error);
   return response;
 }
 
-export async function call(path, body, signal) {
-  return await (await send(path, body, signal)).json();
+export async function call(path, body) {
+  return await (await send(path, body)).json();
 }
 
-export async function* events(path, body, signal) {
-  const response = await send(path, body, signal);
+export async function turnsOf({ id, project_path }) {
+  return (await call(`sessions/${id}?${new URLSearchParams({ project_path })}`)).turns;
+}
+
+/** A stream ends with `done` or `error`. Any other end is a failure. */
+export async function* eventsIn(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let partial = "";
-  for (let piece; !(piece = await reader.read()).done;) {
-    const lines = (partial + piece.value).split("\n");
+  while (true) {
+    const { value } = await reader.read().catch(() => ({}));
+    if (value === undefined) throw new Error(`ibid ended before the answer did. ${RESTART}`);
+    const lines = value.split("\n");
+    lines[0] = partial + lines[0];
     partial = lines.pop();
-    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+    for (const line of lines.filter((line) => line.startsWith("data:"))) {
+      const event = JSON.parse(line.slice(5));
+      yield event;
+      if (event.type === "done" || event.type === "error") return;
+    }
   }
 }

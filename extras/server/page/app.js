@@ -1,251 +1,152 @@
-/** The page's state, and what each control does. */
-import { call, events } from "./api.js";
-import { markdown } from "./markdown.js";
-import { citation, element, excerpt, patch, placeOf, traceRow, verdictOf } from "./views.js";
+/** The conversations: asking, stopping, and going from one to another. */
+import { call, eventsIn, send, turnsOf } from "./api.js";
+import { modelFields, showProject, startSettings } from "./settings.js";
+import { showEvidence } from "./source.js";
+import { Turn } from "./turn.js";
+import { $, element, fill, problem } from "./views.js";
 
-const CONTEXT_LINES = 3;
-const EVIDENCE_HITS = 6;
+/** The conversation on show. While it answers, its `stop` ends the turn. */
+let shown = newChat();
+/** Those that are answering, whether on show or not. */
+const answering = new Set();
 
-const $ = (id) => document.getElementById(id);
-const valuesOf = (...ids) => Object.fromEntries(ids.map((id) => [id, $(id).value]));
-const project = () => valuesOf("project_path");
-const server = () => valuesOf("provider", "base_url", "api_key");
-const problem = (error) => element("p", { className: "problem", role: "alert" }, error.message);
-const count = (amount, noun) => `${amount.toLocaleString()} ${noun}${amount === 1 ? "" : "s"}`;
+function newChat(id) {
+  return { id, project_path: $("project_path").value, turns: [] };
+}
 
-let conversationId;
-/** Aborts the turn that is running, if one is. */
-let running;
-
-async function ask(message) {
-  const turn = running = new AbortController();
-  const answer = addTurn(message);
-  setBusy(true);
-  for (const id of ["trace", "cited"]) $(id).replaceChildren();
-  showEvidence(message);
-  let draft = "";
+async function ask(chat, message) {
+  const turn = new Turn(message, chat.project_path);
+  const { signal } = chat.stop = new AbortController();
+  chat.turns.push(turn);
+  answering.add(chat);
+  turn.start();
+  showTurns();
+  let hasBegun = false;
   try {
-    const body = {
-      message,
-      conversation_id: conversationId,
-      ...project(),
-      ...server(),
-      ...valuesOf("model"),
-    };
-    for await (const event of events("chat/stream", body, turn.signal)) {
+    await chat.ready;
+    const { id: conversation_id, project_path } = chat;
+    const body = { message, conversation_id, project_path, ...modelFields() };
+    const response = await send("chat/stream", body, signal);
+    hasBegun = true;
+    chat.id = response.headers.get("x-conversation-id");
+    showSessions();
+    for await (const event of eventsIn(response)) {
       if (event.type === "error") throw new Error(event.error);
-      conversationId = event.conversation_id;
-      draft = event.type === "answer_delta" ? draft + event.text : "";
-      // A finished draft stays while it is being repaired.
-      const shown = event.type === "done" ? resultOf(event) : draft && markdown(draft);
-      if (shown) followingTheEnd(() => answer.replaceChildren(...shown));
-      if (event.type === "done") showEvidence(message, event);
-      showInTrace(event);
+      if (event.type === "done") turn.end(event);
+      else turn.add(event);
     }
   } catch (error) {
-    const ending = turn.signal.aborted
-      ? element("p", { className: "state" }, "Stopped.")
-      : problem(error);
-    followingTheEnd(() => answer.append(ending));
-    if (!turn.signal.aborted) $("message").value ||= message;
+    turn.fail(signal.aborted ? "Stopped." : error.message, signal.aborted);
+    if (chat === shown) $("message").value ||= message;
+    // The turn already says what went wrong, and a server that is gone has nothing to add.
+    if (hasBegun) chat.ready = showSaved(chat, turn).catch(() => {});
   }
-  answer.ariaBusy = "false";
-  running = undefined;
-  setBusy(false);
-  await showSessions();
+  chat.stop = undefined;
+  answering.delete(chat);
+  if (chat === shown) showState();
+  showSessions();
 }
 
-function addTurn(question) {
-  const answer = element("div", { className: "answer", ariaBusy: "true" });
-  $("chat").append(
-    element("article", {}, element("p", { className: "question" }, question), answer),
-  );
-  answer.scrollIntoView({ block: "end" });
-  return answer;
+/** Waits until the server has ended a turn too, and shows what it kept, such as a patch. */
+async function showSaved(chat, turn) {
+  await call("chat/stop", { conversation_id: chat.id, project_path: chat.project_path });
+  const saved = (await turnsOf(chat)).at(-1);
+  if (saved?.question === turn.question) turn.end(saved);
 }
 
-function resultOf({ answer, mode, references, patches, steps, usage, warnings }) {
-  const sources = element(
-    "p",
-    { className: "sources" },
-    ...references.map((one) => citation(one, showCited)),
-  );
-  const note = (text) => element("p", { className: "state" }, text);
-  if (mode === "evidence") {
-    if (references.length === 0) return [element("p", {}, answer)];
-    return [
-      note("No model is set, so this is the best evidence."),
-      excerpt(references[0]),
-      sources,
-    ];
-  }
-  const tokens = usage.total_tokens ? ` · ${count(usage.total_tokens, "token")}` : "";
-  const supported = references.filter((one) => verdictOf(one) === "supported").length;
-  const found = references.filter(({ origin }) => origin === "ibid");
-  const checked = references.length
-    ? `${supported} of ${count(references.length, "citation")} supported`
-    : "This answer cites no code";
-  return [
-    ...markdown(answer, references, showCited),
-    element("p", { className: "sources" }, ...found.map((one) => citation(one, showCited))),
-    ...patches.map(patch),
-    ...warnings.map((text) => element("p", { className: "warning" }, text)),
-    note(`${checked} · ${count(steps, "step")}${tokens}`),
-  ];
+function showTurns() {
+  $("chat").replaceChildren(...shown.turns.map(({ article }) => article));
+  $("trace").replaceChildren(...shown.turns.map(({ trace }) => trace));
+  $("chat").scrollTop = $("chat").scrollHeight;
+  showState();
 }
 
-function showInTrace(event) {
-  if (event.type === "tool_start") $("trace").append(traceRow(event, true));
-  else if (event.type === "tool_end") {
-    $("trace").querySelector(".running")?.replaceWith(traceRow(event));
-  } else if (event.message) {
-    $("trace").append(element("li", { className: "notice" }, event.message));
-  }
-}
-
-/** Keeps the newest text in view, unless the reader has scrolled away from it. */
-function followingTheEnd(change) {
-  const chat = $("chat");
-  const isAtEnd = chat.scrollHeight - chat.scrollTop - chat.clientHeight < 60;
-  change();
-  if (isAtEnd) chat.scrollTop = chat.scrollHeight;
-}
-
-function setBusy(isBusy) {
+function showState() {
   if (document.activeElement.matches("#send, #stop")) $("message").focus();
-  [$("send").hidden, $("stop").hidden] = [isBusy, !isBusy];
-}
-
-/** Fills an element with what `make` gives, or with why it could not. A later call outranks it. */
-async function fill(id, make) {
-  const turn = $(id).latest = {};
-  const children = await make().catch((error) => [problem(error)]);
-  if ($(id).latest === turn) $(id).replaceChildren(...children);
-}
-
-/** What a model's answer cites, and then the hits for its question. */
-function showEvidence(query, { mode, references } = {}) {
-  return fill("evidence", async () => {
-    const cited = mode === "model" ? references.slice(0, EVIDENCE_HITS) : [];
-    const lines = await Promise.all(cited.map((one) => linesOf(one).catch(() => [])));
-    const { results } = await call("projects/search", {
-      query,
-      top_k: EVIDENCE_HITS,
-      ...project(),
-    });
-    return [...lines.flat(), ...results.map((hit) => excerpt(hit))];
-  });
-}
-
-async function linesOf(reference, context = 0) {
-  const { path, start_line, end_line, status } = reference;
-  if (status === "missing") throw new Error(`${placeOf(reference)} does not exist.`);
-  const range = { start_line: Math.max(1, start_line - context), end_line: end_line + context };
-  const { results } = await call("projects/read", { path, ...range, ...project() });
-  return results.map((lines) => excerpt(lines, reference));
-}
-
-async function showCited(reference) {
-  await fill("cited", () => linesOf(reference, CONTEXT_LINES));
-  $("cited").scrollIntoView({ block: "nearest" });
+  $("send").hidden = Boolean(shown.stop);
+  $("stop").hidden = !shown.stop;
+  const last = shown.turns.at(-1);
+  showEvidence(last?.result, shown.project_path);
+  // Passages are read from the best one down.
+  if (last?.result?.mode === "evidence") $("chat").scrollTop = last.article.offsetTop;
 }
 
 function showSessions() {
   return fill("sessions", async () => {
-    const { sessions } = await call(`sessions?${new URLSearchParams(project())}`);
-    return sessions.map(({ id, title }) => {
-      return element("button", {
+    const project_path = $("project_path").value;
+    const { sessions } = await call(`sessions?${new URLSearchParams({ project_path })}`);
+    const running = [...answering].filter((chat) => chat.id && chat.project_path === project_path);
+    const unlisted = running.filter((chat) => !sessions.some(({ id }) => id === chat.id))
+      .map(({ id, turns }) => ({ id, title: turns[0].question }));
+    // The list is one stop for Tab, and the arrow keys move within it.
+    return [...unlisted, ...sessions].map(({ id, title }, at) =>
+      element("button", {
         title,
-        ariaCurrent: `${id === conversationId}`,
-        onclick: () => open(id),
-      }, title);
-    });
+        tabIndex: at === 0 ? 0 : -1,
+        className: running.some((chat) => chat.id === id) ? "running" : "",
+        ariaCurrent: `${id === shown.id}`,
+        onclick: () => open(id).then(() => $("message").focus()),
+      }, title)
+    );
   });
 }
 
-/** Shows a past conversation, or with no ID, a new one. */
+/** Shows a past conversation, or with no ID, a new one. One that is answering goes on. */
 async function open(id) {
-  running?.abort();
-  conversationId = id;
-  for (const id of ["chat", "trace", "cited", "evidence"]) $(id).replaceChildren();
-  try {
-    const { turns = [] } = id ? await call(`sessions/${id}?${new URLSearchParams(project())}`) : {};
-    if (conversationId !== id) return;
-    $("chat").replaceChildren();
-    for (const turn of turns) {
-      const answer = Object.assign(addTurn(turn.question), { ariaBusy: "false" });
-      answer.append(
-        ...turn.answer ? resultOf(turn) : [element("p", { className: "state" }, "No answer.")],
-      );
-    }
-    $("trace").replaceChildren(...(turns.at(-1)?.tool_calls ?? []).map((one) => traceRow(one)));
-    if (turns.length > 0) showEvidence(turns.at(-1).question, turns.at(-1));
-  } catch (error) {
-    $("chat").append(problem(error));
-  }
-  $("message").focus();
-  await showSessions();
-}
-
-function showIndex() {
-  $("index-state").textContent = "Indexing…";
-  return fill("index-state", async () => {
-    const { files, chunks, saved_bytes } = await call("projects/index", project());
-    const place = saved_bytes === null ? "in memory" : "saved";
-    return [`${count(files, "file")}, ${count(chunks, "chunk")}, ${place}`];
+  const running = id && [...answering].find((chat) => chat.id === id);
+  const chat = shown = running || newChat(id);
+  showTurns();
+  showSessions();
+  if (!id || running) return;
+  chat.ready = turnsOf(chat).then((saved) => {
+    chat.turns.unshift(...saved.map((result) => {
+      const turn = new Turn(result.question, chat.project_path);
+      turn.end(result);
+      return turn;
+    }));
+    if (chat === shown) showTurns();
+  }).catch((error) => {
+    chat.id = undefined;
+    if (chat === shown) $("chat").append(problem(error));
   });
-}
-
-function showModels() {
-  $("models").replaceChildren();
-  return fill("model-state", async () => {
-    const hasModel = $("provider").selectedOptions[0].label !== "none" || $("base_url").value;
-    if (!hasModel) return ["With no model, answers are ranked excerpts."];
-    const { models } = await call("providers/models", server());
-    $("models").replaceChildren(...models.map((value) => element("option", { value })));
-    return [`${count(models.length, "model")} on offer`];
-  });
-}
-
-async function start() {
-  const { root, provider, model, providers } = await call("health");
-  const own = element("option", { value: "" }, provider ? `${provider} (as started)` : "none");
-  $("provider").append(own, ...providers.map((name) => element("option", {}, name)));
-  $("model").placeholder = model ?? "the default";
-  $("root").textContent = `${root.split("/").at(-1)}/`;
-  await Promise.all([showIndex(), showModels(), showSessions()]);
+  await chat.ready;
 }
 
 $("ask").onsubmit = (event) => {
   event.preventDefault();
   const message = $("message").value.trim();
-  if (!message || running) return;
+  if (!message || shown.stop) return;
   $("message").value = "";
-  ask(message);
+  ask(shown, message);
 };
 $("message").onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   $("ask").requestSubmit();
 };
-$("ask").onkeydown = ({ key }) => void (key === "Escape" && running?.abort());
+addEventListener("keydown", ({ key, isComposing }) => {
+  if (key === "Escape" && !isComposing) shown.stop?.abort();
+});
 // Stop appears where Ask was, so a double click would hit both.
-$("stop").onclick = ({ detail }) => void (detail < 2 && running?.abort());
-$("new").onclick = () => open();
-$("index").onclick = showIndex;
-$("project_path").onchange = () => Promise.all([open(), showIndex()]);
-$("api_key").onchange = showModels;
-// A key that was typed for one server must not go to the next.
-$("base_url").onchange = () => {
-  $("api_key").value = "";
-  showModels();
+$("stop").onclick = ({ detail }) => void (detail < 2 && shown.stop?.abort());
+$("new").onclick = () => open().then(() => $("message").focus());
+$("sessions").onkeydown = (event) => {
+  const { previousSibling, nextSibling } = event.target;
+  const next = { ArrowUp: previousSibling, ArrowDown: nextSibling }[event.key];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
 };
-$("provider").onchange = () => {
-  for (const id of ["base_url", "api_key", "model"]) $(id).value = "";
-  $("model").placeholder = "the default";
-  showModels();
+$("project_path").onchange = () => {
+  open();
+  showProject();
 };
-const narrow = matchMedia("(max-width: 900px)");
-(narrow.onchange = () => $("settings").open = !narrow.matches)();
 
-start().catch((error) => $("chat").append(problem(error)));
+$("message").focus({ preventScroll: true });
+try {
+  await startSettings();
+  addEventListener("pagehide", () => sessionStorage.setItem("conversation", shown.id ?? ""));
+  if (!shown.turns.length) await open(sessionStorage.getItem("conversation") || undefined);
+} catch (error) {
+  $("chat").append(problem(error));
+}

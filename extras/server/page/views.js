@@ -1,4 +1,4 @@
-/** The pieces of the page. Every string goes in as a text node. */
+/** The small pieces of the page. Every string goes in as a text node. */
 
 const MEANINGS = {
   supported: "these lines have the claim's names, numbers and quotes",
@@ -8,15 +8,59 @@ const MEANINGS = {
   missing: "there is no such file or line",
 };
 
+/** The server words its advice for a terminal. This is what to do on the page. */
+const ADVICE = [
+  [/Add --base-url URL|Name a provider or a base_url/, "Fill in Base URL"],
+  [/Set \w+, and run Deno with --allow-env/, "Fill in API key"],
+  [/Run ibid models to see/, "The Model field lists"],
+  [/(takes|use) --provider (\w+)/, "$1 the provider $2"],
+  [/Use --protocol text/, "Set protocol to text in your settings file"],
+  [/Run Deno with --allow-net=\S+(?=\.)/, "ibid was started without permission to reach it"],
+  [/ GET \/api\/sessions lists them\./, ""],
+  [/^project_path/, "The folder"],
+];
+
+export const $ = (id) => document.getElementById(id);
+
+export function count(amount, noun) {
+  return `${amount.toLocaleString()} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** A child may be a list, since spreading a long one would overflow the stack. */
 export function element(tag, properties = {}, ...children) {
-  // The marks that reorder text could make code read otherwise than it runs.
-  const visible = (text) =>
-    text.replace(/\p{Bidi_Control}/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(
-    ...children.filter(Boolean).map((child) => typeof child === "string" ? visible(child) : child),
-  );
+  for (const child of children.flat(Infinity).filter(Boolean)) {
+    made.append(typeof child === "string" ? visible(child) : child);
+  }
   return made;
+}
+
+/** The marks that reorder text could make code read otherwise than it runs. */
+function visible(text) {
+  return text.replace(/\p{Bidi_Control}/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+}
+
+/** Fills an element with what `make` gives, or with why it could not. A later call outranks it. */
+export async function fill(id, make) {
+  const call = $(id).latest = {};
+  const content = await Promise.try(make).catch(problem);
+  if ($(id).latest === call) $(id).replaceChildren(...[content ?? []].flat());
+}
+
+export function reworded(message) {
+  return ADVICE.reduce((text, [advice, instead]) => text.replace(advice, instead), message);
+}
+
+export function note(text) {
+  return element("p", { className: "state" }, text);
+}
+
+export function warning(text) {
+  return element("p", { className: "warning" }, reworded(text));
+}
+
+export function problem({ message }) {
+  return element("p", { className: "problem", role: "alert" }, reworded(message));
 }
 
 export function placeOf({ path, start_line, end_line }) {
@@ -27,85 +71,91 @@ export function verdictOf({ status, support }) {
   return status === "verified" ? support : status;
 }
 
-function remarkOn(reference) {
+export function remarkOn(reference) {
   const verdict = verdictOf(reference);
   if (verdict === "unsupported") return `lacks ${reference.lacking.join(", ")}`;
-  if (verdict !== "supported") return verdict;
-  return reference.origin === "ibid" ? "✓ found by ibid" : "✓";
+  const remark = verdict === "supported" ? "✓" : verdict;
+  return reference.origin === "ibid" ? `${remark} found by ibid` : remark;
 }
 
-export function citation(reference, onCite, label = placeOf(reference)) {
+export function citation(reference, onCite, label, remark) {
   const verdict = verdictOf(reference);
   const properties = {
-    className: `citation ${reference.status} ${verdict}`,
-    title: reference.score ? "a search hit" : `${verdict}: ${MEANINGS[verdict]}`,
+    className: `citation ${verdict}`,
+    title: `${verdict}: ${MEANINGS[verdict]}`,
     onclick: () => onCite(reference),
   };
-  return element(
-    "button",
-    properties,
-    label,
-    !reference.score && element("small", {}, remarkOn(reference)),
-  );
+  return element("button", properties, label, remark && element("small", {}, remark));
 }
 
-/** Numbered lines under their place. Those within `marked` stand out. */
-export function excerpt(hit, marked) {
-  const lines = hit.snippet.split("\n").map((text, at) => {
-    const line = hit.start_line + at;
-    const isMarked = marked && line >= marked.start_line && line <= marked.end_line;
-    return element(isMarked ? "mark" : "span", {}, element("i", {}, `${line}`), `${text}\n`);
+/** Makes the function that marks `terms` in a text. */
+export function markerOf(terms = []) {
+  if (terms.length === 0) return (text) => text;
+  const choices = terms.toSorted((a, b) => b.length - a.length).map((term) => {
+    const whole = RegExp.escape(term.replace(/^["`]|["`]$/g, "") || term);
+    return /^\d+$/.test(term) ? `(?<!\\d)${whole}(?!\\d)` : whole;
   });
-  if (hit.header) {
-    const { line, text } = hit.header;
-    lines.unshift(
-      element("span", { className: "header" }, element("i", {}, `${line}`), `${text}\n`),
-    );
-  }
-  // The file may have changed since the citation was checked, so its status is not repeated here.
-  const badge = marked ? "cited · as it is now" : hit.score?.toFixed(2);
-  return figure(
-    placeOf(marked ?? hit),
-    element("small", {}, badge),
-    lines,
-  );
+  const anyTerm = new RegExp(`(${choices.join("|")})`, "i");
+  return (text) =>
+    text.split(anyTerm).map((piece, at) => at % 2 ? element("mark", {}, piece) : piece);
 }
 
-export function patch({ path, diff }) {
+export function numbered(line, content, className = "") {
+  return element("span", { className }, element("i", {}, `${line}`), content, "\n");
+}
+
+/** A passage under its place, after the line that declares what it is part of. */
+export function excerpt(hit) {
+  const { header, snippet, start_line, score } = hit;
+  return figure(placeOf(hit), element("small", {}, score?.toFixed(2)), [
+    header && numbered(header.line, header.text, "header"),
+    snippet.split("\n").map((text, at) => numbered(start_line + at, text)),
+  ]);
+}
+
+export function diffFigure(title, aside, diff) {
   const kinds = { "+": "added", "-": "removed", "@": "hunk" };
   const lines = diff.replace(/\n$/, "").split("\n").map((text) => {
-    return element("span", {
-      className: /^(---|\+\+\+) /.test(text) ? "hunk" : kinds[text[0]] ?? "",
-    }, `${text}\n`);
+    const className = /^(---|\+\+\+) /.test(text) ? "file" : kinds[text[0]] ?? "";
+    return element("span", { className }, `${text}\n`);
   });
-  const copy = element("button", {}, "Copy diff");
+  return Object.assign(figure(title, aside, lines), { className: "patch" });
+}
+
+/** All that a turn proposed, to copy or download. */
+export function proposal({ folder, diff }) {
+  const copy = element("button", {}, "Copy");
   copy.onclick = async () => {
-    await navigator.clipboard.writeText(diff);
-    copy.textContent = "Copied";
+    const copying = navigator.clipboard.writeText(diff);
+    copy.textContent = await copying.then(() => "Copied", () => "Not copied");
   };
-  return Object.assign(figure(`Proposed: ${path}`, copy, lines), { className: "patch" });
+  const download = element("button", {}, "Download");
+  download.onclick = () => {
+    const href = URL.createObjectURL(new Blob([diff]));
+    element("a", { href, download: "ibid.patch" }).click();
+    URL.revokeObjectURL(href);
+  };
+  const made = diffFigure("Proposed patch", element("div", {}, copy, " ", download), diff);
+  const code = (text) => element("code", {}, text);
+  made.append(note(["Apply it with ", code("git apply"), " in ", code(folder)]));
+  return made;
 }
 
 /** One tool call, which opens to show its result. */
 export function traceRow({ name, arguments: args, error, text }, isRunning = false) {
-  const values = Object.values(args).map((value) => JSON.stringify(value)).join(" ");
+  const values = Object.values(args ?? {}).map((value) => JSON.stringify(value)).join(" ");
   const summary = element("summary", {}, element("b", {}, name), ` ${values}`);
-  const result = text ?? error;
-  const details = element(
-    "details",
-    {},
-    summary,
-    result && element("pre", { tabIndex: 0 }, result),
-  );
+  const result = text ?? error ?? (isRunning ? "It has not ended." : "Its output was not saved.");
+  const details = element("details", {}, summary, element("pre", { tabIndex: 0 }, result));
   return element("li", { className: isRunning ? "running" : error ? "failed" : "" }, details);
 }
 
-function figure(title, aside, lines) {
+export function figure(title, aside, lines) {
   const caption = element("figcaption", {}, element("span", {}, title), aside);
   return element(
     "figure",
     {},
     caption,
-    element("pre", { tabIndex: 0 }, element("code", {}, ...lines)),
+    element("pre", { tabIndex: 0 }, element("code", {}, lines)),
   );
 }

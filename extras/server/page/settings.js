@@ -1,0 +1,91 @@
+/** The fields that choose the model and the project. */
+import { call } from "./api.js";
+import { $, count, element, fill, warning } from "./views.js";
+
+/** These outlast a reload. The key is not among them. */
+const KEPT = ["provider", "base_url", "model", "project_path", "message"];
+
+/** What the server was started with. */
+let started = {};
+/** The server that the key and the model's name are for. It is empty until one is chosen. */
+let server = "";
+
+export function modelFields() {
+  const ids = ["provider", "base_url", "api_key", "model"];
+  return Object.fromEntries(ids.map((id) => [id, $(id).value]));
+}
+
+function chosenServer() {
+  const { provider, base_url } = modelFields();
+  if (base_url) return URL.parse(base_url)?.host || base_url;
+  return provider === "custom" ? "" : provider || (started.provider ?? "");
+}
+
+/** A key that was typed for one server must not go to the next. */
+function changeServer() {
+  const hasLeft = server && server !== chosenServer();
+  const losesKey = hasLeft && $("api_key").value;
+  $("key-state").textContent = losesKey ? `The key was for ${server}, so it was cleared.` : "";
+  if (hasLeft) $("api_key").value = $("model").value = "";
+  showModels();
+}
+
+function showModels() {
+  server = chosenServer();
+  const { provider, base_url } = modelFields();
+  const own = started.provider ? `${started.provider} (as started)` : "none";
+  $("provider").options[0].textContent = base_url ? "custom (this URL)" : own;
+  $("model").placeholder = !provider && !base_url && started.model || "the default";
+  $("models").replaceChildren();
+  $("model-state").textContent = "Asking for its models…";
+  return fill("model-state", async () => {
+    if (!server && !provider) return "With no model, answers are ranked passages.";
+    const { models } = await call("providers/models", modelFields());
+    for (const value of models) $("models").append(element("option", { value }));
+    return `${count(models.length, "model")} on offer`;
+  });
+}
+
+export function showProject() {
+  const project = { project_path: $("project_path").value };
+  $("index-state").textContent = "Indexing…";
+  const indexing = call("projects/index", project);
+  fill("index-state", async () => {
+    const { files, chunks, saved_bytes } = await indexing;
+    const place = saved_bytes === null ? "in memory" : "saved";
+    return `${count(files, "file")}, ${count(chunks, "chunk")}, ${place}`;
+  });
+  fill("warnings", async () => {
+    const health = call(`health?${new URLSearchParams(project)}`);
+    // The state of the index already says why a project cannot be opened.
+    const results = await Promise.allSettled([health, indexing]);
+    return [...new Set(results.flatMap(({ value }) => value?.warnings ?? []))].map(warning);
+  });
+}
+
+export async function startSettings() {
+  started = await call("health");
+  const choices = started.providers.map((name) => element("option", {}, name));
+  $("provider").append(element("option", { value: "" }), ...choices);
+  $("root").textContent = `${started.root.split("/").at(-1)}/`;
+  for (const id of KEPT) $(id).value ||= sessionStorage.getItem(id) ?? "";
+  addEventListener("pagehide", () => {
+    for (const id of KEPT) sessionStorage.setItem(id, $(id).value);
+  });
+  $("index").onclick = showProject;
+  $("api_key").onchange = $("base_url").onchange = changeServer;
+  $("provider").onchange = () => {
+    $("base_url").value = "";
+    changeServer();
+  };
+  showModels();
+  showProject();
+}
+
+const narrow = matchMedia("(max-width: 900px)");
+narrow.onchange = () => $("settings").open = !narrow.matches;
+narrow.onchange();
+$("to-settings").onclick = () => {
+  $("settings").open = true;
+  $("base_url").focus();
+};
