@@ -172,7 +172,7 @@ main.run()
 \t/src/run.go:5 +0x1d`;
   for (const input of [log, log.replace(/^/gm, "web-1  | "), log.replaceAll("\n", "\r")]) {
     const { json } = await ibid(repo, ["logs", "-", "--json"], { input });
-    assertEquals(json.errors.map(({ line, frame }) => [line, frame?.path, frame?.text]), [
+    assertEquals(json.errors.map(({ line, frames: [frame] }) => [line, frame?.path, frame?.text]), [
       [1, "app.py", "line 2"],
       [6, "app.py", "line 2"],
       [7, undefined, undefined],
@@ -192,4 +192,12 @@ Deno.test("a line that is read only in part is warned of", async () => {
   using repo = new Repo();
   const { json } = await ibid(repo, ["logs", "-", "--json"], { input: "x".repeat(9000) });
   assertEquals(json.warnings, ["Only the first 8000 characters were read of 1 long line."]);
+});
+
+Deno.test("one message from many places is one error, with the first of those places", async () => {
+  const log = [1, 1, 2, 3, 4, 5, 6].map((line) => `TypeError: no\n    at f (/srv/a.js:${line}:1)`);
+  assertMatch(
+    await reportOn(log.join("\n"), { "a.js": numberedLines(9) }),
+    /7 times.*\n.*\n(.*innermost.*\n +a.js:[1-5]: .*\n){5}.*other innermost frames/,
+  );
 });

@@ -12,6 +12,7 @@ import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } f
 
 const MAX_KEYS = 5000;
 const MAX_REPORTED = 20;
+const MAX_FRAMES_OF_ERROR = 5;
 /** Go puts up to four lines between a panic and its first frame. */
 const MAX_LINES_TO_FRAME = 5;
 /** .NET's console logger writes the message on the line after this. */
@@ -23,13 +24,14 @@ interface Message {
   message: string;
   /** What the line says, without its time and its other fields. */
   summary: string;
-  /** The innermost frame in this repository. */
-  frame?: Frame;
 }
+
+/** The repeats of a message may differ in their innermost frame in this repository. */
+type Repeats<Place = Frame> = Message & { frames: Place[]; has_more_frames?: true };
 
 /** `text` is null if the file here is shorter than the one that ran. */
 type SourceLine = Frame & { text: string | null };
-type Group = Message & { count: number; frame?: SourceLine };
+type Group = Repeats<SourceLine> & { count: number };
 
 export interface LogReport {
   lines: number;
@@ -71,9 +73,12 @@ export async function analyzeLog(
     const text = (await workspace.readLines(frame.path).catch(() => []))[frame.line - 1];
     return { ...frame, text: text === undefined ? null : clip(text, MAX_LINE_LENGTH) };
   };
-  const groups = (counts: Counts<Message>): Promise<Group[]> =>
+  const groups = (counts: Counts<Repeats>): Promise<Group[]> =>
     Promise.all(
-      counts.top().map(async (row) => ({ ...row, frame: row.frame && await withText(row.frame) })),
+      counts.top().map(async (row) => ({
+        ...row,
+        frames: await Promise.all(row.frames.map(withText)),
+      })),
     );
   return {
     lines,
@@ -87,10 +92,10 @@ export async function analyzeLog(
   };
 }
 
-/** Follows errors over their several lines, and counts them by message and innermost frame. */
+/** Follows errors over their several lines, and counts them by message. */
 class Errors {
-  readonly certain = new Counts<Message>();
-  readonly possible = new Counts<Message>();
+  readonly certain = new Counts<Repeats>();
+  readonly possible = new Counts<Repeats>();
   /** What still waits for a frame: a logged error, the exception under it, or both. */
   #open: (Message & { level?: string })[] = [];
   #linesLeft = 0;
@@ -136,15 +141,18 @@ class Errors {
     while (this.#open.length > 0) this.#count(this.certain, this.#open.shift()!, frame);
   }
 
-  #count(counts: Counts<Message>, { line, message, summary }: Message, frame?: Frame): void {
+  #count(counts: Counts<Repeats>, { line, message, summary }: Message, frame?: Frame): void {
     const isSecret = holdsPrivateKey(message) || holdsPrivateKey(summary);
-    const key = groupOf(summary) + (frame ? `\n${frame.path}:${frame.line}` : "");
-    counts.add(isSecret ? undefined : key, () => ({
+    const row = counts.add(isSecret ? undefined : groupOf(summary), () => ({
       line,
       message: clip(message, MAX_LINE_LENGTH),
       summary: clip(summary, MAX_LINE_LENGTH),
-      frame,
+      frames: [],
     }));
+    if (!row || !frame) return;
+    if (row.frames.some(({ path, line }) => path === frame.path && line === frame.line)) return;
+    if (row.frames.length < MAX_FRAMES_OF_ERROR) row.frames.push(frame);
+    else row.has_more_frames = true;
   }
 }
 
@@ -193,11 +201,14 @@ class Counts<Value extends object> {
   readonly #rows = new Map<string, Value & { count: number }>();
   #total = 0;
 
-  add(key: string | undefined, value: () => Value): void {
+  add(key: string | undefined, value: () => Value): Value | undefined {
     this.#total++;
     if (!key) return;
     const row = this.#rows.get(key);
-    if (row) return void row.count++;
+    if (row) {
+      row.count++;
+      return row;
+    }
     // When full, the rarer half makes room, so a frequent error that begins late is still found.
     if (this.#rows.size === MAX_KEYS) {
       const byCount = [...this.#rows].sort(([, a], [, b]) => b.count - a.count);
@@ -205,6 +216,7 @@ class Counts<Value extends object> {
     }
     // A slice of a string keeps the whole piece of the log alive, and a copy does not.
     this.#rows.set(structuredClone(key), { count: 1, ...structuredClone(value()) });
+    return this.#rows.get(key);
   }
 
   top(): (Value & { count: number })[] {
@@ -222,10 +234,11 @@ export function formatReport(path: string, report: LogReport): string {
     .map(([level, total]) => `${total} ${level}`);
   const source = ({ text, ...frame }: SourceLine): string =>
     `    ${formatLine({ ...frame, text: text ?? "(past the end of the file as it is here)" })}`;
-  const group = ({ count: times, line, message, summary, frame }: Group): string[] => [
+  const group = ({ count: times, line, message, summary, ...row }: Group): string[] => [
     `  ${count(times, "time")}, ${message.endsWith(summary) ? "" : `"${summary}", `}first at`,
     `    ${formatLine({ path, line, text: message })}`,
-    ...frame ? ["  with its innermost frame here at", source(frame)] : [],
+    ...row.frames.flatMap((frame) => ["  with its innermost frame here at", source(frame)]),
+    ...row.has_more_frames ? ["  [It has other innermost frames, which are not shown.]"] : [],
   ];
   const frames = report.frames.flatMap((row) => [`  ${count(row.count, "time")}`, source(row)]);
   const possible = report.possible_errors.flatMap(group);
