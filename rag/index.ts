@@ -137,14 +137,7 @@ export class CodeIndex {
 
   /** The files that have `term`, as of the last refresh. A shared bucket may add a false one. */
   filesWith(term: string): string[] {
-    const { columns, paths, chunkCounts } = this.#ranker?.data ?? emptyIndex();
-    const postings = readColumns(columns, [bucketOf(term)]).get(bucketOf(term)) ?? [];
-    let [at, endOfFile] = [0, 0];
-    return paths.filter((_, file) => {
-      const before = at;
-      for (endOfFile += chunkCounts[file]; postings[at] < endOfFile;) at += 2;
-      return at > before;
-    }).sort();
+    return this.#ranker?.filesWith(term) ?? [];
   }
 
   async statistics(): Promise<Statistics> {

@@ -123,12 +123,17 @@ export function omissionOf(
   if (workspace.documents?.needsConverter(path)) return isImage(path) ? undefined : "a document";
   if (NOT_TEXT.test(path) || error instanceof Secret) return undefined;
   if (!(error instanceof NotText)) return size > MAX_READ_BYTES ? "too large" : "unreadable";
-  return languageOf(path) || EXPECTED_TEXT.test(path) ? "not UTF-8 text" : undefined;
+  return isExpectedText(path) ? "not UTF-8 text" : undefined;
+}
+
+function isExpectedText(path: string): boolean {
+  return languageOf(path) !== undefined || EXPECTED_TEXT.test(path);
 }
 
 /** The listed files whose text the index lacks, each with the reason. */
 export function unsearchedFiles(data: IndexData, workspace: Workspace): UnsearchedFile[] {
   const searched = new Set(data.paths.filter((_, at) => data.chunkCounts[at] > 0));
+  const unread = new Set(data.paths.filter((_, at) => data.fingerprints[at] === UNREAD));
   const others = workspace.lastListed().filter(({ path, size }) =>
     size > BYTE_ORDER_MARK_SIZE && !searched.has(path)
   );
@@ -140,6 +145,7 @@ export function unsearchedFiles(data: IndexData, workspace: Workspace): Unsearch
     }
     if (NOT_TEXT.test(path)) return [];
     if (isOversized(file, workspace)) return { path, reason: "over max_file_bytes" };
+    if (!unread.has(path) && !isExpectedText(path)) return [];
     try {
       workspace.readListed(file);
       return [];

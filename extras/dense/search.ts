@@ -2,7 +2,7 @@
 import type { CodeIndex } from "../../rag/index.ts";
 import { kindWeigher, MAX_CHUNKS_PER_FILE, type RankedChunk, type Ranker } from "../../rag/rank.ts";
 import type { Query } from "../../rag/terms.ts";
-import type { IndexData } from "../../rag/update.ts";
+import { type IndexData, SCRIPT } from "../../rag/update.ts";
 import { messageOf, warn } from "../../workspace/errors.ts";
 import {
   cosine,
@@ -69,7 +69,7 @@ export class DenseSearch {
     );
     this.#vectors!.checkFits(vector);
     const [asked, { files, byHash }] = [quantised(vector), this.#vectors!];
-    const weightOf = kindWeigher(query.text);
+    const weightOf = kindWeigher(query.text, new Set(this.index.filesWith(SCRIPT)));
     const dense = [...filesIn(data)].flatMap(({ path, ranges }) => {
       const { hashes } = files.get(path)!;
       const weight = Math.sqrt(weightOf(path));

@@ -78,7 +78,7 @@ async function addSymbol(
   await index.refresh();
   const tracer = new Tracer(index);
   const found = within && /^\d+$/.test(symbol)
-    ? tracer.around(within, Number(symbol))
+    ? await tracer.around(within, Number(symbol))
     : (await tracer.find(symbol)).filter(({ path }) => !within || path === within);
   if (found.length === 0) {
     throw new UsageError(`${within} has no definition at ${symbol}. See ibid map ${within}.`);
@@ -99,6 +99,7 @@ async function addSymbol(
       end_line,
     );
   }
-  const uses = itemsThatFit(tracer.callers(found[0].name, 1).map(formatLine), undefined, MAX_USES);
+  const callers = await tracer.callersOf(found[0].name, 1);
+  const uses = itemsThatFit(callers.map(formatLine), undefined, MAX_USES);
   if (uses.length > 0) evidence.notes.push(`Some uses, matched by name:\n${uses.join("\n")}`);
 }

@@ -13,8 +13,8 @@ import {
 import { defining, wholeTerm } from "../../rag/terms.ts";
 import { SCRIPT } from "../../rag/update.ts";
 import { formatLine, MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../../tools/format.ts";
-import { attempt, Failure, messageOf, pause, warn } from "../../workspace/errors.ts";
-import { nearest, splitLines } from "../../workspace/text.ts";
+import { Failure, messageOf, pause, warn } from "../../workspace/errors.ts";
+import { nearest } from "../../workspace/text.ts";
 
 /** A name that more files define says too little about which of them is called. */
 const MAX_NAMESAKES = 3;
@@ -95,18 +95,9 @@ export class Tracer {
   }
 
   /** The innermost definition that holds a line, if there is one. */
-  around(path: string, line: number): Defined[] {
-    const holder = this.#plainFile(path).holders[line - 1];
+  async around(path: string, line: number): Promise<Defined[]> {
+    const holder = (await this.#file(path)).holders[line - 1];
     return holder ? [holder] : [];
-  }
-
-  /** The direct callers, for code that cannot wait. */
-  callers(name: string, _depth: 1): Site[] {
-    return this.#mentioning(name).flatMap((path) => usesIn(this.#plainFile(path), name));
-  }
-
-  #plainFile(path: string): SourceFile {
-    return parse(path, splitLines(attempt(() => this.index.workspace.readText(path)) ?? ""));
   }
 
   async callersOf(name: string, depth: number): Promise<Branch[]> {
