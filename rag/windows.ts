@@ -17,8 +17,8 @@ const FACTOR = {
   imports: 0.5,
   tests: 0.4,
 };
-/** No budget has room for more than this many. */
-const WINDOWS_KEPT = 300;
+/** No budget has room for nearly so many, and scoring a line's windows in full is slow. */
+const ANCHORS_KEPT = 250;
 
 const TEST_MODULE = /^mod tests? \{/;
 const ASKS_FOR_VALUE =
@@ -54,9 +54,46 @@ export interface Window {
 export function scoreWindows(files: Candidate[], query: Query, matcher: Matcher): Window[] {
   const matches = files.map(({ source }) => source.lines.map((line) => matcher.match(line)));
   const weights = termWeights(matches, matcher);
-  const byFile = files.map((file, at) => windowsIn(file, matches[at], weights, matcher, query));
-  const best = byFile.flat().sort(byScore).slice(0, WINDOWS_KEPT);
-  return [...new Set([...best, ...byFile.map(([first]) => first)])].sort(byScore);
+  const anchors = bestAnchors(files, matches, weights, query);
+  return files.flatMap((file, at) =>
+    windowsIn(file, anchors[at], matches[at], weights, matcher, query)
+  )
+    .sort(byScore);
+}
+
+/** For each file, the matching lines that have the most terms in and around them. */
+function bestAnchors(
+  files: Candidate[],
+  matches: Match[][],
+  weights: number[],
+  query: Query,
+): number[][] {
+  const worths = new Map<number, number>();
+  const worthOf = (terms: number): number =>
+    worths.getOrInsertComputed(terms, () => {
+      return weights.reduce((sum, weight, bit) => sum + weight * (terms >> bit & 1), 0);
+    });
+  const scores = files.map(({ weight }, file) => {
+    const terms = matches[file].map(({ exact, related }) => exact | related);
+    return terms.map((own, at) => {
+      if (own === 0) return 0;
+      const around = terms.slice(Math.max(0, at - 2), at + WINDOW_LINES).reduce((a, b) => a | b);
+      return weight * (worthOf(own) + worthOf(around));
+    });
+  });
+  const least = new Float64Array(scores.flat().filter(Boolean)).sort().at(-ANCHORS_KEPT) ?? 0;
+  return files.map(({ source }, file) => {
+    const bar = Math.min(least, scores[file].reduce((a, b) => Math.max(a, b), 0));
+    // A definition that the query names has no more terms than any of its uses.
+    const isNamed = (line: number): boolean =>
+      query.symbols.some((name) => source.text(line).includes(name)) &&
+      source.nameAt(line) !== undefined;
+    const anchors: number[] = [];
+    scores[file].forEach((score, at) => {
+      if (score > 0 && (score >= bar || isNamed(at + 1))) anchors.push(at + 1);
+    });
+    return anchors;
+  });
 }
 
 /** A term counts for less the more lines of these files have it. */
@@ -72,6 +109,7 @@ function termWeights(matches: Match[][], matcher: Matcher): number[] {
 
 function windowsIn(
   { source, weight, start }: Candidate,
+  anchors: number[],
   matches: Match[],
   termWeights: number[],
   matcher: Matcher,
@@ -123,13 +161,12 @@ function windowsIn(
   }
 
   const windows: Window[] = [];
-  for (let line = 1; line <= matches.length; line++) {
-    if (!isMatch(line)) continue;
+  for (const line of anchors) {
     // The answer mostly follows the matching line, as a body follows its condition.
     windows.push(windowAt(line, line));
     if (line > 2 && !isMatch(line - 2)) windows.push(windowAt(line - 2, line));
   }
-  return windows.length > 0 ? windows.sort(byScore) : [windowAt(start, start)];
+  return windows.length > 0 ? windows : [windowAt(start, start)];
 }
 
 function byScore(a: Window, b: Window): number {
