@@ -266,11 +266,19 @@ export function parseSettings(bytes: Uint8Array, file: string): Partial<Settings
   return checkSettings(parseYaml(bytes, file), file, bytes);
 }
 
+/** What comes along from a web page, and gets only a puzzling message from the parser. */
+const PASTED = [[/^```/m, "a Markdown fence"], [/:\u00a0|^ *\u00a0/m, "a no-break space"]] as const;
+
 export function parseYaml(bytes: Uint8Array, file: string): unknown {
   if (bytes.includes(0)) throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  const text = new TextDecoder().decode(bytes);
   try {
-    return parse(new TextDecoder().decode(bytes));
+    return parse(text);
   } catch (error) {
+    const pasted = PASTED.find(([pattern]) => pattern.test(text));
+    if (pasted) {
+      throw new UsageError(`${file} is not valid YAML: it has ${pasted[1]}. Remove that.`);
+    }
     // The lines after the first quote the file, which may hold a key.
     const [cause] = messageOf(error).split("\n");
     throw new UsageError(

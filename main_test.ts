@@ -59,6 +59,7 @@ Deno.test("unverified citations are marked, and fail --strict", async () => {
 Deno.test("bad input gets a short message with its cause, and the right exit code", async () => {
   using repo = new Repo({
     "bad.yaml": "a: [",
+    "fenced.yaml": "```yaml\nmax_steps: 3\n```\n",
     "typo.yaml": "max_step: 3",
     "short.yaml": "input_limit: 3",
   });
@@ -75,6 +76,7 @@ Deno.test("bad input gets a short message with its cause, and the right exit cod
     [["search", "x", "-C", "gone"], 2, "gone is not a folder"],
     [["search", "x", "--config", "gone.yaml"], 2, "Cannot read the settings in gone.yaml"],
     [["search", "x", "--config", "bad.yaml"], 2, "bad.yaml is not valid YAML"],
+    [["search", "x", "--config", "fenced.yaml"], 2, "it has a Markdown fence"],
     [["search", "x", "--config", "typo.yaml"], 2, "Did you mean max_steps?"],
     [["search", "x", "--protocol", "smoke"], 2, "one of auto, native, text"],
     [["ask", "x", "--provider", "nope"], 2, "no provider named nope"],

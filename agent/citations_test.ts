@@ -2,6 +2,7 @@ import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { call, ModelServer } from "../testing/model_server.ts";
 import { ALL, ibid, talk } from "../testing/run.ts";
+import { quantitiesIn } from "./quantities.ts";
 
 const FILES = {
   "limits.py": "MAX_BODY = 32 << 20\n",
@@ -151,4 +152,10 @@ Deno.test("what a tool reported outside the code raises no alarm, and earns no t
     'The notes are "empty", and it uses 8080 (server.py:3).',
   ]);
   assertEquals(verdicts(await talk(repo, server)()), "unchecked");
+});
+
+Deno.test("the base of a power is no factor", () => {
+  const valuesIn = (line) => quantitiesIn(line).map(({ value }) => value);
+  assertEquals(valuesIn("sleep(250 * 2 ** attempt)"), [250, 2]);
+  assertEquals(valuesIn("sleep(250 * 2 ** 3)").at(-1), 2000);
 });

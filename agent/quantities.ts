@@ -48,8 +48,9 @@ export const QUANTITY = new RegExp(
 );
 const NUMBER_IN_CODE = new RegExp(String.raw`(?<![A-Za-z\d_])${QUANTITY.source}`, "gi");
 const OPERAND = String.raw`\d[\d_.]*[uUlLn]{0,3}`;
+/** In `250 * 2 ** tries`, the 2 belongs to the power, so there is no product to take. */
 const ARITHMETIC = new RegExp(
-  String.raw`(?<![\w.])${OPERAND}(?: ?(?:\*\*|<<|>>|[*/+-]) ?${OPERAND}){1,8}`,
+  String.raw`(?<![\w.])${OPERAND}(?: ?(?:\*\*|<<|>>|[*/+-]) ?${OPERAND}){1,8}(?![\d_]| ?\*\*)`,
   "g",
 );
 const IN_BRACKETS = new RegExp(String.raw`\((${ARITHMETIC.source})\)`, "g");
