@@ -274,3 +274,26 @@ Deno.test("without the permission, a piped diff works, and the message names the
     assertMatch((await ibid(repo, ["review", ...args])).err, /--allow-run=git/);
   }
 });
+
+const notebook = (code) => {
+  const cells = [{ cell_type: "code", metadata: {}, outputs: [], source: [code] }];
+  return JSON.stringify({ cells, metadata: {}, nbformat: 4 }, null, 1);
+};
+
+Deno.test("a notebook's diff is reviewed with no numbered lines", async () => {
+  using repo = started({ "a.ipynb": notebook("df.plot()") });
+  repo.write({ "a.ipynb": notebook("df.hist()") });
+  await using server = new ModelServer(["No findings."]);
+  await review(repo, [], server);
+  assertMatch(server.text(0), /\+ +"df.hist\(\)"[^]*A notebook's diff cannot be cited/);
+});
+
+Deno.test("the history of a notebook's lines is refused", async () => {
+  using repo = started({ "a.ipynb": notebook("df.plot()") });
+  await using server = new ModelServer([
+    call(["history", { path: "a.ipynb", start_line: 2 }]),
+    "Done.",
+  ]);
+  await talk(repo, server)();
+  assertMatch(server.text(1), /Git counts a notebook's JSON/);
+});

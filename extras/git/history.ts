@@ -90,6 +90,9 @@ async function ofLines(
   if (!path || range[0] < 1 || range[1] < range[0]) {
     throw new Failure("Give a file as path, and 1 <= start_line <= end_line.");
   }
+  if (git.workspace.documents?.isBulky(path)) {
+    throw new Failure("Git counts a notebook's JSON, not its cells. Give the path with no lines.");
+  }
   const rows: string[] = [];
   if (!revision) {
     const lines = await git.workspace.readLines(path);

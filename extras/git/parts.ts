@@ -15,6 +15,8 @@ const PLUMBING = /^(diff |index |--- |\+\+\+ |similarity )/;
 const GENERATED_PATH =
   /(\.lock[bd]?|[.-]lock\.(json|ya?ml|hcl)|(^|\/)(go\.sum|npm-shrinkwrap\.json)|\.min\.\w+|\.(js|css)\.map|\.snap|\.pb\.\w+|_pb2\.pyi?)$/i;
 const GENERATED_MARK = /^\W+(@generated\b|.*\b(auto-?)?generated\b.*\bdo not edit\b)/i;
+const NOT_IN_TREE = "[Not in the work tree, so it cannot be cited.]";
+const OF_NOTEBOOK = "[A notebook's diff cannot be cited. Read the file to cite its cells.]";
 
 /** A hunk, or a run of the rows of a long one. */
 export interface Piece {
@@ -38,7 +40,11 @@ export async function piecesOf(
   const pieces: Piece[] = [];
   const generated: string[] = [];
   for (const { path, head, hunks } of changes) {
-    const lines = workspace.has(path) ? await workspace.readLines(path).catch(() => []) : [];
+    // A notebook is read as cells, whose lines are not those of its JSON.
+    const isNotebook = workspace.documents?.isBulky(path);
+    const lines = workspace.has(path) && !isNotebook
+      ? await workspace.readLines(path).catch(() => [])
+      : [];
     const isMarked = lines.slice(0, 5).some((line) => GENERATED_MARK.test(clip(line, 200)));
     if (isMarked || GENERATED_PATH.test(path)) {
       generated.push(path);
@@ -56,7 +62,7 @@ export async function piecesOf(
         stated += after.length;
         const title = `@@${heading.replace(/^@+[^@]*@+/, "")}`;
         if (start === undefined) {
-          const remark = after.length > 0 ? "[Not in the work tree, so it cannot be cited.]" : "";
+          const remark = isNotebook ? OF_NOTEBOOK : after.length > 0 ? NOT_IN_TREE : "";
           pieces.push({ path, diff: [title, ...rows, remark].join("\n").trimEnd() });
           continue;
         }
