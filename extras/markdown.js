@@ -30,7 +30,7 @@ const INLINE = new RegExp(
     /(?<escape>\\[!-/:-@[-`{-~])/,
     /(?<ticks>`+)/,
     /(?<url>\bhttps?:\/\/(?:[\w./~%:?#@!$&+,;=-]|\(\w*\)){0,2000}(?:[\w/=]|\(\w*\)))/,
-    /\b__[a-z]\w*/, // A name such as __init__ is not bold.
+    /\b__[a-z]\w*__|\[\w*\](?!\()/, // __init__ is not bold, and [id] opens no link.
     /(?<marks>\*+|_+|~~+)/,
     /(?<bracket>!?\[)/,
     /\]\((?<target>(?:[^\s()]|\([^\s()]*\)){1,2000})(?: "[^"\n]{0,200}")?\)/,
@@ -154,7 +154,8 @@ function closesFence(opening, line) {
 /** Tells of each next line whether it is part of `item`. Code in a fence is, however it is indented. */
 function belongsTo(item) {
   const indent = indentOf(item);
-  let fence;
+  const unmarked = { text: item.text.replace(ITEM, (marker) => " ".repeat(marker.length)) };
+  let fence = FENCE.test(unmarked.text) ? unmarked : undefined;
   return (line) => {
     if (fence) {
       if (closesFence(fence, line)) fence = undefined;

@@ -13,6 +13,8 @@ const depthOf = (nodes) =>
 const all = (nodes) => nodes.flatMap((one) => [one, ...all(one.label ?? []), ...all(one.children)]);
 
 const INLINE = {
+  "__two words__": "<strong|two words>",
+  "[app/[id]/a.ts](https://x.y)": "<link https://x.y|app/[id]/a.ts>",
   "**bold `*args` too**": "<strong|bold <code|*args> too>",
   "*a* _b_ ~~c~~ ***d***": "<emphasis|a> <emphasis|b> <strike|c> <emphasis|<strong|d>>",
   "**a *b* c**, **src/**": "<strong|a <emphasis|b> c>, <strong|src/>",
@@ -41,6 +43,7 @@ Deno.test("names, globs, sums, HTML and other links stay as they are", () => {
 });
 
 const BLOCKS = {
+  "1. ```js\n   a\n   ```\n2. b\n\nc": "<list|<item|<fence|a>><item|<paragraph|b>>><paragraph|c>",
   "a\n## b\nc\n---": "<paragraph|a><heading|b><paragraph|c><rule|>",
   "1. a\n   - b\n\n2. c":
     "<list|<item|<paragraph|a><list|<item|<paragraph|b>>>><item|<paragraph|c>>>",
