@@ -32,8 +32,8 @@ export class Project {
     // Users and models also name its files by their paths in the whole repository.
     const locate = workspace.locate.bind(workspace);
     workspace.locate = (path) => {
-      const isFull = path.startsWith(`${folder}/`) && outer.has(path) &&
-        !outer.has(`${folder}/${path}`);
+      const isFull = path.startsWith(`${folder}/`) && !outer.has(`${folder}/${path}`) &&
+        (outer.has(path) || !outer.has(`${folder}/${folder}`));
       return locate(isFull ? `${outer.root}/${path}` : path);
     };
     return new Project(this.app, index, [...warnings]);

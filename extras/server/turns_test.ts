@@ -76,6 +76,15 @@ Deno.test("diff lists what a failed turn applied", async () => {
   assertEquals(json.warnings, []);
 });
 
+Deno.test("a sub-folder's new file can be named by its full path", async () => {
+  using repo = new Repo({ "src/a.txt": "a\n" });
+  const create = call(["propose_patch", { path: "src/b.txt", old: "", new: "b\n" }]);
+  await using model = new ModelServer([create, "Done."]);
+  await using api = await serve(repo, ["--base-url", model.url]);
+  const { patch } = await api.json("chat", { message: "x", project_path: "src" });
+  assertMatch(patch.diff, /^\+\+\+ b\/src\/b.txt$/m);
+});
+
 Deno.test("a warning is marked in the stream", async () => {
   using repo = new Repo();
   await using model = new ModelServer([[delta({ content: "It is" }, "length")]]);
