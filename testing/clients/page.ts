@@ -266,6 +266,13 @@ Deno.test("errors advise what to do on the page", async () => {
   await tab.see("#model-state", "needs a URL. Fill in Base URL.");
 });
 
+Deno.test("the step limit is named as a setting", async () => {
+  const files = { ...FILES, ".ibid/config.yaml": "max_steps: 1" };
+  await using tab = await start([PROPOSE, "Done."], files);
+  await tab.ask("retry");
+  await tab.see(".answer .warning", "max_steps in your settings file raises it");
+});
+
 Deno.test("warnings about the settings and about a turn are shown", async () => {
   const cut = [delta({ content: "It is" }, "length")];
   await using tab = await start([cut], { ...FILES, ".ibid/config.yaml": "ignore: ['!x']" });
@@ -301,4 +308,25 @@ Deno.test("with no model, on a dark phone, passages have their headers and nothi
     getComputedStyle(document.body).backgroundColor,
   ]);
   assertEquals(layout, [0, 390, 700, "rgb(23, 24, 27)"]);
+});
+
+/** Whether any of the element shows, given every box that clips it. */
+const isInView = (tab, selector) =>
+  tab.page.locator(selector).first().evaluate((target) =>
+    new Promise((resolve) => {
+      new IntersectionObserver(([entry]) => resolve(entry.isIntersecting)).observe(target);
+    })
+  );
+
+Deno.test("the end of a long turn is in view, and so is its first supporting term", async () => {
+  const cited = [1, 2, 3, 4, 5].map((at) => `\`retry\` is set (a.ts:${at}-41).\n\n`).join("");
+  const read = call(["read_file", { path: "a.ts" }]);
+  const files = { ...FILES, "a.ts": `${numberedLines(40)}retry = 3\n` };
+  await using tab = await start([read, PROPOSE, whole("More.\n\n".repeat(30) + cited)], files);
+  await tab.ask("retry");
+  await tab.see("#cited mark");
+  assertEquals([await isInView(tab, ".patch .state"), await isInView(tab, "#cited mark")], [
+    true,
+    true,
+  ]);
 });

@@ -138,6 +138,7 @@ function answerOf({ answer, references, steps = 0, usage }, onCite) {
     list.ontoggle = null;
     list.append(element("div", {}, references.map((one) => quotesOf(one, onCite))));
   };
+  if (list.open) list.ontoggle(); // The event comes after the page has scrolled to the end.
   return [text, list];
 }
 

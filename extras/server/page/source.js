@@ -1,6 +1,7 @@
 /** The pane that shows the lines of a citation, and the search hits for a question. */
 import { call } from "./api.js";
 import {
+  $,
   element,
   excerpt,
   figure,
@@ -16,11 +17,14 @@ const CONTEXT_LINES = 3;
 const LINES_AT_ONCE = 1000;
 const EVIDENCE_HITS = 6;
 
-export function showCited(reference, project_path) {
-  return fill("cited", () => {
+export async function showCited(reference, project_path) {
+  await fill("cited", () => {
     if (reference.status === "missing") throw new Error(`${placeOf(reference)} does not exist.`);
     return linesFrom(Math.max(1, reference.start_line - CONTEXT_LINES), reference, project_path);
   });
+  const mark = $("cited").querySelector("mark");
+  const pane = mark?.closest("pre");
+  pane?.scrollTo(0, mark.offsetTop - pane.offsetTop - pane.clientHeight / 2);
 }
 
 /** The file may have changed since the citation was checked, so its verdict is not repeated. */

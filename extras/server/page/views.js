@@ -15,6 +15,7 @@ const ADVICE = [
   [/Run ibid models to see/, "The Model field lists"],
   [/(takes|use) --provider (\w+)/, "$1 the provider $2"],
   [/Use --protocol text/, "Set protocol to text in your settings file"],
+  [/--max-steps/, "max_steps in your settings file"],
   [/Run Deno with --allow-net=\S+(?=\.)/, "ibid was started without permission to reach it"],
   [/ GET \/api\/sessions lists them\./, ""],
   [/^project_path/, "The folder"],
