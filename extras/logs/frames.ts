@@ -2,14 +2,16 @@
 import { addFile, type Evidence } from "../../agent/material.ts";
 import { messageOf, warn } from "../../workspace/errors.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { matchesOf } from "./lines.ts";
 
 /** Python's `File "a.py", line 3`, Java's `at a.B.run(B.java:3)`, and `a.js:3` for the rest. */
 const PYTHON_FRAME = /File \\?"([^"]+?)\\?", line (\d+)/g;
 const JAVA_FRAME =
-  /(?<=at |\/)((?:[a-z_]\w*\.)*)[\w$]+\.[\w$<>-]+\((\w+\.(?:java|kt|scala)):(\d+)\)/g;
+  /(?:at |\/)((?:[a-z_]\w*\.)*)[\w$]+\.[\w$<>-]+\((\w+\.(?:java|kt|scala)):(\d+)\)/g;
 /** A folder may have parentheses, as in `(shop)/page.tsx`. .NET writes `:line 3`, and PHP `(3)`. */
 const OTHER_FRAME =
   /(?<=^|[\s("'=])((?:[^\s()"'=]|(?<![\w)])\([\w.-]+\))+\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp))(?::|:line |(?<=php)\()(\d+)/g;
+const SOURCE_FILE = /\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp|java|kt|scala)[:(]/;
 
 /** What comes before a dependency's own path. Its `utils.py` is not ours. */
 const LIBRARY =
@@ -31,14 +33,12 @@ export function framesIn(line: string): Frame[] {
   const frames: Frame[] = [];
   const add = (path: string, number: string): number => frames.push({ path, line: Number(number) });
   // Most lines have no frame, and this test is far quicker than the patterns.
-  if (!/", line |\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp|java|kt|scala)[:(]/.test(line)) {
-    return frames;
-  }
-  for (const [, path, number] of line.matchAll(PYTHON_FRAME)) add(path, number);
-  for (const [, folders, name, number] of line.matchAll(JAVA_FRAME)) {
+  if (!line.includes(", line ") && !(line.includes(".") && SOURCE_FILE.test(line))) return frames;
+  for (const [, path, number] of matchesOf(PYTHON_FRAME, line)) add(path, number);
+  for (const [, folders, name, number] of matchesOf(JAVA_FRAME, line)) {
     add(folders.replaceAll(".", "/") + name, number);
   }
-  for (const [, path, number] of line.matchAll(OTHER_FRAME)) add(path, number);
+  for (const [, path, number] of matchesOf(OTHER_FRAME, line)) add(path, number);
   return frames;
 }
 
@@ -47,6 +47,7 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
   const byName = Map.groupBy(paths.map((path) => path.split("/").reverse()), ([name]) => name);
   return (framePath) => {
     const written = framePath.replace(/\\+/g, "/");
+    if (!byName.has(written.slice(written.lastIndexOf("/") + 1))) return undefined;
     const own = written.replace(LIBRARY, "").replace(/^\.\//, "");
     const names = own.split("/").reverse();
     const fitting = (byName.get(names[0]) ?? []).flatMap((candidate) => {

@@ -101,7 +101,12 @@ Deno.test("@- attaches the lines of the traceback in standard input", async () =
 });
 
 const LINES_BY_LEVEL = {
-  fatal: ["[10:00:04 FTL] Out of disk", "crit: Shop.Host[0]", "<10>1 2026-03-03T10:00:01Z a b"],
+  fatal: [
+    "[10:00:04 FTL] Out of disk",
+    "crit: Shop.Host[0]",
+    "[03-Mar-2026 10:00:01 UTC] PHP Fatal error:  Uncaught",
+    "<10>1 2026-03-03T10:00:01Z a b",
+  ],
   error: [
     "Mar  3 10:00:01 web1 shopd[411]: error: cannot open the queue",
     "Mar  3 10:00:01 ERROR queue: closed",
@@ -112,6 +117,7 @@ const LINES_BY_LEVEL = {
     "2026-03-03T10:00:01.1Z stderr F E0303 10:00:01.120 1 sync.go:4] lost",
     "web-1  | fail: Shop.Cart[0]",
     "ERROR | closed",
+    '{"msg":"level=info is unknown","level":"error"}',
     String.raw`{"log":"{\"level\":\"error\"}\n","stream":"stdout"}`,
     '{"MESSAGE":"closed","PRIORITY":"3"}',
     "[Tue Mar 03 10:00:01 2026] [core:error] closed",
@@ -145,6 +151,14 @@ Deno.test("errors are grouped by their message, in a late field or on the next l
   assertMatch(await reportOn(json.join("\n")), /2 times, "no card"[^]*1 time, "no stock"/);
   const dotnet = "fail: Shop[0]\n      No card\nfail: Shop[0]\n      No stock\n";
   assertMatch(await reportOn(dotnet), /1 time, .*No card[^]*1 time, .*No stock/);
+});
+
+Deno.test("a Windows path does not end a JSON message", async () => {
+  const msg = "cannot open C:\\new\\a\nmore";
+  assertMatch(
+    await reportOn(JSON.stringify({ level: "error", msg })),
+    /"cannot open C:.+new.+a", first/,
+  );
 });
 
 Deno.test("each error has its innermost frame in this repository", async () => {
@@ -182,6 +196,11 @@ main.run()
       [16, "run.go", "line 5"],
     ]);
   }
+});
+
+Deno.test("no-break spaces do not hide a level", async () => {
+  const line = "Mar  3 10:00:01 web1 shopd[411]: error: cannot open the queue";
+  assertMatch(await reportOn(line.replaceAll(" ", "\u00a0")), /^1 line; 1 error/);
 });
 
 Deno.test("a progress bar's CR does not shift line numbers", async () => {

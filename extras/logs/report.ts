@@ -106,7 +106,7 @@ class Errors {
     const isOrdinary = entry.level && this.#open.length === 0 && !this.#traceback &&
       !isError(entry);
     if (!body || isOrdinary) return;
-    const isIndented = /^\s/.test(body);
+    const isIndented = body[0] === " " || body[0] === "\t";
     const last = this.#open.at(-1);
     const found = (): Message => ({ line, message: text, summary: messageIn(entry) });
     if (body.startsWith("Traceback (")) {
@@ -130,7 +130,9 @@ class Errors {
       if (isNew) {
         this.#open.push({ ...found(), level: entry.level });
         this.#linesLeft = MAX_LINES_TO_FRAME;
-      } else if (!entry.level && soundsLikeFailure(entry)) this.#count(this.possible, found());
+      } else if (!entry.level && !isIndented && soundsLikeFailure(entry)) {
+        this.#count(this.possible, found());
+      }
       // Python's innermost frame comes last, also where one line holds a whole traceback.
       if (frames.length > 0) this.settle(frames.at(body.includes(", line ") ? -1 : 0));
       else if (!isIndented && this.#linesLeft-- === 0) this.settle();
@@ -171,7 +173,9 @@ async function eachLine(
     if (line.length > MAX_LINE_READ) longLines++;
     visit(line.slice(0, MAX_LINE_READ).trimEnd(), ++total);
   };
-  for await (const piece of bytes.pipeThrough(new TextDecoderStream(), { signal })) {
+  const decoder = new TextDecoder();
+  for await (const chunk of bytes) {
+    const piece = decoder.decode(chunk, { stream: true }).replaceAll("\u00a0", " ");
     if (total === 0 && piece.slice(0, 100).includes("\0")) {
       throw new Failure(
         `${name} is not UTF-8 text: it is binary or compressed, or was saved as UTF-16.`,
