@@ -140,6 +140,7 @@ async function* loop(run: Run): Events<Answer> {
       if (isForced) warn(forcedWarning(run));
       return { ...answer, isCutShort: isForced || answer.isCutShort };
     }
+    if (isForced) warn(forcedWarning(run));
     if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
     run.mustAnswer = true; // an empty reply gets one plain request for the answer
   }

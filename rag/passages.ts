@@ -18,6 +18,7 @@ const DESCRIBED_LINES = 3;
 const MAX_COMMENT_LINES = 60;
 
 const ASKS_FOR_PLACE = /^\s*(?:where|which (?:function|method|class))\b/i;
+const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Errorf)/;
 /** Blank lines, and lines that only close a block or open a comment. */
 const FILLER = /^[\s)\]};,]*$|^\s*(?:end|\/\*\*|\*\/?|\/\/\/?|""")\s*$/;
 
@@ -107,6 +108,12 @@ function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: 
     ? endOf(source.lines, opener, last + BLOCK_REST_LINES + 1)
     : 0;
   if (end > last && end <= last + BLOCK_REST_LINES) last = end;
+  // So do the lines that lead up to an error without that error.
+  const failure = source.lines.slice(last, last + BLOCK_REST_LINES - 1).findIndex((text, at) =>
+    source.isCode && FAILS.test(text) && !source.isComment(last + at + 1) &&
+    source.headerOf(last + at + 1) === source.definitionOf(anchor)
+  );
+  last += failure + 1;
   first = Math.max(first, anchor - most + 1);
   last = Math.min(last, first + most - 1);
   while (first < anchor && FILLER.test(source.text(first))) first++;

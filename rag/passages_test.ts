@@ -56,3 +56,17 @@ Deno.test("property: hits are the file's own lines, never overlap, and keep ever
     assert(hits.length <= limits.limit && taken.length <= (budget ?? Infinity), `round ${round}`);
   }
 });
+
+Deno.test("the lines that lead up to an error come with that error", async () => {
+  const code = `def send():\n${filler(40)}    squeeze(lemon)\n${filler(5)}    raise Sour()\n`;
+  using repo = new Repo({ "a.py": code + filler(40) });
+  const hits = await openIndex(repo.root).search("squeeze lemon", { budget: 12 });
+  assertStringIncludes(shown(hits), "raise Sour()");
+});
+
+Deno.test("a question that names a case prefers the code that tests for it", async () => {
+  const code = `def send():\n${filler(40)}    log(lemon)\n${filler(40)}    if lemon: stop()\n`;
+  using repo = new Repo({ "a.py": code + filler(40) });
+  const [best] = await openIndex(repo.root).search("what if it is a lemon?", { budget: 40 });
+  assertStringIncludes(best.snippet, "if lemon");
+});

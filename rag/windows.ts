@@ -14,6 +14,7 @@ const FACTOR = {
   namedSymbol: 1.3,
   onlySymbol: 3,
   value: 0.25,
+  condition: 1.15,
   imports: 0.5,
   tests: 0.4,
 };
@@ -26,6 +27,9 @@ const ASKS_FOR_VALUE =
 /** A name that is given a number or a string: `MAX = 3`, `"port": 80`, `#define EOF (-1)`. */
 const SETS_VALUE =
   /\b(\w+)["']?(?:(?:: \w+)? *[=:]>? *|(?<=#\s*define \w+) +)(?:[\w.:]*\()?(?:\w+=)?(?:-?\d|["'/][^"'])/;
+/** "What happens if…" is answered by the code that tests for that case. */
+const NAMES_A_CASE = /\b(?:if|when)\b/i;
+const CONDITION = /^\s*(?:\} else )?(?:if|unless|elif)\b/;
 const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
 
 /** A file that the ranking chose. */
@@ -119,6 +123,7 @@ function windowsIn(
   const isMatch = (line: number): boolean =>
     (matches[line - 1].exact | matches[line - 1].related) !== 0;
   const asksForValue = ASKS_FOR_VALUE.test(query.text);
+  const namesACase = source.isCode && NAMES_A_CASE.test(query.text);
   const counts = new Float64Array(termWeights.length);
   const add = (terms: number, count: number): void => eachTerm(terms, (at) => counts[at] += count);
 
@@ -150,6 +155,7 @@ function windowsIn(
       eachTerm(exact | related, () => terms++);
       score *= 1 + FACTOR.value * Math.min(2, terms);
     }
+    if (namesACase && CONDITION.test(source.text(first))) score *= FACTOR.condition;
     if (isNamed) score *= /\s/.test(query.text.trim()) ? FACTOR.namedSymbol : FACTOR.onlySymbol;
     if (source.isCode && [anchor, ...blocks].some((line) => IMPORT.test(source.text(line)))) {
       score *= FACTOR.imports;
