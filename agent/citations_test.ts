@@ -17,6 +17,7 @@ const FILES = {
     "    return HTTPStatus.SEE_OTHER",
     "",
   ].join("\n"),
+  "sizes.py": "TRAILERS = 1024 * 16\n",
   "other.txt": numberedLines(9),
 };
 
@@ -158,4 +159,11 @@ Deno.test("the base of a power is no factor", () => {
   const valuesIn = (line) => quantitiesIn(line).map(({ value }) => value);
   assertEquals(valuesIn("sleep(250 * 2 ** attempt)"), [250, 2]);
   assertEquals(valuesIn("sleep(250 * 2 ** 3)").at(-1), 2000);
+});
+
+Deno.test("a number of bytes is the whole product, and not a factor", async () => {
+  const verdictOn = async (size) =>
+    verdicts(await turnWith([`It is ${size} (sizes.py:1).`], "trailers?"));
+  assertEquals(await verdictOn("1024 bytes"), "unsupported 1024 bytes");
+  assertEquals(await verdictOn("16 KiB"), "supported");
 });

@@ -4,6 +4,8 @@ import { STATUS_CODE } from "@std/http/status";
 export interface Quantity {
   value: number;
   unit?: Unit;
+  /** Whether it is only a factor of a product of numbers, as in `1024 * 16`. */
+  isFactor?: boolean;
 }
 
 interface Unit {
@@ -112,8 +114,11 @@ export function quantitiesIn(written: string): Quantity[] {
     const bounds = comparison ? [quantity.value - 1, quantity.value + 1] : [];
     const pieces = /[,.]/.test(match[1]) ? match[1].split(/,|(?<=\d)\.(?=\d+\.)/).map(Number) : [];
     const others = [...bounds, ...pieces, Math.abs(quantity.value)];
+    const end = match.index + match[0].length;
+    const isFactor = /\d \* $/.test(line.slice(Math.max(0, match.index - 4), match.index)) ||
+      /^ \* \d/.test(line.slice(end, end + 4));
     return [
-      quantity,
+      { ...quantity, isFactor },
       ...others.filter((one) => one !== quantity.value).map((value) => ({ value })),
     ];
   });
@@ -125,7 +130,7 @@ export function quantitiesIn(written: string): Quantity[] {
   const indents = [...line.matchAll(/["']( +)["']/g)].map(([, spaces]) => spaces.length);
   const unit = timeUnitOf(line);
   return [...literals, ...[...sums, ...versions, ...named, ...indents].map((value) => ({ value }))]
-    .map((quantity: Quantity) => ({ value: quantity.value, unit: quantity.unit ?? unit }));
+    .map((quantity: Quantity) => ({ ...quantity, unit: quantity.unit ?? unit }));
 }
 
 /** Whether a quantity that is claimed is one that the code has. */
@@ -133,6 +138,10 @@ export function isSameQuantity(claimed: Quantity, actual: Quantity): boolean {
   const isSame = (value: number): boolean =>
     Math.abs(value - actual.value) <= 1e-13 * Math.abs(value) && Number.isFinite(value);
   if (!claimed.unit) return isSame(claimed.value);
+  // A factor may count kilobytes or minutes, but the bytes are the whole product.
+  if (actual.isFactor && claimed.unit.kind === "size" && claimed.unit.factors[0] === 1) {
+    return false;
+  }
   const amounts = claimed.unit.factors.map((factor) => claimed.value * factor);
   if (actual.unit?.kind === claimed.unit.kind) {
     return amounts.some((amount) => actual.unit!.factors.some((factor) => isSame(amount / factor)));
