@@ -108,9 +108,9 @@ async function scoreModel(index: CodeIndex, question: Question, url: string): Pr
     return { answer: "", references: [] };
   });
   console.error(JSON.stringify({ question: question.q, answer, references }));
-  // JavaScript has no flags inside a pattern.
-  const [, ignoresCase, pattern] = question.answer.match(/^(\(\?i\))?(.*)/s)!;
-  const isRight = new RegExp(pattern, ignoresCase && "i").test(answer.replace(CITATION, ""));
+  // A pattern may start with its flags, as in `(?i)`, which JavaScript takes apart from it.
+  const [, flags, pattern] = question.answer.match(/^(?:\(\?([ims]+)\))?(.*)/s)!;
+  const isRight = new RegExp(pattern, flags).test(answer.replace(CITATION, ""));
   const ticked = references.filter(isTicked);
   return {
     "right": isRight,
