@@ -12,7 +12,7 @@ Deno.test("a follow-up has the last diff and its lines, and no hits for its own 
   const ask = talk(repo, server);
   await ask("finish greet", { approve });
   await ask("now make it shorter", { approve });
-  assertMatch(server.text(-1), /2\| {5}return 'hello'[^]*-    pass\n\+    return/);
+  assertMatch(server.text(-1), /2\| {5}return 'hello'[^]*- {4}pass\n\+ {4}return/);
   assert(!server.text(-1).includes("other.md"));
 });
 

@@ -150,7 +150,8 @@ export async function guideOf(workspace: Workspace, budget: number): Promise<str
 export async function attachments(question: string, workspace: Workspace): Promise<Evidence> {
   const evidence: Evidence = { excerpts: [], notes: [] };
   const matches = new Map(question.matchAll(ATTACHMENT).map((match) => [match[0], match]));
-  for (const [, quoted, path = quoted, first, last = first] of matches.values()) {
+  for (const [, quoted, bare, first, last = first] of matches.values()) {
+    const path = quoted ?? bare;
     try {
       await addFile(evidence, workspace, path, Number(first) || 1, Number(last) || Infinity);
     } catch (error) {
