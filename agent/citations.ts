@@ -45,12 +45,12 @@ export class CitationCheck {
   readonly #versions = new Map<string, Source[]>();
   readonly #cited = new Map<string, Cited>();
   readonly #references = new Map<string, Reference>();
-  readonly #question: Lines;
+  readonly #questionLines: Lines;
   #shown?: Cited[];
 
   constructor(readonly index: CodeIndex, readonly seen?: Seen, readonly question = "") {
     const project = index.workspace.root.split("/").at(-1);
-    this.#question = new Lines([{ line: 0, text: `${question} ${project}` }]);
+    this.#questionLines = new Lines([{ line: 0, text: `${question} ${project}` }]);
   }
 
   async check(text: string): Promise<Checked> {
@@ -68,7 +68,9 @@ export class CitationCheck {
     const unplaced = found.filter(({ path }) => !path);
     const all = [...citations, ...unplaced].sort((a, b) => a.span[0] - b.span[0]);
     const claims = claimsIn(text, all);
-    for (const citation of citations) this.#add(citation, "model").spans.push(citation.span);
+    for (const citation of citations) {
+      this.#referenceFor(citation, "model").spans.push(citation.span);
+    }
 
     const surroundings = this.#surroundingsOf(claims);
     for (const paragraph of Map.groupBy(claims, ({ paragraph }) => paragraph).values()) {
@@ -156,7 +158,7 @@ export class CitationCheck {
           ? []
           : candidates.filter((term) => cited.holds(term) || cited.isEnclosedBy(term));
         this.#setSupport(
-          this.#add(citation, "model"),
+          this.#referenceFor(citation, "model"),
           cited,
           held,
           citation === citations.at(-1) ? lacking : [],
@@ -174,7 +176,7 @@ export class CitationCheck {
   /** Adds a reference for a claim that has none, if its terms all stand together in shown lines. */
   async #citeFor(claim: Claim): Promise<void> {
     const isNew = (term: Term): boolean =>
-      this.#question.find(term) === undefined && !this.#isFileName(term);
+      this.#questionLines.find(term) === undefined && !this.#isFileName(term);
     const required = claim.terms.filter((term) => !term.isOptional && isNew(term));
     const terms = required.length > 0 ? required : claim.terms.filter(isNew);
     const holdsAll = (one: Cited): boolean =>
@@ -198,7 +200,7 @@ export class CitationCheck {
     for (const [{ cited }] of byFile.values().take(MAX_FOUND_PLACES)) {
       const { source: { path }, first: start_line, last: end_line } = cited;
       const held = claim.terms.filter((term) => cited.own.find(term));
-      this.#setSupport(this.#add({ path, start_line, end_line }, "ibid"), cited, held, []);
+      this.#setSupport(this.#referenceFor({ path, start_line, end_line }, "ibid"), cited, held, []);
     }
   }
 
@@ -214,18 +216,11 @@ export class CitationCheck {
     if (reference.quotes.length === 0 && held.length > 0) reference.quotes = cited.quotesFor(held);
   }
 
-  #add(citation: Omit<Citation, "span">, origin: Reference["origin"]): Reference {
+  #referenceFor(citation: Omit<Citation, "span">, origin: Reference["origin"]): Reference {
     const { path, start_line, end_line } = citation;
     const key = `${path}:${start_line}-${end_line}`;
     if (!this.#references.has(key)) {
-      const cited = this.#linesOf(citation);
-      const status = !cited
-        ? "missing"
-        : !this.seen
-        ? "exists"
-        : this.#wasShown(cited)
-        ? "verified"
-        : "unread";
+      const status = this.#statusOf(this.#linesOf(citation));
       const unchecked = { support: "unchecked" as const, lacking: [], found: [], quotes: [] };
       this.#references.set(key, {
         path,
@@ -238,6 +233,12 @@ export class CitationCheck {
       });
     }
     return this.#references.get(key)!;
+  }
+
+  #statusOf(cited?: Cited): Reference["status"] {
+    if (!cited) return "missing";
+    if (!this.seen) return "exists";
+    return this.#wasShown(cited) ? "verified" : "unread";
   }
 
   /** The lines that are cited, if they exist. Of a document's versions, the one that was shown. */
@@ -264,7 +265,7 @@ export class CitationCheck {
     return true;
   }
 
-  /** Everything that the model was shown and that has not changed, in runs of a few lines. */
+  /** The unchanged lines that the model was shown, of up to `MAX_FILES_SEARCHED` files, in runs of a few lines. */
   async #shownPassages(): Promise<Cited[]> {
     if (this.#shown) return this.#shown;
     const passages: Cited[] = [];
@@ -300,7 +301,7 @@ export class CitationCheck {
         reports ??= new Lines(rows().map((text) => ({ line: 0, text })));
         return reports.find(term) !== undefined;
       },
-      isInQuestion: (term) => this.#question.find(term) !== undefined,
+      isInQuestion: (term) => this.#questionLines.find(term) !== undefined,
       isIntroduced: (term) =>
         (term.kind === "name" && names.has(term.text)) || this.#isFileName(term),
     };

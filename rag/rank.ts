@@ -164,7 +164,7 @@ export interface Bm25Parameters {
   b: number;
 }
 
-export class Bm25 {
+class Bm25 {
   readonly #scores: Float64Array;
   readonly #counts: Float64Array;
   readonly #meanLength: number;
@@ -213,7 +213,7 @@ const TITLE_BONUS = 0.6;
 const SYMBOL_TITLE_BONUS = 0.3;
 const FOLDER_BONUS = 0.1;
 
-export function pathBonus(query: Query, rarities: Map<string, number>, path: string): number {
+function pathBonus(query: Query, rarities: Map<string, number>, path: string): number {
   const title = titleOf(path);
   // Half a name says little, and so does a name like `types` whose words are everywhere.
   const rarity = Math.max(
@@ -280,7 +280,7 @@ export function isManual(path: string): boolean {
 }
 
 /** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
-export function versionWeight(question: string, path: string, rivals: string[]): number {
+function versionWeight(question: string, path: string, rivals: string[]): number {
   const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
   if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
   const next = `${above}v${Number(version) + 1}/`;

@@ -5,7 +5,7 @@ import { type Language, languageOf, nameIn } from "./languages.ts";
 export const MAX_CODE_LINE = 300;
 
 /** A run of `#define` lines all lead up to each other, which would take quadratic time. */
-export const MAX_LEAD_LINES = 80;
+const MAX_LEAD_LINES = 80;
 
 const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
 

@@ -262,7 +262,7 @@ const MIN_LINES = 20;
 const MAX_LINES = 80;
 
 /** The last line of each chunk. Together the chunks cover the file. */
-export function chunkEnds(lines: string[], definitions: Definition[]): number[] {
+function chunkEnds(lines: string[], definitions: Definition[]): number[] {
   const ends: number[] = [];
   let done = 0;
   const cutAfter = (line: number): void => void ends.push(done = line);

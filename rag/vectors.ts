@@ -124,7 +124,7 @@ export type Entries = Int32Array<ArrayBuffer>;
 const COUNT_BITS = 7;
 const MAX_COUNT = 2 ** COUNT_BITS - 1;
 
-export function packed(chunk: number, count: number): number {
+function packed(chunk: number, count: number): number {
   return chunk << COUNT_BITS | Math.min(count, MAX_COUNT);
 }
 

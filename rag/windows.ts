@@ -251,7 +251,7 @@ export class Matcher {
 }
 
 /** Calls `visit` with the number of each bit that is set. */
-export function eachTerm(terms: number, visit: (bit: number) => void): void {
+function eachTerm(terms: number, visit: (bit: number) => void): void {
   for (; terms !== 0; terms &= terms - 1) visit(31 - Math.clz32(terms & -terms));
 }
 

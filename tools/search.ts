@@ -70,7 +70,7 @@ export const listFiles: Tool<{ path?: string; glob?: string }> = {
 };
 
 /** A path that exists means itself, even if it looks like a pattern, as `app/[id]/page.tsx` does. */
-export function pathMatcher(workspace: Workspace, glob?: string): (path: string) => boolean {
+function pathMatcher(workspace: Workspace, glob?: string): (path: string) => boolean {
   if (!glob) return () => true;
   if (!/[/[{]/.test(glob) || !workspace.has(glob)) return globMatcher(glob);
   const start = withSlash(workspace.locate(glob));

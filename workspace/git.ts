@@ -88,7 +88,7 @@ const MAX_INCLUDE_DEPTH = 10;
 const LINE = /^\s*(?:\[([\w.-]+)(?:\s+"(.*?)")?\]\s*)?(?:([\w-]+)\s*(?:=(.*))?)?/;
 
 /** The last value of each key, such as `core.excludesfile`. `own` is a worktree's git folder. */
-export function gitConfig(own: string, common: string): Map<string, string> {
+function gitConfig(own: string, common: string): Map<string, string> {
   const values = new Map<string, string>();
   function load(file: string, depth: number): void {
     if (depth > MAX_INCLUDE_DEPTH) throw new Failure(`${file} includes itself. Correct it.`);
@@ -141,16 +141,16 @@ function holds(condition: string, file: string, own: string, common: string): bo
   return subjects.some((subject) => expression.test(`${subject}/`));
 }
 
-export function isTrue(value = ""): boolean {
+function isTrue(value = ""): boolean {
   return /^(true|yes|on|1)$/i.test(value);
 }
 
-export function withHome(path: string): string {
+function withHome(path: string): string {
   return path.replace(/^~(?=\/)/, () => homeFolder() ?? "~");
 }
 
 /** Empty where there is no such file. To pass over one that exists would show what it hides. */
-export function readGitFile(path: string): string {
+function readGitFile(path: string): string {
   const info = granted({ name: "read", path }) ? unlessAbsent(path, Deno.statSync) : undefined;
   if (!info?.isFile) return "";
   if (info.size > MAX_FILE_BYTES) {
@@ -166,7 +166,7 @@ const HAS_MORE_FLAGS = 0x4000;
 const MAX_PATH_BYTES = 16_384;
 
 /** The tracked paths that start with `prefix`, and their folders. */
-export function trackedPaths(bytes: Uint8Array, hashBytes: number, prefix: string): Set<string> {
+function trackedPaths(bytes: Uint8Array, hashBytes: number, prefix: string): Set<string> {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const decoder = new TextDecoder();
   const wordAt = (at: number): string => decoder.decode(bytes.subarray(at, at + 4));

@@ -40,7 +40,7 @@ export function isInSecretFolder(path: string): boolean {
 }
 
 /** Such as `.env.example`, which is made to be read. */
-export function isTemplate(path: string): boolean {
+function isTemplate(path: string): boolean {
   return TEMPLATE_NAME.test(path.slice(path.lastIndexOf("/") + 1));
 }
 

@@ -20,7 +20,7 @@ export function denseSearchOrPlain(index: CodeIndex, chosen: EmbeddingSettings):
   }
 }
 
-export function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
+function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
   const { provider = null, base_url = null, api_key = null, model, rerank_url, rerank_model } =
     chosen;
   const settings: Settings = { ...index.workspace.settings, provider, base_url, api_key };

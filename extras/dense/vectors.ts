@@ -7,7 +7,7 @@ import type { Store } from "../../workspace/store.ts";
 import { sha256 } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 
-export const VECTORS_FILE = "vectors.json";
+const VECTORS_FILE = "vectors.json";
 const VERSION = 1;
 
 export class Vectors {

@@ -3,7 +3,7 @@ import { attempt, Failure, messageOf, Unavailable, warn } from "../../workspace/
 import type { FileEntry } from "../../workspace/walk.ts";
 import type { Progress, Workspace } from "../../workspace/workspace.ts";
 
-export const DOCUMENTS_FILE = "documents.json";
+const DOCUMENTS_FILE = "documents.json";
 
 const VERSION = 1;
 const SAVE_INTERVAL_MS = 5000;

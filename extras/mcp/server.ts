@@ -35,7 +35,7 @@ class RpcError extends Error {
   }
 }
 
-export class McpServer {
+class McpServer {
   readonly #running = new Map<unknown, AbortController>();
   #isInitialized = false;
 

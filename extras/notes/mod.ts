@@ -98,17 +98,17 @@ function remember(approve: Approver): Tool<{ note: string }> {
   };
 }
 
-export function addNote(store: Store, text: string): Note {
+function addNote(store: Store, text: string): Note {
   const note = { id: crypto.randomUUID().slice(0, 6), note: tidied(text) };
   appendRecord(store, FILE, note);
   return note;
 }
 
-export function removeNote(store: Store, id: string): void {
+function removeNote(store: Store, id: string): void {
   appendRecord(store, FILE, { id, removed: true });
 }
 
-export function listNotes(store: Store): Note[] {
+function listNotes(store: Store): Note[] {
   const notes = new Map<string, string>();
   for (const { id, note, removed } of readRecords(store, FILE)) {
     if (removed) notes.delete(`${id}`);

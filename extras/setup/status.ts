@@ -134,7 +134,7 @@ export function clean(invocation: Invocation): void {
   );
 }
 
-export function describeIndex({ files, chunks, saved_bytes }: Statistics): string {
+function describeIndex({ files, chunks, saved_bytes }: Statistics): string {
   const place = saved_bytes === null
     ? "in memory"
     : `${formatBytes(saved_bytes)} in .ibid/${INDEX_FILE}`;

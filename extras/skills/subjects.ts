@@ -7,7 +7,7 @@ import { attempt, Failure, messageOf, UsageError } from "../../workspace/errors.
 import { withSlash } from "../../workspace/system.ts";
 import { nearest } from "../../workspace/text.ts";
 import { mapOf } from "../structure/map.ts";
-import { Tracer } from "../structure/trace.ts";
+import { Tracer } from "../structure/tracer.ts";
 
 const MAX_CHOICES = 8;
 const MAX_USES = 10;

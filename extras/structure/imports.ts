@@ -58,15 +58,19 @@ export class ImportResolver {
       // A whole path is filed with its leading slash; its endings are filed without.
       name.split("/").forEach((_, from, names) => {
         if (language.name === "python" && from > 0 && !this.#startsPackage(names, from)) return;
-        file(this.#byEnding, `${language.name} ${names.slice(from).join("/")}`, path);
+        this.#byEnding.getOrInsert(`${language.name} ${names.slice(from).join("/")}`, []).push(
+          path,
+        );
       });
     }
     const declared = HAS_NAMESPACES.test(language.name) && text.match(NAMESPACE)?.[1];
     const namespace = language.name === "go" ? this.#goPackage(folderOf(path)) : declared;
     if (!namespace) return;
     const key = keyOf(language, namespace);
-    file(this.#namespaces, key, path);
-    for (const symbol of new Set(symbols)) file(this.#members, `${key}.${symbol}`, path);
+    this.#namespaces.getOrInsert(key, []).push(path);
+    for (const symbol of new Set(symbols)) {
+      this.#members.getOrInsert(`${key}.${symbol}`, []).push(path);
+    }
   }
 
   /** Once every file has been added. `words` are those of the importing file. */
@@ -160,10 +164,6 @@ export class ImportResolver {
   }
 }
 
-function file(table: Map<string, string[]>, key: string, path: string): void {
-  if (!table.get(key)?.push(path)) table.set(key, [path]);
-}
-
 function keyOf({ name }: Language, namespace: string): string {
   // Java and Kotlin import each other.
   return `${name.replace("kotlin", "java")} ${namespace.replaceAll("\\", ".").replace(/\.$/, "")}`;
@@ -176,7 +176,7 @@ function asPath(written: string, { separator }: Language): string {
   return (dots && `./${"../".repeat(dots.length - 1)}`) + path.replaceAll("/super", "/..");
 }
 
-export function folderOf(path: string): string {
+function folderOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
