@@ -4,19 +4,24 @@
  *
  * @module
  */
-import { CitationCheck, unplacedWarning } from "./agent/citations.ts";
+import { type Checker, checker } from "./agent/citations.ts";
 import { budgetOf } from "./agent/context.ts";
 import {
   type AgentOptions,
   type Answer,
   askModel,
   type Events,
-  type Message,
-  type Reply,
   withWarningEvents,
 } from "./agent/events.ts";
 import { bestHits } from "./agent/material.ts";
-import { cannotTell, faultsIn, isImprovement, repairRequest } from "./agent/repair.ts";
+import type { Message, Reply } from "./agent/messages.ts";
+import {
+  cannotTell,
+  faultsIn,
+  isImprovement,
+  repairRequest,
+  unplacedWarning,
+} from "./agent/repair.ts";
 import { Seen } from "./agent/seen.ts";
 import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import type { Extra } from "./extra.ts";
@@ -34,16 +39,9 @@ import { failed, parseArguments, runTool, type Tool } from "./tools/tool.ts";
 import { Failure, messageOf, warn } from "./workspace/errors.ts";
 import { clip, fill } from "./workspace/text.ts";
 
-export type {
-  AgentEvent,
-  AgentOptions,
-  Answer,
-  Message,
-  Model,
-  ModelRequest,
-  Reference,
-  Reply,
-} from "./agent/events.ts";
+export type { Reference } from "./agent/citations.ts";
+export type { AgentEvent, AgentOptions, Answer, Model } from "./agent/events.ts";
+export type { Message, ModelRequest, Reply } from "./agent/messages.ts";
 
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;
@@ -51,6 +49,7 @@ const MAX_CALLS_PER_STEP = 16;
 const TOO_MANY_CALLS =
   `Only ${MAX_CALLS_PER_STEP} calls of one reply are run. The rest must be made again.`;
 
+const extras: Extra[] = EXTRAS;
 const NO_TOOLS = { mayCall: false, hidesTools: true };
 
 /** The state of one question. */
@@ -71,7 +70,7 @@ interface Run extends AgentOptions {
 
 /** The model that the settings name, or undefined if they name none. */
 export function connect(settings: Partial<Settings>): ModelClient | undefined {
-  const dialects = Object.assign({}, ...(EXTRAS as Extra[]).map((extra) => extra.dialects));
+  const dialects = Object.assign({}, ...extras.map((extra) => extra.dialects));
   return clientFor(applyLayer(DEFAULTS, settings), dialects);
 }
 
@@ -213,7 +212,7 @@ async function* firstTry(run: Run, outline: string): Events<Answer | undefined> 
 
 /** The one round in which the model may fix its citations. If that fails, its answer stands. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
-  run.transcript.push(...await repairRequest(first, new CitationCheck(run.index, run.seen)));
+  run.transcript.push(...await repairRequest(first, await checkerOf(), run));
   const faults = clip(faultsIn(first).join(", "), 300);
   yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
   try {
@@ -227,8 +226,12 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
   }
 }
 
-async function checked({ index, seen, question }: Run, { text, isCut }: Reply): Promise<Answer> {
-  return { text, ...await new CitationCheck(index, seen, question).check(text), isCutShort: isCut };
+async function checked(run: Run, { text, isCut }: Reply): Promise<Answer> {
+  return { text, ...await (await checkerOf()).check(text, run), isCutShort: isCut };
+}
+
+async function checkerOf(): Promise<Checker> {
+  return await extras.find((extra) => extra.checker)?.checker?.() ?? checker;
 }
 
 function forcedWarning({ repeats, stepLimit }: Run): string {

@@ -2,8 +2,8 @@
  * What an extra may add to the core, and what a command is. An extra is a plain value in the list in
  * extras/mod.ts. It should load the bulk of its code on first use, so that ibid starts quickly.
  */
+import type { Checker, Reference } from "./agent/citations.ts";
 import type { Agent, Conversation, TurnEvent, TurnHooks } from "./agent/conversation.ts";
-import type { Reference } from "./agent/events.ts";
 import type { Settings } from "./config.ts";
 import type { ModelClient } from "./model/client.ts";
 import type { Dialects } from "./model/reply.ts";
@@ -13,6 +13,8 @@ import type { Workspace } from "./workspace/workspace.ts";
 
 export interface Extra extends TurnHooks {
   commands?: Record<string, Command>;
+  /** Commands for a conversation alone. */
+  slashCommands?: Record<string, SlashCommand>;
   /** Commands that are known only at run time, such as the user's skills. */
   findCommands?(): Promise<Record<string, Command>>;
   /** Flags for every command that asks a model. Its hooks find them in `turn.flags`. */
@@ -23,10 +25,12 @@ export interface Extra extends TurnHooks {
   mcpTools?: Tool[];
   /** Chat APIs, by the name that a provider's `api` gives. */
   dialects?: Dialects;
+  /** Takes the place of the core's check of citations. */
+  checker?(): Promise<Checker>;
   /** Is called with each index that is opened. */
   open?(index: CodeIndex): void;
-  /** Is asked once, by a command that takes turns. */
-  terminal?(invocation: Invocation): Promise<Terminal>;
+  /** Is called before a command runs. It may fill in `chat`. */
+  prepare?(invocation: Invocation, command: Command): Promise<void>;
 }
 
 /** A better way to read and show turns. For each member that is absent, the core has a plain one. */
@@ -58,10 +62,14 @@ export interface Command {
   run(invocation: Invocation): number | void | Promise<number | void>;
 }
 
+export type SlashCommand = Pick<Command, "usage" | "summary" | "run">;
+
 export interface Flag {
   summary: string;
   /** What the help calls its value. `N` is a whole number. With none, the flag is a switch. */
   value?: string;
+  /** Reads a value that is optional, and may put it back among the command's `words`. */
+  parse?(value: string, words: string[], args: string[]): unknown;
 }
 
 /** A flag that was not given is undefined, or false. */
@@ -78,6 +86,16 @@ export interface App extends Agent {
   open(folder: string): CodeIndex;
 }
 
+/** What lasts from one turn to the next. A slash command gets that of its conversation. */
+export interface Chat {
+  conversation?: Conversation;
+  model?: ModelClient;
+  isInteractive?: boolean;
+  terminal: Terminal;
+  /** What `@-` in the question stands for. */
+  input?: string;
+}
+
 /** What a command is given. */
 export interface Invocation {
   name: string;
@@ -87,13 +105,7 @@ export interface Invocation {
   index: CodeIndex;
   workspace: Workspace;
   settings: Settings;
-  /** What lasts from one turn to the next. A slash command gets that of its conversation. */
-  chat: {
-    conversation?: Conversation;
-    model?: ModelClient;
-    isInteractive?: boolean;
-    terminal?: Terminal;
-  };
+  chat: Chat;
   /** Prints a result: under `--json` as data, with the warnings so far, and else as text. */
   output(data: object, text: () => string): void;
 }

@@ -9,21 +9,11 @@ import {
   runCommand,
   TURN_FLAGS,
 } from "./cli/commands.ts";
-import {
-  dim,
-  note,
-  print,
-  printJson,
-  red,
-  showLive,
-  showWarning,
-  warningsShown,
-} from "./cli/terminal.ts";
+import { note, print, printJson, red, showWarning, warningsShown } from "./cli/terminal.ts";
 import { VERSION } from "./config.ts";
-import type { App, Extra, Flag, Flags, Invocation } from "./extra.ts";
+import type { App, Extra, Flags, Invocation } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
 import { openIndex } from "./rag.ts";
-import type { CodeIndex } from "./rag/index.ts";
 import { READ_TOOLS } from "./tools.ts";
 import {
   attempt,
@@ -37,23 +27,14 @@ import {
 import { loadSettings } from "./workspace/settings.ts";
 import { findRoot } from "./workspace/workspace.ts";
 
-const PROGRESS_INTERVAL_MS = 100;
-
 const extras: Extra[] = EXTRAS;
-const commands = Object.assign(
-  {},
-  COMMANDS,
-  ...extras.map((extra) => extra.commands),
-) as typeof COMMANDS;
-const turnFlags: Record<string, Flag> = Object.assign(
-  {},
-  TURN_FLAGS,
-  ...extras.map((one) => one.turnFlags),
-);
-const allFlags: Record<string, Flag> = Object.assign(
-  { ...COMMON_FLAGS, ...turnFlags },
-  ...Object.values(commands).map((command) => command.flags),
-);
+const commands = merged([COMMANDS, ...extras.map((extra) => extra.commands)]);
+const turnFlags = merged([TURN_FLAGS, ...extras.map((extra) => extra.turnFlags)]);
+const allFlags = merged([
+  COMMON_FLAGS,
+  turnFlags,
+  ...Object.values(commands).map((one) => one.flags),
+]);
 
 async function main(args: string[]): Promise<number> {
   const { words: [name = "chat", ...operands], flags } = parseCommandLine(args);
@@ -75,23 +56,12 @@ async function main(args: string[]): Promise<number> {
   const index = command.fixesSettings
     ? attempt(() => app.open(folder)) ?? openIndex(folder)
     : app.open(folder);
-  const { workspace } = index;
-  const output: Invocation["output"] = (data, text) => {
-    if (flags.json) printJson({ ...data, warnings: [...warningsShown] });
-    else print(text());
-  };
-  const { settings } = workspace;
-  return await runCommand(command, {
-    name,
-    operands,
-    flags,
-    app,
-    index,
-    workspace,
-    settings,
-    chat: {},
-    output,
-  });
+  const output: Invocation["output"] = (data, text) =>
+    flags.json ? printJson({ ...data, warnings: [...warningsShown] }) : print(text());
+  const opened = { index, workspace: index.workspace, settings: index.workspace.settings };
+  const invocation = { name, operands, flags, app, ...opened, chat: { terminal: {} }, output };
+  for (const extra of extras) await extra.prepare?.(invocation, command);
+  return await runCommand(command, invocation);
 }
 
 function appWith(flags: Flags): App {
@@ -103,17 +73,13 @@ function appWith(flags: Flags): App {
       return yield* (await import("./agent.ts")).runAgent(question, options);
     },
     readTools: READ_TOOLS,
-    dialects: Object.assign({}, ...extras.map((extra) => extra.dialects)),
+    dialects: merged(extras.map((extra) => extra.dialects)),
     async commands(): Promise<typeof commands> {
       const found = await Promise.all(extras.map((extra) => extra.findCommands?.()));
       // A skill cannot take the place of a command.
-      return Object.assign({ ...commands }, ...found, commands);
+      return merged([commands, ...found, commands]);
     },
-    open(folder): CodeIndex {
-      const index = openIndex(folder, loadSettings(findRoot(folder), chosen, flags.config));
-      index.onProgress = showProgress;
-      return index;
-    },
+    open: (folder) => openIndex(folder, loadSettings(findRoot(folder), chosen, flags.config)),
   };
 }
 
@@ -130,40 +96,28 @@ function parseCommandLine(args: string[]): { words: string[]; flags: Flags } {
       throw new UsageError(`There is no flag ${argument.split("=")[0]}. ${advice}`);
     },
   });
-  for (const flag of withValues.filter((flag) => flag in flags && flag !== "resume")) {
-    const { value } = allFlags[flag];
-    if (value === "N" || value === "PORT") {
-      if (!(value === "N" ? /^[1-9]\d*$/ : /^\d+$/).test(flags[flag])) {
-        throw new UsageError(
-          `${spelled(flag)} needs a whole number above 0, not "${flags[flag]}".`,
-        );
-      }
-      flags[flag] = Number(flags[flag]);
-    } else if (flags[flag] === "") throw new UsageError(`${spelled(flag)} needs a value.`);
+  for (const flag of withValues.filter((flag) => flag in flags)) {
+    flags[flag] = allFlags[flag].parse?.(flags[flag], words, args) ?? valueOf(flag, flags[flag]);
   }
+  return { words, flags };
+}
 
-  // The ID after --resume is optional, so the parser may have taken a command or a question for it.
-  const { resume } = flags;
-  const before = args.slice(0, args.indexOf("--resume"));
-  if (!resume || !args.includes("--resume") || /^\d{8}-[\da-f]+$/.test(resume)) {
-    return { words, flags };
+function valueOf(flag: string, typed: string): string | number {
+  const { value } = allFlags[flag];
+  if (value === "N" || value === "PORT") {
+    if ((value === "N" ? /^[1-9]\d*$/ : /^\d+$/).test(typed)) return Number(typed);
+    throw new UsageError(`${spelled(flag)} needs a whole number above 0, not "${typed}".`);
   }
-  if (/^\D/.test(resume) && !before.includes(words[0])) words.unshift(resume);
-  else if (words.length === 1 && words[0] !== "chat") words.push(resume);
-  else return { words, flags };
-  return { words, flags: { ...flags, resume: "" } };
+  if (typed === "") throw new UsageError(`${spelled(flag)} needs a value.`);
+  return typed;
+}
+
+function merged<Value>(tables: (Record<string, Value> | undefined)[]): Record<string, Value> {
+  return Object.assign({}, ...tables);
 }
 
 function spelled(flag: string): string {
   return flag.length > 1 ? `--${flag}` : `-${flag}`;
-}
-
-let progressShownAt = 0;
-
-function showProgress(done: number, total: number): void {
-  if (performance.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
-  progressShownAt = performance.now();
-  showLive([dim(`Indexing: ${done} of ${total}`)]);
 }
 
 /** What the system refuses is no bug of ours either, and needs no stack trace. */

@@ -12,7 +12,8 @@ import { Workspace } from "./workspace/workspace.ts";
 export { onWarning } from "./workspace/errors.ts";
 export { loadSettings } from "./workspace/settings.ts";
 export type { Settings } from "./config.ts";
-export type { CodeIndex, Hit, SearchOptions } from "./rag/index.ts";
+export type { Hit } from "./rag/analyzer.ts";
+export type { CodeIndex, SearchOptions } from "./rag/index.ts";
 
 /** Opens the repository in `folder`. It throws if there is no such folder, and reads no file yet. */
 export function openIndex(folder: string, settings: Partial<Settings> = {}): CodeIndex {

@@ -6,7 +6,7 @@
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
 import { readFile } from "./tools/read.ts";
-import { grep, listFiles, searchCode } from "./tools/search.ts";
+import { searchCode } from "./tools/search.ts";
 import type { Tool } from "./tools/tool.ts";
 
 export type { Tool, ToolContext } from "./tools/tool.ts";
@@ -15,7 +15,5 @@ export type { Tool, ToolContext } from "./tools/tool.ts";
 export const READ_TOOLS: readonly Tool[] = [
   searchCode,
   readFile,
-  grep,
-  listFiles,
   ...(EXTRAS as Extra[]).flatMap((extra) => extra.readTools ?? []),
 ];

@@ -3,7 +3,8 @@ import { byteLength, itemsThatFit } from "../tools/format.ts";
 import { CANCELLED } from "../tools/tool.ts";
 import { warn } from "../workspace/errors.ts";
 import { clip } from "../workspace/text.ts";
-import { isResult, type Message, type Model } from "./events.ts";
+import type { Model } from "./events.ts";
+import { isResult, type Message } from "./messages.ts";
 
 /** Numbered code takes about this many. Prose takes more, so the estimate errs on the safe side. */
 const BYTES_PER_TOKEN = 3;

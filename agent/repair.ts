@@ -1,44 +1,40 @@
 /** What the model is told of its faulty citations, and whether its second answer is the better one. */
-import holdingPrompt from "../prompts/holding.md" with { type: "text" };
 import repairPrompt from "../prompts/repair.md" with { type: "text" };
-import { citationOf, formatLine } from "../tools/format.ts";
-import { clipLine, fill } from "../workspace/text.ts";
-import type { CitationCheck } from "./citations.ts";
-import { type Answer, faultOf, isFaulty, isTicked, type Message } from "./events.ts";
+import { citationOf } from "../tools/format.ts";
+import { fill } from "../workspace/text.ts";
+import {
+  type CheckContext,
+  type Checked,
+  type Checker,
+  faultOf,
+  isFaulty,
+  isTicked,
+} from "./citations.ts";
+import type { Answer } from "./events.ts";
+import type { Message } from "./messages.ts";
 
 const MAX_FAULTS_LISTED = 30;
-const CANNOT_TELL = [
-  /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)/i,
-  /\b(?:lines|excerpts?|code)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention)/i,
-  /\bnot enough information|\bdon['’]t know/i,
-];
+const UNPLACED = "A line reference names no file, so it is not checked:";
 
 /** The faulty citations of an answer, as they are written. */
-export function faultsIn({ references, unplaced }: Answer): string[] {
+export function faultsIn({ references, unplaced }: Checked): string[] {
   return [...references.filter(isFaulty).map(citationOf), ...unplaced];
 }
 
-/** The request for a repair. The lines that hold what is lacking go as material, so they can be cited. */
-export async function repairRequest(answer: Answer, check: CitationCheck): Promise<Message[]> {
-  const faulty = answer.references.filter(isFaulty).slice(0, MAX_FAULTS_LISTED);
-  const rows = [
+export async function repairRequest(
+  { references, unplaced }: Checked,
+  checker: Checker,
+  context: CheckContext,
+): Promise<Message[]> {
+  const faulty = references.filter(isFaulty).slice(0, MAX_FAULTS_LISTED);
+  const failures = [
     ...faulty.map((one) => `- ${citationOf(one)} fails, as ${faultOf(one)}`),
-    ...answer.unplaced.slice(0, MAX_FAULTS_LISTED).map((text) => `- "${text}" names no file`),
-  ];
-  const holding = new Set<string>();
-  for (const reference of faulty.filter(({ support }) => support === "unsupported")) {
-    for (const { source, first: line } of await check.linesHolding(reference)) {
-      holding.add(formatLine({ path: source.path, line, text: clipLine(source.text(line)) }));
-    }
-  }
-  const request: Message = {
-    role: "user",
-    content: fill(repairPrompt, { failures: rows.join("\n") }),
-  };
-  const content = fill(holdingPrompt, {
-    lines: [...holding].slice(0, MAX_FAULTS_LISTED).join("\n"),
-  });
-  return holding.size > 0 ? [{ role: "material", content }, request] : [request];
+    ...unplaced.slice(0, MAX_FAULTS_LISTED).map((text) => `- "${text}" names no file`),
+  ].join("\n");
+  const request: Message = { role: "user", content: fill(repairPrompt, { failures }) };
+  // Hints go as material, so that their lines can be cited.
+  const content = await checker.hints?.(faulty, context);
+  return content ? [{ role: "material", content }, request] : [request];
 }
 
 /** A weak model apologises in place of answering again, or drops the good citations with the bad. */
@@ -51,6 +47,20 @@ export function isImprovement(second: Answer, first: Answer): boolean {
     faultsIn(second).length <= faultsIn(first).length &&
     (sound(second) >= sound(first) || ticks(second) >= Math.max(1, ticks(first)));
 }
+
+export function unplacedWarning(written: string): string {
+  return `${UNPLACED} "${written}"`;
+}
+
+export function isUnplacedWarning(warning: string): boolean {
+  return warning.startsWith(UNPLACED);
+}
+
+const CANNOT_TELL = [
+  /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)/i,
+  /\b(?:lines|excerpts?|code)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention)/i,
+  /\bnot enough information|\bdon['’]t know/i,
+];
 
 /** Whether a reply says that the lines which the model was shown do not hold the answer. */
 export function cannotTell(text: string): boolean {

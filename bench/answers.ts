@@ -8,8 +8,9 @@
  */
 import { parseArgs } from "@std/cli/parse-args";
 import { connect, runAgent } from "../agent.ts";
+import { isFaulty, type Reference } from "../agent/citations.ts";
 import { Conversation } from "../agent/conversation.ts";
-import { isFaulty, type Reference, type TurnResult } from "../agent/events.ts";
+import type { TurnResult } from "../agent/result.ts";
 import { Seen } from "../agent/seen.ts";
 import type { Settings } from "../config.ts";
 import { EXTRAS } from "../extras/mod.ts";

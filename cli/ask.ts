@@ -1,67 +1,24 @@
 /** The commands that ask a model: `ask` and `edit` take one turn, and `chat` takes many. */
-import { isUnplacedWarning } from "../agent/citations.ts";
+import { isFaulty } from "../agent/citations.ts";
 import { Conversation, type TurnOptions } from "../agent/conversation.ts";
-import { changedPaths, isFaulty, type TurnResult } from "../agent/events.ts";
-import type { Command, Invocation, Terminal } from "../extra.ts";
-import { clientFor, type ModelClient } from "../model/client.ts";
+import { isUnplacedWarning } from "../agent/repair.ts";
+import { changedPaths, type TurnResult } from "../agent/result.ts";
+import type { Chat, Invocation, SlashCommand } from "../extra.ts";
+import { clientFor } from "../model/client.ts";
 import { Failure, Interrupted, messageOf, UsageError, warn } from "../workspace/errors.ts";
 import { clip, nearest } from "../workspace/text.ts";
-import {
-  approver,
-  isInputPiped,
-  NO_TERMINAL,
-  openKeyboard,
-  readAll,
-  readEnds,
-  readLine,
-} from "./input.ts";
-import { follow, renderCost, renderPairs, renderResult, renderSources } from "./render.ts";
+import { approver, NO_TERMINAL, readAll, readLine } from "./input.ts";
+import { follow, renderCost, renderPairs, renderResult } from "./render.ts";
 import { bold, dim, note, print, red, warningsShown, yellow } from "./terminal.ts";
 
 const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
   "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
 const INTERRUPTED = 130;
-const ATTACHES_INPUT = /(?<![\w@])@-(?![\w-])/;
 
-type SlashCommand = Pick<Command, "usage" | "summary" | "run">;
-type RunCommand = (command: Command, invocation: Invocation) => Promise<number>;
-
-/** The commands that only a conversation has. */
-const SLASH_COMMANDS: Record<string, SlashCommand> = {
-  new: {
-    usage: "",
-    summary: "start a new conversation",
-    run({ app, index, chat }): void {
-      chat.conversation = new Conversation(app, index);
-      note("This is a new conversation.");
-    },
-  },
-  model: {
-    usage: "[NAME]",
-    summary: "list the provider's models, or switch to one",
-    async run(invocation): Promise<void> {
-      const { operands: [name], chat } = invocation;
-      if (name) chat.model = modelOf(invocation, name);
-      if (!chat.model) throw new UsageError("No provider is set. Leave, and run ibid config.");
-      const { model = "the server's first", base_url } = chat.model.endpoint;
-      print(`Using ${model} at ${base_url}.`);
-      for (const offered of name ? [] : await chat.model.list()) print(`  ${offered}`);
-    },
-  },
-  sources: {
-    usage: "",
-    summary: "the citations of the last answer",
-    run({ chat }): void {
-      const references = chat.conversation?.turns.findLast(({ result }) => result)?.result
-        ?.references;
-      print(renderSources(references ?? [], chat.terminal) || "The last answer cites no code.");
-    },
-  },
-};
+type RunCommand = (command: SlashCommand, invocation: Invocation) => Promise<number>;
 
 export async function ask(invocation: Invocation): Promise<number> {
-  const { question, input } = await requestOf(invocation);
-  return exitCodeOf(await takeTurn(invocation, question, { input }), invocation);
+  return exitCodeOf(await takeTurn(invocation, await questionOf(invocation)), invocation);
 }
 
 export async function edit(invocation: Invocation): Promise<number> {
@@ -71,8 +28,8 @@ export async function edit(invocation: Invocation): Promise<number> {
   if (!invocation.workspace.writable) {
     throw new UsageError("Cannot edit. Run Deno with --allow-write=.");
   }
-  const { question, input } = await requestOf(invocation);
-  const result = await takeTurn(invocation, question, { input, mayWrite: true, mustEdit: true });
+  const question = await questionOf(invocation);
+  const result = await takeTurn(invocation, question, { mayWrite: true, mustEdit: true });
   if (!result) return exitCodeOf(result, invocation);
   if (result.tool_calls.some(({ error }) => error?.endsWith(NO_TERMINAL))) {
     warn(`Nothing was written: ${NO_TERMINAL}`);
@@ -116,16 +73,15 @@ export async function takeTurn(
   question: string,
   { mayWrite, ...options }: TurnOptions & { mayWrite?: boolean } = {},
 ): Promise<TurnResult | undefined> {
-  const { flags, output, chat } = invocation;
+  const { flags, output, chat, chat: { terminal, input } } = invocation;
   const { conversation, model } = startChat(invocation);
-  const terminal = await terminalOf(invocation);
   const turn = new AbortController();
   const interrupt = (): void => turn.abort();
   Deno.addSignalListener("SIGINT", interrupt);
   try {
     const approve = mayWrite ? approver(flags.yes, turn, terminal) : undefined;
     const { signal } = turn;
-    const events = conversation.ask(question, { ...options, model, approve, flags, signal });
+    const events = conversation.ask(question, { ...options, model, approve, input, flags, signal });
     const result = await follow(terminal.watch?.(events) ?? events);
     output(result, () => renderResult(result, options.skill ? "" : question, terminal));
     if (model && !flags.json) note(dim(renderCost(result) + (terminal.renderTotals?.() ?? "")));
@@ -149,27 +105,15 @@ export function exitCodeOf(result: TurnResult | undefined, { flags }: Invocation
   return flags.strict && references.some(({ status }) => status !== "verified") ? 3 : 0;
 }
 
-/** The conversation and the model that the flags ask for. They are made on first use. */
-export function startChat(
-  invocation: Invocation,
-): { conversation: Conversation; model?: ModelClient } {
-  const { app, index, flags: { resume }, chat } = invocation;
-  chat.model ??= modelOf(invocation, invocation.settings.model);
-  chat.conversation ??= resume === undefined
-    ? new Conversation(app, index)
-    : Conversation.resume(app, index, resume);
-  return { conversation: chat.conversation, model: chat.model };
+/** The conversation and its model. They are made on first use. */
+export function startChat(invocation: Invocation): Chat & { conversation: Conversation } {
+  const { app, index, settings, chat } = invocation;
+  chat.model ??= modelOf(invocation, settings.model);
+  chat.conversation ??= new Conversation(app, index);
+  return { ...chat, conversation: chat.conversation };
 }
 
-async function terminalOf(invocation: Invocation): Promise<Terminal> {
-  const extra = invocation.app.extras.find(({ terminal }) => terminal);
-  return invocation.chat.terminal ??= await extra?.terminal?.(invocation) ?? {};
-}
-
-function modelOf(
-  { app, settings, flags }: Invocation,
-  name: string | null,
-): ModelClient | undefined {
+export function modelOf({ app, settings, flags }: Invocation, name: string | null): Chat["model"] {
   const model = clientFor({ ...settings, model: name }, app.dialects);
   if (model && flags.trace) {
     model.trace = (title, json) =>
@@ -178,21 +122,9 @@ function modelOf(
   return model;
 }
 
-/** The question, and what `@-` in it attaches. */
-async function requestOf(
-  { operands, settings }: Invocation,
-): Promise<{ question: string; input?: string }> {
+async function questionOf({ operands, settings }: Invocation): Promise<string> {
   const question = operands.join(" ");
-  if (question === "-") return { question: await readAll(settings.input_limit) };
-  if (ATTACHES_INPUT.test(question)) {
-    openKeyboard();
-    return { question, input: await readEnds() };
-  }
-  // Scripts loop over standard input, so it is never read unless the question asks for it.
-  if (await isInputPiped()) {
-    note(dim("Standard input is not read. To attach it, put @- in the question."));
-  }
-  return { question };
+  return question === "-" ? await readAll(settings.input_limit) : question;
 }
 
 async function respond(
@@ -218,17 +150,18 @@ async function respond(
     );
   }
   const operands = rest.match(/"[^"]*"|\S+/g)?.map((word) => word.replace(/^"(.*)"$/s, "$1")) ?? [];
-  return await runCommand({ group: "Manage", ...command }, { ...invocation, name, operands });
+  return await runCommand(command, { ...invocation, name, operands });
 }
 
 async function slashCommandsOf({ app }: Invocation): Promise<Map<string, SlashCommand>> {
+  const own = app.extras.flatMap(({ slashCommands = {} }) => Object.entries(slashCommands));
   const shared = Object.entries(await app.commands()).filter(([, { inChat }]) => inChat);
-  return new Map([...Object.entries(SLASH_COMMANDS), ...shared]);
+  return new Map([...own, ...shared]);
 }
 
 async function* linesUntilExit(invocation: Invocation): AsyncGenerator<string> {
   const commands = ["help", "exit", ...(await slashCommandsOf(invocation)).keys()];
-  const options = { ...await terminalOf(invocation), commands };
+  const options = { ...invocation.chat.terminal, commands };
   while (true) {
     try {
       const line = (await readLine("> ", options))?.trim();

@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
-import { listSessions } from "../agent/sessions.ts";
+import { listSessions } from "../extras/sessions/saved.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../testing/model_server.ts";
 import { ALL, ibid } from "../testing/run.ts";

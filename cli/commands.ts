@@ -1,8 +1,7 @@
 /** The core's commands and flags, the help that lists them, and the commands that need no model. */
-import type { Command, Flag, Invocation } from "../extra.ts";
+import type { Command, Flag, Invocation, SlashCommand } from "../extra.ts";
 import { citationOf } from "../tools/format.ts";
 import { readWindow } from "../tools/read.ts";
-import { compile, findLines } from "../tools/search.ts";
 import { UsageError, warn } from "../workspace/errors.ts";
 import { count, fill, nearest } from "../workspace/text.ts";
 import help from "./help.txt" with { type: "text" };
@@ -26,7 +25,6 @@ export const COMMON_FLAGS: Record<string, Flag> = {
 };
 
 export const TURN_FLAGS: Record<string, Flag> = {
-  resume: { value: "[ID]", summary: "go on with a saved conversation; the latest unless named" },
   strict: { summary: "exit with 3 if a citation is unread or missing" },
   pedantic: { summary: "also if one is unsupported, there is none, or the answer was cut short" },
   trace: { summary: "print each request and reply, with keys hidden" },
@@ -100,7 +98,7 @@ export function findCommand(name: string, commands: Record<string, Command>): Co
 }
 
 /** Runs a command if its operands fit its usage, and returns the exit code. */
-export async function runCommand(command: Command, invocation: Invocation): Promise<number> {
+export async function runCommand(command: SlashCommand, invocation: Invocation): Promise<number> {
   const { name, operands } = invocation;
   const slots = command.usage.split(" ").filter(Boolean);
   const least = slots.filter((slot) => !slot.startsWith("[")).length;
@@ -144,10 +142,11 @@ async function search({ index, workspace, operands, flags, output }: Invocation)
 }
 
 async function find(
-  { workspace, operands: [pattern, glob], flags, output }: Invocation,
+  { index, operands: [pattern, glob], flags, output }: Invocation,
 ): Promise<void> {
+  const { filesMatching, findLines } = await import("../tools/find.ts");
   const limit = flags.k ?? DEFAULT_MATCHES;
-  const matches = await findLines(workspace, compile(pattern), { limit: limit + 1, glob });
+  const matches = await findLines(index, pattern, filesMatching(index.workspace, glob), limit + 1);
   if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
   const results = matches.slice(0, limit);
   output({ results }, () => {

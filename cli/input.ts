@@ -4,12 +4,10 @@ import { TextLineStream } from "@std/streams/text-line-stream";
 import type { Terminal } from "../extra.ts";
 import type { ApprovalRequest, Approver, Verdict } from "../tools/tool.ts";
 import { attempt, Interrupted } from "../workspace/errors.ts";
-import { HeadAndTail } from "../workspace/text.ts";
 import { renderDiff } from "./render.ts";
 import { bold, dim, escapeControlCodes, note, write } from "./terminal.ts";
 
 const DISCARD_MS = 50;
-const KEPT_OF_INPUT = 500_000;
 
 /** Where the user types. Nobody can be asked without it. */
 export let keyboard: Pick<Deno.FsFile, "read" | "setRaw"> | undefined = Deno.stdin.isTerminal()
@@ -77,20 +75,7 @@ export async function readAll(limit: number): Promise<string> {
   return text.replaceAll("\r\n", "\n").trim();
 }
 
-/** Standard input of any size. Of a long one, the start and the end are kept. */
-export async function readEnds(): Promise<string> {
-  const ends = new HeadAndTail(KEPT_OF_INPUT);
-  for await (const piece of stdinText()) ends.add(piece);
-  return ends.toString();
-}
-
-export async function isInputPiped(): Promise<boolean> {
-  if (Deno.stdin.isTerminal()) return false;
-  const stdin = (await import("node:fs")).fstatSync(0);
-  return stdin.isFIFO() || stdin.isFile();
-}
-
-function stdinText(): ReadableStream<string> {
+export function stdinText(): ReadableStream<string> {
   return Deno.stdin.readable.pipeThrough(new TextDecoderStream());
 }
 

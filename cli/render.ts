@@ -1,20 +1,12 @@
 /** How answers, excerpts, diffs and a running turn look in a terminal. */
+import { faultOf, isFaulty, type Reference } from "../agent/citations.ts";
 import type { TurnEvent } from "../agent/conversation.ts";
-import {
-  type CallSummary,
-  changedPaths,
-  type Check,
-  faultOf,
-  isFaulty,
-  type Patch,
-  type Reference,
-  type Task,
-  type TurnResult,
-} from "../agent/events.ts";
+import type { CallSummary, Check, Task } from "../agent/events.ts";
+import { changedPaths, type Patch, type TurnResult } from "../agent/result.ts";
 import type { Terminal } from "../extra.ts";
-import type { Hit } from "../rag/index.ts";
-import { parseQuery, WORD } from "../rag/terms.ts";
-import { Matcher } from "../rag/windows.ts";
+import type { Hit } from "../rag/analyzer.ts";
+import { parseQuery } from "../rag/query.ts";
+import { termsOf, WORD } from "../rag/terms.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import { clip, count, type Excerpt, numberedLines } from "../workspace/text.ts";
 import { bold, cyan, dim, green, note, red, showWarning, yellow } from "./terminal.ts";
@@ -144,8 +136,9 @@ function renderCheck({ command, passed, outcome, output }: Check): string {
 
 /** Numbered lines under a clickable `path:line`, with the words that match `query` highlighted. */
 export function renderExcerpts(excerpts: Excerpt[], query: string): string {
-  const matcher = new Matcher(parseQuery(query));
-  const highlight = (word: string): string => matcher.match(word).exact ? bold(yellow(word)) : word;
+  const { terms } = parseQuery(query);
+  const highlight = (word: string): string =>
+    termsOf(word).some((term) => terms.has(term)) ? bold(yellow(word)) : word;
   return excerpts.map((excerpt) => {
     const width = String(excerpt.end_line).length + 2;
     const lines = numberedLines(excerpt).map(({ line, text }) => {

@@ -1,35 +1,55 @@
 /** Everything that the core can do without. Of two `around` hooks, the later wraps the earlier. */
 import type { Extra } from "../extra.ts";
 import { anthropic } from "./anthropic/mod.ts";
+import { attachments } from "./attachments.ts";
+import { browse } from "./browse/mod.ts";
+import { claims } from "./claims/mod.ts";
+import { code } from "./code/mod.ts";
 import { commands } from "./commands/mod.ts";
 import { dense } from "./dense/mod.ts";
 import { documents } from "./documents/mod.ts";
 import { files } from "./files/mod.ts";
+import { followUps } from "./follow_ups/mod.ts";
 import { git } from "./git/mod.ts";
+import { guide } from "./guide/mod.ts";
 import { logs } from "./logs/mod.ts";
 import { mcp } from "./mcp/mod.ts";
 import { notes } from "./notes/mod.ts";
 import { ollama } from "./ollama/mod.ts";
+import { piped } from "./piped/mod.ts";
 import { plans } from "./plans/mod.ts";
+import { propose } from "./propose.ts";
 import { responses } from "./responses/mod.ts";
 import { server } from "./server/mod.ts";
+import { sessions } from "./sessions/mod.ts";
 import { setup } from "./setup/mod.ts";
 import { skills } from "./skills/mod.ts";
+import { slash } from "./slash.ts";
 import { structure } from "./structure/mod.ts";
 import { terminal } from "./terminal/mod.ts";
 import { verify } from "./verify/mod.ts";
 
 export const EXTRAS: Extra[] = [
+  code,
+  claims,
+  browse,
   documents,
   structure,
+  attachments,
   logs,
   verify,
+  propose,
   notes,
   skills,
   git,
   files,
   plans,
   commands,
+  piped,
+  followUps,
+  guide,
+  slash,
+  sessions,
   dense,
   setup,
   ollama,

@@ -1,5 +1,5 @@
 /** OpenAI's chat completions, with the liberties that compatible servers take. */
-import { type Message, type ToolCall, type Usage, usageOf } from "../agent/events.ts";
+import { type Message, type ToolCall, type Usage, usageOf } from "../agent/messages.ts";
 import imagePrompt from "../prompts/image.md" with { type: "text" };
 import { parseArguments, schemaOf, type Tool } from "../tools/tool.ts";
 import { fill } from "../workspace/text.ts";

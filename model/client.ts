@@ -2,7 +2,8 @@
 import { delay } from "@std/async/delay";
 import { deepMerge } from "@std/collections/deep-merge";
 import { budgetFor, ContextWindow, sizeOf } from "../agent/context.ts";
-import type { AgentEvent, Events, Message, Model, ModelRequest, Reply } from "../agent/events.ts";
+import { type Events, type Model, warning } from "../agent/events.ts";
+import type { Message, ModelRequest, Reply } from "../agent/messages.ts";
 import type { Settings } from "../config.ts";
 import { byteLength } from "../tools/format.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -258,10 +259,6 @@ interface Quirks {
   usesText: boolean;
   refusesImages?: boolean;
   fields: Record<string, unknown>;
-}
-
-function warning(message: string): AgentEvent {
-  return { type: "notice", message, isWarning: true };
 }
 
 /** What fitting the window has cost. Results that the model has already replied to do not count. */

@@ -1,6 +1,7 @@
 /** Reads one streamed reply, and tells the text for the user from its reasoning and its calls. */
 import { sizeOf } from "../agent/context.ts";
-import type { Events, Message, ModelRequest, Reply, ToolCall, Usage } from "../agent/events.ts";
+import { type Events, warning } from "../agent/events.ts";
+import type { Message, ModelRequest, Reply, ToolCall, Usage } from "../agent/messages.ts";
 import type { Settings } from "../config.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attempt } from "../workspace/errors.ts";
@@ -25,7 +26,7 @@ export interface Draft {
 }
 
 /** What one request is made from. */
-export interface Chat {
+export interface ChatRequest {
   /** They may have the role `material`, and several in a row may be the user's. */
   messages: Message[];
   tools: readonly Tool[];
@@ -51,7 +52,7 @@ export interface Dialect {
   /** `get` fetches the JSON at a path. */
   models(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
   /** All of the request but `model` and `stream`. A field that is null is left out. */
-  body(chat: Chat): object;
+  body(chat: ChatRequest): object;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */
   reader(draft: Draft): (piece: never) => string;
 }
@@ -92,7 +93,7 @@ export async function* streamReply(
   if (!json) throw new ServerError("The reply is nested too deeply.", "retryable");
   trace?.("Reply", hideKey(json, endpoint));
   if (draft.usage) yield { type: "usage", usage: draft.usage };
-  const warnings = checkEnding(draft, sizeOf(sent)).map((warning) => hideKey(warning, endpoint));
+  const warnings = checkEnding(draft, sizeOf(sent)).map((one) => hideKey(one, endpoint));
   // One provider may refuse the reasoning of another, so it is marked with its source.
   if (
     [draft, ...draft.calls].some(({ providerData = {} }) => Object.keys(providerData).length > 0)
@@ -109,7 +110,7 @@ export async function* streamReply(
   }
   const rest = text.startsWith(visible.shown) && text.slice(visible.shown.length);
   if (rest) yield { type: "answer_delta", text: rest };
-  for (const warning of warnings) yield { type: "notice", message: warning, isWarning: true };
+  yield* warnings.map(warning);
   return { ...message, text, isCut: draft.finish === "length", sent };
 }
 

@@ -2,7 +2,7 @@
  * Tool calling for any model: the tools go into the prompt, and calls and results into the text. The
  * forms that models were trained on are read too, since they reach us when a server fails to parse them.
  */
-import type { Message, ToolCall } from "../agent/events.ts";
+import type { Message, ToolCall } from "../agent/messages.ts";
 import type { Settings } from "../config.ts";
 import instructions from "../prompts/text_protocol.md" with { type: "text" };
 import resultPrompt from "../prompts/text_result.md" with { type: "text" };

@@ -1,19 +1,11 @@
-/** The first stage of a search: scores chunks with BM25, and weighs each by what is known of its file. */
-import { languageOf } from "./languages.ts";
-import {
-  bucketOf,
-  coverage,
-  defining,
-  inPath,
-  inSymbol,
-  type Query,
-  termsIn,
-  titleOf,
-  wholeTerm,
-} from "./terms.ts";
-import { type IndexData, SCRIPT } from "./update.ts";
-import { type Postings, readColumns } from "./vectors.ts";
+/** Ranks the chunks for a query: by BM25 on each chunk and on its whole file, and by the file's name. */
+import type { Analyzer, RankedChunk } from "./analyzer.ts";
+import { Columns } from "./columns.ts";
+import type { IndexData } from "./index_file.ts";
+import { coverage, type Query } from "./query.ts";
+import { bucketOf, defining, inPath, inSymbol, termsIn, titleOf, wholeTerm } from "./terms.ts";
 
+/** `k1` is how slowly repeats of a term stop counting; `b` is how much length counts against. */
 const CHUNK_BM25 = { k1: 3, b: 0.35 };
 const FILE_BM25 = { k1: 5, b: 0.25 };
 /** A term in a file's path, or in a name that it defines, counts as this many in its text. */
@@ -24,6 +16,9 @@ const RELATED_COUNT = 0.2;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
+const TITLE_BONUS = 0.6;
+const SYMBOL_TITLE_BONUS = 0.3;
+const FOLDER_BONUS = 0.1;
 /** The work is done in the larger files: one of ten times the size counts a tenth more. */
 const SIZE_EXPONENT = 0.04;
 /** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
@@ -31,13 +26,6 @@ const CANDIDATES = 200;
 /** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
 const REPEAT_WEIGHT = 0.6;
 export const MAX_CHUNKS_PER_FILE = 3;
-
-export interface RankedChunk {
-  path: string;
-  start_line: number;
-  end_line: number;
-  score: number;
-}
 
 interface Matches {
   chunkScores: Float64Array;
@@ -48,11 +36,13 @@ interface Matches {
 
 /** Which file each chunk belongs to, and the other sums that every query needs. */
 export class Ranker {
+  readonly #columns: Columns;
   readonly #fileOf: Int32Array;
   readonly #firstChunk: number[] = [];
   readonly #fileLengths: Float64Array;
 
-  constructor(readonly data: IndexData) {
+  constructor(readonly data: IndexData, readonly analyzer?: Analyzer) {
+    this.#columns = new Columns(data.columns);
     this.#fileOf = new Int32Array(data.ends.length);
     this.#fileLengths = new Float64Array(data.paths.length);
     let chunk = 0;
@@ -67,19 +57,17 @@ export class Ranker {
 
   /** The best chunks, best first, of at least the `limit` best files. */
   rank(query: Query, limit = 0): RankedChunk[] {
+    const { paths } = this.data;
     const { chunkScores, fileScores, rarities } = this.#match(query);
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
-      .sort((a, b) =>
-        fileScores[b] - fileScores[a] || (this.data.paths[a] < this.data.paths[b] ? -1 : 1)
-      ).slice(0, Math.max(CANDIDATES, limit));
-    const paths = candidates.map((file) => this.data.paths[file]);
-    const kindWeight = kindWeigher(query.text, new Set(this.filesWith(SCRIPT)));
+      .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
+      .slice(0, Math.max(CANDIDATES, limit));
+    const weightOf = this.analyzer?.weigher(query, candidates.map((file) => paths[file]));
 
     const ranked = candidates.flatMap((file) => {
-      const path = this.data.paths[file];
+      const path = paths[file];
       const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + pathBonus(query, rarities, path);
-      const weight = kindWeight(path) * versionWeight(query.text, path, paths) *
-        (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
+      const weight = (weightOf?.(path) ?? 1) * (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
       return this.#bestChunks(file, chunkScores).map((chunk, place) => {
         const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
         return { ...this.#rangeOf(chunk), score };
@@ -88,42 +76,36 @@ export class Ranker {
     return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1));
   }
 
+  has(term: string): boolean {
+    return this.#columns.find(bucketOf(term)) !== undefined;
+  }
+
   /** The files that have `term`. A shared bucket may add a false one. */
   filesWith(term: string): string[] {
-    const [postings = []] = readColumns(this.data.columns, [bucketOf(term)]).values();
     const paths = new Set<string>();
-    eachPosting(postings, (chunk) => paths.add(this.data.paths[this.#fileOf[chunk]]));
+    this.#eachChunkWith(term, (chunk) => paths.add(this.data.paths[this.#fileOf[chunk]]));
     return [...paths].sort();
   }
 
   #match(query: Query): Matches {
     const { data } = this;
-    // Keywords and commit subjects are in the code's own words already. A question is not.
-    const related = query.text.includes("?") ? query.related : new Map<string, string[]>();
-    const wanted = [...query.terms.keys()]
-      .flatMap((term) => [term, inPath(term), inSymbol(term)])
-      .concat(query.symbols.map(defining), ...related.values());
-    const columns = readColumns(data.columns, wanted.map(bucketOf));
-    const column = (term: string): Postings => columns.get(bucketOf(term)) ?? [];
-
+    const related = this.analyzer?.relatedTerms(query);
     const chunks = new Bm25(data.lengths, CHUNK_BM25);
     const files = new Bm25(this.#fileLengths, FILE_BM25);
     const rarities = new Map<string, number>();
+    const count = (term: string, share: number): void =>
+      this.#eachChunkWith(term, (chunk, times) => {
+        chunks.count(chunk, share * times);
+        files.count(this.#fileOf[chunk], share * times);
+      });
     for (const [term, weight] of query.terms) {
-      eachPosting(column(term), (chunk, count) => {
-        chunks.count(chunk, count);
-        files.count(this.#fileOf[chunk], count);
+      count(term, 1);
+      for (const other of related?.get(term) ?? []) count(other, RELATED_COUNT);
+      // The terms of a whole file are kept with its first chunk.
+      this.#eachChunkWith(inSymbol(term), (first, times) => {
+        files.count(this.#fileOf[first], SYMBOL_COUNT * times);
       });
-      for (const other of related.get(term) ?? []) {
-        eachPosting(column(other), (chunk, count) => {
-          chunks.count(chunk, RELATED_COUNT * count);
-          files.count(this.#fileOf[chunk], RELATED_COUNT * count);
-        });
-      }
-      eachPosting(column(inSymbol(term)), (first, count) => {
-        files.count(this.#fileOf[first], SYMBOL_COUNT * count);
-      });
-      eachPosting(column(inPath(term)), (first) => {
+      this.#eachChunkWith(inPath(term), (first) => {
         const file = this.#fileOf[first];
         files.count(file, PATH_COUNT);
         for (let at = 0; at < data.chunkCounts[file]; at++) chunks.count(first + at, PATH_COUNT);
@@ -131,13 +113,16 @@ export class Ranker {
       chunks.finishTerm(weight);
       rarities.set(term, files.finishTerm(weight));
     }
-    const [chunkScores, fileScores] = [chunks.shares(), files.shares()];
+    const chunkScores = chunks.shares();
+    const bonus = DEFINITION_BONUS / CHUNK_SHARE / query.symbols.length;
     for (const symbol of query.symbols) {
-      eachPosting(column(defining(symbol)), (chunk) => {
-        chunkScores[chunk] += DEFINITION_BONUS / CHUNK_SHARE / query.symbols.length;
-      });
+      this.#eachChunkWith(defining(symbol), (chunk) => chunkScores[chunk] += bonus);
     }
-    return { chunkScores, fileScores, rarities };
+    return { chunkScores, fileScores: files.shares(), rarities };
+  }
+
+  #eachChunkWith(term: string, visit: (chunk: number, times: number) => void): void {
+    this.#columns.find(bucketOf(term))?.forEach(visit);
   }
 
   #rangeOf(chunk: number): Omit<RankedChunk, "score"> {
@@ -154,23 +139,13 @@ export class Ranker {
   }
 }
 
-function eachPosting(postings: Postings, visit: (chunk: number, count: number) => void): void {
-  for (let at = 0; at < postings.length; at += 2) visit(postings[at], postings[at + 1]);
-}
-
-/** `k1` is how slowly repeats of a term stop counting; `b` is how much length counts against. */
-export interface Bm25Parameters {
-  k1: number;
-  b: number;
-}
-
 class Bm25 {
   readonly #scores: Float64Array;
   readonly #counts: Float64Array;
   readonly #meanLength: number;
   #matched: number[] = [];
 
-  constructor(readonly lengths: number[] | Float64Array, readonly parameters: Bm25Parameters) {
+  constructor(readonly lengths: number[] | Float64Array, readonly parameters: typeof FILE_BM25) {
     this.#scores = new Float64Array(lengths.length);
     this.#counts = new Float64Array(lengths.length);
     let total = 0;
@@ -208,11 +183,6 @@ class Bm25 {
   }
 }
 
-/** Against 1 for the best match of the text. */
-const TITLE_BONUS = 0.6;
-const SYMBOL_TITLE_BONUS = 0.3;
-const FOLDER_BONUS = 0.1;
-
 function pathBonus(query: Query, rarities: Map<string, number>, path: string): number {
   const title = titleOf(path);
   // Half a name says little, and so does a name like `types` whose words are everywhere.
@@ -222,68 +192,4 @@ function pathBonus(query: Query, rarities: Map<string, number>, path: string): n
   return TITLE_BONUS * coverage(query, title) ** 2 * Math.sqrt(rarity) +
     SYMBOL_TITLE_BONUS * Number(query.symbols.includes(title)) +
     FOLDER_BONUS * coverage(query, path.split("/").at(-2) ?? "");
-}
-
-interface Kind {
-  path: RegExp;
-  /** What a question says when it wants this kind. */
-  asked?: RegExp;
-  askedWeight?: number;
-  weight?: number;
-}
-
-const ASKED_WEIGHT = 2;
-export const ASIDE_WEIGHT = 0.3;
-const OLD_VERSION_WEIGHT = 0.6;
-
-/** The first row that matches a path decides. */
-const KINDS: Kind[] = [
-  { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|(^|\/)dist\/|go\.sum$/i, weight: 0.2 },
-  {
-    path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
-    asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,
-  },
-  {
-    path: /(^|\/)(examples?|samples?|demos?|bench(es|marks?)?)\//i,
-    asked: /\b(examples?|benchmarks?)\b/i,
-  },
-  {
-    path:
-      /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties|config\.\w+)$|(^|\/)(\.[^/]+$|CMakeLists)/,
-    asked: /\b(settings|config(ured|uration)?|workflow|dependencies)\b/i,
-    // These words are as often about the code that reads settings.
-    askedWeight: 1.2,
-  },
-  {
-    path: /(^|\/)docs?\/|\.(mdx?|rst|[ar]doc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
-    asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
-  },
-  { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
-];
-
-/** How much a match in each file counts for this question. `scripts` count as code. */
-export function kindWeigher(question: string, scripts?: Set<string>): (path: string) => number {
-  const weights = KINDS.map(({ asked, askedWeight = ASKED_WEIGHT, weight = ASIDE_WEIGHT }) =>
-    asked?.test(question) ? askedWeight : weight
-  );
-  const fileNames = new Set(question.match(/(?<![\w.-])[\w.-]*\.\w+/g));
-  return (path) => {
-    if (fileNames.has(path.slice(path.lastIndexOf("/") + 1))) return ASKED_WEIGHT;
-    return weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
-      (languageOf(path) || scripts?.has(path) ? 1 : ASIDE_WEIGHT);
-  };
-}
-
-/** Whether a file is a manual. A changelog tells of the past, so it is not one. */
-export function isManual(path: string): boolean {
-  return /\.(mdx?|rst|[ar]doc)$/i.test(path) && !/change|history|release|news/i.test(path);
-}
-
-/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
-function versionWeight(question: string, path: string, rivals: string[]): number {
-  const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
-  if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
-  const next = `${above}v${Number(version) + 1}/`;
-  const isOld = rivals.some((rival) => rival === above + below || rival.startsWith(next));
-  return isOld ? OLD_VERSION_WEIGHT : 1;
 }

@@ -1,6 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
-import { claimsIn } from "../agent/claims.ts";
-import { findCitations } from "../agent/find_citations.ts";
+import { claimsIn } from "../extras/claims/claims.ts";
+import { findCitations } from "../extras/claims/spellings.ts";
 import { chatCompletions } from "../model/chat_completions.ts";
 import { VisibleText, withoutReasoning } from "../model/reply.ts";
 import { findTextCalls, withCodeBlanked } from "../model/text_protocol.ts";

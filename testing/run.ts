@@ -1,7 +1,7 @@
 /** Runs the real loop in this process, and the real CLI in a child with a cleared environment. */
 import { connect, runAgent } from "../agent.ts";
 import { Conversation, type TurnEvent } from "../agent/conversation.ts";
-import type { TurnResult } from "../agent/events.ts";
+import type { TurnResult } from "../agent/result.ts";
 import type { Settings } from "../config.ts";
 import { EXTRAS } from "../extras/mod.ts";
 import { openIndex } from "../rag.ts";

@@ -1,11 +1,11 @@
-/** The tools that change files, or propose to. An edit shows its diff, asks, saves the old bytes, writes. */
-import { changedPaths, type Patch } from "../agent/events.ts";
+/** The tools that change files. An edit shows its diff, asks, saves the old bytes, writes. */
+import { changedPaths, type Patch } from "../agent/result.ts";
 import type { Seen } from "../agent/seen.ts";
 import { Failure, messageOf, warn } from "../workspace/errors.ts";
 import { MAX_LINE_LENGTH, splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
-import { byteLength, citationOf, itemsThatFit } from "./format.ts";
+import { byteLength, citationOf } from "./format.ts";
 import { excerptAt, newRangesIn, replace, replaceWhole, unifiedDiff } from "./replace.ts";
 import { type Approver, requireApproval, type Tool, type ToolContext } from "./tool.ts";
 
@@ -13,9 +13,9 @@ const MAX_FILES_PER_TURN = 20;
 const MAX_LINES_ECHOED = 40;
 const MAX_EDIT_BYTES = 200_000;
 
-type Replacement = { path: string; old: string; new: string; all?: boolean };
+export type Replacement = { path: string; old: string; new: string; all?: boolean };
 
-const REPLACEMENT: Tool["parameters"] = {
+export const REPLACEMENT: Tool["parameters"] = {
   path: { type: "string" },
   old: { type: "string" },
   new: { type: "string" },
@@ -160,7 +160,11 @@ export class Editor {
   }
 }
 
-function shownText({ documents }: Workspace, path: string, stored?: string): string | undefined {
+export function shownText(
+  { documents }: Workspace,
+  path: string,
+  stored?: string,
+): string | undefined {
   return stored && documents ? documents.shownText(path, stored) : stored;
 }
 
@@ -172,43 +176,7 @@ function range(first: number, last: number): number[] {
   return Array.from({ length: last - first + 1 }, (_, at) => first + at);
 }
 
-/** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
-export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
-  const drafts = new Map<string, { before?: string; after: string; patch: Patch }>();
-  return {
-    name: "propose_patch",
-    description:
-      "Suggest replacing the exact text old with new. Shows the user a diff; writes nothing.",
-    parameters: REPLACEMENT,
-    async run(args, { index: { workspace } }): Promise<string> {
-      checkTexts(args.old, args.new);
-      const target = targetOf(workspace, args.path);
-      const { path } = target;
-      const before = exactText(target);
-      const draft = drafts.get(path);
-      const base = draft && draft.before === before ? draft.after : before;
-      const shown = shownText(workspace, path, base);
-      const { text } = replace(path, shown, args.old, args.new, args.all);
-      const after = workspace.documents?.storedText(path, base, text) ?? text;
-      if (after === before) {
-        if (!draft) throw new Failure("That would change nothing.");
-        drafts.delete(path);
-        patches.splice(patches.indexOf(draft.patch), 1);
-        return `The patch for ${path} is withdrawn.`;
-      }
-      const patch = draft?.patch ?? { path, diff: "", applied: false };
-      patch.diff = await unifiedDiff(path, before, after);
-      if (!draft) patches.push(patch);
-      drafts.set(path, { before, after, patch });
-      const rows = patch.diff.split("\n");
-      return itemsThatFit(rows).length === rows.length
-        ? patch.diff
-        : `The patch for ${path} is too long to repeat. The user is shown all of it.`;
-    },
-  };
-}
-
-function checkTexts(...texts: string[]): void {
+export function checkTexts(...texts: string[]): void {
   if (texts.some((text) => byteLength(text) > MAX_EDIT_BYTES)) {
     throw new Failure(`An edit is limited to ${MAX_EDIT_BYTES} bytes. Make smaller ones.`);
   }

@@ -1,11 +1,10 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { Seen } from "../agent/seen.ts";
 import { openIndex } from "../rag.ts";
 import { numberedLines, Random, Repo } from "../testing/fixtures.ts";
+import { READ_TOOLS } from "../tools.ts";
 import { undoLastTurn } from "../workspace/writes.ts";
 import { Editor } from "./edit.ts";
-import { Seen } from "../agent/seen.ts";
-import { readFile } from "./read.ts";
-import { grep } from "./search.ts";
 import { runTool } from "./tool.ts";
 
 /** The tools of one editing turn. `whileAsking` runs while the approval prompt would be open. */
@@ -16,7 +15,7 @@ function turn(repo, { whileAsking = () => {}, ...settings } = {}) {
   const { editFile, writeFile } = new Editor(index.workspace, approve, seen, []);
   const run = async (name, args) => {
     const call = { name, arguments: JSON.stringify(args) };
-    const { text } = await runTool([readFile, grep, editFile, writeFile], call, { index });
+    const { text } = await runTool([...READ_TOOLS, editFile, writeFile], call, { index });
     seen.record([{ role: "tool", content: text }]);
     return text;
   };

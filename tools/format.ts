@@ -1,6 +1,6 @@
 /** How tools show code. The citation check reads these forms back from what a model was sent. */
 import { warn } from "../workspace/errors.ts";
-import { type Excerpt, numberedLines } from "../workspace/text.ts";
+import { type Citation, type Excerpt, numberedLines } from "../workspace/text.ts";
 
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
@@ -15,7 +15,7 @@ export interface ShownLine {
 }
 
 /** `path:12` or `path:12-30`. */
-export function citationOf({ path, start_line, end_line }: Omit<Excerpt, "snippet">): string {
+export function citationOf({ path, start_line, end_line }: Citation): string {
   return `${path}:${start_line}${end_line > start_line ? `-${end_line}` : ""}`;
 }
 

@@ -2,9 +2,8 @@
  * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
  * so no link in it is ever followed.
  */
-import { attempt, Failure, warn } from "./errors.ts";
+import { attempt, Failure } from "./errors.ts";
 import { dirname, granted, unlessAbsent } from "./system.ts";
-import { count } from "./text.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
 const NEWLINE = 10;
@@ -18,7 +17,7 @@ export class Store {
 
   /** Undefined where there is no such ordinary file. */
   stat(name: string): Deno.FileInfo | undefined {
-    const path = attempt(() => this.#locate(name));
+    const path = attempt(() => this.locate(name));
     const info = path ? unlessAbsent(path, Deno.lstatSync) : undefined;
     return info?.isFile ? info : undefined;
   }
@@ -31,7 +30,7 @@ export class Store {
     const size = this.size(name);
     if (size === undefined) return undefined;
     if (size > limit) throw new Failure(`.ibid/${name} is too large. Delete it.`);
-    return Deno.readFileSync(this.#locate(name));
+    return Deno.readFileSync(this.locate(name));
   }
 
   readText(name: string): string | undefined {
@@ -40,7 +39,7 @@ export class Store {
   }
 
   list(folder: string): string[] {
-    const path = attempt(() => this.#locate(folder));
+    const path = attempt(() => this.locate(folder));
     const entries = path && unlessAbsent(path, () => [...Deno.readDirSync(path)]);
     return entries ? entries.map(({ name }) => name) : [];
   }
@@ -54,18 +53,6 @@ export class Store {
     });
     await file.lock(true);
     return file;
-  }
-
-  /** Tells this folder from any copy of it, so a repository cannot ship the value. */
-  identity(): string {
-    const { ino, birthtime } = Deno.lstatSync(this.#locate("."));
-    return `${ino}:${Number(birthtime)}`;
-  }
-
-  /** Removes the temporary files of killed runs. */
-  removeDrafts(): void {
-    const folders = [".", ...this.list("undo").map((turn) => `undo/${turn}`)];
-    for (const folder of folders) removeDrafts(this.#locate(folder));
   }
 
   /** Adds a line. One that a crash tore is closed first, so that it spoils no other. */
@@ -91,17 +78,18 @@ export class Store {
   }
 
   remove(name: string): void {
-    Deno.removeSync(this.#locate(name), { recursive: true });
+    Deno.removeSync(this.locate(name), { recursive: true });
   }
 
   #prepare(name: string): string {
-    const path = this.#locate(name);
+    const path = this.locate(name);
     Deno.mkdirSync(dirname(path), { recursive: true });
     if (name !== ".gitignore" && !this.size(".gitignore")) this.write(".gitignore", "*\n");
     return path;
   }
 
-  #locate(name: string): string {
+  /** The absolute path for a name. */
+  locate(name: string): string {
     let path = this.root;
     for (const part of [".ibid", ...name.split("/")]) {
       path += `/${part}`;
@@ -112,35 +100,6 @@ export class Store {
     }
     return path;
   }
-}
-
-const JOURNAL_VERSION = 1;
-
-export function appendRecord(store: Store, name: string, record: object): void {
-  store.append(name, JSON.stringify({ version: JOURNAL_VERSION, time: new Date(), ...record }));
-}
-
-/** A damaged line is passed over, with a warning. The fields of the rest are still to be checked. */
-export function readRecords(
-  store: Store,
-  name: string,
-): Record<string, unknown>[] {
-  const damaged: number[] = [];
-  const records = (store.readText(name) ?? "").split("\n").flatMap((line, at) => {
-    const record = attempt(() => JSON.parse(line));
-    if (record?.version > JOURNAL_VERSION) {
-      throw new Failure(`.ibid/${name} needs a newer ibid to read it.`);
-    }
-    if (record?.version === JOURNAL_VERSION) return [record];
-    if (line.trim()) damaged.push(at + 1);
-    return [];
-  });
-  if (damaged.length > 0) {
-    warn(
-      `Skipped ${count(damaged.length, "damaged line")} of .ibid/${name}, from line ${damaged[0]}.`,
-    );
-  }
-  return records;
 }
 
 /** For keys, and for copies of files that may be private. */

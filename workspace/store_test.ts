@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
+import { readRecords } from "../extras/journal.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { ibid } from "../testing/run.ts";
 import { withWarnings } from "./errors.ts";
-import { readRecords } from "./store.ts";
 import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
 
 const DRAFT = `.ibid/.ibid-${crypto.randomUUID()}.tmp`;

@@ -34,35 +34,6 @@ export function isImage(path: string): boolean {
   return /\.(png|jpe?g|gif|webp)$/i.test(path);
 }
 
-/** The two ends of a long text. In a log, the cause tends to come first and the outcome last. */
-export class HeadAndTail {
-  #head = "";
-  #tail = "";
-  #total = 0;
-
-  /** `room` is how many characters are kept of each end. */
-  constructor(readonly room: number) {}
-
-  get isCut(): boolean {
-    return this.#total > 2 * this.room;
-  }
-
-  add(text: string): this {
-    const left = this.room - this.#head.length;
-    this.#head += text.slice(0, left);
-    this.#tail += text.slice(left);
-    if (this.#tail.length > 2 * this.room) this.#tail = this.#tail.slice(-this.room);
-    this.#total += text.length;
-    return this;
-  }
-
-  toString(): string {
-    if (!this.isCut) return this.#head + this.#tail;
-    const note = `[${this.#total - 2 * this.room} characters were cut here.]`;
-    return [this.#head, note, this.#tail.slice(-this.room)].join("\n").toWellFormed();
-  }
-}
-
 export const MAX_LINE_LENGTH = 400;
 
 export interface NumberedLine {
@@ -70,11 +41,15 @@ export interface NumberedLine {
   text: string;
 }
 
-/** A very long line is cut, with `…` where text is missing. */
-export interface Excerpt {
+/** Some lines of a file, counted from 1. */
+export interface Citation {
   path: string;
   start_line: number;
   end_line: number;
+}
+
+/** A very long line is cut, with `…` where text is missing. */
+export interface Excerpt extends Citation {
   snippet: string;
   /** The first line of the definition that these lines lie in, unless it is one of them. */
   header?: NumberedLine;

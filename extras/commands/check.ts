@@ -1,12 +1,7 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
 import type { Turn } from "../../agent/conversation.ts";
-import {
-  type AgentOptions,
-  type Answer,
-  changedPaths,
-  type Events,
-  type Strategy,
-} from "../../agent/events.ts";
+import type { AgentOptions, Answer, Events, Strategy } from "../../agent/events.ts";
+import { changedPaths } from "../../agent/result.ts";
 import type { Approver } from "../../tools/tool.ts";
 import { attempt, Failure, someOf, UsageError, warn } from "../../workspace/errors.ts";
 import { clip, fill } from "../../workspace/text.ts";
@@ -33,7 +28,7 @@ export async function* runAndCheck(
   }
   try {
     const answer = yield* run(question, options);
-    const isDue = changedPaths(turn.patches).size > 0 || (turn.mustEdit && check);
+    const isDue = changedPaths(turn.result.patches).size > 0 || (turn.mustEdit && check);
     if (isDue) yield* checkAndRepair(turn, options, approve);
     return answer;
   } finally {
@@ -53,7 +48,7 @@ async function* checkAndRepair(
   const { workspace } = turn.index;
   const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
   if (!command) return;
-  if (changedPaths(turn.patches).size > 0) {
+  if (changedPaths(turn.result.patches).size > 0) {
     turn.editor?.undo.noteCommand(command, { isCheck: true });
   }
   for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
@@ -68,7 +63,7 @@ async function* checkAndRepair(
     if (result.passed || repairsLeft <= 0) return;
     try {
       const request = fill(failedPrompt, { command, outcome: result.outcome });
-      yield* turn.runAgent(request, { ...options, material: result.output });
+      yield* turn.conversation.agent.runAgent(request, { ...options, material: result.output });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       warn(`The repair failed. ${error.message}`);

@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
+import { openIndex } from "../../rag.ts";
 import { hasEnded, Repo, until } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, finish, ibid, start } from "../../testing/run.ts";
-import { openIndex } from "../../rag.ts";
 import { runTool } from "../../tools/tool.ts";
 import { commandTools } from "./run.ts";
 

@@ -1,9 +1,11 @@
 /** Optional search by meaning: a model's embeddings fused with the hashed ranking, and a reranker. */
+import type { RankedChunk } from "../../rag/analyzer.ts";
 import type { CodeIndex } from "../../rag/index.ts";
-import { kindWeigher, MAX_CHUNKS_PER_FILE, type RankedChunk, type Ranker } from "../../rag/rank.ts";
-import type { Query } from "../../rag/terms.ts";
-import { type IndexData, SCRIPT } from "../../rag/update.ts";
+import type { IndexData } from "../../rag/index_file.ts";
+import type { Query } from "../../rag/query.ts";
+import { MAX_CHUNKS_PER_FILE, type Ranker } from "../../rag/rank.ts";
 import { messageOf, warn } from "../../workspace/errors.ts";
+import { kindWeigher, SCRIPT } from "../code/kinds.ts";
 import {
   cosine,
   type EmbeddingModel,

@@ -1,7 +1,7 @@
 /** One model's dense vectors, at one byte a dimension in `.ibid/vectors.json`, and their upkeep. */
+import type { RankedChunk } from "../../rag/analyzer.ts";
 import type { CodeIndex } from "../../rag/index.ts";
-import type { RankedChunk } from "../../rag/rank.ts";
-import type { IndexData } from "../../rag/update.ts";
+import type { IndexData } from "../../rag/index_file.ts";
 import { attempt, Failure, warn } from "../../workspace/errors.ts";
 import type { Store } from "../../workspace/store.ts";
 import { sha256 } from "../../workspace/text.ts";

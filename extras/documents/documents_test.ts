@@ -1,6 +1,6 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
-import { Repo } from "../../testing/fixtures.ts";
 import { onWarning, openIndex } from "../../rag.ts";
+import { Repo } from "../../testing/fixtures.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 
 async function searchWarnings(repo, query, settings) {

@@ -4,9 +4,10 @@ import { openIndex } from "../../rag.ts";
 import { callTool, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ibid, talk } from "../../testing/run.ts";
-import { Editor, proposePatch } from "../../tools/edit.ts";
+import { Editor } from "../../tools/edit.ts";
 import { readFile } from "../../tools/read.ts";
 import { runTool } from "../../tools/tool.ts";
+import { proposePatch } from "../propose.ts";
 
 const path = "a.ipynb";
 

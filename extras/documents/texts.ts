@@ -1,5 +1,6 @@
 /** The text of the documents that search covers. It is kept from `index --documents` until `clean`. */
 import { attempt, Failure, messageOf, Unavailable, warn } from "../../workspace/errors.ts";
+import type { Store } from "../../workspace/store.ts";
 import type { FileEntry } from "../../workspace/walk.ts";
 import type { Progress, Workspace } from "../../workspace/workspace.ts";
 
@@ -69,7 +70,7 @@ export class DocumentTexts {
     const saved = attempt(() => {
       const { version, made_in, files } = JSON.parse(store.readText(DOCUMENTS_FILE) ?? "");
       // One that came with the repository must neither start converters nor supply text.
-      if (made_in !== store.identity()) return undefined;
+      if (made_in !== identityOf(store)) return undefined;
       const texts: Texts = new Map(files);
       const isWhole = texts.values().every(({ text }) => typeof text === "string");
       return version === VERSION && isWhole ? texts : undefined;
@@ -83,10 +84,16 @@ export class DocumentTexts {
     try {
       // The folder has an identity only once it exists.
       if (!store.stat(DOCUMENTS_FILE)) store.write(DOCUMENTS_FILE, "");
-      const saved = { version: VERSION, made_in: store.identity(), files: [...texts] };
+      const saved = { version: VERSION, made_in: identityOf(store), files: [...texts] };
       store.write(DOCUMENTS_FILE, JSON.stringify(saved));
     } catch (error) {
       warn(`The documents' text was not saved: ${messageOf(error)}`);
     }
   }
+}
+
+/** Tells this `.ibid` from any copy of it, so a repository cannot ship the value. */
+function identityOf(store: Store): string {
+  const { ino, birthtime } = Deno.lstatSync(store.locate("."));
+  return `${ino}:${Number(birthtime)}`;
 }

@@ -108,7 +108,7 @@ export class Screen {
     };
     leaveOut(changes.length - inside.length, "outside this folder, or moved across its edge");
     leaveOut(inside.length - open.length, "secret or ignored");
-    return sourceFirst(open.map((change) => {
+    return inReviewOrder(open.map((change) => {
       const absolute = `${this.#top}/${change.path}`;
       return this.#isInside(absolute)
         ? { ...change, path: absolute.slice(root.length + 1) }
@@ -163,7 +163,7 @@ function topAbove(folder: string): string | undefined {
   return isTop ? folder : topAbove(dirname(folder));
 }
 
-export function sourceFirst(changes: Change[]): Change[] {
+export function inReviewOrder(changes: Change[]): Change[] {
   const rank = ({ path }: Change): number => LATER.findLastIndex((kind) => kind.test(path));
   return changes.toSorted((a, b) => rank(a) - rank(b));
 }

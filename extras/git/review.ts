@@ -1,5 +1,4 @@
 /** `ibid review`: finds the changes, has them read in parts that fit, and joins the findings. */
-import { CitationCheck } from "../../agent/citations.ts";
 import { budgetOf } from "../../agent/context.ts";
 import type { AgentOptions, Answer, Events, Strategy } from "../../agent/events.ts";
 import { exitCodeOf, startChat, takeTurn } from "../../cli/ask.ts";
@@ -7,9 +6,10 @@ import type { Invocation } from "../../extra.ts";
 import { byteLength, formatByFile } from "../../tools/format.ts";
 import { attempt, Failure, messageOf, someOf, UsageError, warn } from "../../workspace/errors.ts";
 import { clip, count, fill, splitLines } from "../../workspace/text.ts";
+import { check } from "../claims/check.ts";
 import { loadSkill, readInput, relatedTo, runSkill } from "../skills/skills.ts";
 import { isSubject } from "../skills/subjects.ts";
-import { type Change, changesOf, Screen, sourceFirst } from "./diff.ts";
+import { type Change, changesOf, inReviewOrder, Screen } from "./diff.ts";
 import { Git } from "./git.ts";
 import { describe } from "./history.ts";
 import { evidenceOf, formatPart, partsOf, type Piece, piecesOf, pipedChanges } from "./parts.ts";
@@ -57,7 +57,7 @@ export async function review(invocation: Invocation): Promise<number> {
     });
   }
   const changes = await changesOf(git, revision, staged);
-  const all = sourceFirst([...changes, ...isBare ? await untracked(git) : []]);
+  const all = inReviewOrder([...changes, ...isBare ? await untracked(git) : []]);
   const message = revision ? (await describe(git, revision)).join("\n") : "";
   return await reviewChanges(invocation, all, message);
 }
@@ -157,7 +157,7 @@ class PartedReview {
     }
     const text = [isJoined ? joined.text : material, ...failures].join("\n\n");
     const isCutShort = failures.length > 0 || reports.some((report) => report.isCutShort);
-    const answer = { text, ...await new CitationCheck(index, seen).check(text), isCutShort };
+    const answer = { text, ...await check(text, { index, seen }), isCutShort };
     yield { type: "answer", ...answer };
     return answer;
   }

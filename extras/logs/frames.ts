@@ -1,7 +1,8 @@
 /** Finds stack frames in a log, and the files of this repository that they mean. */
-import { addFile, type Evidence } from "../../agent/material.ts";
+import type { Evidence } from "../../agent/material.ts";
 import { messageOf, warn } from "../../workspace/errors.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { addFile } from "../evidence.ts";
 import { matchesOf } from "./lines.ts";
 
 /** Python's `File "a.py", line 3`, Java's `at a.B.run(B.java:3)`, and `a.js:3` for the rest. */

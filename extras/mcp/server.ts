@@ -5,9 +5,9 @@ import { print } from "../../cli/terminal.ts";
 import { VERSION } from "../../config.ts";
 import type { Invocation } from "../../extra.ts";
 import type { CodeIndex } from "../../rag/index.ts";
-import { proposePatch } from "../../tools/edit.ts";
 import { runTool, schemaOf, type Tool } from "../../tools/tool.ts";
 import { attempt, messageOf } from "../../workspace/errors.ts";
+import { proposePatch } from "../propose.ts";
 
 /** These open with `initialize`. The newest comes first. */
 const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

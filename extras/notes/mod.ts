@@ -3,11 +3,13 @@ import type { Turn } from "../../agent/conversation.ts";
 import type { Evidence } from "../../agent/material.ts";
 import { cyan } from "../../cli/terminal.ts";
 import type { Extra, Invocation } from "../../extra.ts";
-import { parseQuery, termsIn } from "../../rag/terms.ts";
+import { parseQuery } from "../../rag/query.ts";
+import { termsIn } from "../../rag/terms.ts";
 import { type Approver, requireApproval, type Tool } from "../../tools/tool.ts";
 import { messageOf, UsageError, warn } from "../../workspace/errors.ts";
-import { appendRecord, readRecords, type Store } from "../../workspace/store.ts";
+import type { Store } from "../../workspace/store.ts";
 import { fill, nearest } from "../../workspace/text.ts";
+import { appendRecord, readRecords } from "../journal.ts";
 import notesPrompt from "./notes.md" with { type: "text" };
 
 const NOTES_RECALLED = 5;
@@ -30,7 +32,7 @@ export const notes: Extra = {
     },
   },
   tools: ({ approve, index }) =>
-    Promise.resolve(approve && index.workspace.store.writable ? [remember(approve)] : []),
+    approve && index.workspace.store.writable ? [remember(approve)] : [],
   material: (turn) => Promise.resolve(turn.model && recall(turn)),
 };
 

@@ -1,5 +1,5 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
-import { type Message, usageOf } from "../../agent/events.ts";
+import { type Message, usageOf } from "../../agent/messages.ts";
 import { alternating, describeTools } from "../../model/chat_completions.ts";
 import { parametersIn } from "../../model/endpoint.ts";
 import type { Dialect, Draft, ListedModel } from "../../model/reply.ts";

@@ -18,7 +18,12 @@ export const plans: Extra = {
         return yield* (await import("./plan.ts")).runPlan(question, options, turn.editor?.approve);
       }
       const { runWorkers } = await import("./workers.ts");
-      return yield* runWorkers(question, options, Number(workers), turn.readTools);
+      return yield* runWorkers(
+        question,
+        options,
+        Number(workers),
+        turn.conversation.agent.readTools,
+      );
     };
   },
 };

@@ -1,6 +1,7 @@
 /** `--plan`: the model writes steps; each is run by the loop, judged, and tried once more if it failed. */
 import { budgetOf } from "../../agent/context.ts";
-import { type Answer, type Events, isResult, type Message, type Task } from "../../agent/events.ts";
+import type { Answer, Events, Task } from "../../agent/events.ts";
+import { isResult, type Message } from "../../agent/messages.ts";
 import { type Approver, DECLINED } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
 import { fill } from "../../workspace/text.ts";

@@ -1,5 +1,4 @@
 /** What plans and workers share: a list of tasks from the model, and loops whose answers are reports. */
-import { CitationCheck } from "../../agent/citations.ts";
 import { budgetOf } from "../../agent/context.ts";
 import {
   type AgentEvent,
@@ -7,13 +6,14 @@ import {
   type Answer,
   askModel,
   type Events,
-  type Message,
   type Strategy,
   type Task,
 } from "../../agent/events.ts";
 import { bestHits, formatEvidence } from "../../agent/material.ts";
+import type { Message } from "../../agent/messages.ts";
 import { attempt, Failure, warn } from "../../workspace/errors.ts";
 import { clip, fill } from "../../workspace/text.ts";
+import { check } from "../claims/check.ts";
 import reportsPrompt from "./reports.md" with { type: "text" };
 import taskPrompt from "./task.md" with { type: "text" };
 
@@ -155,10 +155,7 @@ export async function* conclude(
     }
     warn(`The reports could not be joined. ${error.message}`);
     const text = tasks.map(({ title, report }) => `${title}\n${report}`).join("\n\n");
-    answer = {
-      text,
-      ...await new CitationCheck(options.index, options.seen, question).check(text),
-    };
+    answer = { text, ...await check(text, { ...options, question }) };
   }
   const failed = tasks.filter(({ status }) => status === "failed").map(({ title }) => `- ${title}`);
   const ending = failed.length > 0 ? `\n\nThese steps failed:\n${failed.join("\n")}` : "";

@@ -1,5 +1,5 @@
 /** OpenAI's Responses API. Only here do its models reason and call tools in one request. */
-import { type Message, usageOf } from "../../agent/events.ts";
+import { type Message, usageOf } from "../../agent/messages.ts";
 import { chatCompletions } from "../../model/chat_completions.ts";
 import type { Dialect, Draft } from "../../model/reply.ts";
 import { schemaOf } from "../../tools/tool.ts";

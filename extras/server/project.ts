@@ -1,9 +1,9 @@
 /** A repository that the server has opened, with its conversations. */
 import { Conversation } from "../../agent/conversation.ts";
-import { listSessions, type SessionSummary } from "../../agent/sessions.ts";
 import type { App } from "../../extra.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { attempt, onWarning } from "../../workspace/errors.ts";
+import { listSessions, resume, type SessionSummary } from "../sessions/saved.ts";
 import { HttpError } from "./guard.ts";
 
 const MAX_IN_MEMORY = 500;
@@ -43,7 +43,7 @@ export class Project {
     const open = this.#open.get(id)?.conversation;
     if (open && this.#answering.has(open)) return open;
     // A terminal may have gone on with it.
-    const saved = attempt(() => Conversation.resume(this.app, this.index, id));
+    const saved = attempt(() => resume(this.app, this.index, id));
     const conversation = saved && saved.turns.length > (open?.turns.length ?? 0) ? saved : open;
     if (conversation?.id === id) return conversation;
     throw new HttpError(

@@ -7,6 +7,7 @@ import { ModelClient } from "../../model/client.ts";
 import { endpointOf, providerNamed } from "../../model/endpoint.ts";
 import { readWindow } from "../../tools/read.ts";
 import { messageOf, UsageError } from "../../workspace/errors.ts";
+import { buildIndex } from "../indexing.ts";
 import { type Fields, HttpError } from "./guard.ts";
 import type { Project } from "./project.ts";
 import { patchOf, turnOf } from "./turns.ts";
@@ -54,7 +55,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     return { conversation_id };
   },
   async "POST /api/projects/index"({ project: { index }, signal }): Promise<object> {
-    return { root: index.workspace.root, ...await index.build({ signal }) };
+    return { root: index.workspace.root, ...await buildIndex(index, { signal }) };
   },
   async "POST /api/projects/search"({ project, fields, signal }): Promise<object> {
     const limit = fields.number("top_k", MAX_HITS);

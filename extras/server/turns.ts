@@ -1,10 +1,10 @@
 /** A turn as the API gives it. */
-import type { Patch } from "../../agent/events.ts";
-import type { SavedTurn } from "../../agent/sessions.ts";
+import type { Patch } from "../../agent/result.ts";
 import { quotedPath } from "../../tools/replace.ts";
 import { attempt } from "../../workspace/errors.ts";
 import { dirname, granted } from "../../workspace/system.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import type { SavedTurn } from "../sessions/record.ts";
 
 /** A turn with no answer has an `error`, so that no program takes it for a success. */
 export function turnOf(turn: SavedTurn, workspace: Workspace): object {

@@ -16,12 +16,6 @@ export const setup: Extra = {
       group: "Manage",
       run: async (invocation) => (await import("./config.ts")).models(invocation),
     },
-    sessions: {
-      usage: "",
-      summary: "the saved conversations",
-      group: "Manage",
-      run: async (invocation) => (await import("./status.ts")).sessions(invocation),
-    },
     index: {
       usage: "",
       summary: "build or refresh the index; every search does this anyway",

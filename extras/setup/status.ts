@@ -1,17 +1,17 @@
 /** The commands that report on the set-up and look after `.ibid`. */
-import { listSessions } from "../../agent/sessions.ts";
 import { renderPairs } from "../../cli/render.ts";
-import { cyan, dim, green } from "../../cli/terminal.ts";
+import { dim, green } from "../../cli/terminal.ts";
 import type { Invocation } from "../../extra.ts";
 import { candidatesOf, endpointOf } from "../../model/endpoint.ts";
-import type { Statistics } from "../../rag/index.ts";
-import { INDEX_FILE } from "../../rag/update.ts";
+import { INDEX_FILE } from "../../rag/index_file.ts";
 import { someOf, UsageError, warn } from "../../workspace/errors.ts";
+import { removeDrafts } from "../../workspace/store.ts";
 import { granted } from "../../workspace/system.ts";
-import { clip, count, formatBytes } from "../../workspace/text.ts";
+import { count, formatBytes } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { adviceFor } from "../documents/convert.ts";
 import script from "../documents/describe_data.py" with { type: "text" };
+import { buildIndex, type Statistics, statisticsOf } from "../indexing.ts";
 import { runProgram } from "../programs.ts";
 
 const FLAGS = {
@@ -32,7 +32,7 @@ interface Readiness {
 
 export async function status(invocation: Invocation): Promise<void> {
   const { workspace, settings, workspace: { root } } = invocation;
-  const statistics = await invocation.index.statistics();
+  const statistics = await statisticsOf(invocation.index);
   const endpoint = endpointOf(settings);
   const abilities: Record<string, boolean> = {
     environment: granted({ name: "env", variable: "IBID_PROVIDER" }),
@@ -115,7 +115,7 @@ const CACHES = [INDEX_FILE, "vectors.json", "documents.json"];
 const NEEDS_WRITE = "Run Deno with --allow-write=.ibid.";
 
 export async function index(invocation: Invocation): Promise<void> {
-  const statistics = await invocation.index.build({ documents: invocation.flags.documents });
+  const statistics = await buildIndex(invocation.index, { documents: invocation.flags.documents });
   if (!invocation.workspace.store.writable) warn(`The index was not saved. ${NEEDS_WRITE}`);
   invocation.output(statistics, () => `Indexed ${describeIndex(statistics)}.`);
 }
@@ -127,7 +127,8 @@ export function clean(invocation: Invocation): void {
     throw new UsageError(`Cannot delete the index. ${NEEDS_WRITE}`);
   }
   for (const name of deleted) store.remove(name);
-  if (store.writable) store.removeDrafts();
+  const folders = [".", ...store.list("undo").map((turn) => `undo/${turn}`)];
+  for (const folder of store.writable ? folders : []) removeDrafts(store.locate(folder));
   invocation.output(
     { deleted },
     () => deleted.length > 0 ? "Deleted the index." : "No index is saved.",
@@ -139,15 +140,4 @@ function describeIndex({ files, chunks, saved_bytes }: Statistics): string {
     ? "in memory"
     : `${formatBytes(saved_bytes)} in .ibid/${INDEX_FILE}`;
   return `${count(files, "file")} as ${count(chunks, "chunk")}, ${place}`;
-}
-
-export function sessions(invocation: Invocation): void {
-  const sessions = listSessions(invocation.workspace.store);
-  invocation.output({ sessions }, () => {
-    const rows = sessions.map(({ id, title, turns }) => {
-      const line = clip(title.replace(/\s+/g, " "), 60);
-      return `${cyan(id)}  ${dim(count(turns, "turn").padEnd(8))}  ${line}`;
-    });
-    return rows.join("\n") || "No conversations are saved. They are, under --allow-write=.ibid.";
-  });
 }

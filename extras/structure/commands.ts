@@ -2,9 +2,9 @@
 import { renderToolText } from "../../cli/render.ts";
 import { bold, dim } from "../../cli/terminal.ts";
 import type { Invocation } from "../../extra.ts";
-import { filesUnder } from "../../tools/search.ts";
 import { warn } from "../../workspace/errors.ts";
 import { count } from "../../workspace/text.ts";
+import { filesUnder } from "../browse/tools.ts";
 import { mapFiles, mapOf } from "./map.ts";
 import { formatTrace, traceSymbol } from "./trace.ts";
 

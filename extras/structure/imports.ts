@@ -1,7 +1,7 @@
 /** Which files a file imports. It goes by paths, declared names and manifests, not by build settings. */
 import { resolve as absolute } from "@std/path/posix/resolve";
-import { type Language, languageOf, nameIn } from "../../rag/languages.ts";
-import { MAX_CODE_LINE } from "../../rag/symbols.ts";
+import { type Language, languageOf, nameIn } from "../code/languages.ts";
+import { MAX_CODE_LINE } from "../code/symbols.ts";
 
 const STANDS_FOR_FOLDER = /\/(index|mod|lib|__init__)$/;
 /** Rust keeps the modules of `a.rs` in `a/`, but those of these files beside them. */

@@ -1,13 +1,13 @@
 /** Which files matter most: those whose symbols other files use, and that other files import. */
-import { languageOf } from "../../rag/languages.ts";
-import { kindWeigher } from "../../rag/rank.ts";
-import { type Definition, definitionsIn, indentOf } from "../../rag/symbols.ts";
-import { searchableFiles } from "../../rag/update.ts";
+import { searchableFiles } from "../../rag/omissions.ts";
 import { formatOutline, truncated } from "../../tools/format.ts";
-import { filesUnder } from "../../tools/search.ts";
 import { attempt, messageOf, pause, someOf, warn } from "../../workspace/errors.ts";
 import { clip } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { filesUnder } from "../browse/tools.ts";
+import { kindWeigher } from "../code/kinds.ts";
+import { languageOf } from "../code/languages.ts";
+import { type Definition, definitionsIn, indentOf } from "../code/symbols.ts";
 import { ImportResolver, importsIn } from "./imports.ts";
 
 const MAX_SIGNATURE_LENGTH = 100;

@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
-import { definitionsIn } from "../../rag/symbols.ts";
 import { callTool, Repo } from "../../testing/fixtures.ts";
 import { ibid } from "../../testing/run.ts";
 import { withWarnings } from "../../workspace/errors.ts";
+import { definitionsIn } from "../code/symbols.ts";
 import { mapFiles } from "./map.ts";
 
 Deno.test("each language's definitions are found, and its calls are not", () => {

@@ -1,7 +1,10 @@
 /** Follows a symbol to its callers and callees. It goes by names, so namesakes are mixed up. */
 import type { CodeIndex } from "../../rag/index.ts";
-import { type Language, languageOf, nameIn } from "../../rag/languages.ts";
-import { kindWeigher } from "../../rag/rank.ts";
+import { defining, wholeTerm } from "../../rag/terms.ts";
+import { Failure, messageOf, pause, warn } from "../../workspace/errors.ts";
+import { nearest } from "../../workspace/text.ts";
+import { kindWeigher, SCRIPT } from "../code/kinds.ts";
+import { type Language, languageOf, nameIn } from "../code/languages.ts";
 import {
   codeOnly,
   definitionsIn,
@@ -9,11 +12,7 @@ import {
   isInsideBody,
   MAX_CODE_LINE,
   Source,
-} from "../../rag/symbols.ts";
-import { defining, wholeTerm } from "../../rag/terms.ts";
-import { SCRIPT } from "../../rag/update.ts";
-import { Failure, messageOf, pause, warn } from "../../workspace/errors.ts";
-import { nearest } from "../../workspace/text.ts";
+} from "../code/symbols.ts";
 
 /** A name that more files define says too little about which of them is called. */
 const MAX_NAMESAKES = 3;

@@ -1,20 +1,23 @@
-/** A line editor, rendered answers, a turn's progress and totals, and `/diff`. */
+/** A line editor, rendered answers, and the progress of indexing and of a turn. */
+import { dim, showLive } from "../../cli/terminal.ts";
 import type { Extra } from "../../extra.ts";
 import { env } from "../../workspace/system.ts";
 
+const PROGRESS_INTERVAL_MS = 100;
+
 export const terminal: Extra = {
-  commands: {
-    diff: {
-      usage: "",
-      summary: "the diffs that the conversation applied",
-      group: "Ask and edit",
-      inChat: true,
-      run: async (invocation) => (await import("./diff.ts")).showDiffs(invocation),
-    },
-  },
-  async terminal(invocation) {
+  async prepare(invocation, { takesTurn }): Promise<void> {
+    invocation.index.onProgress = showProgress;
     const isSeen = Deno.stdout.isTerminal() || Deno.stderr.isTerminal();
-    if (!isSeen || env("TERM") === "dumb") return {};
-    return (await import("./terminal.ts")).terminalFor(invocation);
+    if (!takesTurn || !isSeen || env("TERM") === "dumb") return;
+    invocation.chat.terminal = (await import("./terminal.ts")).terminalFor(invocation);
   },
 };
+
+let progressShownAt = 0;
+
+function showProgress(done: number, total: number): void {
+  if (performance.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
+  progressShownAt = performance.now();
+  showLive([dim(`Indexing: ${done} of ${total}`)]);
+}

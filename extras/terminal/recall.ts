@@ -1,7 +1,8 @@
 /** What saves typing: earlier questions, and the names that Tab completes. */
 import { messageOf, warn } from "../../workspace/errors.ts";
-import { appendRecord, readRecords, type Store } from "../../workspace/store.ts";
+import type { Store } from "../../workspace/store.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { appendRecord, readRecords } from "../journal.ts";
 
 const FILE = "history.jsonl";
 const KEPT_LINES = 500;

@@ -1,5 +1,5 @@
 /** Markdown for a terminal: styled, and wrapped at words. */
-import type { Reference } from "../../agent/events.ts";
+import type { Reference } from "../../agent/citations.ts";
 import { colourOf, flagOf } from "../../cli/render.ts";
 import { bold, dim, escapeControlCodes, style, yellow } from "../../cli/terminal.ts";
 import { type Node, parseMarkdown } from "../markdown.js";

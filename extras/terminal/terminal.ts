@@ -1,6 +1,7 @@
 /** Puts the parts together for one command, and shows a turn's progress and totals. */
+import type { Reference } from "../../agent/citations.ts";
 import type { TurnEvent } from "../../agent/conversation.ts";
-import type { Reference, Usage } from "../../agent/events.ts";
+import type { Usage } from "../../agent/messages.ts";
 import { renderCall, renderTask } from "../../cli/render.ts";
 import { dim, hyperlink, screenSize, showLive } from "../../cli/terminal.ts";
 import type { Invocation, Terminal } from "../../extra.ts";

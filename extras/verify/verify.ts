@@ -1,6 +1,6 @@
 /** `ibid verify` and the MCP tool: they check the citations in any text, with no model. */
-import { CitationCheck, unplacedWarning } from "../../agent/citations.ts";
-import { faultOf, isFaulty } from "../../agent/events.ts";
+import { faultOf, isFaulty } from "../../agent/citations.ts";
+import { unplacedWarning } from "../../agent/repair.ts";
 import { readAll } from "../../cli/input.ts";
 import { renderSources } from "../../cli/render.ts";
 import type { Invocation } from "../../extra.ts";
@@ -9,6 +9,7 @@ import { citationOf } from "../../tools/format.ts";
 import { attempt, UsageError, warn } from "../../workspace/errors.ts";
 import { count } from "../../workspace/text.ts";
 import { textOf } from "../../workspace/workspace.ts";
+import { check } from "../claims/check.ts";
 
 const MAX_TEXT_LENGTH = 2_000_000;
 
@@ -18,7 +19,7 @@ export async function verifyText(invocation: Invocation): Promise<number> {
   if (text.length > MAX_TEXT_LENGTH) {
     throw new UsageError(`The text is over ${MAX_TEXT_LENGTH} characters. Verify it in parts.`);
   }
-  const { references, unplaced } = await new CitationCheck(invocation.index).check(text);
+  const { references, unplaced } = await check(text, { index: invocation.index });
   unplaced.map(unplacedWarning).forEach(warn);
   const faulty = references.filter(isFaulty).length;
   invocation.output({ references }, () => {
@@ -40,7 +41,7 @@ function readNamed(file: string, { workspace }: Invocation): string {
 
 /** The same check for another agent, as text, with the failures first. */
 export async function describeVerdicts(text: string, index: CodeIndex): Promise<string> {
-  const { references, unplaced } = await new CitationCheck(index).check(text);
+  const { references, unplaced } = await check(text, { index });
   const rows = references.toSorted((a, b) => Number(isFaulty(b)) - Number(isFaulty(a))).map(
     (one) => {
       const verdict = one.status === "missing" ? one.status : one.support;

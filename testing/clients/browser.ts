@@ -1,7 +1,8 @@
 // deno-lint-ignore-file no-import-prefix -- in deno.json, this would be compiled into the product
-/** Opens the web page in headless Chromium. */
 import { assertEquals } from "@std/assert";
 import { chromium } from "npm:playwright-core@1.66.1";
+
+/** Opens the web page in headless Chromium. */
 
 /** On disposal, the page must have had no error and loaded nothing from elsewhere. */
 export async function visit(url, options = {}) {

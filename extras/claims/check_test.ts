@@ -1,7 +1,7 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { numberedLines, Repo } from "../testing/fixtures.ts";
-import { call, ModelServer } from "../testing/model_server.ts";
-import { ALL, ibid, talk } from "../testing/run.ts";
+import { numberedLines, Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { ALL, ibid, talk } from "../../testing/run.ts";
 import { quantitiesIn } from "./quantities.ts";
 
 const FILES = {

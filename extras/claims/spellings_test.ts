@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
-import { Random } from "../testing/fixtures.ts";
-import { citationOf } from "../tools/format.ts";
-import { findCitations } from "./find_citations.ts";
+import { Random } from "../../testing/fixtures.ts";
+import { citationOf } from "../../tools/format.ts";
+import { findCitations } from "./spellings.ts";
 
 const KNOWN = [
   "src/a.ts",

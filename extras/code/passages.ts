@@ -1,8 +1,11 @@
-/** The second stage of a search: chooses the lines to show across the best files, under one budget. */
-import { clipLine, type Excerpt } from "../workspace/text.ts";
-import { endOf, leadOf, MAX_CODE_LINE, type Source } from "./symbols.ts";
-import { coverage, type Query } from "./terms.ts";
-import { type Candidate, Matcher, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
+/** Chooses the lines to show across the best files, under one budget. */
+import type { Limits } from "../../rag/analyzer.ts";
+import { coverage, type Query } from "../../rag/query.ts";
+import { clipLine, type Excerpt } from "../../workspace/text.ts";
+import { assignmentOf, constantsIn, type FilesWith } from "./constants.ts";
+import { Matcher } from "./matcher.ts";
+import { endOf, leadOf, type Source } from "./symbols.ts";
+import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
 /** Each further window of a file counts this much of the last, so that other files get a turn. */
 const REPEAT_WEIGHT = 0.96;
@@ -22,15 +25,6 @@ const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Er
 /** Blank lines, and lines that only close a block or open a comment. */
 const FILLER = /^[\s)\]};,]*$|^\s*(?:end|\/\*\*|\*\/?|\/\/\/?|""")\s*$/;
 
-export interface PassageLimits {
-  /** The most passages. */
-  limit: number;
-  /** The most lines in each. */
-  lines: number;
-  /** The most lines in all of them. */
-  budget: number;
-}
-
 export interface Passage extends Excerpt {
   /** How well it matches, as a share of the best passage in its file. */
   share: number;
@@ -48,7 +42,7 @@ interface Range {
 export function choosePassages(
   files: Candidate[],
   query: Query,
-  limits: PassageLimits,
+  limits: Limits,
   filesWith: FilesWith,
 ): Passage[] {
   const matcher = new Matcher(query);
@@ -157,7 +151,7 @@ class Selection {
   #ranges: Range[] = [];
   #isOverBudget = false;
 
-  constructor(readonly limits: PassageLimits) {}
+  constructor(readonly limits: Limits) {}
 
   get isFull(): boolean {
     return this.#isOverBudget || this.#ranges.length >= this.limits.limit;
@@ -246,59 +240,4 @@ function headerOf({ source, first }: Range): number {
 function sizeOf(ranges: Range[]): number {
   const sizes = ranges.map((range) => range.last - range.first + (headerOf(range) ? 2 : 1));
   return sizes.reduce((sum, size) => sum + size, 0);
-}
-
-/** `MAX_SIZE`, `defaultPort`, `max_retries`. */
-const CONSTANT =
-  /\b(?:_*[A-Z][A-Z\d]*(?:_+[A-Z\d]+)+|_?[dD]efault_?[A-Za-z]\w*|[mM](?:ax|in)(?:_[a-z]|[A-Z])\w*)\b/g;
-/** A name that is used in more files than this is looked for only in the first of them. */
-const MAX_FILES_TRIED = 6;
-/** How many more lines of a value are shown, if its first line leaves it open. */
-const CONTINUATION_LINES = 2;
-
-export interface Assignment {
-  source: Source;
-  first: number;
-  last: number;
-}
-
-/** The files that may define a name, the likeliest first. */
-export type FilesWith = (name: string) => Iterable<Source>;
-
-export function constantsIn(text: string): string[] {
-  return text.length <= MAX_CODE_LINE ? text.match(CONSTANT) ?? [] : [];
-}
-
-/** The lines that give `name` its value: in `home` if it has them, and else in another file. */
-export function assignmentOf(
-  name: string,
-  home: Source,
-  others: FilesWith,
-): Assignment | undefined {
-  const found = assignmentIn(home, name);
-  if (found) return found;
-  for (const source of Iterator.from(others(name)).take(MAX_FILES_TRIED)) {
-    const found = assignmentIn(source, name);
-    if (found) return found;
-  }
-}
-
-function assignmentIn(source: Source, name: string): Assignment | undefined {
-  const modifiers = String.raw`(?:[\w<>[\]().*&]+ +)*\*?`;
-  const type = String.raw`(?:\[\w*\])?(?:: [^=]+| [\w.]+)?`;
-  const forms = [
-    String.raw`#\s*define\s+${name}\s`,
-    String.raw`${modifiers}${name}${type} *=(?![=>]| *${name}\b)`,
-    String.raw`["']${name}["'] *(?::|=>)`,
-  ];
-  const assignment = new RegExp(String.raw`^\s*(?:${forms.join("|")})`);
-  const first = 1 +
-    source.lines.findIndex((text, at) =>
-      text.includes(name) && text.length <= MAX_CODE_LINE && assignment.test(text) &&
-      !source.isComment(at + 1)
-    );
-  if (first === 0) return undefined;
-  const isOpen = /[=({[\\]$/.test(source.text(first));
-  const last = Math.min(first + (isOpen ? CONTINUATION_LINES : 0), source.lines.length);
-  return { source, first, last };
 }

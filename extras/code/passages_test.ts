@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
-import { openIndex } from "../rag.ts";
-import { Random, Repo } from "../testing/fixtures.ts";
+import { openIndex } from "../../rag.ts";
+import { Random, Repo } from "../../testing/fixtures.ts";
 
 const filler = (count, indent = "    ") =>
   Array.from({ length: count }, (_, at) => `${indent}step${at}()\n`).join("");

@@ -1,31 +1,15 @@
-/** Conversations in `.ibid/sessions/ID.jsonl`: a record when a question is asked, and one when it ends. */
-import { attempt, messageOf, UsageError, warn } from "../workspace/errors.ts";
-import { appendRecord, readRecords, type Store } from "../workspace/store.ts";
-import { nearest } from "../workspace/text.ts";
-import { historyOf } from "./context.ts";
-import type { Message, Reference, ToolCall, TurnResult } from "./events.ts";
-import type { SavedLines } from "./seen.ts";
-
-export interface SavedTurn {
-  question: string;
-  /** What later questions are told of this one. */
-  messages: Message[];
-  /** The lines that the model was first shown in it. */
-  shown?: SavedLines;
-  /** Absent if the turn failed or was interrupted. */
-  result?: TurnResult;
-  unfinished?: Unfinished;
-  /** The start of what each of its tool calls gave. */
-  outputs?: string[];
-}
-
-/** What is left of a turn that failed or was stopped. */
-export interface Unfinished extends Pick<TurnResult, "warnings" | "patches" | "tool_calls"> {
-  error: string;
-  is_stopped: boolean;
-  /** What the model had written. Its citations are not checked. */
-  partial_answer: string;
-}
+/** Finds and loads saved conversations. A repository can ship one, so every field is checked. */
+import type { Reference } from "../../agent/citations.ts";
+import { historyOf } from "../../agent/context.ts";
+import { type Agent, Conversation } from "../../agent/conversation.ts";
+import type { Message, ToolCall } from "../../agent/messages.ts";
+import type { TurnResult } from "../../agent/result.ts";
+import type { CodeIndex } from "../../rag/index.ts";
+import { attempt, messageOf, UsageError, warn } from "../../workspace/errors.ts";
+import type { Store } from "../../workspace/store.ts";
+import { nearest } from "../../workspace/text.ts";
+import { readRecords } from "../journal.ts";
+import { fileOf, type SavedTurn, type Unfinished } from "./record.ts";
 
 export interface SessionSummary {
   id: string;
@@ -35,21 +19,24 @@ export interface SessionSummary {
   updated: string;
 }
 
-export function newSessionId(): string {
-  const day = new Date().toISOString().slice(0, 10).replaceAll("-", "");
-  return `${day}-${crypto.randomUUID().slice(0, 8)}`;
+/** Goes on with a saved conversation: the latest, if `wanted` is empty. */
+export function resume(agent: Agent, index: CodeIndex, wanted: string): Conversation {
+  const { store } = index.workspace;
+  const conversation = new Conversation(agent, index, findSession(store, wanted));
+  for (const turn of loadTurns(store, conversation.id)) {
+    conversation.turns.push(turn);
+    // The lines come from a file, so they may be anything.
+    for (const [path, pairs] of Object.entries(Object(turn.shown))) {
+      for (const pair of Array.isArray(pairs) ? pairs : []) {
+        const isWhole = Number.isInteger(pair?.[0]) && pair[1] !== "";
+        if (isWhole) conversation.seen.addForm(path, pair[0], pair[1]);
+      }
+    }
+  }
+  return conversation;
 }
 
-/** A turn is saved twice, so that a crash does not lose its question. */
-export function saveTurn(
-  store: Store,
-  id: string,
-  turn: Pick<SavedTurn, "question"> | SavedTurn,
-): void {
-  appendRecord(store, fileOf(id), { type: "messages" in turn ? "turn" : "question", ...turn });
-}
-
-export function loadTurns(store: Store, id: string): SavedTurn[] {
+function loadTurns(store: Store, id: string): SavedTurn[] {
   const records = readRecords(store, fileOf(id));
   // Two processes may add to one conversation at once, so a turn need not follow its question.
   const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
@@ -60,7 +47,7 @@ export function loadTurns(store: Store, id: string): SavedTurn[] {
     return {
       question,
       messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
-      shown: shown as SavedLines | undefined,
+      shown: shown as SavedTurn["shown"],
       result: isTurnResult(result) ? withTodaysFields(result) : undefined,
       unfinished: unfinishedFrom(unfinished),
       outputs: textsIn(outputs),
@@ -84,7 +71,7 @@ export function listSessions(store: Store): SessionSummary[] {
 }
 
 /** The session whose ID is or begins with `wanted`. With none wanted, the latest. */
-export function findSession(store: Store, wanted: string): string {
+function findSession(store: Store, wanted: string): string {
   const changed = (id: string): number => Number(store.stat(fileOf(id))?.mtime ?? 0);
   const ids = wanted
     ? idsIn(store)
@@ -95,10 +82,6 @@ export function findSession(store: Store, wanted: string): string {
   const advice = choices ? `Nearest: ${choices}` : "They are saved under --allow-write=.ibid.";
   const cause = matches.length > 0 ? "Several sessions begin with" : "There is no saved session";
   throw new UsageError(`${`${cause} ${wanted}`.trim()}. ${advice}`);
-}
-
-function fileOf(id: string): string {
-  return `sessions/${id}.jsonl`;
 }
 
 function idsIn(store: Store): string[] {

@@ -1,5 +1,4 @@
-/** Splits an answer into claims, and picks out of each the terms that can be looked for in code. */
-import type { Citation, Span } from "./find_citations.ts";
+/** Picks out of a sentence the names, numbers and quotations that can be looked for in code. */
 import { NUMBER_WORDS, QUANTITY, type Quantity, quantityOf } from "./quantities.ts";
 
 export interface Term {
@@ -16,29 +15,15 @@ export interface Term {
   offset: number;
 }
 
-/** A sentence, a list item's sentence, or a table row. */
-export interface Claim {
-  text: string;
-  span: Span;
-  citations: Citation[];
-  terms: Term[];
-  /** The claims of one paragraph, or of one list and its lead-in, have the same number. */
-  paragraph: number;
-}
+type Found = Omit<Term, "offset">;
 
 /** Stands for each character of a citation, whose own numbers and dots are no part of a claim. */
-const CITED = "\ue000";
+export const CITED = "\ue000";
 /** Stands for each character of a code span or quotation while the prose around it is read. */
-const QUOTED = "\ue001";
+export const QUOTED = "\ue001";
 
-const FENCE = /^\s*(```+|~~~+)(\S*)/;
-const LINE_START = /^\s*(?:>\s*)*(?:(?:[-*+•]|\d+[.)]|#{1,6})\s+|\|\s*\d\d?\s*(?=\|))?/;
-const CODE_OR_QUOTE =
+export const CODE_OR_QUOTE =
   /``(.{1,500}?)``|`([^`]{1,500})`|"([^"]{1,500})"|“([^”]{1,500})”|「([^」]{1,500})」|(?<![\w'])'([^']{1,200})'(?!\w)/g;
-/** A citation that follows the full stop belongs to the sentence before it. */
-const SENTENCE_END =
-  /(?:(?<!\b(?:e\.g|i\.e|vs|cf))[.!?][)*]*(?=\s|$)|[。！？])(?: ?[([【（]\ue001?\ue000[\ue000\ue001,; ]*[)\]】）]\.?)?/g;
-
 /** A word that is spelled as only code spells it: `a_b`, `aB`, `a::b`, `a.b()`, `X-Real-IP`, `ENOENT`. */
 const WORD = /[A-Za-z_$][\w$]*(?:(?:::|[.#/-])[\w$]+)*(?:\(\))?/g;
 const LIKE_CODE = /_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|::|\(\)$|^[A-Z]{6,}$|^[A-Z]\w*(?:-[A-Z]\w*)+$/;
@@ -61,7 +46,7 @@ const DENIAL = new RegExp(
   "i",
 );
 /** The rest of a sentence after one of these is advice, an example or a sum, and no report on code. */
-const HEDGE = new RegExp(
+export const HEDGE = new RegExp(
   "\\b(?:should|could|would|might|consider|(?:I|we) (?:suggest|recommend)|to fix|fix(?=\\W*:)|you can|" +
     "such as|like|for (?:example|instance)|therefore|so(?= (?:an?|with|the [^ ]+ (?:is|becomes)) ))\\b|" +
     "\\b(?:e\\.g|i\\.e)\\.|例如|比如|建议|即",
@@ -73,127 +58,21 @@ const SUPPOSITION = /^\W*(?:with|for an?|given|passing|say|suppose|I|so)\b/i;
 const BEFORE_COUNT = /(?:\b(?:step|item|these|those|all)|[分共第]) ?$/i;
 const OWN_VALUE = /^\W*(?:O\(|\d+\.\d+\.\d+\.\d)|example\.(?:com|org)|user:pass/;
 const IS_REPLACED = /^ (?:→|->) /;
-const NOT_A_QUOTATION = /^(?:sh|bash|shell|console|diff|text|txt|mermaid|output)$/i;
-const INTRODUCES_EXAMPLE = /\b(?:example|usage|instead|change|replace|add|use it|call it|write) /i;
-
-/** `citations` are those of `answer`, in order. */
-export function claimsIn(answer: string, citations: Citation[]): Claim[] {
-  const claims: Claim[] = [];
-  let paragraph = 0;
-  let offset = 0;
-  let nextCitation = 0;
-  let fence: { mark: string; owner?: Claim } | undefined;
-
-  function addClaim(text: string, start: number, terms: Term[]): Claim {
-    const own: Citation[] = [];
-    while (citations[nextCitation]?.span[0] < start + text.length) {
-      own.push(citations[nextCitation++]);
-    }
-    const claim: Claim = {
-      text,
-      span: [start, start + text.length],
-      citations: own,
-      terms,
-      paragraph,
-    };
-    claims.push(claim);
-    return claim;
-  }
-
-  for (const line of logicalLines(withCitationsHidden(answer, citations))) {
-    const [, mark, language] = line.match(FENCE) ?? [];
-    if (fence && mark?.startsWith(fence.mark)) fence = undefined;
-    else if (fence || mark) {
-      const previous = claims.at(-1);
-      const own = line.includes(CITED) ? addClaim(line, offset, []) : undefined;
-      if (fence) fence.owner?.terms.push(...termsOfCodeLine(line, offset));
-      else fence = { mark, owner: own ?? (isQuotedBy(previous, language) ? previous : undefined) };
-      // A comment such as `// a.ts:3` says where the block comes from.
-      if (own && fence.owner?.citations.length === 0) fence.owner = own;
-    } else {
-      const isRow = /^\s*\|/.test(line);
-      const standsAlone = isRow || /^\s*#{1,6} /.test(line) ||
-        (!line.trim() && !leadsIn(claims.at(-1)));
-      if (standsAlone) paragraph++;
-      for (
-        const [start, end] of isRow
-          ? [[line.match(LINE_START)![0].length, line.length]]
-          : sentencesIn(line)
-      ) {
-        const text = line.slice(start, end);
-        addClaim(text, offset + start, termsIn(text, offset + start));
-      }
-      if (standsAlone) paragraph++;
-    }
-    offset += line.length + 1;
-  }
-  return claims;
-}
-
-/** Whether a claim ends with a colon, and so speaks for the list or the code that follows it. */
-export function leadsIn(claim?: Claim): boolean {
-  return /[:：]\**\s*$/.test(claim?.text.slice(-10) ?? "");
-}
-
-/** The lines of a text, where a paragraph that is wrapped over several counts as one. */
-function logicalLines(text: string): string[] {
-  const lines: string[] = [];
-  let inFence = false;
-  let mayContinue = false;
-  for (const line of text.split("\n")) {
-    if (FENCE.test(line)) inFence = !inFence;
-    const isProse = !inFence && !FENCE.test(line) && !/^\s*(?:$|\||#{1,6} )/.test(line);
-    const startsItem = line.match(LINE_START)![0].trim() !== "";
-    if (mayContinue && isProse && !startsItem) lines[lines.length - 1] += ` ${line}`;
-    else lines.push(line);
-    mayContinue = isProse;
-  }
-  return lines;
-}
-
-function withCitationsHidden(answer: string, citations: Citation[]): string {
-  let hidden = "";
-  for (const { span: [start, end] } of citations) {
-    if (start < hidden.length) continue;
-    // A backtick inside a citation still opens or closes a code span.
-    hidden += answer.slice(hidden.length, start) + answer.slice(start, end).replace(/[^`]/g, CITED);
-  }
-  return hidden + answer.slice(hidden.length);
-}
-
-function sentencesIn(line: string): Span[] {
-  const prose = line.replace(CODE_OR_QUOTE, (quoted) => quoted.replace(/[^\ue000]/g, QUOTED));
-  const spans: Span[] = [];
-  let start = line.match(LINE_START)![0].length;
-  for (const { index, 0: ending } of prose.matchAll(SENTENCE_END)) {
-    if (index < start) continue;
-    spans.push([start, index + ending.length]);
-    start = index + ending.length;
-  }
-  if (line.slice(start).trim()) spans.push([start, line.length]);
-  return spans;
-}
-
-/** A code block quotes the lines that the claim before it cites, unless it is a proposal. */
-function isQuotedBy(claim: Claim | undefined, language: string): boolean {
-  if (!claim || NOT_A_QUOTATION.test(language)) return false;
-  return !HEDGE.test(claim.text) && !INTRODUCES_EXAMPLE.test(claim.text);
-}
 
 /** A model that quotes code adds comments and line numbers of its own, and leaves parts out. */
-function termsOfCodeLine(line: string, offset: number): Term[] {
+export function termsOfCodeLine(line: string, offset: number): Term[] {
   const code = line.replace(/^\s*\d+ ?[|:│] /, "").replace(/(?:^|\s)(?:\/\/|#|\/\*|<-|←)\s.*/, "");
   return code.split(/\.\.\.|…/).filter((piece) => /\w{2}/.test(piece) && !piece.includes(CITED))
     .map((piece) => ({ text: piece.trim(), kind: "code", isOptional: false, offset }));
 }
 
-function termsIn(sentence: string, start: number): Term[] {
+export function termsOfSentence(sentence: string, start: number): Term[] {
   const terms: Term[] = [];
   const quotes = sentence.replace(/\]\([^)\ue000]{0,300}\)|https?:\/\/[^\s`"]+(?=\s|$)/g, blanked);
   const prose = quotes.replace(CODE_OR_QUOTE, blanked);
   const hedge = SUPPOSITION.test(prose) ? 0 : prose.search(HEDGE);
 
-  function add(at: number, length: number, found: Omit<Term, "offset">[]): void {
+  function add(at: number, length: number, found: Found[]): void {
     const before = prose.slice(Math.max(0, at - 80), at);
     const isDenied = DENIAL.test(before) ||
       IS_REPLACED.test(sentence.slice(at + length, at + length + 4));
@@ -245,7 +124,7 @@ function termsIn(sentence: string, start: number): Term[] {
   return terms;
 }
 
-function termsOfWord(word: string, previous = ""): Omit<Term, "offset">[] {
+function termsOfWord(word: string, previous = ""): Found[] {
   const isPathOrType = word.includes("/") && (previous === "/" || MEDIA_TYPE.test(word));
   if (isPathOrType) return [{ text: word, kind: "text", isOptional: false }];
   const isCode = LIKE_CODE.test(word) && !PROPER_NAME.test(word) && !/\/|\.[a-z]{1,4}$/.test(word);
@@ -254,7 +133,7 @@ function termsOfWord(word: string, previous = ""): Omit<Term, "offset">[] {
 }
 
 /** The names, numbers and strings in a piece of code. The way that they are joined may differ. */
-function termsOfCode(code: string): Omit<Term, "offset">[] {
+function termsOfCode(code: string): Found[] {
   // A path, a header or a media type is one name. It has no spaces, brackets or quotes.
   const isOneName = /^[\w./:@*+-]+$/.test(code) && /[\w:][/-]+[A-Za-z]|^[-./]+[A-Za-z]/.test(code);
   if (
@@ -280,14 +159,14 @@ function termsOfCode(code: string): Omit<Term, "offset">[] {
 }
 
 /** A message is quoted with gaps where its code has a placeholder. */
-function termsOfQuote(quote: string): Omit<Term, "offset">[] {
+function termsOfQuote(quote: string): Found[] {
   return quote.split(/\.\.\.|…|<[^<>]*>|\{[^{}]*\}|%[a-z]\b|\b[XN]\b(?!-)/).filter((piece) =>
     piece.trim()
   )
     .map((piece) => ({ text: piece.trim(), kind: "text", isOptional: !/[\p{L}\d]/u.test(piece) }));
 }
 
-function numberTerm(text: string, quantity: Quantity): Omit<Term, "offset"> {
+function numberTerm(text: string, quantity: Quantity): Found {
   return { text, kind: "number", quantity, isOptional: false };
 }
 
@@ -300,32 +179,4 @@ export function termOf(text: string): Term {
   const [number] = text.matchAll(QUANTITY);
   const term = number?.[0] === text ? numberTerm(text, quantityOf(number)) : undefined;
   return { text, kind: "text", isOptional: false, ...term, offset: 0 };
-}
-
-/** Citations that stand together in a sentence, and the terms that they speak for. */
-export interface Clause {
-  citations: Citation[];
-  terms: Term[];
-}
-
-/** A citation mostly follows its terms. In a sentence that opens with one, each leads its own. */
-export function clausesOf({ citations, terms }: Claim): Clause[] {
-  const items = [...citations, ...terms].sort((a, b) => offsetOf(a) - offsetOf(b));
-  const isCitation = (item?: Citation | Term): item is Citation =>
-    item !== undefined && "span" in item;
-  const citationsLead = isCitation(items[0]);
-  const lastCitation = items.findLastIndex(isCitation);
-  const clauses: Clause[] = [];
-  items.forEach((item, at) => {
-    const opens = isCitation(item) === citationsLead && isCitation(items[at - 1]) !== citationsLead;
-    if (at === 0 || (opens && at <= lastCitation)) clauses.push({ citations: [], terms: [] });
-    const clause = clauses[clauses.length - 1];
-    if (isCitation(item)) clause.citations.push(item);
-    else clause.terms.push(item);
-  });
-  return clauses;
-}
-
-function offsetOf(item: Citation | Term): number {
-  return "span" in item ? item.span[0] : item.offset;
 }

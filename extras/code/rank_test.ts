@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
-import { openIndex } from "../rag.ts";
-import { numberedLines, Repo } from "../testing/fixtures.ts";
+import { openIndex } from "../../rag.ts";
+import { stem } from "../../rag/terms.ts";
+import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { leadOf } from "./symbols.ts";
-import { stem } from "./terms.ts";
 
 const found = async (repo, query) =>
   (await openIndex(repo.root).search(query)).map((hit) => hit.path);

@@ -1,0 +1,79 @@
+/** Weighs a file by its kind, so that the product's code ranks above its tests, docs and old versions. */
+import { languageOf } from "./languages.ts";
+
+/** The term of a file that only its first line shows to be code, since ranking reads no file. */
+export const SCRIPT = "kind:script";
+
+interface Kind {
+  path: RegExp;
+  /** What a question says when it wants this kind. */
+  asked?: RegExp;
+  askedWeight?: number;
+  weight?: number;
+}
+
+const ASKED_WEIGHT = 2;
+export const ASIDE_WEIGHT = 0.3;
+const OLD_VERSION_WEIGHT = 0.6;
+
+/** The first row that matches a path decides. */
+const KINDS: Kind[] = [
+  { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|(^|\/)dist\/|go\.sum$/i, weight: 0.2 },
+  {
+    path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
+    asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,
+  },
+  {
+    path: /(^|\/)(examples?|samples?|demos?|bench(es|marks?)?)\//i,
+    asked: /\b(examples?|benchmarks?)\b/i,
+  },
+  {
+    path:
+      /\.(json|ya?ml|toml|ini|cfg|conf|xml|properties|config\.\w+)$|(^|\/)(\.[^/]+$|CMakeLists)/,
+    asked: /\b(settings|config(ured|uration)?|workflow|dependencies)\b/i,
+    // These words are as often about the code that reads settings.
+    askedWeight: 1.2,
+  },
+  {
+    path: /(^|\/)docs?\/|\.(mdx?|rst|[ar]doc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
+    asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
+  },
+  { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },
+];
+
+/** How much a match in each file counts for this question. `scripts` count as code. */
+export function kindWeigher(question: string, scripts?: Set<string>): (path: string) => number {
+  const weights = KINDS.map(({ asked, askedWeight = ASKED_WEIGHT, weight = ASIDE_WEIGHT }) =>
+    asked?.test(question) ? askedWeight : weight
+  );
+  const fileNames = new Set(question.match(/(?<![\w.-])[\w.-]*\.\w+/g));
+  return (path) => {
+    if (fileNames.has(path.slice(path.lastIndexOf("/") + 1))) return ASKED_WEIGHT;
+    return weights[KINDS.findIndex((kind) => kind.path.test(path))] ??
+      (languageOf(path) || scripts?.has(path) ? 1 : ASIDE_WEIGHT);
+  };
+}
+
+/** Whether a file is a manual. A changelog tells of the past, so it is not one. */
+export function isManual(path: string): boolean {
+  return /\.(mdx?|rst|[ar]doc)$/i.test(path) && !/change|history|release|news/i.test(path);
+}
+
+/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
+export function versionWeight(question: string, path: string, rivals: string[]): number {
+  const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
+  if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
+  const next = `${above}v${Number(version) + 1}/`;
+  const isOld = rivals.some((rival) => rival === above + below || rival.startsWith(next));
+  return isOld ? OLD_VERSION_WEIGHT : 1;
+}
+
+/** The product's code, then other code such as tests, and then docs and the rest. */
+export function sourceFirst<File extends { path: string }>(files: File[]): File[] {
+  const weightOf = kindWeigher("");
+  const groups = Map.groupBy(
+    files,
+    ({ path }) => !languageOf(path) ? 2 : weightOf(path) < 1 ? 1 : 0,
+  );
+  return ([0, 1, 2] as const).flatMap((group) => groups.get(group) ?? []);
+}

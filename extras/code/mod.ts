@@ -1,0 +1,46 @@
+/**
+ * Search that knows code. It cuts chunks at definitions, ranks the product above its tests, and
+ * chooses the lines to show across files, with their headers and the values of their constants.
+ */
+import type { Extra } from "../../extra.ts";
+import type { Structure } from "../../rag/analyzer.ts";
+import { kindWeigher, SCRIPT, versionWeight } from "./kinds.ts";
+import { languageOf } from "./languages.ts";
+import { outlineOf } from "./outline.ts";
+import { bestPassages } from "./search.ts";
+import { definitionsIn, leadOf } from "./symbols.ts";
+import { relatedTerms } from "./synonyms.ts";
+
+/** Raise this with any change to `structureOf` or to the patterns of a language. */
+const VERSION = 1;
+
+const OTHER_TEXT =
+  /\.(txt|md|rst|csv|tsv|json|ya?ml|toml|ini|xml|html|css|log|ps1|bat|properties)$/i;
+
+export const code: Extra = {
+  open(index): void {
+    index.analyzer = {
+      version: VERSION,
+      structureOf,
+      isText: (path) => languageOf(path) !== undefined || OTHER_TEXT.test(path),
+      // Keywords and commit subjects are in the code's own words already. A question is not.
+      relatedTerms: (query) => query.text.includes("?") ? relatedTerms(query) : new Map(),
+      weigher({ text }, rivals): (path: string) => number {
+        const kindWeight = kindWeigher(text, new Set(index.filesWith(SCRIPT)));
+        return (path) => kindWeight(path) * versionWeight(text, path, rivals);
+      },
+      passages: (files, query, limits) => bestPassages(index, files, query, limits),
+      outline: (hits, question, bytes) => outlineOf(hits, question, index.workspace, bytes),
+    };
+  },
+};
+
+/** A chunk ends before the comment of a definition, or in prose, before a heading. */
+function structureOf(path: string, lines: string[]): Structure {
+  const definitions = definitionsIn(path, lines);
+  const breaks = definitions.length > 0
+    ? definitions.map(({ line }) => leadOf(lines, line) - 1)
+    : [...lines.keys()].filter((at) => /^#+ /.test(lines[at]));
+  const isScript = languageOf(path, lines[0]) !== languageOf(path);
+  return { breaks, definitions, tags: isScript ? [SCRIPT] : [] };
+}

@@ -1,0 +1,49 @@
+/** `propose_patch`, with which a model that may not write can still suggest a change. */
+import type { Patch } from "../agent/result.ts";
+import type { Extra } from "../extra.ts";
+import { checkTexts, REPLACEMENT, type Replacement, shownText } from "../tools/edit.ts";
+import { itemsThatFit } from "../tools/format.ts";
+import { replace, unifiedDiff } from "../tools/replace.ts";
+import type { Tool } from "../tools/tool.ts";
+import { Failure } from "../workspace/errors.ts";
+import { exactText, targetOf } from "../workspace/writes.ts";
+
+export const propose: Extra = {
+  tools: ({ result }) => [proposePatch(result.patches)],
+};
+
+/** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
+export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
+  const drafts = new Map<string, { before?: string; after: string; patch: Patch }>();
+  return {
+    name: "propose_patch",
+    description:
+      "Suggest replacing the exact text old with new. Shows the user a diff; writes nothing.",
+    parameters: REPLACEMENT,
+    async run(args, { index: { workspace } }): Promise<string> {
+      checkTexts(args.old, args.new);
+      const target = targetOf(workspace, args.path);
+      const { path } = target;
+      const before = exactText(target);
+      const draft = drafts.get(path);
+      const base = draft && draft.before === before ? draft.after : before;
+      const shown = shownText(workspace, path, base);
+      const { text } = replace(path, shown, args.old, args.new, args.all);
+      const after = workspace.documents?.storedText(path, base, text) ?? text;
+      if (after === before) {
+        if (!draft) throw new Failure("That would change nothing.");
+        drafts.delete(path);
+        patches.splice(patches.indexOf(draft.patch), 1);
+        return `The patch for ${path} is withdrawn.`;
+      }
+      const patch = draft?.patch ?? { path, diff: "", applied: false };
+      patch.diff = await unifiedDiff(path, before, after);
+      if (!draft) patches.push(patch);
+      drafts.set(path, { before, after, patch });
+      const rows = patch.diff.split("\n");
+      return itemsThatFit(rows).length === rows.length
+        ? patch.diff
+        : `The patch for ${path} is too long to repeat. The user is shown all of it.`;
+    },
+  };
+}

@@ -1,0 +1,43 @@
+/** What a search gives, and what an extra may know of code. To the core, every file is plain text. */
+import type { Excerpt } from "../workspace/text.ts";
+import type { Query } from "./query.ts";
+
+/** Lines that match a query. Scores compare within one search only. */
+export interface Hit extends Excerpt {
+  score: number;
+}
+
+export type RankedChunk = Omit<Hit, "snippet">;
+
+export interface Limits {
+  /** The most hits; 10 unless this or a `budget` is given. */
+  limit: number;
+  /** The most lines in each; 20 unless given. */
+  lines: number;
+  /** The most lines in all hits together. */
+  budget: number;
+}
+
+export interface Structure {
+  /** The lines after which a chunk may well end. */
+  breaks: number[];
+  definitions: { name: string; line: number }[];
+  /** More terms for the file as a whole. */
+  tags: string[];
+}
+
+export interface Analyzer {
+  /** It must rise with any change to `structureOf`, so that saved indexes are made again. */
+  version: number;
+  structureOf(path: string, lines: string[]): Structure;
+  /** Whether people expect a file of this name to be text, and so must hear if it is not. */
+  isText(path: string): boolean;
+  /** For a term of the query, the other terms that may stand for it. */
+  relatedTerms(query: Query): Map<string, string[]>;
+  /** How much a match counts in each of the files that compete for a query. */
+  weigher(query: Query, rivals: string[]): (path: string) => number;
+  /** Chooses the lines to show. `files` has the best chunk of each file, the best first. */
+  passages(files: RankedChunk[], query: Query, limits: Limits): Promise<Hit[]>;
+  /** Up to `bytes` for a model's first request, on what else the files of the hits hold. */
+  outline(hits: Hit[], question: string, bytes: number): Promise<string>;
+}

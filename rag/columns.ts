@@ -1,0 +1,156 @@
+/**
+ * The hashed vectors of all chunks, as a sparse matrix stored by column, so that a query reads only
+ * its own terms. All numbers are varints. A column is the gap from the previous bucket, its length in
+ * bytes, then for each chunk `2 * gap from the previous chunk + (count > 1)`, and the count if above 1.
+ */
+import { BUCKETS } from "./terms.ts";
+
+/** Buckets, each followed by a `packed` chunk and count. A chunk may come twice in a row. */
+export type Entries = Int32Array<ArrayBuffer>;
+
+/** BM25 hardly tells higher counts apart. */
+const COUNT_BITS = 7;
+const MAX_COUNT = 2 ** COUNT_BITS - 1;
+
+export function packed(chunk: number, count: number): number {
+  return chunk << COUNT_BITS | Math.min(count, MAX_COUNT);
+}
+
+/** Above every bucket. */
+const END = 2 ** 30 - 1;
+const BOOKMARK_GAP = BUCKETS / 256;
+
+export class Columns {
+  /** Columns can only be read in order, so the first pass leaves places for later ones to start from. */
+  readonly #marks: ColumnReader[];
+
+  constructor(bytes: Uint8Array) {
+    this.#marks = [new ColumnReader(bytes)];
+  }
+
+  find(bucket: number): ColumnReader | undefined {
+    const marks = this.#marks;
+    const reader = (marks.findLast((mark) => mark.bucket <= bucket) ?? marks[0]).copy();
+    while (reader.bucket < bucket) {
+      reader.next();
+      if (reader.bucket > marks[marks.length - 1].bucket + BOOKMARK_GAP) marks.push(reader.copy());
+    }
+    return reader.bucket === bucket ? reader : undefined;
+  }
+}
+
+/**
+ * Joins old columns with added ones in one pass, so that unchanged files need not be read again.
+ * `renumbered` gives each old chunk's new number, or -1. Added chunks come after all kept ones.
+ */
+export function mergeColumns(
+  old: Uint8Array,
+  renumbered: Int32Array,
+  added: Entries,
+): Uint8Array<ArrayBuffer> {
+  const merged = new Writer(old.length + added.length);
+  const column = new Writer(0);
+  const columns = new ColumnReader(old);
+  let nextAdded = 0;
+  let lastBucket = 0;
+  let lastChunk = 0;
+
+  function append(chunk: number, count: number): void {
+    if (chunk < 0) return;
+    column.varint(2 * (chunk - lastChunk) + Number(count > 1));
+    if (count > 1) column.varint(count);
+    lastChunk = chunk;
+  }
+  const appendOld = (chunk: number, count: number): void => append(renumbered[chunk], count);
+
+  while (columns.bucket < END || nextAdded < added.length) {
+    const bucket = Math.min(columns.bucket, nextAdded < added.length ? added[nextAdded] : END);
+    column.length = lastChunk = 0;
+    if (columns.bucket === bucket) {
+      columns.forEach(appendOld);
+      columns.next();
+    }
+    for (let count = 0; nextAdded < added.length && added[nextAdded] === bucket; nextAdded += 2) {
+      const chunk = added[nextAdded + 1] >>> COUNT_BITS;
+      count += added[nextAdded + 1] & MAX_COUNT;
+      const isRepeated = added[nextAdded + 2] === bucket &&
+        added[nextAdded + 3] >>> COUNT_BITS === chunk;
+      if (isRepeated) continue;
+      append(chunk, count);
+      count = 0;
+    }
+    if (column.length === 0) continue;
+    merged.varint(bucket - lastBucket);
+    merged.varint(column.length);
+    for (let at = 0; at < column.length; at++) merged.byte(column.bytes[at]);
+    lastBucket = bucket;
+  }
+  return merged.bytes.slice(0, merged.length);
+}
+
+class ColumnReader {
+  bucket = 0;
+  #at = 0;
+  #start = 0;
+  #end = 0;
+
+  constructor(readonly bytes: Uint8Array) {
+    this.next();
+  }
+
+  copy(): ColumnReader {
+    const copy = new ColumnReader(this.bytes);
+    copy.bucket = this.bucket;
+    copy.#start = this.#start;
+    copy.#end = this.#end;
+    return copy;
+  }
+
+  next(): void {
+    this.#at = this.#end;
+    this.bucket = this.#at < this.bytes.length ? this.bucket + this.#varint() : END;
+    const length = this.#varint();
+    this.#start = this.#at;
+    this.#end = Math.min(this.#at + length, this.bytes.length);
+  }
+
+  forEach(visit: (chunk: number, count: number) => void): void {
+    this.#at = this.#start;
+    for (let chunk = 0; this.#at < this.#end;) {
+      const code = this.#varint();
+      chunk += code >>> 1;
+      visit(chunk, code & 1 ? this.#varint() : 1);
+    }
+  }
+
+  #varint(): number {
+    let value = 0;
+    for (let shift = 0; this.#at < this.bytes.length; shift += 7) {
+      const byte = this.bytes[this.#at++];
+      value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) break;
+    }
+    return value & END;
+  }
+}
+
+class Writer {
+  bytes: Uint8Array<ArrayBuffer>;
+  length = 0;
+
+  constructor(expectedLength: number) {
+    this.bytes = new Uint8Array(expectedLength + 2 ** 16);
+  }
+
+  varint(value: number): void {
+    for (; value >= 0x80; value >>>= 7) this.byte(value | 0x80);
+    this.byte(value);
+  }
+
+  byte(value: number): void {
+    if (this.length === this.bytes.length) {
+      this.bytes = new Uint8Array(this.bytes.buffer.transfer(2 * this.length));
+    }
+    this.bytes[this.length++] = value;
+  }
+}
