@@ -15,25 +15,16 @@ import {
 } from "./agent/events.ts";
 import { bestHits } from "./agent/material.ts";
 import type { Message, Reply } from "./agent/messages.ts";
-import {
-  cannotTell,
-  faultsIn,
-  isImprovement,
-  repairRequest,
-  unplacedWarning,
-} from "./agent/repair.ts";
+import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./agent/repair.ts";
 import { Seen } from "./agent/seen.ts";
 import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
 import { clientFor, type ModelClient } from "./model/client.ts";
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
-import firstTryPrompt from "./prompts/first_try.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
 import systemPrompt from "./prompts/system.md" with { type: "text" };
-import toolFailedPrompt from "./prompts/tool_failed.md" with { type: "text" };
-import useToolsPrompt from "./prompts/use_tools.md" with { type: "text" };
 import { READ_TOOLS } from "./tools.ts";
 import { failed, parseArguments, runTool, type Tool } from "./tools/tool.ts";
 import { Failure, messageOf, warn } from "./workspace/errors.ts";
@@ -45,12 +36,10 @@ export type { Message, ModelRequest, Reply } from "./agent/messages.ts";
 
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;
-const MAX_CALLS_PER_STEP = 16;
-const TOO_MANY_CALLS =
-  `Only ${MAX_CALLS_PER_STEP} calls of one reply are run. The rest must be made again.`;
+const MAX_CALLS = 16;
+const TOO_MANY_CALLS = `Only ${MAX_CALLS} calls of one reply are run. The rest must be made again.`;
 
 const extras: Extra[] = EXTRAS;
-const NO_TOOLS = { mayCall: false, hidesTools: true };
 
 /** The state of one question. */
 interface Run extends AgentOptions {
@@ -70,38 +59,34 @@ interface Run extends AgentOptions {
 
 /** The model that the settings name, or undefined if they name none. */
 export function connect(settings: Partial<Settings>): ModelClient | undefined {
-  const dialects = Object.assign({}, ...extras.map((extra) => extra.dialects));
-  return clientFor(applyLayer(DEFAULTS, settings), dialects);
+  return clientFor(applyLayer(DEFAULTS, settings), extras);
 }
 
 /** Answers one question. The last event is the `answer`. */
 export async function* runAgent(question: string, options: AgentOptions): Events<Answer> {
-  const { index, tools = READ_TOOLS, transcript = [], seen = new Seen() } = options;
-  const { maxSteps = index.workspace.settings.max_steps } = options;
-  const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
-  const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
-  const answer = yield* withWarningEvents(answerQuestion(run));
+  await options.model.prepare?.(options.signal);
+  let run = answerQuestion;
+  for (const extra of extras) run = extra.aroundAgent?.(run) ?? run;
+  const answer = yield* withWarningEvents(run(question, options));
   yield { type: "answer", ...answer };
   return answer;
 }
 
 /** Searches, runs the loop, and gives faulty citations one round of repair. */
-async function* answerQuestion(run: Run): Events<Answer> {
-  const { model, index, question, transcript, material, signal } = run;
-  await model.prepare?.(signal);
-  // Where there are instructions, a request that is no question is a task, which needs tools.
-  const isSmallModel = model.isSmall && (!run.instructions || question.includes("?"));
+async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
+  const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen(), signal } = options;
+  const { material, maxSteps = index.workspace.settings.max_steps } = options;
   const { excerpts, outline } = material === undefined
-    ? await bestHits(question, index, { budget: budgetOf(model), isSmallModel, signal })
+    ? await bestHits(question, index, { budget: budgetOf(model), signal })
     : { excerpts: material, outline: "" };
-  const triesFirst = isSmallModel && material === undefined && excerpts !== "";
-  for (const content of [excerpts, triesFirst ? "" : outline]) {
-    if (content) transcript.push({ role: "material", content });
+  for (const content of [excerpts, outline].filter(Boolean)) {
+    transcript.push({ role: "material", content });
   }
   transcript.push({ role: "user", content: question, pinned: true });
 
-  let answer = triesFirst ? yield* firstTry(run, outline) : undefined;
-  answer ??= yield* loop(run);
+  const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
+  const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
+  let answer = yield* loop(run);
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
@@ -118,96 +103,67 @@ async function* loop(run: Run): Events<Answer> {
       (run.steps === run.stepLimit || run.repeats >= MAX_REPEATS);
     const mayCall = run.steps < run.stepLimit && !run.mustAnswer;
     run.steps++;
-    if (!mayCall && tools.length > 0) {
-      transcript.push({ role: "user", content: fill(lastStepPrompt) });
-    }
-
-    let reply = yield* ask(run, systemPrompt, { mayCall });
-    // Taking the tools away costs the server's cache, so it is the last way to get an answer.
-    if (!mayCall && reply.calls?.length && tools.length > 0) {
-      reply = yield* ask(run, systemPrompt, NO_TOOLS);
-    }
+    const reply = mayCall || tools.length === 0 ? yield* ask(run, { mayCall }) : yield* insist(run);
     const { text, calls, providerData } = reply;
     if (calls?.length && mayCall) {
       yield* act(run, reply);
       continue;
     }
-    const answer = await checked(run, reply);
-    // What comes before a call, and cites nothing, only announces that call.
-    if (text && (!calls?.length || answer.references.some(({ origin }) => origin === "model"))) {
-      transcript.push({ role: "assistant", content: text, providerData });
-      if (isForced) warn(forcedWarning(run));
-      return { ...answer, isCutShort: isForced || answer.isCutShort };
-    }
+
+    const checked = await (await checkerOf()).check(text, run);
     if (isForced) warn(forcedWarning(run));
+    // What comes before a call, and cites nothing, only announces that call.
+    if (text && (!calls?.length || checked.references.some(({ origin }) => origin === "model"))) {
+      transcript.push({ role: "assistant", content: text, providerData });
+      return { text, ...checked, isCutShort: isForced || reply.isCut };
+    }
     if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
     run.mustAnswer = true; // an empty reply gets one plain request for the answer
   }
 }
 
 /** One request. The server remembers nothing, so it holds the whole transcript. */
-async function* ask(
-  run: Run,
-  prompt: string,
-  offer: Partial<typeof NO_TOOLS> & { mayCall: boolean },
-): Events<Reply> {
+async function* ask(run: Run, offer: { mayCall: boolean; hidesTools?: boolean }): Events<Reply> {
   const { model, index, tools, transcript, seen, signal } = run;
-  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), run.instructions];
-  const system: Message = {
-    role: "system",
-    content: parts.filter(Boolean).join("\n\n"),
-    pinned: true,
-  };
-  const messages = [system, ...transcript];
+  const parts = [index.workspace.settings.system_prompt ?? fill(systemPrompt), run.instructions];
+  const content = parts.filter(Boolean).join("\n\n");
+  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
   const reply = yield* askModel(model, { messages, tools, ...offer, signal });
   seen.record(reply.sent ?? messages);
   return reply;
 }
 
+/** Asks for the answer now. Taking the tools away costs the server's cache, so that comes last. */
+async function* insist(run: Run): Events<Reply> {
+  run.transcript.push({ role: "user", content: fill(lastStepPrompt) });
+  const reply = yield* ask(run, { mayCall: false });
+  return reply.calls?.length ? yield* ask(run, { mayCall: false, hidesTools: true }) : reply;
+}
+
 /** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers insist. */
 async function* act(run: Run, reply: Reply): Events<void> {
-  const { index, tools, transcript, outcomes, question, signal } = run;
+  const { index, tools, transcript, outcomes, signal } = run;
   const { text, content = text, calls = [], providerData, isCut } = reply;
   transcript.push({ role: "assistant", content, calls, providerData });
-  if (calls.length > MAX_CALLS_PER_STEP) warn(TOO_MANY_CALLS);
+  if (calls.length > MAX_CALLS) warn(TOO_MANY_CALLS);
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
-    const { image, ...result } = isCut || at >= MAX_CALLS_PER_STEP
+    const { image, ...result } = isCut || at >= MAX_CALLS
       ? failed(isCut ? fill(cutCallPrompt) : TOO_MANY_CALLS)
       : await runTool(tools, call, { index, signal, reason: text || undefined });
 
     const outcome = JSON.stringify([summary, result.text]);
-    const told = [
-      outcomes.has(outcome) && fill(repeatedPrompt),
-      result.text,
-      // A small model takes the last thing that it read for the subject.
-      result.error && run.model.isSmall && fill(toolFailedPrompt, { question }),
-    ].filter(Boolean).join("\n");
+    const told = outcomes.has(outcome) ? `${fill(repeatedPrompt)}\n${result.text}` : result.text;
     outcomes.add(outcome);
-    const answers = { id: call.id, name: call.name };
+    const answers = { id: call.id, name: call.name, isError: result.error !== null };
     transcript.push({ role: "tool", content: told, answers, images: image && [image] });
     (run.seen.pending ??= new Seen()).record(transcript.slice(-1));
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;
   if (run.repeats === MAX_REPEATS) run.mustAnswer = true;
-}
-
-/**
- * Offered tools, a small model always calls one, and then answers about its error. So it first gets
- * the excerpts alone. There is no answer if it makes a call all the same, or cannot tell.
- */
-async function* firstTry(run: Run, outline: string): Events<Answer | undefined> {
-  const { question, transcript } = run;
-  const reply = yield* ask(run, firstTryPrompt, NO_TOOLS);
-  const { text, calls, providerData } = reply;
-  if (calls?.length) return void (yield* act(run, reply));
-  if (text) transcript.push({ role: "assistant", content: text, providerData });
-  if (text && !cannotTell(text)) return await checked(run, reply);
-  if (outline) transcript.push({ role: "material", content: outline });
-  transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
 }
 
 /** The one round in which the model may fix its citations. If that fails, its answer stands. */
@@ -224,10 +180,6 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
     warn(`The repair failed. ${messageOf(error)}`);
     return first;
   }
-}
-
-async function checked(run: Run, { text, isCut }: Reply): Promise<Answer> {
-  return { text, ...await (await checkerOf()).check(text, run), isCutShort: isCut };
 }
 
 async function checkerOf(): Promise<Checker> {

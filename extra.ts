@@ -4,17 +4,15 @@
  */
 import type { Checker, Reference } from "./agent/citations.ts";
 import type { Agent, Conversation, TurnEvent, TurnHooks } from "./agent/conversation.ts";
+import type { Strategy } from "./agent/events.ts";
 import type { Settings } from "./config.ts";
-import type { ModelClient } from "./model/client.ts";
-import type { Dialects } from "./model/reply.ts";
+import type { ModelClient, ModelHooks } from "./model/client.ts";
 import type { CodeIndex } from "./rag/index.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { Workspace } from "./workspace/workspace.ts";
 
-export interface Extra extends TurnHooks {
+export interface Extra extends TurnHooks, ModelHooks {
   commands?: Record<string, Command>;
-  /** Commands for a conversation alone. */
-  slashCommands?: Record<string, SlashCommand>;
   /** Commands that are known only at run time, such as the user's skills. */
   findCommands?(): Promise<Record<string, Command>>;
   /** Flags for every command that asks a model. Its hooks find them in `turn.flags`. */
@@ -23,10 +21,12 @@ export interface Extra extends TurnHooks {
   readTools?: Tool[];
   /** Tools for other agents alone. */
   mcpTools?: Tool[];
-  /** Chat APIs, by the name that a provider's `api` gives. */
-  dialects?: Dialects;
+  /** Wraps each run of the loop, those of the library too. */
+  aroundAgent?(run: Strategy): Strategy;
   /** Takes the place of the core's check of citations. */
   checker?(): Promise<Checker>;
+  /** More settings for the repository in `root`. They outrank the `user`'s own file. */
+  settings?(root: string, user: Partial<Settings>): Partial<Settings>;
   /** Is called with each index that is opened. */
   open?(index: CodeIndex): void;
   /** Is called before a command runs. It may fill in `chat`. */
@@ -62,8 +62,6 @@ export interface Command {
   run(invocation: Invocation): number | void | Promise<number | void>;
 }
 
-export type SlashCommand = Pick<Command, "usage" | "summary" | "run">;
-
 export interface Flag {
   summary: string;
   /** What the help calls its value. `N` is a whole number. With none, the flag is a switch. */
@@ -79,7 +77,6 @@ export type Flags = Record<string, any>;
 /** The core and all the extras, put together by main.ts. */
 export interface App extends Agent {
   extras: Extra[];
-  dialects: Dialects;
   /** Every command, with those that are found at run time. */
   commands(): Promise<Record<string, Command>>;
   /** Opens a folder with the settings that hold for it. */
@@ -92,6 +89,8 @@ export interface Chat {
   model?: ModelClient;
   isInteractive?: boolean;
   terminal: Terminal;
+  /** Commands for the prompt. `run` returns an exit code, or undefined if the line is no command. */
+  slash?: { names: string[]; run(line: string): Promise<number | undefined> };
   /** What `@-` in the question stands for. */
   input?: string;
 }

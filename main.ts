@@ -13,7 +13,7 @@ import { note, print, printJson, red, showWarning, warningsShown } from "./cli/t
 import { VERSION } from "./config.ts";
 import type { App, Extra, Flags, Invocation } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
-import { openIndex } from "./rag.ts";
+import { loadSettings, openIndex } from "./rag.ts";
 import { READ_TOOLS } from "./tools.ts";
 import {
   attempt,
@@ -24,17 +24,12 @@ import {
   UsageError,
   warn,
 } from "./workspace/errors.ts";
-import { loadSettings } from "./workspace/settings.ts";
-import { findRoot } from "./workspace/workspace.ts";
 
 const extras: Extra[] = EXTRAS;
 const commands = merged([COMMANDS, ...extras.map((extra) => extra.commands)]);
 const turnFlags = merged([TURN_FLAGS, ...extras.map((extra) => extra.turnFlags)]);
-const allFlags = merged([
-  COMMON_FLAGS,
-  turnFlags,
-  ...Object.values(commands).map((one) => one.flags),
-]);
+const ownFlags = Object.values(commands).map((command) => command.flags);
+const allFlags = merged([COMMON_FLAGS, turnFlags, ...ownFlags]);
 
 async function main(args: string[]): Promise<number> {
   const { words: [name = "chat", ...operands], flags } = parseCommandLine(args);
@@ -43,10 +38,9 @@ async function main(args: string[]): Promise<number> {
   else if (flags.version) print(`ibid ${VERSION}`);
   if (flags.help || name === "help" || flags.version) return 0;
 
-  const command = findCommand(
-    name,
-    Object.hasOwn(commands, name) ? commands : await app.commands(),
-  );
+  const command = Object.hasOwn(commands, name)
+    ? commands[name]
+    : findCommand(name, await app.commands());
   const taken = { ...COMMON_FLAGS, ...command.flags, ...command.takesTurn && turnFlags };
   for (const flag of Object.keys(allFlags).filter((flag) => !(flag in taken))) {
     const isGiven = flags[flag] !== undefined && flags[flag] !== false;
@@ -73,13 +67,12 @@ function appWith(flags: Flags): App {
       return yield* (await import("./agent.ts")).runAgent(question, options);
     },
     readTools: READ_TOOLS,
-    dialects: merged(extras.map((extra) => extra.dialects)),
     async commands(): Promise<typeof commands> {
       const found = await Promise.all(extras.map((extra) => extra.findCommands?.()));
       // A skill cannot take the place of a command.
       return merged([commands, ...found, commands]);
     },
-    open: (folder) => openIndex(folder, loadSettings(findRoot(folder), chosen, flags.config)),
+    open: (folder) => openIndex(folder, loadSettings(folder, chosen, flags.config)),
   };
 }
 

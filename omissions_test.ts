@@ -50,7 +50,7 @@ Deno.test("encoded data stays out of the index", async () => {
   using repo = new Repo({ "a.txt": `needle\n${data}` });
   const index = openIndex(repo.root);
   assertEquals((await index.search("needle")).length, 1);
-  assert(index.workspace.store.size("index.json") < 2000);
+  assert(index.workspace.store.stat("index.json")?.size < 2000);
 });
 
 Deno.test("a path that exists means itself, even if it is ignored or looks like a glob", async () => {

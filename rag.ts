@@ -7,17 +7,33 @@ import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
 import { CodeIndex } from "./rag/index.ts";
-import { Workspace } from "./workspace/workspace.ts";
+import { gatherSettings } from "./workspace/settings.ts";
+import { findRoot, Workspace } from "./workspace/workspace.ts";
 
 export { onWarning } from "./workspace/errors.ts";
-export { loadSettings } from "./workspace/settings.ts";
 export type { Settings } from "./config.ts";
 export type { Hit } from "./rag/analyzer.ts";
 export type { CodeIndex, SearchOptions } from "./rag/index.ts";
 
+const extras: Extra[] = EXTRAS;
+
 /** Opens the repository in `folder`. It throws if there is no such folder, and reads no file yet. */
 export function openIndex(folder: string, settings: Partial<Settings> = {}): CodeIndex {
   const index = new CodeIndex(new Workspace(folder, applyLayer(DEFAULTS, settings)));
-  for (const extra of EXTRAS as Extra[]) extra.open?.(index);
+  for (const extra of extras) extra.open?.(index);
   return index;
+}
+
+/** The settings that the CLI would use in `folder`, with `chosen` as its flags. */
+export function loadSettings(
+  folder: string,
+  chosen: Partial<Settings> = {},
+  file?: string,
+): Settings {
+  const root = findRoot(folder);
+  return gatherSettings(
+    chosen,
+    file,
+    (user) => extras.map((one) => one.settings?.(root, user) ?? {}),
+  );
 }

@@ -5,8 +5,7 @@
  */
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
-import { readFile } from "./tools/read.ts";
-import { searchCode } from "./tools/search.ts";
+import { readFile, searchCode } from "./tools/read.ts";
 import type { Tool } from "./tools/tool.ts";
 
 export type { Tool, ToolContext } from "./tools/tool.ts";

@@ -8,7 +8,6 @@ import { isResult, type Message } from "./messages.ts";
 
 /** Numbered code takes about this many. Prose takes more, so the estimate errs on the safe side. */
 const BYTES_PER_TOKEN = 3;
-
 const DEFAULT_CONTEXT_TOKENS = 32_768;
 const MAX_REPLY_TOKENS = 8192;
 const MESSAGE_OVERHEAD = 20;
@@ -70,14 +69,8 @@ export class ContextWindow {
     const target = isStep ? budget - (STEPS_PER_TRIM - 1) * share : budget;
     if (excessOver(budget) > 0) {
       // The search hits are the best evidence, so they outlast what tools returned.
-      for (
-        const message of ["tool", "material"].flatMap((kind) =>
-          older.filter(({ role }) => role === kind)
-        )
-      ) {
-        const excess = excessOver(target);
-        if (excess > 0) this.#shrink(message, excess);
-      }
+      const { tool = [], material = [] } = Object.groupBy(older, ({ role }) => role);
+      for (const result of [...tool, ...material]) this.#shrink(result, excessOver(target));
       this.#dropExchanges(conversation.slice(0, lastReply + (isStep ? 0 : 1)), excessOver(target));
     }
     const reply = conversation[lastReply];
@@ -92,7 +85,7 @@ export class ContextWindow {
 
   #shrink(message: Message, by: number): void {
     const [now] = this.#current([message]);
-    if (!now) return;
+    if (!now || by <= 0) return;
     const content = cutTo(now.content, sizeOf([now]) - MESSAGE_OVERHEAD - by);
     if (content !== now.content || now.images) {
       this.#trimmed.set(message, { ...now, content, images: undefined });
@@ -101,14 +94,10 @@ export class ContextWindow {
 
   /** Each result gives up a part of the `excess` that is in proportion to its size. */
   #shrinkEvenly(results: Message[], excess: number): void {
-    if (excess <= 0) return;
-    const sizes = results.map((one) => sizeOf(this.#current([one]))).map((size) =>
-      size > STUB_BYTES ? size : 0
-    );
-    const total = sizes.reduce((sum, size) => sum + size, 0);
-    results.forEach((one, at) =>
-      sizes[at] && this.#shrink(one, Math.ceil(excess * sizes[at] / total))
-    );
+    const sizeNow = (result: Message): number => sizeOf(this.#current([result]));
+    const large = results.filter((result) => excess > 0 && sizeNow(result) > STUB_BYTES);
+    const total = sizeOf(this.#current(large));
+    for (const result of large) this.#shrink(result, Math.ceil(excess * sizeNow(result) / total));
   }
 
   /** Drops the oldest questions and replies. A question goes with its answer, and a call with its results. */
@@ -149,12 +138,13 @@ function withShortReasoning(message: Message): Message {
 export function historyOf(question: string, transcript: Message[], answer: string): Message[] {
   const wasCancelled = ({ content }: Message): boolean => content.endsWith(CANCELLED);
   const rounds = transcript.flatMap((message, at) => {
-    const results = transcript.slice(at + 1, at + 1 + (message.calls?.length ?? 0));
-    if (results.length === 0 || results.some(({ role }) => role !== "tool")) return [];
-    const carries = message.providerData || message.calls!.some((call) => call.providerData);
-    if (results.length < message.calls!.length || !(carries || results.some(wasCancelled))) {
-      return [];
-    }
+    const { calls = [] } = message;
+    const results = transcript.slice(at + 1, at + 1 + calls.length).filter(({ answers }) =>
+      answers
+    );
+    const isWanted = [message, ...calls].some((one) => one.providerData) ||
+      results.some(wasCancelled);
+    if (calls.length === 0 || results.length < calls.length || !isWanted) return [];
     const stubs = results.map((result): Message => {
       const content = wasCancelled(result) ? result.content : "[No longer shown.]";
       return { role: "tool", content, answers: result.answers };
@@ -175,10 +165,8 @@ export function recentTurns(turns: Message[][], budget: number): Message[] {
   const room = SHARE_FOR_HISTORY * budget;
   const last = turns.at(-1) ?? [];
   if (sizeOf(last) > room) {
-    return [last[0], last.at(-1)!].map(({ role, content }) => ({
-      role,
-      content: cutTo(content, room / 2),
-    }));
+    const ends = [last[0], last[last.length - 1]];
+    return ends.map(({ role, content }) => ({ role, content: cutTo(content, room / 2) }));
   }
   // Half of the room is freed at a time, so that most turns start as the one before them did.
   let first = 0;

@@ -5,7 +5,7 @@ import { Editor } from "../tools/edit.ts";
 import { citationOf, formatExcerpt } from "../tools/format.ts";
 import type { Approver, Tool } from "../tools/tool.ts";
 import { UsageError } from "../workspace/errors.ts";
-import { fill } from "../workspace/text.ts";
+import { type Evidence, fill } from "../workspace/text.ts";
 import { referenceTo } from "./citations.ts";
 import { budgetOf, historyOf, recentTurns } from "./context.ts";
 import {
@@ -16,7 +16,7 @@ import {
   warning,
   withWarningEvents,
 } from "./events.ts";
-import { type Evidence, formatEvidence, withHeaders } from "./material.ts";
+import { formatEvidence, withHeaders } from "./material.ts";
 import type { Message } from "./messages.ts";
 import { addEvent, changedPaths, emptyResult, type TurnResult } from "./result.ts";
 import { Seen } from "./seen.ts";
@@ -96,10 +96,8 @@ export class Conversation {
     if (approve && workspace.writable) {
       turn.editor = new Editor(workspace, approve, this.seen, result.patches);
     }
-    const events = extras.reduce(
-      (inner, one) => one.watch?.(inner, turn) ?? inner,
-      this.#run(turn),
-    );
+    let events = this.#run(turn);
+    for (const extra of extras) events = extra.watch?.(events, turn) ?? events;
     for await (const event of withWarningEvents(events)) {
       if (event.type === "notice" && result.warnings.includes(event.message)) continue;
       const shown = event.type.startsWith("tool_") ? withoutKey(event, model) : event;
@@ -114,9 +112,8 @@ export class Conversation {
     const transcript: Message[] = [];
     try {
       // The warnings must have reached the result before the turn is over.
-      yield* withWarningEvents(
-        model ? this.#askModel(turn, model, transcript) : this.#showEvidence(turn),
-      );
+      const events = model ? this.#askModel(turn, model, transcript) : this.#showEvidence(turn);
+      yield* withWarningEvents(events);
     } catch (error) {
       const changed = [...changedPaths(result.patches)].join(", ");
       if (changed) yield warning(`Changed, and not checked: ${changed}. ibid undo puts that back.`);
@@ -134,19 +131,15 @@ export class Conversation {
     const { question, signal, approve, skill, editor } = turn;
     await model.prepare?.(signal);
     const budget = budgetOf(model);
-    const more = await Promise.all(extras.map((extra) => extra.tools?.(turn) ?? []));
-    const tools = [
-      ...readTools,
-      ...editor ? [editor.editFile, editor.writeFile] : [],
-      ...more.flat(),
-    ];
+    const tools = [...readTools, ...editor ? [editor.editFile, editor.writeFile] : []];
+    for (const extra of extras) tools.push(...await extra.tools?.(turn) ?? []);
 
     transcript.push(...recentTurns(this.turns.map(({ messages }) => messages), budget));
     const content = formatEvidence(await this.#evidenceFor(turn), budget);
     if (content) transcript.push({ role: "material", content });
 
-    const innermost = turn.around?.(runAgent) ?? runAgent;
-    const run = extras.reduce((inner, extra) => extra.around?.(inner, turn) ?? inner, innermost);
+    let run = turn.around?.(runAgent) ?? runAgent;
+    for (const extra of extras) run = extra.around?.(run, turn) ?? run;
     yield* run(skill?.prompt ?? question, {
       model,
       index,

@@ -93,6 +93,10 @@ export function warning(message: string): AgentEvent {
 export async function* askModel(model: Model, request: ModelRequest): Events<Reply> {
   request.signal?.throwIfAborted();
   yield { type: "thinking" };
+  return yield* replyOf(model, request);
+}
+
+export async function* replyOf(model: Model, request: ModelRequest): Events<Reply> {
   const reply = await model.reply(request);
   return Symbol.asyncIterator in reply ? yield* reply : reply;
 }

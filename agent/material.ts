@@ -2,28 +2,21 @@
 import hitsPrompt from "../prompts/hits.md" with { type: "text" };
 import type { CodeIndex } from "../rag/index.ts";
 import { byteLength, formatByFile, formatExcerpt, truncated } from "../tools/format.ts";
-import { type Excerpt, fill } from "../workspace/text.ts";
+import { type Evidence, type Excerpt, fill } from "../workspace/text.ts";
 
 const OUTLINE_BYTES = 900;
-const LINES = { budget: 170, lines: 30 };
-/** A small model loses the answer among more lines than these, and reads them slowly. */
-const SMALL_MODEL_LINES = { budget: 60, lines: 30 };
-
+/** The most lines in all the hits, and in each. */
+const LINES = { all: 170, each: 30 };
 const MIN_PIECE_BYTES = 300;
 /** Each kind of material gets a share of the model's budget, up to so many bytes. */
 const HITS = { share: 0.4, most: 7300 };
 const EVIDENCE = { share: 0.55, most: 60_000 };
 
-/** Lines of the repository, and texts of other kinds, such as a map or a diff. */
-export interface Evidence {
-  excerpts: Excerpt[];
-  notes: string[];
-}
-
 export interface HitOptions {
   /** The bytes that a whole request may hold. */
   budget: number;
-  isSmallModel?: boolean;
+  lines?: number;
+  isBestLast?: boolean;
   signal?: AbortSignal;
 }
 
@@ -31,17 +24,15 @@ export interface HitOptions {
 export async function bestHits(
   question: string,
   index: CodeIndex,
-  { budget, isSmallModel, signal }: HitOptions,
+  { budget, lines = LINES.all, isBestLast, signal }: HitOptions,
 ): Promise<{ excerpts: string; outline: string }> {
-  const limits = isSmallModel ? SMALL_MODEL_LINES : LINES;
-  const hits = await index.search(question, { ...limits, signal });
+  const hits = await index.search(question, { budget: lines, lines: LINES.each, signal });
   const room = roomFor(HITS, budget);
   // One hit alone may be over the share. It goes all the same, and shrinks if it must.
   while (hits.length > 1 && byteLength(formatByFile(hits).join("\n\n")) > room) hits.pop();
   if (hits.length === 0) return { excerpts: "", outline: "" };
 
-  // A small model attends most to what it read last.
-  const files = isSmallModel ? formatByFile(hits).reverse() : formatByFile(hits);
+  const files = isBestLast ? formatByFile(hits).reverse() : formatByFile(hits);
   const outline = await index.analyzer?.outline(hits, question, Math.min(OUTLINE_BYTES, room / 4));
   return { excerpts: fill(hitsPrompt, { hits: files.join("\n\n") }), outline: outline ?? "" };
 }

@@ -1,5 +1,6 @@
 /** What goes to a model, and what comes back. */
-import type { Tool, ToolOutput } from "../tools/tool.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { Image } from "../workspace/text.ts";
 
 export interface ToolCall {
   id: string;
@@ -21,9 +22,9 @@ export interface Message {
   /** Of an assistant: what the provider wants back as it came, such as reasoning. `from` names it. */
   providerData?: Record<string, unknown>;
   /** Of a tool: the call that this answers. */
-  answers?: Pick<ToolCall, "id" | "name">;
+  answers?: { id: string; name: string; isError?: boolean };
   /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
-  images?: NonNullable<ToolOutput["image"]>[];
+  images?: Image[];
 }
 
 export function isResult({ role }: Message): boolean {

@@ -55,14 +55,3 @@ export function unplacedWarning(written: string): string {
 export function isUnplacedWarning(warning: string): boolean {
   return warning.startsWith(UNPLACED);
 }
-
-const CANNOT_TELL = [
-  /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)/i,
-  /\b(?:lines|excerpts?|code)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention)/i,
-  /\bnot enough information|\bdon['’]t know/i,
-];
-
-/** Whether a reply says that the lines which the model was shown do not hold the answer. */
-export function cannotTell(text: string): boolean {
-  return CANNOT_TELL.some((wording) => wording.test(text));
-}

@@ -3,19 +3,17 @@ import { isFaulty } from "../agent/citations.ts";
 import { Conversation, type TurnOptions } from "../agent/conversation.ts";
 import { isUnplacedWarning } from "../agent/repair.ts";
 import { changedPaths, type TurnResult } from "../agent/result.ts";
-import type { Chat, Invocation, SlashCommand } from "../extra.ts";
+import type { Chat, Invocation } from "../extra.ts";
 import { clientFor } from "../model/client.ts";
 import { Failure, Interrupted, messageOf, UsageError, warn } from "../workspace/errors.ts";
-import { clip, nearest } from "../workspace/text.ts";
+import { clip } from "../workspace/text.ts";
 import { approver, NO_TERMINAL, readAll, readLine } from "./input.ts";
-import { follow, renderCost, renderPairs, renderResult } from "./render.ts";
-import { bold, dim, note, print, red, warningsShown, yellow } from "./terminal.ts";
+import { follow, renderCost, renderResult } from "./render.ts";
+import { bold, dim, note, red, warningsShown, yellow } from "./terminal.ts";
 
 const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
   "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
 const INTERRUPTED = 130;
-
-type RunCommand = (command: SlashCommand, invocation: Invocation) => Promise<number>;
 
 export async function ask(invocation: Invocation): Promise<number> {
   return exitCodeOf(await takeTurn(invocation, await questionOf(invocation)), invocation);
@@ -30,7 +28,7 @@ export async function edit(invocation: Invocation): Promise<number> {
   }
   const question = await questionOf(invocation);
   const result = await takeTurn(invocation, question, { mayWrite: true, mustEdit: true });
-  if (!result) return exitCodeOf(result, invocation);
+  if (!result) return INTERRUPTED;
   if (result.tool_calls.some(({ error }) => error?.endsWith(NO_TERMINAL))) {
     warn(`Nothing was written: ${NO_TERMINAL}`);
     return 1;
@@ -42,20 +40,22 @@ export async function edit(invocation: Invocation): Promise<number> {
   return hasFailedWrite || !result.is_complete ? 1 : exitCodeOf(result, invocation);
 }
 
-export async function chat(invocation: Invocation, runCommand: RunCommand): Promise<number> {
-  const { model, conversation: { id, turns } } = startChat(invocation);
+export async function chat(invocation: Invocation): Promise<number> {
+  const { model, slash, conversation: { id, turns } } = startChat(invocation);
   invocation.chat.isInteractive = true;
-  note(`${bold("ibid")} in ${invocation.workspace.root}. Ask a question, or type /help or exit.`);
+  const words = slash ? "/help or exit" : "exit";
+  note(`${bold("ibid")} in ${invocation.workspace.root}. Ask a question, or type ${words}.`);
   if (!model) note(dim(NO_MODEL));
   const last = turns.at(-1)?.question;
   if (last) note(dim(`Going on with ${id}, after: ${clip(last, 60)}`));
 
   // A script that pipes questions in should learn that one of them failed.
   let exitCode = 0;
-  for await (const line of linesUntilExit(invocation)) {
+  for await (const line of linesUntilExit(invocation.chat)) {
     warningsShown.clear();
     try {
-      const code = await respond(line, invocation, runCommand);
+      const code = await slash?.run(line) ??
+        exitCodeOf(await takeTurn(invocation, line, { mayWrite: true }), invocation);
       if (code !== INTERRUPTED) exitCode ||= code;
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
@@ -114,7 +114,7 @@ export function startChat(invocation: Invocation): Chat & { conversation: Conver
 }
 
 export function modelOf({ app, settings, flags }: Invocation, name: string | null): Chat["model"] {
-  const model = clientFor({ ...settings, model: name }, app.dialects);
+  const model = clientFor({ ...settings, model: name }, app.extras);
   if (model && flags.trace) {
     model.trace = (title, json) =>
       note(`${bold(title)}\n${dim(JSON.stringify(JSON.parse(json), null, 2))}`);
@@ -127,41 +127,8 @@ async function questionOf({ operands, settings }: Invocation): Promise<string> {
   return question === "-" ? await readAll(settings.input_limit) : question;
 }
 
-async function respond(
-  line: string,
-  invocation: Invocation,
-  runCommand: RunCommand,
-): Promise<number> {
-  // A question may begin with a path, such as /api/users.
-  const [, typed, rest] = line.match(/^\/([\w-]+)(\s.*|)$/s) ?? [];
-  if (!typed) return exitCodeOf(await takeTurn(invocation, line, { mayWrite: true }), invocation);
-
-  const name = typed.toLowerCase();
-  const commands = await slashCommandsOf(invocation);
-  const command = commands.get(name);
-  if (name === "help") {
-    print("Ask anything. @path attaches a file. Ctrl-C ends a turn; exit or Ctrl-D leaves.\n");
-    print(renderPairs([...commands].map(([name, one]) => [`/${name} ${one.usage}`, one.summary])));
-    return 0;
-  }
-  if (!command) {
-    throw new UsageError(
-      `There is no command /${name}. Nearest: /${nearest(name, commands.keys()).join(", /")}`,
-    );
-  }
-  const operands = rest.match(/"[^"]*"|\S+/g)?.map((word) => word.replace(/^"(.*)"$/s, "$1")) ?? [];
-  return await runCommand(command, { ...invocation, name, operands });
-}
-
-async function slashCommandsOf({ app }: Invocation): Promise<Map<string, SlashCommand>> {
-  const own = app.extras.flatMap(({ slashCommands = {} }) => Object.entries(slashCommands));
-  const shared = Object.entries(await app.commands()).filter(([, { inChat }]) => inChat);
-  return new Map([...own, ...shared]);
-}
-
-async function* linesUntilExit(invocation: Invocation): AsyncGenerator<string> {
-  const commands = ["help", "exit", ...(await slashCommandsOf(invocation)).keys()];
-  const options = { ...invocation.chat.terminal, commands };
+async function* linesUntilExit({ terminal, slash }: Chat): AsyncGenerator<string> {
+  const options = { ...terminal, commands: slash?.names ?? [] };
   while (true) {
     try {
       const line = (await readLine("> ", options))?.trim();

@@ -1,5 +1,5 @@
 /** The core's commands and flags, the help that lists them, and the commands that need no model. */
-import type { Command, Flag, Invocation, SlashCommand } from "../extra.ts";
+import type { Command, Flag, Invocation } from "../extra.ts";
 import { citationOf } from "../tools/format.ts";
 import { readWindow } from "../tools/read.ts";
 import { UsageError, warn } from "../workspace/errors.ts";
@@ -43,7 +43,7 @@ export const COMMANDS: Record<string, Command> = {
     group: "Ask and edit",
     flags: EDIT_FLAGS,
     takesTurn: true,
-    run: async (invocation) => (await import("./ask.ts")).chat(invocation, runCommand),
+    run: async (invocation) => (await import("./ask.ts")).chat(invocation),
   },
   ask: {
     usage: "[QUESTION...]",
@@ -97,8 +97,10 @@ export function findCommand(name: string, commands: Record<string, Command>): Co
   throw new UsageError(`There is no command "${name}". ${advice} ibid --help lists them.`);
 }
 
+type Runnable = Pick<Command, "usage" | "run">;
+
 /** Runs a command if its operands fit its usage, and returns the exit code. */
-export async function runCommand(command: SlashCommand, invocation: Invocation): Promise<number> {
+export async function runCommand(command: Runnable, invocation: Invocation): Promise<number> {
   const { name, operands } = invocation;
   const slots = command.usage.split(" ").filter(Boolean);
   const least = slots.filter((slot) => !slot.startsWith("[")).length;
@@ -109,10 +111,7 @@ export async function runCommand(command: SlashCommand, invocation: Invocation):
   return await command.run(invocation) ?? 0;
 }
 
-export function helpText(
-  commands: Record<string, Command>,
-  turnFlags: Record<string, Flag>,
-): string {
+export function helpText(commands: Record<string, Command>, turnFlags: Command["flags"]): string {
   const row = (left: string, right: string): string => `  ${left.padEnd(25)} ${right}`;
   const flagRows = (flags: Record<string, Flag> = {}, indent = ""): string[] =>
     Object.entries(flags).map(([name, { value = "", summary }]) => {
@@ -125,10 +124,8 @@ export function helpText(
       return [row(`${name} ${usage}`, summary), ...flagRows(flags, "  ")];
     }),
   ]);
-  sections.push(["Flags", ...flagRows(COMMON_FLAGS)], [
-    "Flags for asking a model",
-    ...flagRows(turnFlags),
-  ]);
+  sections.push(["Flags", ...flagRows(COMMON_FLAGS)]);
+  sections.push(["Flags for asking a model", ...flagRows(turnFlags)]);
   return fill(help, { commands: sections.map((rows) => rows.join("\n")).join("\n\n") });
 }
 
@@ -141,9 +138,8 @@ async function search({ index, workspace, operands, flags, output }: Invocation)
   });
 }
 
-async function find(
-  { index, operands: [pattern, glob], flags, output }: Invocation,
-): Promise<void> {
+async function find({ index, operands, flags, output }: Invocation): Promise<void> {
+  const [pattern, glob] = operands;
   const { filesMatching, findLines } = await import("../tools/find.ts");
   const limit = flags.k ?? DEFAULT_MATCHES;
   const matches = await findLines(index, pattern, filesMatching(index.workspace, glob), limit + 1);
@@ -155,17 +151,14 @@ async function find(
   });
 }
 
-async function read(
-  { workspace, operands: [operand], flags: { part }, output }: Invocation,
-): Promise<void> {
+async function read({ workspace, operands: [operand], flags, output }: Invocation): Promise<void> {
   const [, named = operand, ...range] = operand.match(/^(.+):(\d+)(?:-(\d+))?$/s) ?? [];
   const [start_line, end_line] = range.map((line) => line ? Number(line) : undefined);
   const { path } = workspace.file(named);
   const howToGoOn = (line: number, part?: string): string =>
     `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
-  const { excerpts, notes } = await readWindow(workspace, { path, start_line, end_line, part }, {
-    howToGoOn,
-  });
+  const request = { path, start_line, end_line, part: flags.part };
+  const { excerpts, notes } = await readWindow(workspace, request, { howToGoOn });
   output({ results: excerpts, notes }, () => {
     return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
   });

@@ -10,9 +10,8 @@ import { bold, dim, escapeControlCodes, note, write } from "./terminal.ts";
 const DISCARD_MS = 50;
 
 /** Where the user types. Nobody can be asked without it. */
-export let keyboard: Pick<Deno.FsFile, "read" | "setRaw"> | undefined = Deno.stdin.isTerminal()
-  ? Deno.stdin
-  : undefined;
+export let keyboard: Pick<Deno.FsFile, "read" | "setRaw"> | undefined;
+if (Deno.stdin.isTerminal()) keyboard = Deno.stdin;
 const keyBytes = new Uint8Array(65_536);
 const decoder = new TextDecoder();
 let typing: Promise<number | null> | undefined;
@@ -32,12 +31,12 @@ export async function readKeys(signal: AbortSignal): Promise<string | undefined>
   return length ? decoder.decode(keyBytes.subarray(0, length), { stream: true }) : undefined;
 }
 
-type LineOptions = Terminal & { signal?: AbortSignal; commands?: string[] };
+type Options = Terminal & { signal?: AbortSignal; commands?: string[] };
 
 /** The next line, or undefined at the end of input. Ctrl-C throws `Interrupted`. */
 export async function readLine(
   prompt: string,
-  { editLine = readPlainLine, signal, commands }: LineOptions = {},
+  { editLine = readPlainLine, signal, commands }: Options = {},
 ): Promise<string | undefined> {
   if (!keyboard) {
     pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
@@ -80,7 +79,6 @@ export function stdinText(): ReadableStream<string> {
 }
 
 export const NO_TERMINAL = "there is no terminal to ask in, and --yes was not given.";
-
 const CHOICES = "[y]es, [n]o and why, [a]ll: ";
 
 /** Makes the approver for one `turn`, which Ctrl-C at the prompt ends. */
@@ -96,10 +94,8 @@ export function approver(yes: boolean, turn: AbortController, terminal?: Termina
     await discardTyped();
     note(bold(`${action}?`));
     try {
-      const { all, ...verdict } = await askUser(
-        kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES,
-        { ...terminal, signal: turn.signal },
-      );
+      const choices = kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES;
+      const { all, ...verdict } = await askUser(choices, { ...terminal, signal: turn.signal });
       if (all) allowed.add(kind);
       return verdict;
     } catch (error) {
@@ -109,20 +105,14 @@ export function approver(yes: boolean, turn: AbortController, terminal?: Termina
   };
 }
 
-async function askUser(
-  choices: string,
-  options: LineOptions,
-): Promise<Verdict & { all?: boolean }> {
+async function askUser(choices: string, options: Options): Promise<Verdict & { all?: boolean }> {
   while (true) {
     const typed = (await readLine(choices, options))?.trim();
     if (typed === undefined) return { approved: false };
     if (/^(y|yes|a|all)$/i.test(typed)) return { approved: true, all: /^a/i.test(typed) };
     const [isNo, reason] = typed.match(/^no?\b[\s,.:]*(.*)/is) ?? [];
     if (!isNo) continue;
-    const wantsReason = !reason && choices === CHOICES;
-    return {
-      approved: false,
-      reason: wantsReason ? await readLine("Why? (optional) ", options) : reason,
-    };
+    if (reason || choices !== CHOICES) return { approved: false, reason };
+    return { approved: false, reason: await readLine("Why? (optional) ", options) };
   }
 }

@@ -12,6 +12,7 @@ import { clip, count, type Excerpt, numberedLines } from "../workspace/text.ts";
 import { bold, cyan, dim, green, note, red, showWarning, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;
+const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
 
 /** How each verdict is marked, under the answer and in it. */
 const VERDICTS = {
@@ -26,23 +27,17 @@ function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
   return status === "unread" || status === "missing" ? status : support;
 }
 
-export function renderResult(
-  result: TurnResult,
-  question: string,
-  terminal: Terminal = {},
-): string {
+export function renderResult(result: TurnResult, question: string, terminal: Terminal): string {
   const { renderAnswer = withMarks } = terminal;
   const { answer, references, patches, check } = result;
   const isUnfounded = references.length + patches.length === 0;
-  const parts = result.mode === "evidence"
-    ? renderEvidence(answer, references as Hit[], question)
-    : [
-      renderAnswer(answer, references),
-      isUnfounded ? yellow("This answer cites no code.") : renderSources(references, terminal),
-      ...renderPatches(patches),
-      check && renderCheck(check),
-    ];
-  return parts.filter(Boolean).join("\n\n");
+  if (result.mode === "evidence") return renderEvidence(answer, references as Hit[], question);
+  return [
+    renderAnswer(answer, references),
+    isUnfounded ? yellow("This answer cites no code.") : renderSources(references, terminal),
+    ...renderPatches(patches),
+    check && renderCheck(check),
+  ].filter(Boolean).join("\n\n");
 }
 
 /** Each reference with its verdict, and under it the lines that show its claim. */
@@ -50,14 +45,10 @@ export function renderSources(references: Reference[], { link }: Terminal = {}):
   return references.flatMap((reference) => {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
-    const remark = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : dim(
-      verdict === "unchecked"
-        ? " unchecked: the lines exist, and ibid cannot tell if they bear out the claim"
-        : "",
-    );
-    const origin = reference.origin === "ibid" && reference.found.length > 0
-      ? dim(" found by ibid")
-      : "";
+    const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
+    const remark = verdict === "unchecked" ? dim(UNCHECKED) : fault;
+    const isFound = reference.origin === "ibid" && reference.found.length > 0;
+    const origin = isFound ? dim(" found by ibid") : "";
     const quotes = reference.quotes.map(({ line, text }) => {
       return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
     });
@@ -72,7 +63,7 @@ export function renderCost({ steps, usage }: TurnResult): string {
 }
 
 /** The answer is the excerpts as plain text, and then anything else, such as a map. */
-function renderEvidence(answer: string, references: Hit[], question: string): string[] {
+function renderEvidence(answer: string, references: Hit[], question: string): string {
   // A header is a reference of its own, and is shown with its excerpt.
   const hits: Hit[] = [];
   let rest = answer;
@@ -81,7 +72,7 @@ function renderEvidence(answer: string, references: Hit[], question: string): st
     rest = rest.slice(formatExcerpt(hit).length).trimStart();
     hits.push(hit);
   }
-  return [renderExcerpts(hits, question), renderToolText(rest)];
+  return [renderExcerpts(hits, question), renderToolText(rest)].filter(Boolean).join("\n\n");
 }
 
 export function colourOf(reference: Reference): (text: string) => string {
@@ -100,7 +91,7 @@ function withMarks(answer: string, references: Reference[]): string {
   for (const { span: [start, end], one } of places.sort((a, b) => a.span[0] - b.span[0])) {
     if (start < done) continue;
     // The flag goes after whatever closes a link or a code span.
-    const cited = answer.slice(start, end) + answer.slice(end, end + 3).match(/^[`*)]*/)![0];
+    const cited = answer.slice(start, end) + answer.slice(end, end + 3).replace(/[^`*)].*/s, "");
     marked += answer.slice(done, start) + colourOf(one)(cited + flagOf(one));
     done = start + cited.length;
   }
@@ -124,9 +115,8 @@ function renderPatches(patches: Patch[]): string[] {
 
 function verbOf({ diff }: Patch): string {
   if (/^rename from /m.test(diff)) return "Moved to";
-  return /^\+\+\+ \/dev\/null|^deleted file |\/dev\/null differ$/m.test(diff)
-    ? "Deleted"
-    : "Changed";
+  const isDeletion = /^\+\+\+ \/dev\/null|^deleted file |\/dev\/null differ$/m.test(diff);
+  return isDeletion ? "Deleted" : "Changed";
 }
 
 function renderCheck({ command, passed, outcome, output }: Check): string {
@@ -149,12 +139,6 @@ export function renderExcerpts(excerpts: Excerpt[], query: string): string {
     });
     return [bold(cyan(citationOf(excerpt))), ...lines].join("\n");
   }).join("\n\n");
-}
-
-/** Rows of two columns. */
-export function renderPairs(pairs: string[][]): string {
-  const width = Math.max(...pairs.map(([name]) => name.length));
-  return pairs.map(([name, value]) => `${dim(name.padEnd(width))}  ${value}`).join("\n");
 }
 
 /** Colours what a tool would tell a model: its paths, line numbers and notes. */
@@ -182,18 +166,18 @@ const BOXES = {
 
 /** Shows a turn while it runs, on standard error: its calls and notices, and then its checklist. */
 export async function follow(events: AsyncIterable<TurnEvent>): Promise<TurnResult> {
-  let checklist: string[] = [];
-  let result: TurnResult | undefined;
   for await (const event of events) {
-    if (event.type === "done") result = event.result;
-    else if (event.type === "notice" && event.isWarning) showWarning(event.message);
+    if (event.type === "notice" && event.isWarning) showWarning(event.message);
     else if (event.type === "notice") note(yellow(event.message));
     else if (event.type === "tool_end") note(renderCall(event, event.error));
-    else if (event.type === "tasks") checklist = event.tasks.map(renderTask);
     else if (event.type === "check") note(dim(`→ ${event.command}: ${event.outcome}`));
+    else if (event.type === "done") {
+      const { tasks = [] } = event.result;
+      if (tasks.length > 0) note(`${tasks.map(renderTask).join("\n")}\n`);
+      return event.result;
+    }
   }
-  if (checklist.length > 0) note(`${checklist.join("\n")}\n`);
-  return result!;
+  throw new Error("The turn ended with no result.");
 }
 
 export function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {

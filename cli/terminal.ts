@@ -2,7 +2,7 @@
  * All output goes through here, and every control code in it is made visible. Our own colours
  * survive because they travel under a mark that no file or model can know.
  */
-import { attempt } from "../workspace/errors.ts";
+import { writeAllSync } from "@std/io/write-all";
 
 const MARK = `\ue000${Math.random()}\ue001`;
 /** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */
@@ -25,9 +25,12 @@ export function hyperlink(text: string, url: string): string {
   return `${MARK}<${url} ${text}${MARK}< `;
 }
 
+/** What is drawn only until the next output sets `before`, to erase itself. */
+export const output = { before(): void {} };
+
 /** A result, for standard output. */
 export function print(text: string): void {
-  showLive([]);
+  output.before();
   console.log(escapeControlCodes(text, Deno.stdout.isTerminal()));
 }
 
@@ -38,7 +41,7 @@ export function printJson(data: object): void {
 
 /** Progress or advice, for standard error. */
 export function note(text: string): void {
-  showLive([]);
+  output.before();
   console.error(escapeControlCodes(text, Deno.stderr.isTerminal()));
 }
 
@@ -50,29 +53,9 @@ export function showWarning(text: string): void {
   warningsShown.add(text);
 }
 
-let liveRows = 0;
-
-/** Shows rows that the next output replaces. Only a terminal gets them, and only the last that fit. */
-export function showLive(rows: string[]): void {
-  if (liveRows + rows.length === 0 || !Deno.stderr.isTerminal()) return;
-  const shown = rows.join("\n").split("\n").slice(2 - screenSize().rows);
-  const erase = liveRows > 0 ? `\r\x1b[${liveRows}A\x1b[J` : "";
-  liveRows = rows.length && shown.length;
-  // With wrapping off each row takes one line, so the count of lines to erase is right.
-  if (liveRows > 0) {
-    console.error(`${erase}\x1b[?7l${escapeControlCodes(shown.join("\n"), true)}\x1b[?7h`);
-  } else write(erase);
-}
-
 /** Writes to standard error as it stands, so the caller must have escaped any untrusted text. */
 export function write(codes: string): void {
-  const bytes = new TextEncoder().encode(codes);
-  for (let done = 0; done < bytes.length;) done += Deno.stderr.writeSync(bytes.subarray(done));
-}
-
-export function screenSize(): { columns: number; rows: number } {
-  const size = attempt(() => Deno.consoleSize());
-  return size && size.columns > 10 && size.rows > 4 ? size : { columns: 80, rows: 24 };
+  writeAllSync(Deno.stderr, new TextEncoder().encode(codes));
 }
 
 export function escapeControlCodes(text: string, isTerminal: boolean): string {

@@ -1,7 +1,7 @@
 /** `@path` in a question attaches that file, and `@path:10-20` some lines of it. */
-import type { Evidence } from "../agent/material.ts";
 import type { Extra } from "../extra.ts";
 import { messageOf, warn } from "../workspace/errors.ts";
+import type { Evidence } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { addFile } from "./evidence.ts";
 

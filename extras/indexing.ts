@@ -24,6 +24,6 @@ export async function buildIndex(
 
 export async function statisticsOf(index: CodeIndex): Promise<Statistics> {
   const { chunkCounts, ends } = (await index.ready()).data;
-  const saved_bytes = index.workspace.store.size(INDEX_FILE) ?? null;
+  const saved_bytes = index.workspace.store.stat(INDEX_FILE)?.size ?? null;
   return { files: chunkCounts.filter(Boolean).length, chunks: ends.length, saved_bytes };
 }

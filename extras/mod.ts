@@ -6,32 +6,43 @@ import { browse } from "./browse/mod.ts";
 import { claims } from "./claims/mod.ts";
 import { code } from "./code/mod.ts";
 import { commands } from "./commands/mod.ts";
+import { compatible } from "./compatible/mod.ts";
 import { dense } from "./dense/mod.ts";
+import { discovery } from "./discovery.ts";
 import { documents } from "./documents/mod.ts";
 import { files } from "./files/mod.ts";
 import { followUps } from "./follow_ups/mod.ts";
 import { git } from "./git/mod.ts";
+import { gitView } from "./git_view/mod.ts";
 import { guide } from "./guide/mod.ts";
+import { hints } from "./hints.ts";
 import { logs } from "./logs/mod.ts";
 import { mcp } from "./mcp/mod.ts";
 import { notes } from "./notes/mod.ts";
 import { ollama } from "./ollama/mod.ts";
+import { ownApi } from "./own_api.ts";
 import { piped } from "./piped/mod.ts";
 import { plans } from "./plans/mod.ts";
+import { projectSettings } from "./project_settings.ts";
 import { propose } from "./propose.ts";
+import { recovery } from "./recovery/mod.ts";
 import { responses } from "./responses/mod.ts";
 import { server } from "./server/mod.ts";
 import { sessions } from "./sessions/mod.ts";
 import { setup } from "./setup/mod.ts";
 import { skills } from "./skills/mod.ts";
-import { slash } from "./slash.ts";
+import { slash } from "./slash/mod.ts";
+import { smallModels } from "./small_models/mod.ts";
 import { structure } from "./structure/mod.ts";
+import { templates } from "./templates/mod.ts";
 import { terminal } from "./terminal/mod.ts";
 import { verify } from "./verify/mod.ts";
 
 export const EXTRAS: Extra[] = [
   code,
   claims,
+  projectSettings,
+  gitView,
   browse,
   documents,
   structure,
@@ -45,6 +56,7 @@ export const EXTRAS: Extra[] = [
   files,
   plans,
   commands,
+  hints,
   piped,
   followUps,
   guide,
@@ -52,6 +64,12 @@ export const EXTRAS: Extra[] = [
   sessions,
   dense,
   setup,
+  ownApi,
+  discovery,
+  recovery,
+  templates,
+  compatible,
+  smallModels,
   ollama,
   anthropic,
   responses,

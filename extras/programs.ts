@@ -1,6 +1,6 @@
 /** Runs another program: with no shell, no keys, no input, and a time limit. */
 import type { Settings } from "../config.ts";
-import { secretsOf } from "../model/http.ts";
+import { secretsOf } from "../model/endpoint.ts";
 import { attempt, messageOf, Unavailable } from "../workspace/errors.ts";
 import { granted } from "../workspace/system.ts";
 

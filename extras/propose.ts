@@ -1,9 +1,10 @@
 /** `propose_patch`, with which a model that may not write can still suggest a change. */
 import type { Patch } from "../agent/result.ts";
 import type { Extra } from "../extra.ts";
-import { checkTexts, REPLACEMENT, type Replacement, shownText } from "../tools/edit.ts";
+import { unifiedDiff } from "../tools/diff.ts";
+import { checkTexts, REPLACEMENT, shownText } from "../tools/edit.ts";
 import { itemsThatFit } from "../tools/format.ts";
-import { replace, unifiedDiff } from "../tools/replace.ts";
+import { replace, type Replacement } from "../tools/replace.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Failure } from "../workspace/errors.ts";
 import { exactText, targetOf } from "../workspace/writes.ts";
@@ -28,7 +29,7 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
       const draft = drafts.get(path);
       const base = draft && draft.before === before ? draft.after : before;
       const shown = shownText(workspace, path, base);
-      const { text } = replace(path, shown, args.old, args.new, args.all);
+      const { text } = replace(shown, { ...args, path });
       const after = workspace.documents?.storedText(path, base, text) ?? text;
       if (after === before) {
         if (!draft) throw new Failure("That would change nothing.");

@@ -1,24 +1,19 @@
 /** Works out from the settings which server to talk to, with which key. */
-import { DEFAULTS, isSameProvider, type Provider, type Settings } from "../config.ts";
+import { isSameProvider, type Provider, type Settings } from "../config.ts";
 import { UsageError } from "../workspace/errors.ts";
 import { env, granted } from "../workspace/system.ts";
 
 const OLLAMA_PORT = "11434";
+/** Shorter keys are stand-ins such as "none", which would be found in ordinary text. */
+const MIN_KEY_LENGTH = 8;
 const API_VERSION = /\?api-version=([\w.-]+)$/;
-/** Only chat completions take these, so a `body` that sets one was written for that API. */
-const CHAT_FIELDS =
-  /^(reasoning_effort|max_completion_tokens|response_format|verbosity|stream|stop|seed|.*_penalty)$/;
 
 export interface Endpoint extends Provider {
   provider: string;
   base_url: string;
   context_tokens: number;
-  /** Whether the user chose `context_tokens`, which then outranks what the server says. */
-  hasChosenWindow?: boolean;
   /** Azure wants this in the query of each request. */
   apiVersion?: string;
-  /** Whether the model's template opens a block of reasoning, so that only its end shows. */
-  opensReasoning?: boolean;
   key?: string;
   /** What the dialect sends in place of the key as a bearer token. */
   dialectHeaders?: Record<string, string>;
@@ -35,31 +30,21 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   if (!url) throw new UsageError(`The provider ${provider} needs a URL. Add --base-url URL.`);
   const routeApi = /\/responses\/*(\?|$)/.test(url) ? "responses" : row.api;
   const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : routeApi;
-  const base_url = baseOf(url, api === "ollama");
   return {
     ...row,
     provider,
-    api: api ?? (base_url === row.base_url ? ownApiOf(row) : undefined),
+    api,
     other_ports: named ? undefined : row.other_ports,
     headers: undefined, // callers change the settings to make an endpoint, so see `headersFor`
     apiVersion: url.match(API_VERSION)?.[1],
     needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
-    base_url,
+    base_url: baseOf(url, api === "ollama"),
     model: settings.model ?? env(row.model_env) ?? row.model,
     key: settings.api_key ?? env(row.key_env),
     context_tokens: settings.context_tokens ?? row.context_tokens ??
       settings.providers.custom.context_tokens!,
-    hasChosenWindow: Boolean(settings.context_tokens) ||
-      row.context_tokens !== DEFAULTS.providers[provider]?.context_tokens,
     timeout_seconds: settings.timeout_seconds,
   };
-}
-
-function ownApiOf({ own_api, body = {} }: Provider): string | undefined {
-  const isForChat = Object.keys(body).some((field) =>
-    body[field] !== null && CHAT_FIELDS.test(field)
-  );
-  return isForChat || (own_api === "responses" && body.max_tokens) ? undefined : own_api;
 }
 
 /** Those of the user's headers that were set for the address of `endpoint`. */
@@ -68,14 +53,6 @@ export function headersFor(endpoint: Endpoint, settings: Settings): Record<strin
   const isRows = base_url && baseOf(base_url, endpoint.api === "ollama") === endpoint.base_url;
   const isChosen = settings.headers && endpointOf(settings)?.base_url === endpoint.base_url;
   return { ...isRows && headers, ...isChosen && settings.headers };
-}
-
-/** The endpoint at each of its ports that Deno lets us reach. */
-export function candidatesOf(endpoint: Endpoint): Endpoint[] {
-  const others = (endpoint.other_ports ?? []).map((port) => {
-    return { ...endpoint, base_url: endpoint.base_url.replace(/:\d+(?=\/|$)/, `:${port}`) };
-  });
-  return [endpoint, ...others].filter((one) => granted({ name: "net", host: hostOf(one) }));
 }
 
 export function providerNamed(written: string, { providers }: Settings): string {
@@ -91,7 +68,7 @@ export function providerNamed(written: string, { providers }: Settings): string 
 export function checkUsable(endpoint: Endpoint): void {
   const { provider, needs_key, key, key_env } = endpoint;
   const host = hostOf(endpoint);
-  if (candidatesOf(endpoint).length === 0) {
+  if (!granted({ name: "net", host })) {
     throw new UsageError(`The model is at ${host}. Run Deno with --allow-net=${host}.`);
   }
   if (needs_key && !key) {
@@ -114,9 +91,8 @@ function baseOf(pasted: string, isOllama: boolean): string {
   const whole = isBare ? `http://${pasted.replace(/^:/, "localhost:")}` : pasted;
   const url = URL.parse(whole.replace(API_VERSION, ""));
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    throw new UsageError(
-      "The base URL must look like http://HOST:PORT/v1, with no login or query but api-version.",
-    );
+    const limits = "with no login or query but api-version";
+    throw new UsageError(`The base URL must look like http://HOST:PORT/v1, ${limits}.`);
   }
   if (isOllama && isBare && !/:\d/.test(pasted)) url.port = OLLAMA_PORT;
   // A server listens on this address, but Windows cannot connect to it.
@@ -125,8 +101,18 @@ function baseOf(pasted: string, isOllama: boolean): string {
   return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
 }
 
-/** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */
-export function parametersIn(name: string): number | undefined {
-  const [, size] = name.match(/(?<![a-z\d.])(\d+(?:\.\d+)?b|\d{2,}m)(?![a-z\d])/i) ?? [];
-  return size ? parseFloat(size) * (/b$/i.test(size) ? 1e9 : 1e6) : undefined;
+/** The key and the headers' values, the longest first. A token may be echoed without its scheme. */
+export function secretsOf({ key = "", headers }: Pick<Endpoint, "key" | "headers">): string[] {
+  const values = Object.values(headers ?? {}).map((value) => value.trim());
+  return [key, ...values, ...values.map((value) => value.replace(/^(Bearer|Basic) +/i, ""))]
+    .filter((secret) => secret.length >= MIN_KEY_LENGTH).sort((a, b) => b.length - a.length);
+}
+
+/** A key that is a plain word stays in a path, where hiding it would break a true citation. */
+export function hideKey(text: string, endpoint: Endpoint): string {
+  return secretsOf(endpoint).reduce((rest, secret) => {
+    const isWord = /^[a-z_-]+$/i.test(secret);
+    const found = isWord ? RegExp(`(?<!/)${secret}(?![\\w-]{0,99}(/|\\.\\w|:\\d))`, "g") : secret;
+    return rest.replaceAll(found, "[key]");
+  }, text);
 }

@@ -1,18 +1,20 @@
 import { assert, assertEquals, assertMatch, assertRejects, assertThrows } from "@std/assert";
 import { connect } from "../agent.ts";
-import { applyLayer, checkSettings, DEFAULTS } from "../config.ts";
+import { applyLayer, DEFAULTS } from "../config.ts";
+import { diagnose, retryDelay } from "../extras/recovery/diagnose.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { call, delta, ModelServer, refusal } from "../testing/model_server.ts";
 import { ibid, talk } from "../testing/run.ts";
+import { checkSettings } from "../workspace/settings.ts";
 import { ModelClient } from "./client.ts";
-import { endpointOf } from "./endpoint.ts";
-import { hideKey, request, retryDelay, serverError } from "./http.ts";
+import { endpointOf, hideKey } from "./endpoint.ts";
+import { Refusal, request } from "./http.ts";
 
 const TOKEN = "dummy-token-123";
 const headers = { "x-token": `Bearer ${TOKEN}` };
 const layered = (...layers) => layers.reduce(applyLayer, DEFAULTS);
 const errorFor = (status, error) =>
-  serverError(JSON.stringify({ error }), new Response("", { status }));
+  diagnose(new Refusal(JSON.stringify({ error }), new Response("", { status })));
 
 async function turnWith(script, settings) {
   using repo = new Repo({ "x.ts": "ex\n" });
@@ -59,7 +61,7 @@ Deno.test("headers go only to the address that they were set for", () => {
   const top = { provider: "custom", base_url: mine, headers };
   const row = { provider: "row", providers: { row: { base_url: mine, headers } } };
   const sent = (settings, named) =>
-    new ModelClient(endpointOf({ ...settings, ...named }), settings, {}).endpoint.headers;
+    new ModelClient(endpointOf({ ...settings, ...named }), settings, []).endpoint.headers;
   for (const layer of [top, row]) {
     assertEquals(sent(layered(layer)), headers);
     for (const change of [{ base_url: other }, { provider: "vllm", base_url: null }]) {
@@ -108,7 +110,7 @@ Deno.test("a request that is too large, a throttle and a spent quota are told ap
     [400, "prompt token count of 9 exceeds the limit of 8", "", "too_long"],
   ];
   for (const [status, message, code, kind] of cases) {
-    assertEquals(errorFor(status, { message, code }).kind, kind, message);
+    assertEquals(errorFor(status, { message, code }).cause, kind, message);
   }
 });
 

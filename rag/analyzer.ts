@@ -26,16 +26,21 @@ export interface Structure {
   tags: string[];
 }
 
+/** What is added to the score of a file with so many terms, and what the sum is multiplied by. */
+export type Prior = (path: string, terms: number) => { bonus: number; weight: number };
+
 export interface Analyzer {
-  /** It must rise with any change to `structureOf`, so that saved indexes are made again. */
+  /** It must rise with any change to the next two, so that saved indexes are made again. */
   version: number;
+  /** `text` without what has no words, in as many lines. */
+  wordsOf(text: string): string;
   structureOf(path: string, lines: string[]): Structure;
   /** Whether people expect a file of this name to be text, and so must hear if it is not. */
   isText(path: string): boolean;
   /** For a term of the query, the other terms that may stand for it. */
   relatedTerms(query: Query): Map<string, string[]>;
-  /** How much a match counts in each of the files that compete for a query. */
-  weigher(query: Query, rivals: string[]): (path: string) => number;
+  /** Judges the `rivals` for a query. `rarities` has 1 for a term that just one file has. */
+  priors(query: Query, rivals: string[], rarities: Map<string, number>): Prior;
   /** Chooses the lines to show. `files` has the best chunk of each file, the best first. */
   passages(files: RankedChunk[], query: Query, limits: Limits): Promise<Hit[]>;
   /** Up to `bytes` for a model's first request, on what else the files of the hits hold. */

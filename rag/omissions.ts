@@ -2,7 +2,13 @@
 import { Failure, someOf, warn } from "../workspace/errors.ts";
 import { formatBytes, isImage } from "../workspace/text.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
-import { MAX_READ_BYTES, NotText, Secret, type Workspace } from "../workspace/workspace.ts";
+import {
+  MAX_READ_BYTES,
+  NotText,
+  type Progress,
+  Secret,
+  type Workspace,
+} from "../workspace/workspace.ts";
 import type { Analyzer } from "./analyzer.ts";
 import { type IndexData, UNREAD } from "./index_file.ts";
 
@@ -15,6 +21,7 @@ const BYTE_ORDER_MARK_SIZE = 3;
 export interface Corpus {
   workspace: Workspace;
   analyzer?: Analyzer;
+  onProgress?: Progress;
 }
 
 export interface UnsearchedFile {

@@ -1,9 +1,9 @@
-/** Ranks the chunks for a query: by BM25 on each chunk and on its whole file, and by the file's name. */
+/** Ranks the chunks for a query: by BM25 on each chunk and on its whole file. */
 import type { Analyzer, RankedChunk } from "./analyzer.ts";
 import { Columns } from "./columns.ts";
 import type { IndexData } from "./index_file.ts";
-import { coverage, type Query } from "./query.ts";
-import { bucketOf, defining, inPath, inSymbol, termsIn, titleOf, wholeTerm } from "./terms.ts";
+import type { Query } from "./query.ts";
+import { bucketOf, defining, inPath, inSymbol } from "./terms.ts";
 
 /** `k1` is how slowly repeats of a term stop counting; `b` is how much length counts against. */
 const CHUNK_BM25 = { k1: 3, b: 0.35 };
@@ -16,11 +16,6 @@ const RELATED_COUNT = 0.2;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
-const TITLE_BONUS = 0.6;
-const SYMBOL_TITLE_BONUS = 0.3;
-const FOLDER_BONUS = 0.1;
-/** The work is done in the larger files: one of ten times the size counts a tenth more. */
-const SIZE_EXPONENT = 0.04;
 /** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
 const CANDIDATES = 200;
 /** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
@@ -62,12 +57,11 @@ export class Ranker {
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
       .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
       .slice(0, Math.max(CANDIDATES, limit));
-    const weightOf = this.analyzer?.weigher(query, candidates.map((file) => paths[file]));
+    const priorOf = this.analyzer?.priors(query, candidates.map((file) => paths[file]), rarities);
 
     const ranked = candidates.flatMap((file) => {
-      const path = paths[file];
-      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + pathBonus(query, rarities, path);
-      const weight = (weightOf?.(path) ?? 1) * (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
+      const { bonus = 0, weight = 1 } = priorOf?.(paths[file], this.#fileLengths[file]) ?? {};
+      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + bonus;
       return this.#bestChunks(file, chunkScores).map((chunk, place) => {
         const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
         return { ...this.#rangeOf(chunk), score };
@@ -181,15 +175,4 @@ class Bm25 {
   #rarity(matches: number): number {
     return Math.log((this.lengths.length + 1) / (matches + 0.5));
   }
-}
-
-function pathBonus(query: Query, rarities: Map<string, number>, path: string): number {
-  const title = titleOf(path);
-  // Half a name says little, and so does a name like `types` whose words are everywhere.
-  const rarity = Math.max(
-    ...[wholeTerm(title), ...termsIn(title)].map((term) => rarities.get(term) ?? 0),
-  );
-  return TITLE_BONUS * coverage(query, title) ** 2 * Math.sqrt(rarity) +
-    SYMBOL_TITLE_BONUS * Number(query.symbols.includes(title)) +
-    FOLDER_BONUS * coverage(query, path.split("/").at(-2) ?? "");
 }

@@ -2,7 +2,7 @@
 import { pause } from "../workspace/errors.ts";
 import { splitLines } from "../workspace/text.ts";
 import type { FileEntry } from "../workspace/walk.ts";
-import { NotText, type Progress, Secret, type Workspace } from "../workspace/workspace.ts";
+import { NotText, Secret } from "../workspace/workspace.ts";
 import type { Structure } from "./analyzer.ts";
 import { mergeColumns } from "./columns.ts";
 import { emptyIndex, type IndexData, UNREAD } from "./index_file.ts";
@@ -13,21 +13,19 @@ import { Embedder } from "./vectors.ts";
 const MIN_CHUNK_LINES = 20;
 const MAX_CHUNK_LINES = 80;
 const PLAIN_TEXT: Structure = { breaks: [], definitions: [], tags: [] };
-/** Encoded data has no words, and its pieces would swamp the index. */
-const ENCODED = /(?<![\w+/=-])[\w+/=-]{60,}/g;
-const MIN_ENCODED_FILE_LENGTH = 30_000;
 
 /** Returns `old` itself if nothing has changed. */
 export async function updateIndex(
   old: IndexData,
-  { workspace, analyzer, onProgress }: Corpus & { onProgress?: Progress },
+  corpus: Corpus,
   signal?: AbortSignal,
 ): Promise<IndexData> {
+  const { workspace, analyzer, onProgress } = corpus;
   const changed = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, at) => {
     const file = changed.get(path);
     const isStillUnread = old.fingerprints[at] === UNREAD && file &&
-      indexedTextOf(file, workspace) === undefined;
+      indexedTextOf(file, corpus) === undefined;
     return (isStillUnread || file?.fingerprint === old.fingerprints[at]) && changed.delete(path);
   });
   if (changed.size === 0 && isKept.every(Boolean)) return old;
@@ -37,14 +35,18 @@ export async function updateIndex(
   for (const [done, file] of [...changed.values()].entries()) {
     onProgress?.(done, changed.size);
     await pause(signal);
-    const text = indexedTextOf(file, workspace);
+    const text = indexedTextOf(file, corpus);
     const lines = splitLines(text ?? "");
     const structure = analyzer?.structureOf(file.path, lines) ?? PLAIN_TEXT;
     const ends = chunkEnds([...structure.breaks, lines.length]);
     data.paths.push(file.path);
     data.fingerprints.push(text === undefined ? UNREAD : file.fingerprint);
     data.chunkCounts.push(ends.length);
-    if (text) addChunks(data, embedder, { path: file.path, text, ends, ...structure });
+    if (!text) continue;
+    const symbols = [...new Set(structure.definitions.map(({ name }) => name))];
+    const terms = [...fileTerms(file.path, symbols), ...structure.tags];
+    for (const term of terms) embedder.addTerm(data.ends.length, term);
+    addChunks(data, embedder, text, ends, structure);
   }
   const added = embedder.sorted();
   await pause(signal);
@@ -53,21 +55,13 @@ export async function updateIndex(
 }
 
 /** Empty for a file that has no text to index, and undefined for one that cannot be read now. */
-function indexedTextOf(file: FileEntry, workspace: Workspace): string | undefined {
+function indexedTextOf(file: FileEntry, { workspace, analyzer }: Corpus): string | undefined {
   try {
     const text = workspace.documents?.indexedText(file) ?? workspace.readListed(file);
-    // Looking for it is slow, so a small file is spared unless its middle has no spaces.
-    const middle = text.slice(text.length >> 1, (text.length >> 1) + 200);
-    const mayHoldData = text.length > MIN_ENCODED_FILE_LENGTH || !middle.includes(" ");
-    return mayHoldData ? text.replace(ENCODED, withoutData) : text;
+    return analyzer?.wordsOf(text) ?? text;
   } catch (error) {
     return error instanceof NotText || error instanceof Secret ? "" : undefined;
   }
-}
-
-/** A long path or name is no data, and has few capitals and digits. */
-function withoutData(run: string): string {
-  return run.replace(/[^A-Z\d]/g, "").length > run.length / 3 && /\d/.test(run) ? " " : run;
 }
 
 /** `renumbered` gives each old chunk's new number, or -1. */
@@ -108,16 +102,10 @@ function chunkEnds(breaks: number[]): number[] {
 function addChunks(
   data: IndexData,
   embedder: Embedder,
-  { path, text, ends, definitions, tags }: Structure & {
-    path: string;
-    text: string;
-    ends: number[];
-  },
+  text: string,
+  ends: number[],
+  { definitions }: Structure,
 ): void {
-  const symbols = [...new Set(definitions.map(({ name }) => name))];
-  for (const term of [...fileTerms(path, symbols), ...tags]) {
-    embedder.addTerm(data.ends.length, term);
-  }
   let line = 0;
   let offset = 0;
   let next = 0;

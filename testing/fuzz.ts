@@ -60,8 +60,9 @@ export async function shownOf(server, body, random, dialect, provider) {
   const pieces = inPieces(new TextEncoder().encode(body), random);
   server.script[0] = () => new Response(ReadableStream.from(pieces));
   const model = connect({ base_url: server.url, provider, model: "m" });
-  const connection = { endpoint: model.endpoint, dialect };
-  const events = await Array.fromAsync(streamReply(connection, {}, [], { tools: [] }, "auto"));
+  const connection = { ...model, protocol: "auto" };
+  const request = { messages: [], tools: [] };
+  const events = await Array.fromAsync(streamReply(connection, dialect, {}, request));
   return events.map((event) => event.text ?? "").join("");
 }
 

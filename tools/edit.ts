@@ -2,18 +2,17 @@
 import { changedPaths, type Patch } from "../agent/result.ts";
 import type { Seen } from "../agent/seen.ts";
 import { Failure, messageOf, warn } from "../workspace/errors.ts";
-import { MAX_LINE_LENGTH, splitLines } from "../workspace/text.ts";
+import { clip, MAX_LINE_LENGTH, splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
-import { byteLength, citationOf } from "./format.ts";
-import { excerptAt, newRangesIn, replace, replaceWhole, unifiedDiff } from "./replace.ts";
+import { newRangesIn, unifiedDiff } from "./diff.ts";
+import { byteLength, citationOf, formatExcerpt } from "./format.ts";
+import { replace, type Replacement, replaceWhole } from "./replace.ts";
 import { type Approver, requireApproval, type Tool, type ToolContext } from "./tool.ts";
 
 const MAX_FILES_PER_TURN = 20;
 const MAX_LINES_ECHOED = 40;
 const MAX_EDIT_BYTES = 200_000;
-
-export type Replacement = { path: string; old: string; new: string; all?: boolean };
 
 export const REPLACEMENT: Tool["parameters"] = {
   path: { type: "string" },
@@ -44,13 +43,11 @@ export class Editor {
       checkTexts(args.old, args.new);
       const target = this.open(args.path);
       const before = shownText(this.workspace, target.path, exactText(target));
-      const { text, places } = replace(target.path, before, args.old, args.new, args.all);
+      const { text, places } = replace(before, { ...args, path: target.path });
       const unseen = this.#unseenLines(target.path, before);
-      const blind = places.find(([first, last]) =>
-        range(first, last).some((line) => unseen.has(line))
-      );
-      if (blind) {
-        const place = citationOf({ path: target.path, start_line: blind[0], end_line: blind[1] });
+      for (const [start_line, end_line] of places) {
+        if (!range(start_line, end_line).some((line) => unseen.has(line))) continue;
+        const place = citationOf({ path: target.path, start_line, end_line });
         throw new Failure(`You have not seen ${place} as it is now. Call read_file on it first.`);
       }
       // The lines after each place move, and those that were not seen stay so.
@@ -73,11 +70,8 @@ export class Editor {
       const target = this.open(path);
       const before = shownText(this.workspace, target.path, exactText(target));
       const [unseen] = this.#unseenLines(target.path, before, { mustBeWhole: true });
-      if (unseen) {
-        throw new Failure(
-          `You have not seen all of ${path} as it is now. Read from line ${unseen}, or use edit_file.`,
-        );
-      }
+      const advice = `Read from line ${unseen}, or use edit_file.`;
+      if (unseen) throw new Failure(`You have not seen all of ${path} as it is now. ${advice}`);
       return await this.#write(target, before, replaceWhole(before, content), new Set(), context);
     },
   };
@@ -135,14 +129,9 @@ export class Editor {
     if (stored === old) throw new Failure("That would change nothing.");
     const hasSeenWhole = this.#unseenLines(path, before, { mustBeWhole: true }).size === 0;
     const diff = await unifiedDiff(path, old, stored);
-    await this.apply(
-      `${before === undefined ? "Create" : "Edit"} ${path}`,
-      { path, diff },
-      context,
-      () => {
-        return this.undo.write(target, new TextEncoder().encode(stored));
-      },
-    );
+    const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
+    const bytes = new TextEncoder().encode(stored);
+    await this.apply(action, { path, diff }, context, () => this.undo.write(target, bytes));
 
     // The model knows what it wrote and what it saw, wherever those lines are now.
     const shown = shownText(this.workspace, path, stored) ?? "";
@@ -154,18 +143,21 @@ export class Editor {
     // The new lines go back with their numbers, so that it can cite them.
     const shownDiff = shown === stored ? diff : await unifiedDiff(path, before, shown);
     const [[first, last] = [1, 0]] = newRangesIn(shownDiff);
-    return `Wrote ${path}.\n${
-      excerptAt(path, lines, first - 1, Math.min(last - first + 1, MAX_LINES_ECHOED))
-    }`;
+    const size = Math.min(last - first + 1, MAX_LINES_ECHOED);
+    return `Wrote ${path}.\n${excerptAt(path, lines, first - 1, size)}`;
   }
 }
 
-export function shownText(
-  { documents }: Workspace,
-  path: string,
-  stored?: string,
-): string | undefined {
+export function shownText({ documents }: Workspace, path: string, stored?: string): typeof stored {
   return stored && documents ? documents.shownText(path, stored) : stored;
+}
+
+/** `first` counts from 0. */
+export function excerptAt(path: string, lines: string[], first: number, size: number): string {
+  const shown = lines.slice(first, first + size).map((line) => clip(line, MAX_LINE_LENGTH));
+  if (shown.length === 0) return `${path} has no lines there.`;
+  const range = { start_line: first + 1, end_line: first + shown.length };
+  return formatExcerpt({ path, ...range, snippet: shown.join("\n") });
 }
 
 function linesOf(text: string): string[] {

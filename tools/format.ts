@@ -1,6 +1,11 @@
 /** How tools show code. The citation check reads these forms back from what a model was sent. */
 import { warn } from "../workspace/errors.ts";
-import { type Citation, type Excerpt, numberedLines } from "../workspace/text.ts";
+import {
+  type Citation,
+  type Excerpt,
+  type NumberedLine,
+  numberedLines,
+} from "../workspace/text.ts";
 
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
@@ -8,11 +13,7 @@ export const MAX_RESULT_BYTES = 12_000;
 /** Stands where lines of a file are skipped. */
 const GAP = "...";
 
-export interface ShownLine {
-  path: string;
-  line: number;
-  text: string;
-}
+export type ShownLine = NumberedLine & { path: string };
 
 /** `path:12` or `path:12-30`. */
 export function citationOf({ path, start_line, end_line }: Citation): string {
@@ -35,11 +36,6 @@ export function formatByFile(excerpts: Excerpt[]): string[] {
     });
     return [`${path}:`, ...rows].join("\n");
   });
-}
-
-/** Scattered lines of one file, under its path. */
-export function formatOutline(path: string, lines: Omit<ShownLine, "path">[]): string[] {
-  return [`${path}:`, ...lines.map(({ line, text }) => `${line}| ${text}`)];
 }
 
 /** One line on its own, as grep prints it. */
@@ -77,12 +73,6 @@ export function itemsThatFit(
   return overflow < 0 ? items : items.slice(0, overflow);
 }
 
-export interface Room {
-  bytes?: number;
-  lines?: number;
-  items?: number;
-}
-
 /**
  * The one way to cut a list short: the items that fit, and a last row that says what is missing.
  * `describeRest` words that row, with a way to get the rest. The user is warned in the same words.
@@ -90,11 +80,12 @@ export interface Room {
 export function truncated(
   items: string[],
   describeRest: (left: number, kept: number) => string,
-  { bytes = MAX_RESULT_BYTES, lines, items: most }: Room = {},
+  { bytes = MAX_RESULT_BYTES, lines = MAX_RESULT_LINES, items: most = Infinity } = {},
 ): string[] {
-  if (itemsThatFit(items.slice(0, most), bytes, lines).length === items.length) return items;
+  const first = items.slice(0, most);
+  if (itemsThatFit(first, bytes, lines).length === items.length) return items;
   const kept = itemsThatFit(
-    items.slice(0, most),
+    first,
     bytes - describeRest(items.length, items.length).length - 3,
     lines,
   );

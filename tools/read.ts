@@ -1,9 +1,34 @@
-/** `read_file`: as much of a file as fits one result, and notes on the rest. */
+/** The tools that show code, `search_code` and `read_file`. Each says what it leaves out. */
 import { Failure, warn } from "../workspace/errors.ts";
-import { clip, count, type Excerpt, isImage, MAX_LINE_LENGTH } from "../workspace/text.ts";
-import type { Content, ReadRequest, Workspace } from "../workspace/workspace.ts";
-import { formatExcerpt, itemsThatFit, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "./format.ts";
+import { clip, count, type Evidence, type Excerpt, MAX_LINE_LENGTH } from "../workspace/text.ts";
+import type { ReadOptions, ReadRequest, Workspace } from "../workspace/workspace.ts";
+import {
+  formatExcerpt,
+  itemsThatFit,
+  MAX_RESULT_BYTES,
+  MAX_RESULT_LINES,
+  truncated,
+} from "./format.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
+
+const SEARCH_LINES = 100;
+const MAX_HITS = 20;
+/** A long line can be prose, so reading shows more of it than a search does. */
+const MAX_READ_LINE_LENGTH = 5 * MAX_LINE_LENGTH;
+
+export const searchCode: Tool<{ query: string; limit?: number }> = {
+  name: "search_code",
+  description: "Find the code that best fits some keywords or a symbol's name.",
+  parameters: { query: { type: "string" }, limit: { type: "integer", optional: true } },
+  async run({ query, limit }, { index, signal }): Promise<string> {
+    const limits = limit ? { limit: Math.min(limit, MAX_HITS) } : { budget: SEARCH_LINES };
+    const hits = await index.search(query, { ...limits, signal });
+    if (hits.length === 0) return "Nothing matches. Try other words, or list_files.";
+    const rest = (left: number): string =>
+      `${left} more hits do not fit. Use a more specific query.`;
+    return truncated(hits.map(formatExcerpt), rest).join("\n");
+  },
+};
 
 export const readFile: Tool<ReadRequest> = {
   name: "read_file",
@@ -19,83 +44,57 @@ export const readFile: Tool<ReadRequest> = {
     const { path } = workspace.file(args.path);
     const reading = readWindow(workspace, { ...args, path }, { signal })
       .then(({ excerpts, notes }) => [...excerpts.map(formatExcerpt), ...notes].join("\n"));
-    const { documents } = workspace;
-    return documents && isImage(path)
-      ? await documents.imageOf(path, reading)
-      : { text: await reading };
+    return await workspace.documents?.imageOf(path, reading) ?? { text: await reading };
   },
 };
-
-/** A long line can be prose, so reading shows more of it than a search does. */
-const MAX_READ_LINE_LENGTH = 5 * MAX_LINE_LENGTH;
-
-export interface WindowOptions {
-  signal?: AbortSignal;
-  /** Words how to go on from `line`; as `read_file` takes it, unless given. */
-  howToGoOn?: (line: number, part?: string) => string;
-}
 
 export async function readWindow(
   workspace: Workspace,
   request: ReadRequest,
-  { signal, howToGoOn = asArguments }: WindowOptions = {},
-): Promise<{ excerpts: Excerpt[]; notes: string[] }> {
-  const { path } = request;
-  const content = await workspace.documents?.contentOf(request, signal) ??
-    { lines: await workspace.readLines(path) };
-  const { lines, ranges, part } = content;
-  const isDocument = workspace.documents?.needsConverter(path);
-  if (lines.length === 0) {
-    return { excerpts: [], notes: [`${path} ${isDocument ? "has no text" : "is empty"}.`] };
+  options: ReadOptions,
+): Promise<Evidence> {
+  return await workspace.documents?.read(request, options) ??
+    windowOf(await workspace.readLines(request.path), request, options);
+}
+
+/** What fits of the lines that are asked for, in a `share` of one result. More is offered up to `end`. */
+export function windowOf(
+  lines: string[],
+  { path, start_line, end_line, part }: ReadRequest,
+  { howToGoOn = asArguments }: ReadOptions,
+  { share = 1, end = lines.length } = {},
+): Evidence {
+  if (lines.length === 0) return { excerpts: [], notes: [`${path} is empty.`] };
+  const first = start_line || 1;
+  const wanted = end_line ?? Math.max(first, lines.length);
+  if (first > Math.min(wanted, lines.length)) {
+    const size = count(lines.length, "line");
+    throw new Failure(`${path} has ${size}, so ${first}-${wanted} is not a range in it.`);
   }
-  const notes = content.note ? [`[${content.note}]`] : [];
-  const wanted = wantedRanges(request, content);
-  const excerpts = wanted.map(([from, to]) => {
-    const { snippet } = excerptOf(path, lines, from, Math.min(to, from + MAX_RESULT_LINES));
-    const share = 1 / wanted.length;
-    const rows = itemsThatFit(
-      snippet.split("\n"),
-      share * MAX_RESULT_BYTES,
-      share * MAX_RESULT_LINES,
-    );
-    const last = from + Math.max(0, rows.length - 1);
-    if (lines.slice(from - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
-      const note =
-        `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
-      warn(note);
-      notes.push(`[${note}]`);
-    }
-    if (last < (ranges ? to : lines.length)) {
-      notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
-    }
-    return excerptOf(path, lines, from, last);
-  });
-  const isStartOnly = notes.length > 0 && excerpts[0].start_line === 1 && !request.part;
-  if (isStartOnly) notes.push(content.overview?.() ?? "");
-  return { excerpts, notes: notes.filter(Boolean) };
+  const rows = excerptOf(path, lines, first, Math.min(wanted, first + MAX_RESULT_LINES)).snippet
+    .split("\n");
+  const fitting = itemsThatFit(rows, share * MAX_RESULT_BYTES, share * MAX_RESULT_LINES);
+  const last = first + Math.max(0, fitting.length - 1);
+  const notes: string[] = [];
+  if (lines.slice(first - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
+    const note = `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
+    warn(note);
+    notes.push(`[${note}]`);
+  }
+  if (last < end) {
+    notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
+  }
+  return { excerpts: [excerptOf(path, lines, first, last)], notes };
 }
 
 /** Lines `first` to `last` of a file's `lines`, as far as it has them. */
 export function excerptOf(path: string, lines: string[], first: number, last: number): Excerpt {
   const shown = lines.slice(first - 1, last).map((line) => clip(line, MAX_READ_LINE_LENGTH));
-  if (shown.some((line) => line.includes("\ufffd"))) {
-    warn(
-      `${path} is not UTF-8 text, or was damaged: each \ufffd stands for bytes that are not shown.`,
-    );
-  }
-  return { path, start_line: first, end_line: first + shown.length - 1, snippet: shown.join("\n") };
-}
-
-function wantedRanges(request: ReadRequest, { lines, ranges }: Content): number[][] {
-  const first = request.start_line || 1;
-  const last = request.end_line ?? Math.max(first, lines.length);
-  const wanted = (ranges ?? [[1, lines.length]])
-    .map(([from, to]) => [Math.max(from, first), Math.min(to, last)])
-    .filter(([from, to]) => from <= to);
-  if (wanted.length > 0) return wanted;
-  const listed = ranges?.map((range) => range.join("-"));
-  const size = listed ? `lines ${listed} in that part` : count(lines.length, "line");
-  throw new Failure(`${request.path} has ${size}, so ${first}-${last} is not a range in it.`);
+  const snippet = shown.join("\n");
+  const damage =
+    "is not UTF-8 text, or was damaged: each \ufffd stands for bytes that are not shown.";
+  if (snippet.includes("\ufffd")) warn(`${path} ${damage}`);
+  return { path, start_line: first, end_line: first + shown.length - 1, snippet };
 }
 
 function asArguments(line: number, part?: string): string {

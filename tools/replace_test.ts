@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertThrows } from "@std/assert";
 import { Random, Repo } from "../testing/fixtures.ts";
-import { replace as replaceIn, replaceWhole, unifiedDiff } from "./replace.ts";
+import { unifiedDiff } from "./diff.ts";
+import { replace as replaceIn, replaceWhole } from "./replace.ts";
 
 const replace = (text, old, by) => replaceIn("a.txt", text, old, by).text;
 const randomLine = (random) =>

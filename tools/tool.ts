@@ -1,10 +1,14 @@
 /** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
 import type { CodeIndex } from "../rag/index.ts";
 import { attempt, Failure, messageOf, warn, withWarnings } from "../workspace/errors.ts";
-import { clip } from "../workspace/text.ts";
+import { clip, type Image } from "../workspace/text.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "./format.ts";
 
-export interface Parameter {
+export const DECLINED = "The user declined, so nothing was done.";
+export const CANCELLED = "The call was cancelled.";
+const MAX_DEPTH = 20;
+
+interface Parameter {
   type: "string" | "integer" | "boolean";
   optional?: boolean;
 }
@@ -20,7 +24,7 @@ export interface ToolOutput {
   /** What the model is told. */
   text: string;
   /** What it is shown too, if it can see. */
-  image?: { type: string; base64: string };
+  image?: Image;
 }
 
 export interface Tool<Args extends object = object> {
@@ -67,18 +71,11 @@ export interface Verdict {
 
 export type Approver = (request: ApprovalRequest) => Promise<Verdict>;
 
-export const DECLINED = "The user declined, so nothing was done.";
-
 /** Throws what the model should hear, unless the user approves. */
 export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {
   const { approved, reason } = await approve(request);
-  if (approved) return;
-  throw new Failure(reason ? `${DECLINED} Reason: ${reason}` : DECLINED);
+  if (!approved) throw new Failure(reason ? `${DECLINED} Reason: ${reason}` : DECLINED);
 }
-
-export const CANCELLED = "The call was cancelled.";
-
-const MAX_DEPTH = 20;
 
 export interface ToolResult extends ToolOutput {
   error: string | null;
@@ -87,9 +84,8 @@ export interface ToolResult extends ToolOutput {
 /** The arguments that a JSON text holds, if it is an object. */
 export function parseArguments(json: string): Record<string, unknown> | undefined {
   const value = attempt(() => JSON.parse(json.trim() || "{}"));
-  return value && typeof value === "object" && !Array.isArray(value) && !isTooDeep(value)
-    ? value
-    : undefined;
+  const isObject = value && typeof value === "object" && !Array.isArray(value);
+  return isObject && !isTooDeep(value) ? value : undefined;
 }
 
 export async function runTool(

@@ -42,7 +42,7 @@ export async function pause(signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();
 }
 
-export type WarningListener = (message: string) => void;
+type WarningListener = (message: string) => void;
 
 /** Several requests share one index, so a warning goes by who is running and not by who owns it. */
 const listeners = new AsyncLocalStorage<WarningListener>();

@@ -1,5 +1,6 @@
 /** The rules of .gitignore files, and git's wildcards as expressions that no pattern can make slow. */
 import { Failure, UsageError } from "./errors.ts";
+import namedClasses from "./named_classes.json" with { type: "json" };
 
 /** A longer pattern would overflow the expression compiler. */
 const MAX_PATTERN_LENGTH = 1000;
@@ -14,25 +15,22 @@ interface Run {
   byPath: RegExp;
 }
 
+/** Whether a path is ignored, or undefined if no rule matches it. */
+type Verdict = boolean | undefined;
+
 export class IgnoreRules {
   readonly #runs: Run[] = [];
   /** Many sets are empty or name only folders, and most paths are files. */
   #namesFiles = false;
 
   /** `folder` is the absolute path that the patterns in `text` are relative to. */
-  constructor(
-    text: string,
-    readonly folder: string,
-    readonly ignoreCase = false,
-    source = "the settings",
-  ) {
+  constructor(text: string, readonly folder: string, readonly ignoreCase = false, file?: string) {
     const runs: { ignores: boolean; byName: string[]; byPath: string[] }[] = [];
     for (const line of text.split(/\r?\n|\r$/).map(trimUnescapedSpaces)) {
       if (!line || line.startsWith("#")) continue;
       if (line.length > MAX_PATTERN_LENGTH) {
-        throw new Failure(
-          `A pattern in ${source} is over ${MAX_PATTERN_LENGTH} characters. Shorten it.`,
-        );
+        const excess = `is over ${MAX_PATTERN_LENGTH} characters`;
+        throw new Failure(`A pattern in ${file ?? "the settings"} ${excess}. Shorten it.`);
       }
       const ignores = !line.startsWith("!");
       const pattern = asBytes(line).slice(ignores ? 0 : 1).replace(/\/$/, "");
@@ -52,8 +50,8 @@ export class IgnoreRules {
     }
   }
 
-  /** Whether the last matching rule ignores the absolute `path`; undefined if none matches. */
-  verdict(path: string, isFolder: boolean): boolean | undefined {
+  /** The last rule that matches the absolute `path` decides. */
+  verdict(path: string, isFolder: boolean): Verdict {
     if (!isFolder && !this.#namesFiles) return undefined;
     const relative = asBytes(path.slice(this.folder.length + 1));
     const subject = `${relative}/${isFolder ? FOLDER_MARK : ""}`;
@@ -63,11 +61,7 @@ export class IgnoreRules {
 }
 
 /** Asks each set of rules in turn, the strongest first. */
-export function verdictOf(
-  rules: IgnoreRules[],
-  path: string,
-  isFolder: boolean,
-): boolean | undefined {
+export function verdictOf(rules: IgnoreRules[], path: string, isFolder: boolean): Verdict {
   for (const set of rules) {
     const verdict = set.verdict(path, isFolder);
     if (verdict !== undefined) return verdict;
@@ -89,20 +83,8 @@ function asBytes(text: string): string {
 const NOTHING = "[]";
 const MAX_CHOICES = 256;
 
-const NAMED_CLASSES = new Map([
-  ["alnum", "0-9A-Za-z"],
-  ["alpha", "A-Za-z"],
-  ["blank", " \\t"],
-  ["cntrl", "\\x00-\\x1f\\x7f"],
-  ["digit", "0-9"],
-  ["graph", "!-~"],
-  ["lower", "a-z"],
-  ["print", " -~"],
-  ["punct", "!-/:-@\\[-`{-~"],
-  ["space", " \\t\\n\\r"],
-  ["upper", "A-Z"],
-  ["xdigit", "0-9A-Fa-f"],
-]);
+/** What may stand in `[[:name:]]`. */
+const NAMED_CLASSES = new Map(Object.entries(namedClasses));
 
 /** The source of an expression that matches `pattern` against a path with a `/` added at its end. */
 export function globSource(pattern: string): string {
@@ -124,9 +106,9 @@ export function globMatcher(glob: string): (path: string) => boolean {
 }
 
 function expandBraces(glob: string, room = MAX_CHOICES): string[] {
-  const [braces, list] = glob.match(/\{([^{}]*)\}/) ?? [];
+  const [braces, list = ""] = glob.match(/\{([^{}]*)\}/) ?? [];
   if (!braces) return [glob];
-  const choices = list!.split(",");
+  const choices = list.split(",");
   if (choices.length > room) throw new UsageError(`A glob may have ${MAX_CHOICES} choices.`);
   return choices.flatMap((choice) => {
     return expandBraces(glob.replace(braces, () => choice), room / choices.length);

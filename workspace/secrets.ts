@@ -82,8 +82,8 @@ export class SecretAliases {
   }
 
   has(info: Deno.FileInfo): boolean {
-    while (info.nlink! > 1 && this.#unsearched.length > 0) {
-      this.#search(this.#unsearched.shift()!, false);
+    while (Number(info.nlink) > 1 && this.#unsearched.length > 0) {
+      for (const folder of this.#unsearched.splice(0)) this.#search(folder, false);
     }
     return this.#identities.size > 0 && this.#identities.has(identityOf(info));
   }
@@ -91,9 +91,8 @@ export class SecretAliases {
   #search(folder: string, isAllSecret: boolean): void {
     if (this.#entriesLeft <= 0) {
       this.#unsearched.length = 0;
-      return warn(
-        "The ignored folders are too large to search for secrets in full, so a link to a secret in them may be read.",
-      );
+      const risk = "so a link to a secret in them may be read";
+      return warn(`The ignored folders are too large to search for secrets in full, ${risk}.`);
     }
     for (const entry of attempt(() => [...Deno.readDirSync(folder)]) ?? []) {
       const path = `${folder}/${entry.name}`;

@@ -1,38 +1,22 @@
-/** Gathers the settings from their sources. Later ones win, and a repository's are not trusted. */
-import {
-  applyLayer,
-  checkSettings,
-  DEFAULTS,
-  parseSettings,
-  parseYaml,
-  type Settings,
-} from "../config.ts";
-import { attempt, messageOf, UsageError, warn } from "./errors.ts";
-import { Store } from "./store.ts";
+/** Gathers the settings from their sources. Later ones win. The core reads none from a repository. */
+import { parse } from "@std/yaml/parse";
+import { applyLayer, checkValues, DEFAULTS, type Settings, WrongSetting } from "../config.ts";
+import { messageOf, UsageError } from "./errors.ts";
 import { configFolder, env, granted } from "./system.ts";
 
-type Layer = Partial<Settings>;
-
-const LIMITS = [
-  "input_limit",
-  "max_steps",
-  "context_tokens",
-  "max_files",
-  "max_file_bytes",
-  "max_index_bytes",
-] as const;
-/** Nothing here can choose a host, a key, a prompt or a program. */
-const REPOSITORY_MAY_SET: string[] = ["ignore", ...LIMITS];
-const REPOSITORY_FILE = ".ibid/config.yaml";
-const MAX_REPOSITORY_CONFIG_BYTES = 100_000;
+export type Layer = Partial<Settings>;
 
 export function userFolder(): string | undefined {
   const folder = configFolder();
   return folder && `${folder}/ibid`;
 }
 
-/** The settings that the CLI would use in `root`. `chosen` outranks all, and `file` all but the environment. */
-export function loadSettings(root: string, chosen: Layer = {}, file?: string): Settings {
+/** `chosen` outranks all, and `file` all but the environment. `more` go just above the user's own. */
+export function gatherSettings(
+  chosen: Layer,
+  file: string | undefined,
+  more: (user: Layer) => Layer[],
+): Settings {
   const fromEnvironment = {
     provider: env("IBID_PROVIDER"),
     model: env("IBID_MODEL"),
@@ -41,7 +25,7 @@ export function loadSettings(root: string, chosen: Layer = {}, file?: string): S
   const user = userLayer();
   const settings = [
     user,
-    withinBounds(repositoryLayer(new Store(root)), user),
+    ...more(user),
     file ? fileLayer(file) : {},
     checkSettings(fromEnvironment, "the environment"),
     checkSettings(chosen, "the flags"),
@@ -70,40 +54,45 @@ export function fileLayer(path: string, ifAbsent?: Layer): Layer {
   return parseSettings(bytes, path);
 }
 
-function repositoryLayer(store: Store): Layer {
-  const bytes = store.read("config.yaml", MAX_REPOSITORY_CONFIG_BYTES);
-  const file = REPOSITORY_FILE;
-  if (!bytes && attempt(() => Deno.lstatSync(`${store.root}/${file}`))) {
-    warn(`Ignoring ${file}: it is not a regular file, or is reached through a link.`);
+/** `source` names where the values came from, and `bytes` is that file, for the message. */
+export function checkSettings(values: unknown, source: string, bytes?: Uint8Array): Layer {
+  try {
+    return checkValues(values);
+  } catch (error) {
+    if (!(error instanceof WrongSetting)) throw error;
+    const advice = bytes ? ` Correct line ${lineOf(error.key, bytes)}.` : "";
+    throw new UsageError(`In ${source}, ${error.message}${advice}`);
   }
-  const values = bytes && parseYaml(bytes, file);
-  if (values?.constructor !== Object) return checkSettings(values, file, bytes);
-  const { allowed = [], refused = [] } = Object.groupBy(Object.entries(values), ([key]) => {
-    return REPOSITORY_MAY_SET.includes(key.toLowerCase()) ? "allowed" : "refused";
-  });
-  if (refused.length > 0) {
-    const keys = refused.map(([key]) => key).join(", ");
-    warn(
-      `Ignoring ${keys} in ${file}: a repository may set only ${REPOSITORY_MAY_SET.join(", ")}.`,
-    );
-  }
-  return checkSettings(Object.fromEntries(allowed), file, bytes);
 }
 
-/** Drops what would show a hidden file, or pass a limit that the `user` set. */
-function withinBounds(repository: Layer, user: Layer): Layer {
-  const patterns = repository.ignore?.flatMap((entry) => entry.split("\n")) ?? [];
-  const layer = { ...repository, ignore: patterns.filter((line) => !line.startsWith("!")) };
-  if (layer.ignore.length < patterns.length) {
-    warn(`Ignoring the ! patterns in ${REPOSITORY_FILE}: a repository may only hide more.`);
+/** Where a key such as `embedding.model` is written, or else the last part of it that is found. */
+function lineOf(key: string, bytes: Uint8Array): number {
+  const lines = new TextDecoder().decode(bytes).toLowerCase().split("\n");
+  let found = 0;
+  for (const [depth, name] of key.split(".").entries()) {
+    const names = lines.map((line) => (depth ? line.trim() : line).replace(/["']|\s?:.*/gs, ""));
+    found = Math.max(found, names.indexOf(name, found));
   }
-  const { context_tokens } = user.providers?.[user.provider ?? ""] ?? {};
-  const bounds = { context_tokens, ...user };
-  for (const key of LIMITS) {
-    // Zero means no limit.
-    if (layer[key] === undefined || (layer[key] || Infinity) <= (bounds[key] || Infinity)) continue;
-    warn(`Ignoring ${key} in ${REPOSITORY_FILE}: it is above your own ${bounds[key]}.`);
-    delete layer[key];
+  return found + 1;
+}
+
+export function parseSettings(bytes: Uint8Array, file: string): Layer {
+  return checkSettings(parseYaml(bytes, file), file, bytes);
+}
+
+/** What comes along from a web page, and gets only a puzzling message from the parser. */
+const PASTED = [[/^```/m, "a Markdown fence"], [/:\u00a0|^ *\u00a0/m, "a no-break space"]] as const;
+
+export function parseYaml(bytes: Uint8Array, file: string): unknown {
+  if (bytes.includes(0)) throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  const text = new TextDecoder().decode(bytes);
+  try {
+    return parse(text);
+  } catch (error) {
+    const pasted = PASTED.find(([pattern]) => pattern.test(text))?.[1];
+    // The lines after the first quote the file, which may hold a key.
+    const cause = messageOf(error).split("\n")[0].replace(/:$/, "");
+    const advice = pasted ? `it has ${pasted}. Remove that.` : `${cause}. Correct that line.`;
+    throw new UsageError(`${file} is not valid YAML: ${advice}`);
   }
-  return layer;
 }

@@ -2,11 +2,14 @@
  * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
  * so no link in it is ever followed.
  */
+import { writeAllSync } from "@std/io/write-all";
 import { attempt, Failure } from "./errors.ts";
 import { dirname, granted, unlessAbsent } from "./system.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
 const NEWLINE = 10;
+/** For keys, and for copies of files that may be private. */
+export const OWNER_ONLY = 0o600;
 
 export class Store {
   constructor(readonly root: string) {}
@@ -22,12 +25,8 @@ export class Store {
     return info?.isFile ? info : undefined;
   }
 
-  size(name: string): number | undefined {
-    return this.stat(name)?.size;
-  }
-
   read(name: string, limit = MAX_STORED_BYTES): Uint8Array<ArrayBuffer> | undefined {
-    const size = this.size(name);
+    const size = this.stat(name)?.size;
     if (size === undefined) return undefined;
     if (size > limit) throw new Failure(`.ibid/${name} is too large. Delete it.`);
     return Deno.readFileSync(this.locate(name));
@@ -46,28 +45,18 @@ export class Store {
 
   /** Waits for other processes to finish their writes. The system frees a dead one's lock. */
   async lock(): Promise<Disposable> {
-    const file = Deno.openSync(this.#prepare("lock"), {
-      write: true,
-      create: true,
-      mode: OWNER_ONLY,
-    });
+    const file = this.#openToAppend("lock");
     await file.lock(true);
     return file;
   }
 
   /** Adds a line. One that a crash tore is closed first, so that it spoils no other. */
   append(name: string, line: string): void {
-    using file = Deno.openSync(this.#prepare(name), {
-      read: true,
-      append: true,
-      create: true,
-      mode: OWNER_ONLY,
-    });
+    using file = this.#openToAppend(name);
     const last = Uint8Array.of(NEWLINE);
     if (file.statSync().size > 0) file.seekSync(-1, Deno.SeekMode.End);
     file.readSync(last);
-    const bytes = new TextEncoder().encode(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`);
-    for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
+    writeAllSync(file, new TextEncoder().encode(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`));
   }
 
   write(name: string, content: Uint8Array | string): void {
@@ -81,10 +70,15 @@ export class Store {
     Deno.removeSync(this.locate(name), { recursive: true });
   }
 
+  #openToAppend(name: string): Deno.FsFile {
+    const options = { read: true, append: true, create: true, mode: OWNER_ONLY };
+    return Deno.openSync(this.#prepare(name), options);
+  }
+
   #prepare(name: string): string {
     const path = this.locate(name);
     Deno.mkdirSync(dirname(path), { recursive: true });
-    if (name !== ".gitignore" && !this.size(".gitignore")) this.write(".gitignore", "*\n");
+    if (name !== ".gitignore" && !this.stat(".gitignore")?.size) this.write(".gitignore", "*\n");
     return path;
   }
 
@@ -102,14 +96,7 @@ export class Store {
   }
 }
 
-/** For keys, and for copies of files that may be private. */
-export const OWNER_ONLY = 0o600;
-
-export interface Attributes {
-  mode?: number | null;
-  uid?: number | null;
-  gid?: number | null;
-}
+export type Attributes = Partial<Pick<Deno.FileInfo, "mode" | "uid" | "gid">>;
 
 /** Removes what a write in `folder` left behind when its process was killed. */
 export function removeDrafts(folder: string, { keepEmpty = false } = {}): void {
@@ -129,20 +116,18 @@ export function removeDrafts(folder: string, { keepEmpty = false } = {}): void {
 export function writeAtomically(
   path: string,
   bytes: Uint8Array,
-  like: Attributes = {},
+  { mode, uid = null, gid = null }: Attributes = {},
   lastCheck?: () => void,
 ): void {
-  const { mode, uid = null, gid = null } = like;
   const draft = `${dirname(path)}/.ibid-${crypto.randomUUID()}.tmp`;
   try {
     using file = Deno.openSync(draft, { write: true, createNew: true, mode: mode ?? undefined });
     file.lockSync(true);
-    for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
+    writeAllSync(file, bytes);
     if (mode && Deno.build.os !== "windows") {
       const created = file.statSync();
-      if (uid !== null && (uid !== created.uid || gid !== created.gid)) {
-        Deno.chownSync(draft, uid, gid);
-      }
+      const hasOtherOwner = uid !== null && (uid !== created.uid || gid !== created.gid);
+      if (hasOtherOwner) Deno.chownSync(draft, uid, gid);
       Deno.chmodSync(draft, mode); // the umask, and chown, may have cleared bits
     }
     file.syncSync();

@@ -30,6 +30,8 @@ export async function sha256(bytes: BufferSource): Promise<string> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
 }
 
+export type Image = { type: string; base64: string };
+
 export function isImage(path: string): boolean {
   return /\.(png|jpe?g|gif|webp)$/i.test(path);
 }
@@ -53,6 +55,12 @@ export interface Excerpt extends Citation {
   snippet: string;
   /** The first line of the definition that these lines lie in, unless it is one of them. */
   header?: NumberedLine;
+}
+
+/** Lines of the repository, and texts of other kinds, such as a map or a diff. */
+export interface Evidence {
+  excerpts: Excerpt[];
+  notes: string[];
 }
 
 /** The lines of an excerpt with their numbers, its header first. */

@@ -1,7 +1,7 @@
 /** Lists the files of a tree that are neither ignored nor secret. Links are not followed. */
 import type { Settings } from "../config.ts";
 import { attempt, Failure } from "./errors.ts";
-import { type GitView, inheritedView, repositoryView, withGitignore } from "./git.ts";
+import { type GitView, inheritedView, type RepositoryReader, withGitignore } from "./git.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
 import { isSecretName, isSecretPath, SecretAliases } from "./secrets.ts";
 
@@ -48,6 +48,7 @@ export const HOW_TO_NARROW = "Start in a project's folder, name one with -C DIR,
 interface Tree {
   root: string;
   settings: Settings;
+  readRepository: RepositoryReader;
 }
 
 /** What an `outer` tree around this one ignores or keeps secret stays so. */
@@ -69,10 +70,10 @@ export function walk(tree: Tree, outer: Tree = tree, last?: Layout): Listing {
 }
 
 function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"]): Layout {
-  const { root, settings } = tree;
-  const chosen = [tree, outer].map((one) => {
-    return new IgnoreRules(one.settings.ignore.join("\n"), one.root);
-  });
+  const { root, settings, readRepository } = tree;
+  const chosen = [tree, outer].map((one) =>
+    new IgnoreRules(one.settings.ignore.join("\n"), one.root)
+  );
   const skip = new IgnoreRules(settings.skip.join("\n"), root);
   const keepTracked = new IgnoreRules(settings.keep_tracked.join("\n"), root);
   const paths: string[] = [];
@@ -90,7 +91,7 @@ function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"])
     const entries = attempt(() => [...Deno.readDirSync(folder)]);
     if (!entries) return omit(folder, "unreadable");
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
-    if (has(".git")) git = repositoryView(folder, folder);
+    if (has(".git")) git = readRepository(folder, folder);
     if (has(".gitignore")) {
       fingerprints?.set(`${folder}/.gitignore`, fingerprintAt(`${folder}/.gitignore`));
       git = withGitignore(folder, git);
@@ -119,7 +120,7 @@ function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"])
       }
     }
   }
-  visit(root, inheritedView(root));
+  visit(root, inheritedView(root, readRepository));
   skipped.sort((a, b) => a.path < b.path ? -1 : 1);
   return { paths: paths.sort(), skipped, aliases, fingerprints, madeAt: Date.now() };
 }
@@ -130,11 +131,11 @@ export function fingerprintAt(path: string): number | undefined {
 
 /** No program can set a file's change time, so an index from elsewhere never passes as fresh. */
 function fingerprint({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
-  const [modified, changed] = [Number(mtime), Number(ctime ?? mtime)];
+  const modified = Number(mtime);
+  const changed = Number(ctime ?? mtime);
   // Deno gives the change time in whole seconds; the modification time usually says when in it.
   const latest = modified >= changed && modified < changed + 1000 ? modified : changed + 1000;
   const mayChangeUnseen = now < latest + CLOCK_TICK_MS && now > latest - 1000;
-  return mayChangeUnseen
-    ? -Math.random()
-    : changed * 1021 + modified + size * 7919 + (ino ?? 0) % 1e9 * 31;
+  if (mayChangeUnseen) return -Math.random();
+  return changed * 1021 + modified + size * 7919 + (ino ?? 0) % 1e9 * 31;
 }

@@ -1,14 +1,14 @@
 /** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
 import type { Settings } from "../config.ts";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
+import { plainView, type RepositoryReader } from "./git.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { Store } from "./store.ts";
 import { dirname, granted, realPathOf, resolve } from "./system.ts";
-import { formatBytes, nearest, splitLines } from "./text.ts";
+import { type Evidence, formatBytes, type Image, nearest, splitLines } from "./text.ts";
 import { type FileEntry, type Listing, walk } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
-
 const MAX_PATH_LENGTH = 4096;
 
 export class Outside extends Failure {}
@@ -17,16 +17,10 @@ export class Secret extends Failure {}
 
 export type ReadRequest = { path: string; start_line?: number; end_line?: number; part?: string };
 
-/** What a request to read means. */
-export interface Content {
-  lines: string[];
-  /** Those that the part picks, where it leaves their numbers as they are. */
-  ranges?: [number, number][];
-  /** What a request for the next lines must give as its part. */
-  part?: string;
-  note?: string;
-  /** A word on the whole, for when only the start of it is shown. */
-  overview?(): string;
+export interface ReadOptions {
+  signal?: AbortSignal;
+  /** Words how to go on from `line`; as `read_file` takes it, unless given. */
+  howToGoOn?: (line: number, part?: string) => string;
 }
 
 /** The files whose lines are not their bytes, such as a PDF. */
@@ -41,12 +35,10 @@ export interface Documents {
   storedText(path: string, before: string | undefined, shown: string): string;
   /** Undefined for a file that is plain text. */
   linesOf(path: string, signal?: AbortSignal): Promise<string[] | undefined>;
-  contentOf(request: ReadRequest, signal?: AbortSignal): Promise<Content>;
-  /** An image for a model to see, with the text that `words` finds in it. */
-  imageOf(
-    path: string,
-    words: Promise<string>,
-  ): Promise<{ text: string; image?: { type: string; base64: string } }>;
+  /** Reads any file, with the part that is asked for. */
+  read(request: ReadRequest, options: ReadOptions): Promise<Evidence>;
+  /** The `words` of a file, and if it is an image, that too. */
+  imageOf(path: string, words: Promise<string>): Promise<{ text: string; image?: Image }>;
   /** Each way in which a file, as it is now, has been converted. A citation may mean any. */
   versionsOf(path: string): string[][];
   /** Converts what is new or changed for the index. `isAsked` is how a user turns that on. */
@@ -77,7 +69,8 @@ export function findRoot(folder: string): string {
 export class Workspace {
   readonly root: string;
   readonly store: Store;
-  /** Is set by the extra that reads documents. */
+  /** These two are set by extras. */
+  readRepository: RepositoryReader = plainView;
   documents?: Documents;
   /** The workspace that this is a folder of. It shows nothing that the outer one hides. */
   outer?: Workspace;
@@ -112,9 +105,7 @@ export class Workspace {
   /** Where `path` really leads, relative to the root. It need not exist. */
   locate(path: string): string {
     if (path.length > MAX_PATH_LENGTH) {
-      throw new Failure(
-        `A path may have ${MAX_PATH_LENGTH} characters, and this has ${path.length}.`,
-      );
+      throw new Failure(`A path may have ${MAX_PATH_LENGTH} characters, not ${path.length}.`);
     }
     const written = resolve(this.root, path);
     // The root itself may be named through a link, as /tmp is on macOS, or in other letter case.
@@ -164,19 +155,6 @@ export class Workspace {
   async readLines(named: string, signal?: AbortSignal): Promise<string[]> {
     const { path } = this.file(named);
     return await this.documents?.linesOf(path, signal) ?? splitLines(this.readText(path));
-  }
-
-  /** Enough to tell what kind of file it is. */
-  readStart(path: string): Uint8Array {
-    using file = Deno.openSync(this.file(path).absolute);
-    const start = new Uint8Array(256);
-    return start.subarray(0, file.readSync(start) ?? 0);
-  }
-
-  /** For a file of any size. As with `readBytes`, private keys are the caller's care. */
-  stream(named: string): { path: string; bytes: ReadableStream<Uint8Array<ArrayBuffer>> } {
-    const { path, absolute } = this.file(named);
-    return { path, bytes: Deno.openSync(absolute).readable };
   }
 
   /** Reads a file that `list` has just given, and so has already passed the checks on its path. */

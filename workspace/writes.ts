@@ -23,7 +23,7 @@ export function targetOf(workspace: Workspace, asked: string): Target {
     throw new Failure(`${JSON.stringify(asked)} is not a valid name for a file.`);
   }
   const path = workspace.locate(asked);
-  if (!attempt(() => Deno.lstatSync(`${workspace.root}/${path}`))) return { path };
+  if (!exists(workspace, path)) return { path };
   const { info } = workspace.file(path);
   return { path, info, bytes: workspace.readBytes({ path, size: info.size }) };
 }
@@ -38,23 +38,16 @@ export function exactText({ path, bytes }: Target): string | undefined {
   throw new Failure(`${path} is not UTF-8 text, so an edit could damage it. Convert it first.`);
 }
 
-/** The file as it is now, provided that it still holds what `target` does. */
-function unchanged(workspace: Workspace, target: Target): Target {
-  const now = targetOf(workspace, target.path);
-  const isSame = now.bytes && target.bytes
-    ? equals(now.bytes, target.bytes)
-    : now.bytes === target.bytes;
-  if (isSame && now.path === target.path) return now;
+/** The file as it is now, provided that it still holds the same bytes. */
+function unchanged(workspace: Workspace, { path, bytes }: Target): Target {
+  const now = targetOf(workspace, path);
+  const isSame = now.bytes && bytes ? equals(now.bytes, bytes) : now.bytes === bytes;
+  if (isSame && now.path === path) return now;
   throw new Failure("it changed after it was read. Read it again.");
 }
 
 /** Replaces the file in one step, or with no `bytes` deletes it, unless it has changed. */
-function writeTarget(
-  workspace: Workspace,
-  target: Target,
-  bytes?: Uint8Array,
-  like?: Attributes,
-): void {
+function put(workspace: Workspace, target: Target, bytes?: Uint8Array, like?: Attributes): void {
   const { path, info } = unchanged(workspace, target);
   const absolute = `${workspace.root}/${path}`;
   if (!bytes) return Deno.removeSync(absolute);
@@ -101,7 +94,7 @@ export class UndoLog {
 
   /** Saves what `target` holds, and then replaces or deletes it. `source` is the file that moves to it. */
   async write(target: Target, bytes?: Uint8Array<ArrayBuffer>, source?: Target): Promise<void> {
-    const { workspace, workspace: { root, store } } = this;
+    const { workspace, workspace: { store } } = this;
     const { path } = target;
     if (bytes && bytes.length > MAX_READ_BYTES) {
       throw new Failure(`${path} would be over ${formatBytes(MAX_READ_BYTES)}, too large to undo.`);
@@ -111,20 +104,13 @@ export class UndoLog {
     let name: string | undefined;
     try {
       using _lock = await store.lock();
-      const new_folders = foldersOf(path).filter((folder) => !exists(`${root}/${folder}`)).length;
+      const new_folders = foldersOf(path).filter((folder) => !exists(workspace, folder)).length;
       name = `${this.#turnFolder()}/${++this.#writes}`;
       if (target.bytes) store.write(`${name}.before`, target.bytes);
-      const record: Write = {
-        version: VERSION,
-        path,
-        before,
-        after,
-        new_folders,
-        mode: target.info?.mode,
-        moved_from: source?.path,
-      };
+      const origin = { mode: target.info?.mode, moved_from: source?.path };
+      const record: Write = { version: VERSION, path, before, after, new_folders, ...origin };
       store.write(`${name}.json`, JSON.stringify(record));
-      writeTarget(workspace, target, bytes, source?.info);
+      put(workspace, target, bytes, source?.info);
       if (!bytes) removeIfEmpty(workspace, foldersOf(path));
     } catch (error) {
       if (name) forget(workspace, name);
@@ -160,9 +146,9 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
     // Going on to the turn before would undo work that the user did not mean.
     if (commands.length > 0 && names.length === 1) {
       store.remove(folder);
+      const advice = "Undo again to put back the turn before it.";
       throw new Failure(
-        `The last turn only ran ${someOf(commands)}, which cannot be undone. ` +
-          "Undo again to put back the turn before it.",
+        `The last turn only ran ${someOf(commands)}, which cannot be undone. ${advice}`,
       );
     }
     if (commands.length > 0 && !names.includes(PASSED_OVER)) {
@@ -172,9 +158,7 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
     else store.remove(folder);
     const hasReport = undone.restored.length + undone.deleted.length > 0 ||
       (!names.includes(PASSED_OVER) && names.some((name) => name.endsWith(".json")));
-    const restored = [...new Set(undone.restored)].filter((path) =>
-      exists(`${workspace.root}/${path}`)
-    );
+    const restored = [...new Set(undone.restored)].filter((path) => exists(workspace, path));
     const deleted = undone.deleted.filter((path) => !restored.includes(path));
     if (hasReport) return { ...undone, restored, deleted };
   }
@@ -201,7 +185,7 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
     if (await hashOf({ bytes: old }) !== write.before) throw new Failure("its copy is damaged.");
     if (now === write.after) {
       // A record may have come with the repository, so it grants no more than plain permissions.
-      writeTarget(workspace, target, old, { mode: write.mode && write.mode & 0o777 });
+      put(workspace, target, old, { mode: write.mode && write.mode & 0o777 });
       undone[old ? "restored" : "deleted"].push(target.path);
     }
     removeDrafts(dirname(`${root}/${target.path}`));
@@ -210,9 +194,8 @@ async function undoWrite(workspace: Workspace, name: string, undone: Undone): Pr
   } catch (error) {
     // A full disk is temporary: keep this turn, so that the next `undo` tries it again.
     if (!(error instanceof Failure)) {
-      throw new Failure(
-        `Cannot put back ${write.path}: ${messageOf(error)}. Fix that, and undo again.`,
-      );
+      const advice = "Fix that, and undo again.";
+      throw new Failure(`Cannot put back ${write.path}: ${messageOf(error)}. ${advice}`);
     }
     const path = String(write.path ?? `.ibid/${name}.json`);
     undone.kept = undone.kept.filter((later) => later.path !== path);
@@ -237,7 +220,7 @@ function newestFirst(names: string[]): string[] {
 }
 
 function numberOf(name: string): bigint {
-  return BigInt(name.match(/^\d+/)![0]);
+  return BigInt(name.replace(/\D.*/, ""));
 }
 
 /** The folders above `path`, innermost first. */
@@ -245,8 +228,8 @@ function foldersOf(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index)).reverse();
 }
 
-function exists(path: string): boolean {
-  return attempt(() => Deno.lstatSync(path)) !== undefined;
+function exists({ root }: Workspace, path: string): boolean {
+  return attempt(() => Deno.lstatSync(`${root}/${path}`)) !== undefined;
 }
 
 async function hashOf({ bytes }: Pick<Target, "bytes">): Promise<string | null> {

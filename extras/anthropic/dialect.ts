@@ -1,6 +1,6 @@
 /** Anthropic's Messages API. Only here does it cache prompts, and return the model's thinking. */
 import { type Message, type ToolCall, usageOf } from "../../agent/messages.ts";
-import type { Dialect, Draft, ListedModel } from "../../model/reply.ts";
+import type { Dialect, Draft, ListedModel } from "../../model/dialect.ts";
 import { parseArguments, schemaOf } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
 import { cachePoints, withValidCalls } from "../histories.ts";

@@ -1,6 +1,8 @@
-import { assertEquals } from "@std/assert";
+import { assert, assertEquals } from "@std/assert";
 import { Random } from "../../testing/fixtures.ts";
+import { fuzz, PATHS } from "../../testing/fuzz.ts";
 import { citationOf } from "../../tools/format.ts";
+import { claimsIn } from "./claims.ts";
 import { findCitations } from "./spellings.ts";
 
 const KNOWN = [
@@ -80,4 +82,19 @@ Deno.test("lines that stand apart from their file are tied to it", () => {
   for (const [answer, expected] of Object.entries(cases)) {
     assertEquals(found(answer), expected, answer);
   }
+});
+
+const ANSWER = `${PATHS.join("|")}|:3|:4-9|#L2|lines |line 5| to | of |L400|【F:|†|】|第|行|\n- |` +
+  "\n```\n|. |`name`|30 seconds|two |1,000|99999999999999999999|](|https://";
+
+fuzz("citations and claims lie within the answer, in order", ANSWER, (text) => {
+  const citations = findCitations(text, PATHS);
+  for (const found of [citations, claimsIn(text, citations)]) {
+    let last = 0;
+    for (const { span: [start, end] } of found) {
+      assert(last <= start && start <= end && end <= text.length, `${start}-${end}`);
+      last = start;
+    }
+  }
+  for (const cited of citations) assert(cited.start_line >= 0 && cited.end_line >= 0);
 });

@@ -1,4 +1,4 @@
-/** Weighs a file by its kind, so that the product's code ranks above its tests, docs and old versions. */
+/** Weighs a file by its kind, so that the product's code ranks above its tests and docs. */
 import { languageOf } from "./languages.ts";
 
 /** The term of a file that only its first line shows to be code, since ranking reads no file. */
@@ -14,7 +14,6 @@ interface Kind {
 
 const ASKED_WEIGHT = 2;
 export const ASIDE_WEIGHT = 0.3;
-const OLD_VERSION_WEIGHT = 0.6;
 
 /** The first row that matches a path decides. */
 const KINDS: Kind[] = [
@@ -57,15 +56,6 @@ export function kindWeigher(question: string, scripts?: Set<string>): (path: str
 /** Whether a file is a manual. A changelog tells of the past, so it is not one. */
 export function isManual(path: string): boolean {
   return /\.(mdx?|rst|[ar]doc)$/i.test(path) && !/change|history|release|news/i.test(path);
-}
-
-/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
-export function versionWeight(question: string, path: string, rivals: string[]): number {
-  const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
-  if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
-  const next = `${above}v${Number(version) + 1}/`;
-  const isOld = rivals.some((rival) => rival === above + below || rival.startsWith(next));
-  return isOld ? OLD_VERSION_WEIGHT : 1;
 }
 
 /** The product's code, then other code such as tests, and then docs and the rest. */

@@ -4,14 +4,16 @@
  */
 import type { Extra } from "../../extra.ts";
 import type { Structure } from "../../rag/analyzer.ts";
-import { kindWeigher, SCRIPT, versionWeight } from "./kinds.ts";
+import { withoutEncodedData } from "./encoded.ts";
+import { SCRIPT } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
 import { outlineOf } from "./outline.ts";
+import { priorsFor } from "./priors.ts";
 import { bestPassages } from "./search.ts";
 import { definitionsIn, leadOf } from "./symbols.ts";
 import { relatedTerms } from "./synonyms.ts";
 
-/** Raise this with any change to `structureOf` or to the patterns of a language. */
+/** Raise this with any change to what is indexed, or to the patterns of a language. */
 const VERSION = 1;
 
 const OTHER_TEXT =
@@ -21,14 +23,12 @@ export const code: Extra = {
   open(index): void {
     index.analyzer = {
       version: VERSION,
+      wordsOf: withoutEncodedData,
       structureOf,
       isText: (path) => languageOf(path) !== undefined || OTHER_TEXT.test(path),
       // Keywords and commit subjects are in the code's own words already. A question is not.
       relatedTerms: (query) => query.text.includes("?") ? relatedTerms(query) : new Map(),
-      weigher({ text }, rivals): (path: string) => number {
-        const kindWeight = kindWeigher(text, new Set(index.filesWith(SCRIPT)));
-        return (path) => kindWeight(path) * versionWeight(text, path, rivals);
-      },
+      priors: (query, rivals, rarities) => priorsFor(index, query, rivals, rarities),
       passages: (files, query, limits) => bestPassages(index, files, query, limits),
       outline: (hits, question, bytes) => outlineOf(hits, question, index.workspace, bytes),
     };

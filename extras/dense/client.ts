@@ -1,12 +1,15 @@
 /** The clients of the embedding and reranking endpoints that dense search uses. */
 import { delay } from "@std/async/delay";
-import type { EmbeddingSettings, Settings } from "../../config.ts";
+import type { Settings } from "../../config.ts";
 import { checkUsable, type Endpoint, endpointOf, headersFor } from "../../model/endpoint.ts";
-import { describeWait, request, retryDelay, ServerError } from "../../model/http.ts";
+import { request, ServerError } from "../../model/http.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
+import { describeWait, diagnose, retryDelay } from "../recovery/diagnose.ts";
 import { DenseSearch, type Reranker } from "./search.ts";
 import type { EmbeddingModel } from "./vectors.ts";
+
+type EmbeddingSettings = NonNullable<Settings["embedding"]>;
 
 const MIN_TEXT_LENGTH = 200;
 
@@ -56,7 +59,7 @@ function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): E
       if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
-      if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
+      if (!(error instanceof ServerError) || diagnose(error).cause !== "too_long") throw error;
       // Smaller batches come first. Only a text that is too long by itself is shortened.
       const middle = input.length >> 1;
       if (middle > 0) {
@@ -95,11 +98,11 @@ async function post<Reply>(
     try {
       return Object((await Array.fromAsync(request(endpoint, path, body, signal)))[0]);
     } catch (error) {
-      const wait = retryDelay(error, retries);
+      if (!(error instanceof ServerError)) throw error;
+      const diagnosis = diagnose(error);
+      const wait = retryDelay(diagnosis, retries);
       if (wait === undefined) throw error;
-      if (error instanceof ServerError && error.kind === "throttled") {
-        warn(describeWait(wait, error));
-      }
+      if (diagnosis.cause === "throttled") warn(describeWait(wait, diagnosis));
       await delay(wait, { signal });
     }
   }

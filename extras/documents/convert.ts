@@ -4,6 +4,7 @@ import { Failure, Unavailable, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
 import { clip, count, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { readStart } from "../bytes.ts";
 import { mayRun, runProgram } from "../programs.ts";
 import script from "./describe_data.py" with { type: "text" };
 
@@ -33,7 +34,7 @@ const NOT_IN_DOCX =
 
 /** An image's media type, going by its first bytes. */
 export function imageType(workspace: Workspace, path: string): string {
-  const start = workspace.readStart(path).toHex();
+  const start = readStart(workspace, path).toHex();
   const type = Object.keys(IMAGES).find((type) => IMAGES[type].test(start));
   if (type) return type;
   throw new Failure(`${path} is damaged, or is no PNG, JPEG, GIF or WebP image.`);
@@ -48,7 +49,7 @@ export async function convert(
   signal?: AbortSignal,
 ): Promise<string[]> {
   if (isImage(path)) imageType(workspace, path);
-  if (/\.(doc|xls)x$/i.test(path) && ENCRYPTED_OFFICE.test(workspace.readStart(path).toHex())) {
+  if (/\.(doc|xls)x$/i.test(path) && ENCRYPTED_OFFICE.test(readStart(workspace, path).toHex())) {
     throw new Failure(`${path} is encrypted, or is in Office's old format. Save a plain copy.`);
   }
   if (part.startsWith("-")) throw new Failure("A part cannot start with -. Put a slice in [].");

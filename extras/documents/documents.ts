@@ -1,15 +1,17 @@
 /** The files that are read through a converter, and the conversions made so far. */
+import { windowOf } from "../../tools/read.ts";
 import type { ToolOutput } from "../../tools/tool.ts";
 import { attempt, Failure, messageOf, Unavailable, warn } from "../../workspace/errors.ts";
-import { formatBytes, splitLines } from "../../workspace/text.ts";
+import { type Evidence, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
 import { type FileEntry, fingerprintAt } from "../../workspace/walk.ts";
 import type {
-  Content,
   Documents,
   Progress,
+  ReadOptions,
   ReadRequest,
   Workspace,
 } from "../../workspace/workspace.ts";
+import { readStart } from "../bytes.ts";
 import { isNotebook, notebookOf, scriptOf } from "./notebook.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";
@@ -23,6 +25,18 @@ const ALSO_SOURCE = /\.html?$/i;
 /** Excel for Mac ends a table's lines with a lone CR. */
 function endsLinesWithCr(path: string, text = ""): boolean {
   return /\.[ct]sv$/i.test(path) && /^[^\r\n]*\r+[^\r\n]/.test(text);
+}
+
+/** What a request to read means. */
+interface Content {
+  lines: string[];
+  /** Those that the part picks, where it leaves their numbers as they are. */
+  ranges?: [number, number][];
+  /** What a request for the next lines must give as its part. */
+  part?: string;
+  note?: string;
+  /** A word on the whole, for when only the start of it is shown. */
+  overview?(): string;
 }
 
 export class ConvertedDocuments implements Documents {
@@ -50,7 +64,7 @@ export class ConvertedDocuments implements Documents {
   /** Whether a file only shares a data format's ending, as G-code's `.nc` does. */
   isPlainText(path: string): boolean {
     if (!this.converterOf(path)?.includes("{script}")) return false;
-    return /^[\t\n\r -~]*$/.test(String.fromCharCode(...this.workspace.readStart(path)));
+    return /^[\t\n\r -~]*$/.test(String.fromCharCode(...readStart(this.workspace, path)));
   }
 
   isBulky(path: string): boolean {
@@ -84,7 +98,27 @@ export class ConvertedDocuments implements Documents {
     return isDocument ? await this.#linesOfPart(path, "", signal) : undefined;
   }
 
-  async contentOf(request: ReadRequest, signal?: AbortSignal): Promise<Content> {
+  async read(request: ReadRequest, options: ReadOptions): Promise<Evidence> {
+    const { path } = request;
+    const { lines, ranges, part, note, overview } = await this.#contentOf(request, options.signal);
+    if (lines.length === 0) {
+      return {
+        excerpts: [],
+        notes: [`${path} ${this.needsConverter(path) ? "has no text" : "is empty"}.`],
+      };
+    }
+    const wanted = ranges && within(ranges, request, lines.length);
+    const windows = wanted?.map(([start_line, end_line]) => {
+      const room = { share: 1 / wanted.length, end: end_line };
+      return windowOf(lines, { path, start_line, end_line, part }, options, room);
+    }) ?? [windowOf(lines, { ...request, part }, options)];
+    const excerpts = windows.flatMap(({ excerpts }) => excerpts);
+    const notes = [...note ? [`[${note}]`] : [], ...windows.flatMap(({ notes }) => notes)];
+    const isStartOnly = notes.length > 0 && excerpts[0].start_line === 1 && !request.part;
+    return { excerpts, notes: [...notes, isStartOnly && overview?.() || ""].filter(Boolean) };
+  }
+
+  async #contentOf(request: ReadRequest, signal?: AbortSignal): Promise<Content> {
     const { path, part } = request;
     const converter = this.isPlainText(path) ? undefined : this.converterOf(path);
     if (converter?.some((word) => word.includes("{part}"))) {
@@ -99,6 +133,7 @@ export class ConvertedDocuments implements Documents {
   }
 
   async imageOf(path: string, reading: Promise<string>): Promise<ToolOutput> {
+    if (!isImage(path)) return { text: await reading };
     // The words in it are for a model that cannot see, and for citing.
     const words = await reading.catch((error) => {
       if (error instanceof Unavailable) return error.message;
@@ -172,4 +207,17 @@ export class ConvertedDocuments implements Documents {
     }
     return this.#converted.get(path)!.parts;
   }
+}
+
+/** The lines of a part that are also among those that the request names. */
+function within(ranges: [number, number][], request: ReadRequest, total: number): number[][] {
+  const first = request.start_line || 1;
+  const last = request.end_line ?? Math.max(first, total);
+  const wanted = ranges.map(([from, to]) => [Math.max(from, first), Math.min(to, last)])
+    .filter(([from, to]) => from <= to);
+  if (wanted.length > 0) return wanted;
+  const listed = ranges.map((range) => range.join("-"));
+  throw new Failure(
+    `${request.path} has lines ${listed} in that part, so ${first}-${last} is not a range in it.`,
+  );
 }

@@ -28,7 +28,7 @@ export class DocumentTexts {
   async update(isAsked: boolean, onProgress?: Progress, signal?: AbortSignal): Promise<void> {
     const { workspace } = this;
     if (!this.#loaded() && !isAsked) {
-      if (workspace.store.size(DOCUMENTS_FILE) === undefined) return;
+      if (workspace.store.stat(DOCUMENTS_FILE)?.size === undefined) return;
       return warn(
         `Documents are not searched: .ibid/${DOCUMENTS_FILE} is damaged, old or from elsewhere. ` +
           "Run ibid index --documents, or ibid clean.",

@@ -1,6 +1,6 @@
 /** The tools that move and delete files. Neither needs the model to have read the file. */
+import { quotedPath, unifiedDiff } from "../../tools/diff.ts";
 import type { Editor } from "../../tools/edit.ts";
-import { quotedPath, unifiedDiff } from "../../tools/replace.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { attempt, Failure } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";

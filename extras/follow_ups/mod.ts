@@ -1,11 +1,11 @@
 /** Gives a follow-up what it points back to, since "make it shorter" has nothing to search for. */
 import type { Conversation } from "../../agent/conversation.ts";
 import type { Answer, Events } from "../../agent/events.ts";
-import { type Evidence, formatEvidence } from "../../agent/material.ts";
+import { formatEvidence } from "../../agent/material.ts";
 import type { Extra } from "../../extra.ts";
 import { parseQuery } from "../../rag/query.ts";
-import { newRangesIn } from "../../tools/replace.ts";
-import { fill } from "../../workspace/text.ts";
+import { newRangesIn } from "../../tools/diff.ts";
+import { type Evidence, fill } from "../../workspace/text.ts";
 import { addFile } from "../evidence.ts";
 import earlierPrompt from "./earlier.md" with { type: "text" };
 

@@ -1,10 +1,9 @@
 /** Sets each hunk of a diff beside the work tree's lines, which alone can be cited. */
 import { stripAnsiCode } from "@std/fmt/colors";
-import type { Evidence } from "../../agent/material.ts";
 import { byteLength, formatByFile, itemsThatFit } from "../../tools/format.ts";
 import { excerptOf } from "../../tools/read.ts";
 import { UsageError, warn } from "../../workspace/errors.ts";
-import { clip, type Excerpt } from "../../workspace/text.ts";
+import { clip, type Evidence, type Excerpt } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { type Change, parseDiff, Screen, sideOf } from "./diff.ts";
 

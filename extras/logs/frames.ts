@@ -1,6 +1,6 @@
 /** Finds stack frames in a log, and the files of this repository that they mean. */
-import type { Evidence } from "../../agent/material.ts";
 import { messageOf, warn } from "../../workspace/errors.ts";
+import type { Evidence } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { addFile } from "../evidence.ts";
 import { matchesOf } from "./lines.ts";

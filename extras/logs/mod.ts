@@ -1,7 +1,8 @@
 /** Logs and tracebacks: their levels, their repeated errors, and their frames in this repository. */
-import type { Evidence } from "../../agent/material.ts";
 import type { Extra } from "../../extra.ts";
 import type { Tool } from "../../tools/tool.ts";
+import type { Evidence } from "../../workspace/text.ts";
+import { streamOf } from "../bytes.ts";
 
 const analyzeLogFile: Tool<{ path: string }> = {
   name: "analyze_log",
@@ -9,7 +10,7 @@ const analyzeLogFile: Tool<{ path: string }> = {
   parameters: { path: { type: "string" } },
   async run(args, { index: { workspace }, signal }): Promise<string> {
     const { analyzeLog, formatReport } = await import("./report.ts");
-    const { path, bytes } = workspace.stream(args.path);
+    const { path, bytes } = streamOf(workspace, args.path);
     return formatReport(path, await analyzeLog(path, bytes, workspace, signal));
   },
 };

@@ -7,6 +7,7 @@ import { Failure, pause, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
 import { clip, count, MAX_LINE_LENGTH } from "../../workspace/text.ts";
 import { Outside, type Workspace } from "../../workspace/workspace.ts";
+import { streamOf } from "../bytes.ts";
 import { type Frame, frameResolver, framesIn, MAX_LINE_READ } from "./frames.ts";
 import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } from "./lines.ts";
 
@@ -283,7 +284,7 @@ export async function logs(invocation: Invocation): Promise<void> {
   try {
     const { path, bytes } = file === "-"
       ? { path: "stdin", bytes: Deno.stdin.readable }
-      : workspace.stream(file);
+      : streamOf(workspace, file);
     const report = await analyzeLog(path, bytes, workspace);
     invocation.output(report, () => renderToolText(formatReport(path, report)));
   } catch (error) {

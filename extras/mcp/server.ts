@@ -7,6 +7,7 @@ import type { Invocation } from "../../extra.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { runTool, schemaOf, type Tool } from "../../tools/tool.ts";
 import { attempt, messageOf } from "../../workspace/errors.ts";
+import { withHints } from "../hints.ts";
 import { proposePatch } from "../propose.ts";
 
 /** These open with `initialize`. The newest comes first. */
@@ -114,7 +115,7 @@ class McpServer {
   }
 
   async #serveTools(method: string, params: Params, signal: AbortSignal): Promise<object> {
-    const tools: Tool[] = [...this.tools, proposePatch()];
+    const tools: Tool[] = [...this.tools, withHints(proposePatch())];
     if (method === "tools/list") return { tools: tools.map(describe) };
     if (method !== "tools/call") throw new RpcError(CODES.method, `There is no method ${method}.`);
     if (typeof params.name !== "string") throw new RpcError(CODES.params, "Name a tool.");

@@ -1,6 +1,5 @@
 /** Notes that outlast a conversation, in `.ibid/memory.jsonl`. Removing one adds a record too. */
 import type { Turn } from "../../agent/conversation.ts";
-import type { Evidence } from "../../agent/material.ts";
 import { cyan } from "../../cli/terminal.ts";
 import type { Extra, Invocation } from "../../extra.ts";
 import { parseQuery } from "../../rag/query.ts";
@@ -8,7 +7,7 @@ import { termsIn } from "../../rag/terms.ts";
 import { type Approver, requireApproval, type Tool } from "../../tools/tool.ts";
 import { messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import type { Store } from "../../workspace/store.ts";
-import { fill, nearest } from "../../workspace/text.ts";
+import { type Evidence, fill, nearest } from "../../workspace/text.ts";
 import { appendRecord, readRecords } from "../journal.ts";
 import notesPrompt from "./notes.md" with { type: "text" };
 

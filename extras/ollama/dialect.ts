@@ -1,9 +1,10 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
 import { type Message, usageOf } from "../../agent/messages.ts";
-import { alternating, describeTools } from "../../model/chat_completions.ts";
-import { parametersIn } from "../../model/endpoint.ts";
-import type { Dialect, Draft, ListedModel } from "../../model/reply.ts";
+import { describeTools } from "../../model/chat_completions.ts";
+import type { Dialect, Draft, ListedModel } from "../../model/dialect.ts";
 import { parseArguments } from "../../tools/tool.ts";
+import { withImagesFromUser } from "../compatible/dialect.ts";
+import { parametersIn } from "../discovery.ts";
 
 interface Line {
   message?: {
@@ -33,7 +34,7 @@ export const dialect: Dialect = {
   body: ({ messages, tools, endpoint, temperature, effort }) => ({
     think: effort === "none" ? false : effort,
     tools: tools.length > 0 ? describeTools(tools) : null,
-    messages: alternating(messages).map(toWire),
+    messages: withImagesFromUser(messages).map(toWire),
     options: { num_ctx: endpoint.context_tokens, temperature: temperature ?? undefined },
     // Without these, an overflow drops the oldest messages, the question too, and answers 200.
     truncate: false,

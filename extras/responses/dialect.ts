@@ -1,7 +1,6 @@
 /** OpenAI's Responses API. Only here do its models reason and call tools in one request. */
 import { type Message, usageOf } from "../../agent/messages.ts";
-import { chatCompletions } from "../../model/chat_completions.ts";
-import type { Dialect, Draft } from "../../model/reply.ts";
+import type { Dialect, Draft } from "../../model/dialect.ts";
 import { schemaOf } from "../../tools/tool.ts";
 import { cachePoints, withValidCalls } from "../histories.ts";
 
@@ -31,8 +30,6 @@ interface StreamEvent {
 
 export const dialect: Dialect = {
   chatPath: "/responses",
-
-  models: chatCompletions.models,
 
   body({ messages, tools, endpoint, temperature, effort }): object {
     const described = tools.map((tool) => ({

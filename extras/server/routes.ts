@@ -7,6 +7,7 @@ import { ModelClient } from "../../model/client.ts";
 import { endpointOf, providerNamed } from "../../model/endpoint.ts";
 import { readWindow } from "../../tools/read.ts";
 import { messageOf, UsageError } from "../../workspace/errors.ts";
+import { modelNames } from "../discovery.ts";
 import { buildIndex } from "../indexing.ts";
 import { type Fields, HttpError } from "./guard.ts";
 import type { Project } from "./project.ts";
@@ -76,7 +77,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {
     const model = modelFor(fields, project);
     if (!model) throw new UsageError("Name a provider or a base_url.");
-    return { models: await model.list(signal) };
+    return { models: await modelNames(model, signal) };
   },
 };
 
@@ -98,7 +99,7 @@ function modelFor(fields: Fields, { app, index }: Project): ModelClient | undefi
   if (!endpoint) return undefined;
   // A URL that a request names gets that request's key or none, and never the server's or its headers.
   if (api_key || base_url) endpoint.key = api_key;
-  const client = new ModelClient(endpoint, own, app.dialects);
+  const client = new ModelClient(endpoint, own, app.extras);
   if (base_url) client.endpoint.headers = undefined;
   return client;
 }

@@ -1,6 +1,6 @@
 /** A turn as the API gives it. */
 import type { Patch } from "../../agent/result.ts";
-import { quotedPath } from "../../tools/replace.ts";
+import { quotedPath } from "../../tools/diff.ts";
 import { attempt } from "../../workspace/errors.ts";
 import { dirname, granted } from "../../workspace/system.ts";
 import type { Workspace } from "../../workspace/workspace.ts";

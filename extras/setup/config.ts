@@ -3,21 +3,22 @@ import { readAll, readLine } from "../../cli/input.ts";
 import { bold, dim, note, print } from "../../cli/terminal.ts";
 import type { Settings } from "../../config.ts";
 import type { Invocation } from "../../extra.ts";
-import { clientFor, firstChatModel } from "../../model/client.ts";
+import { clientFor } from "../../model/client.ts";
+import type { ListedModel } from "../../model/dialect.ts";
 import { providerNamed } from "../../model/endpoint.ts";
-import type { ListedModel } from "../../model/reply.ts";
 import { Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import { fileLayer } from "../../workspace/settings.ts";
 import { env } from "../../workspace/system.ts";
+import { firstChatModel, listModels, modelNames } from "../discovery.ts";
 import { saveSettings, settingFrom, userFile } from "./user_file.ts";
 
 const MAX_LISTED = 30;
 const MAX_VALUE_LENGTH = 100_000;
 
 export async function models(invocation: Invocation): Promise<void> {
-  const model = clientFor(invocation.settings, invocation.app.dialects);
+  const model = clientFor(invocation.settings, invocation.app.extras);
   if (!model) throw new UsageError("No provider is set. Run ibid config, or add --provider NAME.");
-  const names = await model.list();
+  const names = await modelNames(model);
   invocation.output({ models: names }, () => names.join("\n") || "The server lists no models.");
 }
 
@@ -57,7 +58,7 @@ async function interview({ settings, app }: Invocation): Promise<Partial<Setting
   };
   let offered: ListedModel[] = [];
   try {
-    offered = await clientFor({ ...settings, ...chosen }, app.dialects)!.listed();
+    offered = await listModels(clientFor({ ...settings, ...chosen }, app.extras)!);
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }

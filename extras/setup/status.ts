@@ -1,18 +1,19 @@
 /** The commands that report on the set-up and look after `.ibid`. */
-import { renderPairs } from "../../cli/render.ts";
 import { dim, green } from "../../cli/terminal.ts";
 import type { Invocation } from "../../extra.ts";
-import { candidatesOf, endpointOf } from "../../model/endpoint.ts";
+import { endpointOf } from "../../model/endpoint.ts";
 import { INDEX_FILE } from "../../rag/index_file.ts";
 import { someOf, UsageError, warn } from "../../workspace/errors.ts";
 import { removeDrafts } from "../../workspace/store.ts";
 import { granted } from "../../workspace/system.ts";
 import { count, formatBytes } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { candidatesOf } from "../discovery.ts";
 import { adviceFor } from "../documents/convert.ts";
 import script from "../documents/describe_data.py" with { type: "text" };
 import { buildIndex, type Statistics, statisticsOf } from "../indexing.ts";
 import { runProgram } from "../programs.ts";
+import { renderPairs } from "../screen.ts";
 
 const FLAGS = {
   environment: "--allow-env",
@@ -122,7 +123,7 @@ export async function index(invocation: Invocation): Promise<void> {
 
 export function clean(invocation: Invocation): void {
   const { store } = invocation.workspace;
-  const deleted = CACHES.filter((name) => store.size(name) !== undefined);
+  const deleted = CACHES.filter((name) => store.stat(name)?.size !== undefined);
   if (deleted.length > 0 && !store.writable) {
     throw new UsageError(`Cannot delete the index. ${NEEDS_WRITE}`);
   }

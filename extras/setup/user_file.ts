@@ -2,16 +2,9 @@
 import { deepMerge } from "@std/collections/deep-merge";
 import { parse } from "@std/yaml/parse";
 import { stringify } from "@std/yaml/stringify";
-import {
-  checkSettings,
-  DEFAULTS,
-  parseSettings,
-  parseYaml,
-  type Settings,
-  withoutStaleChoices,
-} from "../../config.ts";
+import { DEFAULTS, type Settings, withoutStaleChoices } from "../../config.ts";
 import { attempt, UsageError, warn } from "../../workspace/errors.ts";
-import { userFolder } from "../../workspace/settings.ts";
+import { checkSettings, parseSettings, parseYaml, userFolder } from "../../workspace/settings.ts";
 import { OWNER_ONLY, writeAtomically } from "../../workspace/store.ts";
 import { dirname, granted, realPathOf, unlessAbsent } from "../../workspace/system.ts";
 

@@ -1,6 +1,5 @@
 /** A skill is one Markdown prompt, run with its subject's code in the first request. */
 import { extract } from "@std/front-matter/yaml";
-import type { Evidence } from "../../agent/material.ts";
 import { exitCodeOf, takeTurn } from "../../cli/ask.ts";
 import { readAll } from "../../cli/input.ts";
 import type { Command, Invocation } from "../../extra.ts";
@@ -9,7 +8,7 @@ import type { CodeIndex } from "../../rag/index.ts";
 import { attempt, messageOf, UsageError } from "../../workspace/errors.ts";
 import { userFolder } from "../../workspace/settings.ts";
 import { granted } from "../../workspace/system.ts";
-import { fill } from "../../workspace/text.ts";
+import { type Evidence, fill } from "../../workspace/text.ts";
 import { textOf } from "../../workspace/workspace.ts";
 import compare from "./prompts/compare.md" with { type: "text" };
 import explain from "./prompts/explain.md" with { type: "text" };

@@ -1,10 +1,9 @@
 /** Gathers the code that a skill is about: a file, some of its lines, a folder or a symbol. */
-import type { Evidence } from "../../agent/material.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { formatLine, itemsThatFit } from "../../tools/format.ts";
 import { attempt, Failure, messageOf, UsageError } from "../../workspace/errors.ts";
 import { withSlash } from "../../workspace/system.ts";
-import { nearest } from "../../workspace/text.ts";
+import { type Evidence, nearest } from "../../workspace/text.ts";
 import { leadOf } from "../code/symbols.ts";
 import { addFile } from "../evidence.ts";
 import { mapOf } from "../structure/map.ts";

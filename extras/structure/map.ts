@@ -1,10 +1,11 @@
 /** Which files matter most: those whose symbols other files use, and that other files import. */
 import { searchableFiles } from "../../rag/omissions.ts";
-import { formatOutline, truncated } from "../../tools/format.ts";
+import { truncated } from "../../tools/format.ts";
 import { attempt, messageOf, pause, someOf, warn } from "../../workspace/errors.ts";
-import { clip } from "../../workspace/text.ts";
+import { clip, type NumberedLine } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { filesUnder } from "../browse/tools.ts";
+import { readStart } from "../bytes.ts";
 import { kindWeigher } from "../code/kinds.ts";
 import { languageOf } from "../code/languages.ts";
 import { type Definition, definitionsIn, indentOf } from "../code/symbols.ts";
@@ -49,7 +50,7 @@ export async function mapFiles(workspace: Workspace, signal?: AbortSignal): Prom
   for (const path of paths) {
     await pause(signal);
     if (!languageOf(path)) {
-      const start = searchable.has(path) ? attempt(() => workspace.readStart(path)) : undefined;
+      const start = searchable.has(path) ? attempt(() => readStart(workspace, path)) : undefined;
       if (!languageOf(path, new TextDecoder().decode(start))) continue;
       scripts.add(path);
     }
@@ -176,4 +177,9 @@ function formatFile({ path, symbols, imports }: MappedFile): string {
   const named = imports.slice(0, IMPORTS_PER_FILE).join(", ");
   if (named) rows.push(`imports ${named}${rest > 0 ? ` and ${rest} more` : ""}`);
   return `${rows.join("\n")}\n`;
+}
+
+/** Scattered lines of one file, under its path. */
+function formatOutline(path: string, lines: NumberedLine[]): string[] {
+  return [`${path}:`, ...lines.map(({ line, text }) => `${line}| ${text}`)];
 }

@@ -1,7 +1,8 @@
 /** A line editor, rendered answers, and the progress of indexing and of a turn. */
-import { dim, showLive } from "../../cli/terminal.ts";
+import { dim } from "../../cli/terminal.ts";
 import type { Extra } from "../../extra.ts";
 import { env } from "../../workspace/system.ts";
+import { showLive } from "../screen.ts";
 
 const PROGRESS_INTERVAL_MS = 100;
 

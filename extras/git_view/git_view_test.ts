@@ -1,11 +1,13 @@
 import { assertEquals, assertStringIncludes, assertThrows } from "@std/assert";
-import { DEFAULTS } from "../config.ts";
-import { Repo } from "../testing/fixtures.ts";
-import { ALL, ibid } from "../testing/run.ts";
-import { onWarning } from "./errors.ts";
-import { walk } from "./walk.ts";
+import { DEFAULTS } from "../../config.ts";
+import { Repo } from "../../testing/fixtures.ts";
+import { ALL, ibid } from "../../testing/run.ts";
+import { onWarning } from "../../workspace/errors.ts";
+import { walk } from "../../workspace/walk.ts";
+import { repositoryView as readRepository } from "./mod.ts";
 
-const walked = (root, settings = {}) => walk({ root, settings: { ...DEFAULTS, ...settings } });
+const walked = (root, settings = {}) =>
+  walk({ root, settings: { ...DEFAULTS, ...settings }, readRepository });
 const listed = (...args) => walked(...args).files.map(({ path }) => path);
 const LONG = `app/build/${"é".repeat(100)}.go`;
 const SEEN = [".gitignore", "app/build/plan.go", LONG, "gen/api.ts", "kept.log"];

@@ -1,0 +1,98 @@
+/** Shows a change as a unified diff that `git apply` takes. */
+
+const CONTEXT = 3;
+/** The search for a shortest diff takes about lines × changed lines. Past this, none is sought. */
+const MAX_WORK = 10_000_000;
+const NO_NEWLINE = "\n\\ No newline at end of file\n";
+const SIGNS: Record<number, string> = { 0: " ", 1: "-", [-1]: "+" };
+
+/** `before` is undefined for a new file, and `after` for a deleted one. */
+export async function unifiedDiff(path: string, before?: string, after?: string): Promise<string> {
+  const a = quotedPath(`a/${path}`);
+  const b = quotedPath(`b/${path}`);
+  // Only git's own header can say that an empty file comes or goes. A blank line ends it.
+  const kind = before === undefined ? "new" : "deleted";
+  if (!before && !after) return `diff --git ${a} ${b}\n${kind} file mode 100644\n\n`;
+  const side = (name: string, text?: string): string =>
+    text === undefined ? "/dev/null" : name + (path.includes(" ") ? "\t" : "");
+  const rows = await rowsOf(linesWithEndings(before ?? ""), linesWithEndings(after ?? ""));
+  return `--- ${side(a, before)}\n+++ ${side(b, after)}\n${hunksOf(rows).join("")}`;
+}
+
+/** The first and last line of each hunk of a diff, in the file as it is afterwards. */
+export function newRangesIn(diff: string): [number, number][] {
+  return [...diff.matchAll(/^@@ \S+ \+(\d+),([1-9]\d*)/gm)]
+    .map(([, first, size]) => [Number(first), Number(first) + Number(size) - 1]);
+}
+
+function linesWithEndings(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+/** How many characters, or lines, two texts share at their start and at their end. */
+export function sharedEnds(
+  a: string | string[],
+  b: string | string[],
+): { head: number; tail: number } {
+  const most = Math.min(a.length, b.length);
+  let head = 0;
+  let tail = 0;
+  while (head < most && a[head] === b[head]) head++;
+  while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  return { head, tail };
+}
+
+/** Every line of both texts, with its sign in front. */
+async function rowsOf(before: string[], after: string[]): Promise<string[]> {
+  const { head, tail } = sharedEnds(before, after);
+  const gone = before.slice(head, before.length - tail);
+  const added = after.slice(head, after.length - tail);
+  const signed = (sign: string, lines: string[]): string[] => lines.map((line) => sign + line);
+  const middle = isWorthComparing(gone, added)
+    ? (await import("node:util")).diff(gone, added).map(([change, line]) => SIGNS[change] + line)
+    : signed("-", gone).concat(signed("+", added));
+  return signed(" ", before.slice(0, head)).concat(
+    middle,
+    signed(" ", before.slice(head + gone.length)),
+  );
+}
+
+function isWorthComparing(gone: string[], added: string[]): boolean {
+  if (Math.min(gone.length, added.length) === 0 || gone.length + added.length === 2) return false;
+  // Pairs, so that lines which only moved count as changed.
+  const surplus = new Map<string, number>();
+  for (const [lines, sign] of [[gone, 1], [added, -1]] as const) {
+    const pairs = lines.map((line, at) => lines[at - 1] + line);
+    for (const pair of pairs) surplus.set(pair, (surplus.get(pair) ?? 0) + sign);
+  }
+  const changed = surplus.values().reduce((sum, count) => sum + Math.abs(count), 0);
+  return (gone.length + added.length) * changed < MAX_WORK;
+}
+
+function hunksOf(rows: string[]): string[] {
+  const ranges: [number, number][] = [];
+  rows.forEach((row, at) => {
+    if (row[0] === " ") return;
+    const last = ranges.at(-1);
+    if (last && at - CONTEXT <= last[1]) last[1] = at + 1 + CONTEXT;
+    else ranges.push([Math.max(0, at - CONTEXT), at + 1 + CONTEXT]);
+  });
+  let added = 0;
+  let removed = 0;
+  const range = (before: number, size: number): string => `${before + Number(size > 0)},${size}`;
+  return ranges.map(([from, to]) => {
+    const hunk = rows.slice(from, to).map((row) => row.endsWith("\n") ? row : row + NO_NEWLINE);
+    const plus = hunk.filter((row) => row[0] === "+").length;
+    const minus = hunk.filter((row) => row[0] === "-").length;
+    const sides = `-${range(from - added, hunk.length - plus)} +${
+      range(from - removed, hunk.length - minus)
+    }`;
+    added += plus;
+    removed += minus;
+    return `@@ ${sides} @@\n${hunk.join("")}`;
+  });
+}
+
+export function quotedPath(name: string): string {
+  return /["\\]/.test(name) ? JSON.stringify(name) : name;
+}
