@@ -168,7 +168,10 @@ async function* act(run: Run, reply: Reply): Events<void> {
 
 /** The one round in which the model may fix its citations. If that fails, its answer stands. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
-  run.transcript.push(...await repairRequest(first, await checkerOf(), run));
+  // Hints go as material, so that their lines can be cited.
+  const hints = await (await checkerOf()).hints?.(first.references, run);
+  if (hints) run.transcript.push({ role: "material", content: hints });
+  run.transcript.push({ role: "user", content: repairRequest(first) });
   const faults = clip(faultsIn(first).join(", "), 300);
   yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
   try {

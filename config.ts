@@ -13,6 +13,7 @@ export class WrongSetting extends Error {
 
 /** Returns the value in its normal form, or throws. Each rule gives its setting its type, too. */
 type Rule<Value> = (value: unknown, key: string) => Value;
+type Table<Value> = Record<string, Value>;
 type Shape<Rules> = {
   [Name in keyof Rules]: Rules[Name] extends Rule<infer Value> ? Value : never;
 };
@@ -26,20 +27,20 @@ function rule<Value>(expected: string, holds: (value: unknown) => boolean): Rule
 }
 
 const isText = (value: unknown): boolean => typeof value === "string";
+const isBetween = (value: unknown, least: number, most: number): boolean =>
+  typeof value === "number" && value >= least && value <= most;
 const text = rule<string>("text", isText);
 const word: Rule<string> = (value, key) => text(value, key).toLowerCase();
 const flag = rule<boolean>("true or false", (value) => typeof value === "boolean");
-const mapping = rule<Record<string, unknown>>(
-  "a mapping of keys to values",
-  (value) => value?.constructor === Object,
-);
+const isMapping = (value: unknown): boolean => value?.constructor === Object;
+const mapping = rule<Table<unknown>>("a mapping of keys to values", isMapping);
 const listOf = <Item>(items: string, holds: (item: unknown) => boolean): Rule<Item[]> =>
   rule(`a list of ${items}`, (value) => Array.isArray(value) && value.every(holds));
 const texts = listOf<string>("texts", isText);
 const between = (least: number, most: number): Rule<number> =>
   rule(
     `a number from ${least} to ${most}`,
-    (n) => typeof n === "number" && n >= least && n <= most,
+    (n) => isBetween(n, least, most),
   );
 const seconds = between(0.1, 86_400);
 /** For a setting whose default is null. */
@@ -47,21 +48,19 @@ const orNull = <Value>(check: Rule<Value>): Rule<Value | null> => check;
 
 function whole(least: number, most = 1e12): Rule<number> {
   const expected = `a whole number from ${least} ${most < 1e12 ? `to ${most}` : "up"}`;
-  return rule(expected, (n) => Number.isInteger(n) && Number(n) >= least && Number(n) <= most);
+  return rule(expected, (n) => Number.isInteger(n) && isBetween(n, least, most));
 }
 
 function oneOf<Choice extends string>(...choices: Choice[]): Rule<Choice> {
-  const check = rule<Choice>(
-    `one of ${choices.join(", ")}`,
-    (one) => choices.includes(one as Choice),
-  );
+  const isChoice = (value: unknown): boolean => choices.includes(value as Choice);
+  const check = rule<Choice>(`one of ${choices.join(", ")}`, isChoice);
   return (value, key) => check(String(value).toLowerCase(), key);
 }
 
 /** A mapping whose keys the user chooses. A key with no value is as good as absent. */
 function table<Value>(
   ruleFor: (name: string, key: string) => Rule<Value>,
-): Rule<Record<string, Value>> {
+): Rule<Table<Value>> {
   return (value, key) => {
     const entries = Object.entries(mapping(value, key || "the file"));
     return Object.fromEntries(entries.flatMap(([written, item]) => {
@@ -73,7 +72,7 @@ function table<Value>(
   };
 }
 
-function fields<Rules extends Record<string, Rule<unknown>>>(
+function fields<Rules extends Table<Rule<unknown>>>(
   rules: Rules,
 ): Rule<Partial<Shape<Rules>>> {
   return table((name, key) => {

@@ -7,7 +7,7 @@ import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
 import { CodeIndex } from "./rag/index.ts";
-import { gatherSettings } from "./workspace/settings.ts";
+import { fileLayer, type Layer, settingsFrom, userLayer } from "./workspace/settings.ts";
 import { findRoot, Workspace } from "./workspace/workspace.ts";
 
 export { onWarning } from "./workspace/errors.ts";
@@ -25,15 +25,9 @@ export function openIndex(folder: string, settings: Partial<Settings> = {}): Cod
 }
 
 /** The settings that the CLI would use in `folder`, with `chosen` as its flags. */
-export function loadSettings(
-  folder: string,
-  chosen: Partial<Settings> = {},
-  file?: string,
-): Settings {
+export function loadSettings(folder: string, chosen: Layer = {}, file?: string): Settings {
   const root = findRoot(folder);
-  return gatherSettings(
-    chosen,
-    file,
-    (user) => extras.map((one) => one.settings?.(root, user) ?? {}),
-  );
+  const user = userLayer();
+  const more = extras.map((extra) => extra.settings?.(root, user) ?? {});
+  return settingsFrom([user, ...more, file ? fileLayer(file) : {}], chosen);
 }

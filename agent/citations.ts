@@ -1,7 +1,7 @@
 /** Checks an answer's citations: do the lines exist, and was the model shown them as they are now? */
 import type { CodeIndex } from "../rag/index.ts";
-import { attempt, messageOf, someOf, warn } from "../workspace/errors.ts";
-import type { Citation, NumberedLine } from "../workspace/text.ts";
+import { attempt, messageOf, warn } from "../workspace/errors.ts";
+import { type Citation, type NumberedLine, someOf } from "../workspace/text.ts";
 import type { Seen } from "./seen.ts";
 
 /** `path:12` or `path:12-30`, but not in a URL. */
@@ -67,21 +67,19 @@ export interface CheckContext {
 /** The core's checker leaves each claim `unchecked`. An extra may bring one that judges them. */
 export interface Checker {
   check(text: string, context: CheckContext): Promise<Checked>;
-  /** Material that helps a model to repair these references. */
-  hints?(faulty: Reference[], context: CheckContext): Promise<string>;
+  /** Material that helps a model to repair those of the references that are faulty. */
+  hints?(references: Reference[], context: CheckContext): Promise<string>;
 }
 
 export const checker: Checker = {
   async check(text, context): Promise<Checked> {
     const references = new References(context);
-    for (
-      const { 0: written, 1: named, 2: first, 3: last = first, index } of text.matchAll(CITATION)
-    ) {
-      const path = await references.open(named);
-      references.for({ path, start_line: Number(first), end_line: Number(last) })
-        .spans.push([index, index + written.length]);
+    for (const match of text.matchAll(CITATION)) {
+      const [written, named, first, last = first] = match;
+      const cited = { path: await references.open(named), start_line: +first, end_line: +last };
+      references.for(cited).spans.push([match.index, match.index + written.length]);
     }
-    return { references: references.all, unplaced: [] };
+    return { references: [...references.all.values()], unplaced: [] };
   },
 };
 
@@ -97,8 +95,7 @@ export function referenceTo(
 
 /** The references of one text, and the files that they lead to. */
 export class References {
-  readonly all: Reference[] = [];
-  readonly #references = new Map<string, Reference>();
+  readonly all = new Map<string, Reference>();
   /** The lines of each file. A data file has other lines for each part of it that was read. */
   readonly versions = new Map<string, string[][]>();
 
@@ -111,9 +108,8 @@ export class References {
     if (this.versions.has(path)) return path;
     const versions = documents?.versionsOf(path) ?? [];
     this.versions.set(path, versions);
-    if (!workspace.has(path) || (versions.length > 0 && documents?.needsConverter(path))) {
-      return path;
-    }
+    const isConverted = versions.length > 0 && documents?.needsConverter(path);
+    if (isConverted || !workspace.has(path)) return path;
     await workspace.readLines(path).then(
       (lines) => versions.unshift(lines),
       (error) => warn(`Citations of ${path} count as missing. ${messageOf(error)}`),
@@ -124,11 +120,8 @@ export class References {
   /** The one reference for these lines of a file that is open. */
   for(citation: Citation, origin: Reference["origin"] = "model"): Reference {
     const key = `${citation.path}:${citation.start_line}-${citation.end_line}`;
-    return this.#references.getOrInsertComputed(key, () => {
-      const reference = referenceTo(citation, this.#statusOf(citation), origin);
-      this.all.push(reference);
-      return reference;
-    });
+    const make = (): Reference => referenceTo(citation, this.#statusOf(citation), origin);
+    return this.all.getOrInsertComputed(key, make);
   }
 
   /** The file's lines, if it has the cited ones. Of several versions, the one that was shown. */

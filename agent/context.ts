@@ -139,9 +139,7 @@ export function historyOf(question: string, transcript: Message[], answer: strin
   const wasCancelled = ({ content }: Message): boolean => content.endsWith(CANCELLED);
   const rounds = transcript.flatMap((message, at) => {
     const { calls = [] } = message;
-    const results = transcript.slice(at + 1, at + 1 + calls.length).filter(({ answers }) =>
-      answers
-    );
+    const results = transcript.slice(at + 1, at + 1 + calls.length).filter((one) => one.answers);
     const isWanted = [message, ...calls].some((one) => one.providerData) ||
       results.some(wasCancelled);
     if (calls.length === 0 || results.length < calls.length || !isWanted) return [];

@@ -131,7 +131,7 @@ export class Conversation {
     const { question, signal, approve, skill, editor } = turn;
     await model.prepare?.(signal);
     const budget = budgetOf(model);
-    const tools = [...readTools, ...editor ? [editor.editFile, editor.writeFile] : []];
+    const tools = [...readTools, ...editor ? [editor.editFile] : []];
     for (const extra of extras) tools.push(...await extra.tools?.(turn) ?? []);
 
     transcript.push(...recentTurns(this.turns.map(({ messages }) => messages), budget));

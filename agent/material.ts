@@ -71,11 +71,11 @@ export function roomFor({ share, most }: typeof HITS, budget: number): number {
 export function withHeaders(excerpts: Excerpt[]): Excerpt[] {
   const all = [...excerpts];
   for (const { header, ...excerpt } of excerpts) {
-    const isListed = (line: number): boolean =>
-      all.some(({ path, start_line, end_line }) =>
-        path === excerpt.path && start_line <= line && line <= end_line
-      );
-    if (!header || isListed(header.line)) continue;
+    if (!header) continue;
+    const ofFile = all.filter(({ path }) => path === excerpt.path);
+    if (ofFile.some((one) => one.start_line <= header.line && header.line <= one.end_line)) {
+      continue;
+    }
     all.push({ ...excerpt, start_line: header.line, end_line: header.line, snippet: header.text });
   }
   return all;

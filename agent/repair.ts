@@ -2,16 +2,8 @@
 import repairPrompt from "../prompts/repair.md" with { type: "text" };
 import { citationOf } from "../tools/format.ts";
 import { fill } from "../workspace/text.ts";
-import {
-  type CheckContext,
-  type Checked,
-  type Checker,
-  faultOf,
-  isFaulty,
-  isTicked,
-} from "./citations.ts";
+import { type Checked, faultOf, isFaulty, isTicked } from "./citations.ts";
 import type { Answer } from "./events.ts";
-import type { Message } from "./messages.ts";
 
 const MAX_FAULTS_LISTED = 30;
 const UNPLACED = "A line reference names no file, so it is not checked:";
@@ -21,20 +13,13 @@ export function faultsIn({ references, unplaced }: Checked): string[] {
   return [...references.filter(isFaulty).map(citationOf), ...unplaced];
 }
 
-export async function repairRequest(
-  { references, unplaced }: Checked,
-  checker: Checker,
-  context: CheckContext,
-): Promise<Message[]> {
+export function repairRequest({ references, unplaced }: Checked): string {
   const faulty = references.filter(isFaulty).slice(0, MAX_FAULTS_LISTED);
   const failures = [
     ...faulty.map((one) => `- ${citationOf(one)} fails, as ${faultOf(one)}`),
     ...unplaced.slice(0, MAX_FAULTS_LISTED).map((text) => `- "${text}" names no file`),
   ].join("\n");
-  const request: Message = { role: "user", content: fill(repairPrompt, { failures }) };
-  // Hints go as material, so that their lines can be cited.
-  const content = await checker.hints?.(faulty, context);
-  return content ? [{ role: "material", content }, request] : [request];
+  return fill(repairPrompt, { failures });
 }
 
 /** A weak model apologises in place of answering again, or drops the good citations with the bad. */

@@ -7,8 +7,8 @@ import { MAX_LINE_LENGTH } from "../workspace/text.ts";
 export type Form = number | string;
 
 export class Seen {
-  /** A line may come in several forms: whole, cut, or misquoted in a worker's report. */
-  readonly #files = new Map<string, Map<number, Set<Form>>>();
+  /** By path and number. A line may come in several forms: whole, cut, or misquoted in a worker's report. */
+  readonly files = new Map<string, Map<number, Set<Form>>>();
   readonly #recorded = new WeakSet<object>();
 
   /** Each form as it first came, for saving. */
@@ -19,11 +19,6 @@ export class Seen {
 
   /** The results that go out with the next request. An edit may follow its read in one reply. */
   pending?: Seen;
-
-  /** The files that were shown, the most recent first. */
-  get paths(): string[] {
-    return [...this.#files.keys()].reverse();
-  }
 
   /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
   record(sent: { role: string; content: string }[]): void {
@@ -48,7 +43,7 @@ export class Seen {
 
   /** Whether the model was shown this line with the text that it has now. */
   has(path: string, line: number, text: string, { mustBeWhole = false } = {}): boolean {
-    const forms = this.#files.get(path)?.get(line);
+    const forms = this.files.get(path)?.get(line);
     if (!forms) return false;
     // A trace shows lines without their indent.
     if (forms.has(hashOf(text)) || forms.has(hashOf(text.trimStart()))) return true;
@@ -56,13 +51,8 @@ export class Seen {
       forms.values().some((form) => typeof form === "string" && text.includes(form));
   }
 
-  /** The numbers of the lines of a file that were shown, in order. Some may have changed since. */
-  linesOf(path: string): number[] {
-    return [...this.#files.get(path)?.keys() ?? []].sort((a, b) => a - b);
-  }
-
   addForm(path: string, line: number, form: Form): void {
-    const lines = this.#files.getOrInsertComputed(path, () => new Map());
+    const lines = this.files.getOrInsertComputed(path, () => new Map());
     const forms = lines.getOrInsertComputed(line, () => new Set());
     if (!forms.has(form)) this.additions.push({ path, line, form });
     forms.add(form);

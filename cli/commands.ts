@@ -1,34 +1,14 @@
-/** The core's commands and flags, the help that lists them, and the commands that need no model. */
+/** The core's commands, and the code of those that need no model. */
 import type { Command, Flag, Invocation } from "../extra.ts";
 import { citationOf } from "../tools/format.ts";
 import { readWindow } from "../tools/read.ts";
 import { UsageError, warn } from "../workspace/errors.ts";
-import { count, fill, nearest } from "../workspace/text.ts";
-import help from "./help.txt" with { type: "text" };
+import { count } from "../workspace/text.ts";
 import { renderExcerpts } from "./render.ts";
 import { cyan, dim, yellow } from "./terminal.ts";
 
 const LINES_PER_HIT = 15;
 const DEFAULT_MATCHES = 1000;
-
-export const COMMON_FLAGS: Record<string, Flag> = {
-  "C": { value: "DIR", summary: "work in DIR" },
-  "json": { summary: "print the result as JSON" },
-  "provider": { value: "NAME", summary: "such as ollama, llamacpp, openai or anthropic" },
-  "model": { value: "NAME", summary: "the model to use" },
-  "base-url": { value: "URL", summary: "any OpenAI-compatible server" },
-  "protocol": { value: "P", summary: "how tools are called: auto, native or text" },
-  "max-steps": { value: "N", summary: "how many requests may use tools" },
-  "config": { value: "FILE", summary: "more settings, in YAML" },
-  "help": { summary: "this text" },
-  "version": { summary: "the version of ibid" },
-};
-
-export const TURN_FLAGS: Record<string, Flag> = {
-  strict: { summary: "exit with 3 if a citation is unread or missing" },
-  pedantic: { summary: "also if one is unsupported, there is none, or the answer was cut short" },
-  trace: { summary: "print each request and reply, with keys hidden" },
-};
 
 const EDIT_FLAGS: Record<string, Flag> = {
   yes: { summary: "approve edits and allowed commands without asking" },
@@ -89,45 +69,6 @@ export const COMMANDS: Record<string, Command> = {
     run: read,
   },
 };
-
-export function findCommand(name: string, commands: Record<string, Command>): Command {
-  if (Object.hasOwn(commands, name)) return commands[name];
-  const [guess] = nearest(name, Object.keys(commands));
-  const advice = name.includes(" ") ? 'Try ibid ask "QUESTION".' : `Did you mean ${guess}?`;
-  throw new UsageError(`There is no command "${name}". ${advice} ibid --help lists them.`);
-}
-
-type Runnable = Pick<Command, "usage" | "run">;
-
-/** Runs a command if its operands fit its usage, and returns the exit code. */
-export async function runCommand(command: Runnable, invocation: Invocation): Promise<number> {
-  const { name, operands } = invocation;
-  const slots = command.usage.split(" ").filter(Boolean);
-  const least = slots.filter((slot) => !slot.startsWith("[")).length;
-  const most = command.usage.includes("...") ? Infinity : slots.length;
-  if (operands.filter(Boolean).length < least || operands.length > most) {
-    throw new UsageError(`Usage: ibid ${name} ${command.usage}`.trimEnd());
-  }
-  return await command.run(invocation) ?? 0;
-}
-
-export function helpText(commands: Record<string, Command>, turnFlags: Command["flags"]): string {
-  const row = (left: string, right: string): string => `  ${left.padEnd(25)} ${right}`;
-  const flagRows = (flags: Record<string, Flag> = {}, indent = ""): string[] =>
-    Object.entries(flags).map(([name, { value = "", summary }]) => {
-      return row(`${indent}${name.length > 1 ? "--" : "-"}${name} ${value}`, summary);
-    });
-  const groups = Map.groupBy(Object.entries(commands), ([, { group }]) => group);
-  const sections = [...groups].map(([title, members]) => [
-    title,
-    ...members.flatMap(([name, { usage, summary, flags }]) => {
-      return [row(`${name} ${usage}`, summary), ...flagRows(flags, "  ")];
-    }),
-  ]);
-  sections.push(["Flags", ...flagRows(COMMON_FLAGS)]);
-  sections.push(["Flags for asking a model", ...flagRows(turnFlags)]);
-  return fill(help, { commands: sections.map((rows) => rows.join("\n")).join("\n\n") });
-}
 
 async function search({ index, workspace, operands, flags, output }: Invocation): Promise<void> {
   const query = operands.join(" ");

@@ -2,9 +2,10 @@
  * All output goes through here, and every control code in it is made visible. Our own colours
  * survive because they travel under a mark that no file or model can know.
  */
-import { writeAllSync } from "@std/io/write-all";
+import { Failure, Interrupted, messageOf, UsageError } from "../workspace/errors.ts";
+import { writeAll } from "../workspace/system.ts";
 
-const MARK = `\ue000${Math.random()}\ue001`;
+export const MARK = `\ue000${Math.random()}\ue001`;
 /** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */
 const CONTROL = /(?![\t\n\f]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 /** A style, or the address of a link, which a space ends. */
@@ -19,11 +20,6 @@ export const red = style(31, 39);
 export const green = style(32, 39);
 export const yellow = style(33, 39);
 export const cyan = style(36, 39);
-
-/** `url` must be percent-encoded. */
-export function hyperlink(text: string, url: string): string {
-  return `${MARK}<${url} ${text}${MARK}< `;
-}
 
 /** What is drawn only until the next output sets `before`, to erase itself. */
 export const output = { before(): void {} };
@@ -55,7 +51,7 @@ export function showWarning(text: string): void {
 
 /** Writes to standard error as it stands, so the caller must have escaped any untrusted text. */
 export function write(codes: string): void {
-  writeAllSync(Deno.stderr, new TextEncoder().encode(codes));
+  writeAll(Deno.stderr, new TextEncoder().encode(codes));
 }
 
 export function escapeControlCodes(text: string, isTerminal: boolean): string {
@@ -67,4 +63,13 @@ export function escapeControlCodes(text: string, isTerminal: boolean): string {
     if (!isTerminal || Deno.noColor) return "";
     return code ? `\x1b[${code}` : `\x1b]8;;${url}\x1b\\`;
   });
+}
+
+/** Says why a command failed, and returns its exit code. */
+export function reportFailure(error: unknown): number {
+  if (error instanceof Interrupted) return 130;
+  // What the system refuses is no bug of ours either, and needs no stack trace.
+  const isExpected = error instanceof Failure || /\(os error \d+\)|--allow-/.test(messageOf(error));
+  note(`${red("ibid:")} ${isExpected ? messageOf(error) : (error as Error).stack}`);
+  return error instanceof UsageError ? 2 : 1;
 }

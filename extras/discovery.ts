@@ -3,7 +3,7 @@ import { budgetFor } from "../agent/context.ts";
 import { DEFAULTS } from "../config.ts";
 import type { Extra } from "../extra.ts";
 import type { ModelClient } from "../model/client.ts";
-import type { ListedModel } from "../model/dialect.ts";
+import type { Dialect } from "../model/dialect.ts";
 import { type Endpoint, hostOf } from "../model/endpoint.ts";
 import { request } from "../model/http.ts";
 import { granted } from "../workspace/system.ts";
@@ -11,6 +11,20 @@ import { granted } from "../workspace/system.ts";
 const LIST_SECONDS = 10;
 /** Models of fewer parameters than this do not use tools well. */
 const SMALL_BELOW = 7e9;
+
+export interface ListedModel {
+  name: string;
+  parameters?: number;
+  contextTokens?: number;
+  /** False for a model that is known not to chat, such as an embedder. */
+  canChat?: boolean;
+}
+
+/** A chat API whose list of models is not as OpenAI's. */
+export interface ListingDialect extends Dialect {
+  /** `get` fetches the JSON at a path. */
+  models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
+}
 
 export const discovery: Extra = {
   connect(client): void {
@@ -53,7 +67,7 @@ export async function listModels(
   client: ModelClient,
   signal?: AbortSignal,
 ): Promise<ListedModel[]> {
-  const { models = openAiModels } = await client.dialect();
+  const { models = openAiModels }: ListingDialect = await client.dialect();
   const timeout_seconds = Math.min(client.endpoint.timeout_seconds, LIST_SECONDS);
   const failures: unknown[] = [];
   for (const candidate of candidatesOf({ ...client.endpoint, timeout_seconds })) {

@@ -16,6 +16,7 @@ import { git } from "./git/mod.ts";
 import { gitView } from "./git_view/mod.ts";
 import { guide } from "./guide/mod.ts";
 import { hints } from "./hints.ts";
+import { layoutCache } from "./layout_cache.ts";
 import { logs } from "./logs/mod.ts";
 import { mcp } from "./mcp/mod.ts";
 import { notes } from "./notes/mod.ts";
@@ -43,17 +44,18 @@ export const EXTRAS: Extra[] = [
   claims,
   projectSettings,
   gitView,
+  layoutCache,
   browse,
   documents,
   structure,
   attachments,
   logs,
   verify,
+  files,
   propose,
   notes,
   skills,
   git,
-  files,
   plans,
   commands,
   hints,

@@ -1,5 +1,5 @@
 /** Ways to draw that only extras need. */
-import { dim, escapeControlCodes, output, write } from "../cli/terminal.ts";
+import { dim, escapeControlCodes, MARK, output, write } from "../cli/terminal.ts";
 import { attempt } from "../workspace/errors.ts";
 
 let liveRows = 0;
@@ -26,4 +26,9 @@ export function screenSize(): { columns: number; rows: number } {
 export function renderPairs(pairs: string[][]): string {
   const width = Math.max(...pairs.map(([name]) => name.length));
   return pairs.map(([name, value]) => `${dim(name.padEnd(width))}  ${value}`).join("\n");
+}
+
+/** `url` must be percent-encoded. */
+export function hyperlink(text: string, url: string): string {
+  return `${MARK}<${url} ${text}${MARK}< `;
 }

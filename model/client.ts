@@ -74,20 +74,16 @@ export class ModelClient implements Model {
   async *reply(request: ModelRequest): Events<Reply> {
     if (!this.endpoint.model) await this.prepare?.(request.signal);
     const tools = request.hidesTools ? [] : request.tools;
+    const asJson = JSON.stringify(describeTools(tools));
     const dialect = await this.dialect();
     while (true) {
       const { quirks, quirks: { protocol } } = this;
-      const described = protocol === "text"
-        ? describeInText(tools)
-        : JSON.stringify(describeTools(tools));
-      const toolBytes = byteLength(described);
+      const toolBytes = byteLength(protocol === "text" ? describeInText(tools) : asJson);
       const sent = yield* this.#fitted(request.messages, toolBytes);
+      const body = this.#body(dialect, sent, tools);
+      const fitted = { ...request, messages: sent };
       try {
-        const body = this.#body(dialect, sent, tools);
-        return yield* streamReply({ ...this, protocol }, dialect, body, {
-          ...request,
-          messages: sent,
-        });
+        return yield* streamReply({ ...this, protocol }, dialect, body, fitted);
       } catch (error) {
         if (!(error instanceof ServerError) || !this.recover) throw error;
         yield* this.recover({ error, request, sent, toolBytes, quirks });
@@ -109,10 +105,8 @@ export class ModelClient implements Model {
     const { context_tokens } = this.endpoint;
     const sent = this.#window.fit(messages, this.budget - toolBytes);
     if (sizeOf(sent.filter(({ pinned }) => pinned)) + toolBytes > budgetFor(context_tokens)) {
-      const advice = "Shorten it, or raise context_tokens.";
-      throw new UsageError(
-        `The question does not fit a window of ${context_tokens} tokens. ${advice}`,
-      );
+      const cause = `The question does not fit a window of ${context_tokens} tokens.`;
+      throw new UsageError(`${cause} Shorten it, or raise context_tokens.`);
     }
     if (this.quirks.refusesImages && messages.some(({ images }) => images)) {
       yield warning("The model takes no images. It gets the text in them.");
@@ -136,11 +130,7 @@ export class ModelClient implements Model {
       ? { messages: asText(messages, tools), tools: [] }
       : { messages, tools };
     const body = dialect.body({ ...chat, endpoint, temperature, effort });
-    const ours: Record<string, unknown> = {
-      model: endpoint.model ?? "default",
-      stream: true,
-      ...body,
-    };
+    const ours: typeof body = { model: endpoint.model ?? "default", stream: true, ...body };
     const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
   }

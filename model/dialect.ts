@@ -1,4 +1,5 @@
 /** What ibid must know of one chat API, and of what its models write into their text. */
+import type { AgentEvent } from "../agent/events.ts";
 import type { Message, ToolCall, Usage } from "../agent/messages.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -24,36 +25,24 @@ export interface ChatRequest {
   effort: string | null;
 }
 
-export interface ListedModel {
-  name: string;
-  parameters?: number;
-  contextTokens?: number;
-  /** False for a model that is known not to chat, such as an embedder. */
-  canChat?: boolean;
-}
-
 /** One chat API: how its requests are written and its streams are read. */
 export interface Dialect {
   chatPath: string;
   /** The headers of each request, if they are not just the key as a bearer token. */
   headers?(key?: string): Record<string, string>;
-  /** Reads the list of models, if it is not as OpenAI's. `get` fetches the JSON at a path. */
-  models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
   /** All of the request but `model` and `stream`. A field that is null is left out. */
-  body(chat: ChatRequest): object;
+  body(chat: ChatRequest): Record<string, unknown>;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */
   reader(draft: Draft): (piece: never) => string;
 }
 
-/** Reads the text of one reply, where that holds more than prose and calls of the text protocol. */
+/** Reads the text of one reply as it comes, where that may hold reasoning and calls of other forms. */
 export interface Markup {
   forms: CallForm[];
-  /** After any of these, the rest waits until the whole reply shows what it is. */
-  marks: string[];
-  /** What is not reasoning in the next piece of text. */
-  filter(piece: string): string;
+  /** Takes the next piece of text, and returns what can now be shown. */
+  show(piece: string): string;
   /** What the transcript keeps of the whole text, and the part of that which is not reasoning. */
   split(): { content: string; answer: string };
-  /** Says why text that was shown is not the start of the answer, if it can. */
-  explainRetraction(): string | undefined;
+  /** The events that bring what was shown up to the final `text`. */
+  finish(text: string): AgentEvent[];
 }

@@ -13,6 +13,8 @@ const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/;
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
   .flatMap((name) => [name, name.toLowerCase()]);
 
+type Sending = { body?: string; headers: Record<string, string> };
+
 /** POSTs `body`, or GETs without one, and yields each JSON value of the reply as it arrives. */
 export async function* request<Value>(
   endpoint: Endpoint,
@@ -76,10 +78,7 @@ function mayHaveProxy(): boolean {
 }
 
 /** `fetch` cannot be told to pass a proxy by. This can, but it is slow to load. */
-async function fetchDirectly(
-  url: URL,
-  { body, ...options }: { body?: string; headers: Record<string, string> },
-): Promise<Response> {
+async function fetchDirectly(url: URL, { body, ...options }: Sending): Promise<Response> {
   const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   // Without an empty proxyEnv, NODE_USE_ENV_PROXY would bring the proxy back.
   const agent = new http.Agent({ proxyEnv: {} } as AgentOptions);
@@ -189,9 +188,8 @@ export class Refusal extends ServerError {
     const inner = response.ok ? body.match(/"code":\s*([45]\d\d)\b/)?.[1] : undefined;
     const status = Number(inner ?? response.status);
     const said = clip(messageInBody(body).replace(/\s+/g, " ").trim(), 400) || "(no message)";
-    const summary = `${response.url} answered ${
-      status === 200 ? "with an error" : status
-    }: ${said}`;
+    const how = status === 200 ? "with an error" : status;
+    const summary = `${response.url} answered ${how}: ${said}`;
     super(summary + adviceFor(status, said));
     this.status = status;
     this.summary = summary;

@@ -5,7 +5,7 @@ import type { ModelRequest, Reply, ToolCall } from "../agent/messages.ts";
 import type { Settings } from "../config.ts";
 import { attempt } from "../workspace/errors.ts";
 import type { Dialect, Draft, Markup } from "./dialect.ts";
-import { type Endpoint, hideKey, secretsOf } from "./endpoint.ts";
+import { type Endpoint, hideKey } from "./endpoint.ts";
 import { DONE, request, ServerError } from "./http.ts";
 import { findTextCalls } from "./text_protocol.ts";
 
@@ -32,15 +32,13 @@ export async function* streamReply(
   const draft: Draft = { content: "", calls: [], providerData: {} };
   const read = dialect.reader(draft);
   const markup = markupFor?.(draft);
-  // A key is held back like a call, since it cannot be hidden a piece at a time.
-  const visible = new VisibleText([...markup?.marks ?? [], ...secretsOf(endpoint)]);
   let pieces = 0;
   for await (const piece of request<never>(endpoint, dialect.chatPath, body, signal)) {
     pieces++;
     if (piece === DONE) draft.finish ??= "stop";
     const text = piece === DONE ? "" : attempt(() => read(piece));
     if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
-    const shown = visible.push(markup?.filter(text) ?? text);
+    const shown = markup?.show(text);
     draft.content += text;
     if (shown) yield { type: "answer_delta", text: shown };
   }
@@ -56,12 +54,7 @@ export async function* streamReply(
   const written = findTextCalls(answer, offered, protocol, markup?.forms);
   // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
   const text = hideKey(written.prose, endpoint);
-  const retraction = !text.startsWith(visible.shown.trim()) && markup?.explainRetraction();
-  if (retraction) yield { type: "notice", message: retraction };
-  const shown = retraction ? "" : visible.shown;
-  if (text.startsWith(shown) && text !== shown) {
-    yield { type: "answer_delta", text: text.slice(shown.length) };
-  }
+  yield* markup?.finish(text) ?? [{ type: "answer_delta", text }];
   yield* warnings.map((message) => warning(hideKey(message, endpoint)));
 
   const isNative = draft.calls.length > 0;
@@ -118,29 +111,6 @@ function withUsableNames(calls: ToolCall[], offered: string[]): ToolCall[] {
     const name = [bare, ...bare.split(/[.:/]/)].find((part) => offered.includes(part)) ?? bare;
     return { ...call, id, name };
   });
-}
-
-/** Passes a streamed text on, up to its first call or other mark. A mark may be split between pieces. */
-export class VisibleText {
-  shown = "";
-  /** What may yet turn out to be a mark. It is undefined once one has come. */
-  #pending?: string = "\n";
-
-  constructor(readonly marks: string[] = []) {}
-
-  /** Takes the next piece, and returns what can now be shown. */
-  push(piece: string): string {
-    if (this.#pending === undefined) return "";
-    const text = this.#pending + piece;
-    const marks = ["\ntool:", ...this.marks];
-    let at = 0;
-    const mayBeMark = (mark: string): boolean => mark.startsWith(text.slice(at, at + mark.length));
-    while (at < text.length && !marks.some(mayBeMark)) at++;
-    this.#pending = marks.some((mark) => text.startsWith(mark, at)) ? undefined : text.slice(at);
-    const visible = this.shown ? text.slice(0, at) : text.slice(0, at).trimStart();
-    this.shown += visible;
-    return visible;
-  }
 }
 
 export function sourceOf({ base_url, provider, api = "openai" }: Endpoint): string {

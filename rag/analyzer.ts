@@ -21,9 +21,8 @@ export interface Limits {
 export interface Structure {
   /** The lines after which a chunk may well end. */
   breaks: number[];
-  definitions: { name: string; line: number }[];
-  /** More terms for the file as a whole. */
-  tags: string[];
+  /** More terms, in the order of their lines. Those of the file as a whole have line 1. */
+  terms: { term: string; line: number }[];
 }
 
 /** What is added to the score of a file with so many terms, and what the sum is multiplied by. */

@@ -22,18 +22,17 @@ const BOOKMARK_GAP = BUCKETS / 256;
 
 export class Columns {
   /** Columns can only be read in order, so the first pass leaves places for later ones to start from. */
-  readonly #marks: ColumnReader[];
+  readonly #marks = [{ bucket: 0, end: 0 }];
 
-  constructor(bytes: Uint8Array) {
-    this.#marks = [new ColumnReader(bytes)];
-  }
+  constructor(readonly bytes: Uint8Array) {}
 
   find(bucket: number): ColumnReader | undefined {
     const marks = this.#marks;
-    const reader = (marks.findLast((mark) => mark.bucket <= bucket) ?? marks[0]).copy();
-    while (reader.bucket < bucket) {
-      reader.next();
-      if (reader.bucket > marks[marks.length - 1].bucket + BOOKMARK_GAP) marks.push(reader.copy());
+    const start = marks.findLast((mark) => mark.bucket < bucket) ?? marks[0];
+    const reader = new ColumnReader(this.bytes, start.bucket, start.end);
+    for (reader.next(); reader.bucket < bucket; reader.next()) {
+      const isFar = reader.bucket > marks[marks.length - 1].bucket + BOOKMARK_GAP;
+      if (isFar) marks.push({ bucket: reader.bucket, end: reader.end });
     }
     return reader.bucket === bucket ? reader : undefined;
   }
@@ -51,6 +50,7 @@ export function mergeColumns(
   const merged = new Writer(old.length + added.length);
   const column = new Writer(0);
   const columns = new ColumnReader(old);
+  columns.next();
   let nextAdded = 0;
   let lastBucket = 0;
   let lastChunk = 0;
@@ -89,34 +89,23 @@ export function mergeColumns(
 }
 
 class ColumnReader {
-  bucket = 0;
   #at = 0;
   #start = 0;
-  #end = 0;
 
-  constructor(readonly bytes: Uint8Array) {
-    this.next();
-  }
-
-  copy(): ColumnReader {
-    const copy = new ColumnReader(this.bytes);
-    copy.bucket = this.bucket;
-    copy.#start = this.#start;
-    copy.#end = this.#end;
-    return copy;
-  }
+  /** It starts after the column of `bucket`, which stops at the offset `end`. */
+  constructor(readonly bytes: Uint8Array, public bucket = 0, public end = 0) {}
 
   next(): void {
-    this.#at = this.#end;
+    this.#at = this.end;
     this.bucket = this.#at < this.bytes.length ? this.bucket + this.#varint() : END;
     const length = this.#varint();
     this.#start = this.#at;
-    this.#end = Math.min(this.#at + length, this.bytes.length);
+    this.end = Math.min(this.#at + length, this.bytes.length);
   }
 
   forEach(visit: (chunk: number, count: number) => void): void {
     this.#at = this.#start;
-    for (let chunk = 0; this.#at < this.#end;) {
+    for (let chunk = 0; this.#at < this.end;) {
       const code = this.#varint();
       chunk += code >>> 1;
       visit(chunk, code & 1 ? this.#varint() : 1);

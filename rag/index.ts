@@ -1,6 +1,7 @@
 /** A repository's index, which keeps itself fresh. */
+import type { Progress } from "../workspace/errors.ts";
 import { clipLine } from "../workspace/text.ts";
-import type { Progress, Workspace } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Analyzer, Hit, Limits, RankedChunk } from "./analyzer.ts";
 import { emptyIndex, type IndexData, loadIndex, saveIndex } from "./index_file.ts";
 import { type UnsearchedFile, unsearchedFiles, warnOf } from "./omissions.ts";

@@ -1,14 +1,8 @@
 /** Which files a search covers, and why it passes over the others. */
-import { Failure, someOf, warn } from "../workspace/errors.ts";
-import { formatBytes, isImage } from "../workspace/text.ts";
+import { Failure, type Progress, warn } from "../workspace/errors.ts";
+import { formatBytes, isImage, someOf } from "../workspace/text.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
-import {
-  MAX_READ_BYTES,
-  NotText,
-  type Progress,
-  Secret,
-  type Workspace,
-} from "../workspace/workspace.ts";
+import { MAX_READ_BYTES, NotText, Secret, type Workspace } from "../workspace/workspace.ts";
 import type { Analyzer } from "./analyzer.ts";
 import { type IndexData, UNREAD } from "./index_file.ts";
 
@@ -37,10 +31,8 @@ export function searchableFiles(workspace: Workspace): FileEntry[] {
   });
   const total = files.reduce((sum, file) => sum + Math.min(file.size, max_file_bytes), 0);
   if (total <= max_index_bytes) return files;
-  const excess = `${formatBytes(total)} to index, over the limit of ${
-    formatBytes(max_index_bytes)
-  }`;
-  throw new Failure(`${root} holds ${excess}. ${HOW_TO_NARROW}`);
+  const [size, limit] = [total, max_index_bytes].map(formatBytes);
+  throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
 function isOversized({ path, size }: FileEntry, { settings, documents }: Workspace): boolean {

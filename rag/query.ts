@@ -44,9 +44,8 @@ export function parseQuery(text: string): Query {
   for (const term of words.filter((word) => !WEAK_WORD.test(word)).flatMap(termsOf)) {
     terms.set(term, 1);
   }
-  const symbols = words.filter((word) =>
-    words.length === 1 || partsOf(word).length > 1 || members.has(word)
-  );
+  const isLikeCode = (word: string): boolean => partsOf(word).length > 1 || members.has(word);
+  const symbols = words.length === 1 ? words : words.filter(isLikeCode);
   return { text, words, terms, symbols };
 }
 

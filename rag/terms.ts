@@ -95,12 +95,8 @@ export function titleOf(path: string): string {
   return folder && STANDS_FOR_FOLDER.test(title) ? folder : title;
 }
 
-/** The terms that belong to a file as a whole: those of its path and of the names it defines. */
-export function fileTerms(path: string, symbols: string[]): string[] {
+export function termsOfPath(path: string): string[] {
   const name = titleOf(path).replace(/[-.]/g, "_");
   const folders = path.slice(0, path.lastIndexOf("/") + 1).replaceAll("-", "_");
-  return [
-    ...termsIn(`${folders} ${name}`).map(inPath),
-    ...termsIn(symbols.join(" ")).map(inSymbol),
-  ];
+  return termsIn(`${folders} ${name}`).map(inPath);
 }

@@ -7,12 +7,12 @@ import type { Structure } from "./analyzer.ts";
 import { mergeColumns } from "./columns.ts";
 import { emptyIndex, type IndexData, UNREAD } from "./index_file.ts";
 import { type Corpus, searchableFiles } from "./omissions.ts";
-import { defining, fileTerms } from "./terms.ts";
+import { termsOfPath } from "./terms.ts";
 import { Embedder } from "./vectors.ts";
 
 const MIN_CHUNK_LINES = 20;
 const MAX_CHUNK_LINES = 80;
-const PLAIN_TEXT: Structure = { breaks: [], definitions: [], tags: [] };
+const PLAIN_TEXT: Structure = { breaks: [], terms: [] };
 
 /** Returns `old` itself if nothing has changed. */
 export async function updateIndex(
@@ -36,22 +36,33 @@ export async function updateIndex(
     onProgress?.(done, changed.size);
     await pause(signal);
     const text = indexedTextOf(file, corpus);
-    const lines = splitLines(text ?? "");
-    const structure = analyzer?.structureOf(file.path, lines) ?? PLAIN_TEXT;
-    const ends = chunkEnds([...structure.breaks, lines.length]);
     data.paths.push(file.path);
     data.fingerprints.push(text === undefined ? UNREAD : file.fingerprint);
-    data.chunkCounts.push(ends.length);
-    if (!text) continue;
-    const symbols = [...new Set(structure.definitions.map(({ name }) => name))];
-    const terms = [...fileTerms(file.path, symbols), ...structure.tags];
-    for (const term of terms) embedder.addTerm(data.ends.length, term);
-    addChunks(data, embedder, text, ends, structure);
+    data.chunkCounts.push(text ? addChunks(file.path, text) : 0);
   }
   const added = embedder.sorted();
   await pause(signal);
   data.columns = mergeColumns(old.columns, renumbered, added);
   return data;
+
+  /** Returns how many chunks the file has. */
+  function addChunks(path: string, text: string): number {
+    const lines = splitLines(text);
+    const { breaks, terms } = analyzer?.structureOf(path, lines) ?? PLAIN_TEXT;
+    const ends = chunkEnds([...breaks, lines.length]);
+    for (const term of termsOfPath(path)) embedder.addTerm(data.ends.length, term);
+    let line = 0;
+    let offset = 0;
+    let next = 0;
+    for (const end of ends) {
+      const chunk = data.ends.push(end) - 1;
+      const start = offset;
+      for (; line < end; line++) offset = text.indexOf("\n", offset) + 1 || text.length;
+      while (terms[next]?.line <= end) embedder.addTerm(chunk, terms[next++].term);
+      data.lengths.push(embedder.addText(chunk, text, start, offset));
+    }
+    return ends.length;
+  }
 }
 
 /** Empty for a file that has no text to index, and undefined for one that cannot be read now. */
@@ -68,20 +79,19 @@ function indexedTextOf(file: FileEntry, { workspace, analyzer }: Corpus): string
 function keepOnly(old: IndexData, isKept: boolean[]): { data: IndexData; renumbered: Int32Array } {
   const data = emptyIndex();
   const renumbered = new Int32Array(old.ends.length).fill(-1);
-  let first = 0;
-  old.chunkCounts.forEach((count, file) => {
-    if (isKept[file]) {
-      data.paths.push(old.paths[file]);
-      data.fingerprints.push(old.fingerprints[file]);
-      data.chunkCounts.push(count);
-      for (let chunk = first; chunk < first + count; chunk++) {
-        renumbered[chunk] = data.ends.length;
-        data.ends.push(old.ends[chunk]);
-        data.lengths.push(old.lengths[chunk]);
-      }
+  let end = 0;
+  for (const [file, count] of old.chunkCounts.entries()) {
+    end += count;
+    if (!isKept[file]) continue;
+    data.paths.push(old.paths[file]);
+    data.fingerprints.push(old.fingerprints[file]);
+    data.chunkCounts.push(count);
+    for (let chunk = end - count; chunk < end; chunk++) {
+      renumbered[chunk] = data.ends.length;
+      data.ends.push(old.ends[chunk]);
+      data.lengths.push(old.lengths[chunk]);
     }
-    first += count;
-  });
+  }
   return { data, renumbered };
 }
 
@@ -97,26 +107,4 @@ function chunkEnds(breaks: number[]): number[] {
     if (end - done >= (at === breaks.length - 1 ? 1 : MIN_CHUNK_LINES)) ends.push(done = end);
   }
   return ends;
-}
-
-function addChunks(
-  data: IndexData,
-  embedder: Embedder,
-  text: string,
-  ends: number[],
-  { definitions }: Structure,
-): void {
-  let line = 0;
-  let offset = 0;
-  let next = 0;
-  for (const end of ends) {
-    const chunk = data.ends.length;
-    const start = offset;
-    for (; line < end; line++) offset = text.indexOf("\n", offset) + 1 || text.length;
-    while (definitions[next]?.line <= end) {
-      embedder.addTerm(chunk, defining(definitions[next++].name));
-    }
-    data.lengths.push(embedder.addText(chunk, text, start, offset));
-    data.ends.push(end);
-  }
 }

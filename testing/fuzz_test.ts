@@ -1,19 +1,9 @@
 import { assert, assertEquals } from "@std/assert";
 import { chatCompletions } from "../model/chat_completions.ts";
-import { VisibleText } from "../model/reply.ts";
 import { findTextCalls, withCodeBlanked } from "../model/text_protocol.ts";
 import { IgnoreRules } from "../workspace/ignore.ts";
 import { Random } from "./fixtures.ts";
-import {
-  COMMON,
-  FRAMINGS,
-  fuzz,
-  inPieces,
-  PATHS,
-  readDamagedStreams,
-  ROUNDS,
-  shownOf,
-} from "./fuzz.ts";
+import { COMMON, FRAMINGS, fuzz, PATHS, readDamagedStreams, ROUNDS, shownOf } from "./fuzz.ts";
 import { delta, ModelServer } from "./model_server.ts";
 
 const REPLY = 'tool: grep(|\ntool: x(|{"name":|{"toString":1}|```|\n```json\n|\n~~~\n|sk-dummy-123';
@@ -24,15 +14,6 @@ fuzz("a reply with no call stays whole, and a call has a name", REPLY, (text, ra
   assert(calls.length > 0 ? text.includes(prose) : prose === text);
   for (const call of calls) assert(call.name && typeof call.arguments === "string");
   assertEquals(withCodeBlanked(text).length, text.length);
-});
-
-fuzz("visible text is the same however it is split, and has no key", REPLY, (text, random) => {
-  const [whole, split] = [[text], inPieces(text, random)].map((pieces) => {
-    const visible = new VisibleText(["sk-dummy-123"]);
-    return pieces.map((piece) => visible.push(piece)).join("");
-  });
-  assertEquals(split, whole);
-  assert(!whole.includes("sk-dummy-123"));
 });
 
 fuzz("ignore rules ignore line endings, and the last rule wins", IGNORE, (text, random) => {

@@ -6,6 +6,8 @@ const MAX_WORK = 10_000_000;
 const NO_NEWLINE = "\n\\ No newline at end of file\n";
 const SIGNS: Record<number, string> = { 0: " ", 1: "-", [-1]: "+" };
 
+type Sequence = string | string[];
+
 /** `before` is undefined for a new file, and `after` for a deleted one. */
 export async function unifiedDiff(path: string, before?: string, after?: string): Promise<string> {
   const a = quotedPath(`a/${path}`);
@@ -30,10 +32,7 @@ function linesWithEndings(text: string): string[] {
 }
 
 /** How many characters, or lines, two texts share at their start and at their end. */
-export function sharedEnds(
-  a: string | string[],
-  b: string | string[],
-): { head: number; tail: number } {
+export function sharedEnds(a: Sequence, b: Sequence): { head: number; tail: number } {
   const most = Math.min(a.length, b.length);
   let head = 0;
   let tail = 0;
@@ -51,10 +50,8 @@ async function rowsOf(before: string[], after: string[]): Promise<string[]> {
   const middle = isWorthComparing(gone, added)
     ? (await import("node:util")).diff(gone, added).map(([change, line]) => SIGNS[change] + line)
     : signed("-", gone).concat(signed("+", added));
-  return signed(" ", before.slice(0, head)).concat(
-    middle,
-    signed(" ", before.slice(head + gone.length)),
-  );
+  const end = before.slice(head + gone.length);
+  return signed(" ", before.slice(0, head)).concat(middle, signed(" ", end));
 }
 
 function isWorthComparing(gone: string[], added: string[]): boolean {
@@ -84,12 +81,11 @@ function hunksOf(rows: string[]): string[] {
     const hunk = rows.slice(from, to).map((row) => row.endsWith("\n") ? row : row + NO_NEWLINE);
     const plus = hunk.filter((row) => row[0] === "+").length;
     const minus = hunk.filter((row) => row[0] === "-").length;
-    const sides = `-${range(from - added, hunk.length - plus)} +${
-      range(from - removed, hunk.length - minus)
-    }`;
+    const oldSide = range(from - added, hunk.length - plus);
+    const newSide = range(from - removed, hunk.length - minus);
     added += plus;
     removed += minus;
-    return `@@ ${sides} @@\n${hunk.join("")}`;
+    return `@@ -${oldSide} +${newSide} @@\n${hunk.join("")}`;
   });
 }
 

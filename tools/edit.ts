@@ -1,4 +1,4 @@
-/** The tools that change files. An edit shows its diff, asks, saves the old bytes, writes. */
+/** `edit_file`, and how any change is made. An edit shows its diff, asks, saves the old bytes, writes. */
 import { changedPaths, type Patch } from "../agent/result.ts";
 import type { Seen } from "../agent/seen.ts";
 import { Failure, messageOf, warn } from "../workspace/errors.ts";
@@ -7,7 +7,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
 import { newRangesIn, unifiedDiff } from "./diff.ts";
 import { byteLength, citationOf, formatExcerpt } from "./format.ts";
-import { replace, type Replacement, replaceWhole } from "./replace.ts";
+import { replace, type Replacement } from "./replace.ts";
 import { type Approver, requireApproval, type Tool, type ToolContext } from "./tool.ts";
 
 const MAX_FILES_PER_TURN = 20;
@@ -44,7 +44,7 @@ export class Editor {
       const target = this.open(args.path);
       const before = shownText(this.workspace, target.path, exactText(target));
       const { text, places } = replace(before, { ...args, path: target.path });
-      const unseen = this.#unseenLines(target.path, before);
+      const unseen = this.unseenLines(target.path, before);
       for (const [start_line, end_line] of places) {
         if (!range(start_line, end_line).some((line) => unseen.has(line))) continue;
         const place = citationOf({ path: target.path, start_line, end_line });
@@ -57,22 +57,7 @@ export class Editor {
         while (passed < places.length && places[passed][1] < line) passed++;
         return line + passed * growth;
       });
-      return await this.#write(target, before, text, new Set(moved), context);
-    },
-  };
-
-  readonly writeFile: Tool<{ path: string; content: string }> = {
-    name: "write_file",
-    description: "Create a file, or replace one that you have read in full.",
-    parameters: { path: { type: "string" }, content: { type: "string" } },
-    run: async ({ path, content }, context) => {
-      checkTexts(content);
-      const target = this.open(path);
-      const before = shownText(this.workspace, target.path, exactText(target));
-      const [unseen] = this.#unseenLines(target.path, before, { mustBeWhole: true });
-      const advice = `Read from line ${unseen}, or use edit_file.`;
-      if (unseen) throw new Failure(`You have not seen all of ${path} as it is now. ${advice}`);
-      return await this.#write(target, before, replaceWhole(before, content), new Set(), context);
+      return await this.write(target, before, text, new Set(moved), context);
     },
   };
 
@@ -108,7 +93,7 @@ export class Editor {
   }
 
   /** To replace a whole file, the model must have had every line whole before it wrote the call. */
-  #unseenLines(path: string, text = "", { mustBeWhole = false } = {}): Set<number> {
+  unseenLines(path: string, text = "", { mustBeWhole = false } = {}): Set<number> {
     const lines = linesOf(text);
     const records = mustBeWhole ? [this.seen] : [this.seen, this.seen.pending];
     const isSeen = (line: number): boolean =>
@@ -116,7 +101,8 @@ export class Editor {
     return new Set(range(1, lines.length).filter((line) => !isSeen(line)));
   }
 
-  async #write(
+  /** Replaces the text `before` by `after`, in which the model has not seen the `unseen` lines. */
+  async write(
     target: Target,
     before: string | undefined,
     after: string,
@@ -127,7 +113,7 @@ export class Editor {
     const old = exactText(target);
     const stored = this.workspace.documents?.storedText(path, old, after) ?? after;
     if (stored === old) throw new Failure("That would change nothing.");
-    const hasSeenWhole = this.#unseenLines(path, before, { mustBeWhole: true }).size === 0;
+    const hasSeenWhole = this.unseenLines(path, before, { mustBeWhole: true }).size === 0;
     const diff = await unifiedDiff(path, old, stored);
     const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
     const bytes = new TextEncoder().encode(stored);

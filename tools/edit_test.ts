@@ -12,10 +12,10 @@ function turn(repo, { whileAsking = () => {}, ...settings } = {}) {
   const index = openIndex(repo.root, settings);
   const approve = () => Promise.resolve(whileAsking() ?? { approved: true });
   const seen = new Seen();
-  const { editFile, writeFile } = new Editor(index.workspace, approve, seen, []);
+  const { editFile } = new Editor(index.workspace, approve, seen, []);
   const run = async (name, args) => {
     const call = { name, arguments: JSON.stringify(args) };
-    const { text } = await runTool([...READ_TOOLS, editFile, writeFile], call, { index });
+    const { text } = await runTool([...READ_TOOLS, editFile], call, { index });
     seen.record([{ role: "tool", content: text }]);
     return text;
   };
@@ -52,19 +52,8 @@ Deno.test("a file that an edit could damage is left as it is", async () => {
   assertEquals(Deno.readFileSync(repo.at("gbk")), gbk);
 });
 
-Deno.test("a file that is unread, partly read or changed is not overwritten", async () => {
-  using repo = new Repo({ a: "one\n", long: numberedLines(300) });
-  const { run, read } = turn(repo);
-  const write = (path) => run("write_file", { path, content: "mine" });
-  assertMatch(await write("a"), /Read from line 1/);
-  await read("a");
-  repo.write({ a: "one\ntwo\n" });
-  assertMatch(await write("a"), /Read from line 2/);
-  await read("long");
-  assertMatch(await write("long"), /Read from line 201/);
-  await run("read_file", { path: "long", start_line: 201 });
-  assertMatch(await write("long"), /^Wrote/);
-
+Deno.test("a file that changes while the user is asked is not overwritten", async () => {
+  using repo = new Repo();
   const racing = turn(repo, { whileAsking: () => repo.write({ a: "theirs", b: "theirs" }) });
   assertMatch(await racing.edit("b", "", "x"), /changed after it was read/);
   repo.write({ a: "one" });
@@ -83,7 +72,7 @@ Deno.test("nothing is written outside the root, into .git or .ibid, or over a se
     "meta/config", ".ibid/config.yaml", ".env", "a\nb",
   ];
   for (const path of paths) {
-    assertMatch(await turn(repo).run("write_file", { path, content: "x" }), /^Error/, path);
+    assertMatch(await turn(repo).run("edit_file", { path, old: "", new: "x" }), /^Error/, path);
     assert(path === "dangling" || !repo.has(path), path);
   }
   assert(!repo.has("../other/new"));
@@ -165,7 +154,7 @@ Deno.test("an edit needs the lines that it changes to have been shown, by any ro
   const edit = () => run("edit_file", { path: "a.txt", old: "line 328", new: "changed" });
   await run("read_file", { path: "a.txt", end_line: 1 });
   assertMatch(await edit(), /^Error: You have not seen a.txt:328/);
-  await run("grep", { pattern: "328" });
+  await run("search_code", { query: "328" });
   assertMatch(await edit(), /^Wrote a.txt/);
 });
 
@@ -173,7 +162,9 @@ Deno.test("lines that an edit moves stay seen or unseen, as they were", async ()
   using repo = new Repo({ "a.txt": numberedLines(99) });
   const { run } = turn(repo);
   const edit = (old, by) => run("edit_file", { path: "a.txt", old, new: by });
-  await run("grep", { pattern: "line (10|50)$" });
+  for (const line of [10, 50]) {
+    await run("read_file", { path: "a.txt", start_line: line, end_line: line });
+  }
   await edit("line 10", "one\ntwo\nthree");
   assertMatch(await edit("line 48", "x"), /^Error: You have not seen a.txt:50/);
   assertMatch(await edit("line 50", "x"), /^Wrote/);

@@ -1,17 +1,9 @@
 /** Finds the lines that match a regular expression, which may come from a model and be a runaway. */
 import { type Corpus, omissionsFor, type UnsearchedFile, warnOf } from "../rag/omissions.ts";
-import {
-  attempt,
-  Failure,
-  messageOf,
-  pause,
-  someOf,
-  UsageError,
-  warn,
-} from "../workspace/errors.ts";
+import { attempt, Failure, messageOf, pause, UsageError, warn } from "../workspace/errors.ts";
 import { globMatcher } from "../workspace/ignore.ts";
 import { withSlash } from "../workspace/system.ts";
-import { clip, type Excerpt, MAX_LINE_LENGTH, splitLines } from "../workspace/text.ts";
+import { clip, type Excerpt, MAX_LINE_LENGTH, someOf, splitLines } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const BATCH_CHARACTERS = 2_000_000;

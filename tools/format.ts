@@ -1,11 +1,6 @@
 /** How tools show code. The citation check reads these forms back from what a model was sent. */
 import { warn } from "../workspace/errors.ts";
-import {
-  type Citation,
-  type Excerpt,
-  type NumberedLine,
-  numberedLines,
-} from "../workspace/text.ts";
+import { type Citation, type Excerpt, numberedLines } from "../workspace/text.ts";
 
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
@@ -13,7 +8,7 @@ export const MAX_RESULT_BYTES = 12_000;
 /** Stands where lines of a file are skipped. */
 const GAP = "...";
 
-export type ShownLine = NumberedLine & { path: string };
+type ShownLine = { path: string; line: number; text: string };
 
 /** `path:12` or `path:12-30`. */
 export function citationOf({ path, start_line, end_line }: Citation): string {
@@ -84,11 +79,8 @@ export function truncated(
 ): string[] {
   const first = items.slice(0, most);
   if (itemsThatFit(first, bytes, lines).length === items.length) return items;
-  const kept = itemsThatFit(
-    first,
-    bytes - describeRest(items.length, items.length).length - 3,
-    lines,
-  );
+  const longestNote = `[${describeRest(items.length, items.length)}]\n`;
+  const kept = itemsThatFit(first, bytes - longestNote.length, lines);
   const note = describeRest(items.length - kept.length, kept.length);
   warn(note);
   return [...kept, `[${note}]`];

@@ -2,7 +2,6 @@
 import { Failure } from "../workspace/errors.ts";
 import { sharedEnds } from "./diff.ts";
 
-const MARK = "\ufeff";
 const MAX_PLACES = 500;
 
 /** `old` does not stand in the file exactly once. Both texts have `\n` for their line ends. */
@@ -39,9 +38,7 @@ export function replace(
   }
   const gaps = flat.split(wanted).slice(0, -1);
   if (gaps.length > MAX_PLACES) {
-    throw new Failure(
-      `old matches ${gaps.length} places in ${path}, over the limit of ${MAX_PLACES}.`,
-    );
+    throw new Failure(`old matches ${gaps.length} places in ${path}. The limit is ${MAX_PLACES}.`);
   }
 
   const breaksIn = (piece: string): number => piece.split("\n").length - 1;
@@ -60,14 +57,8 @@ export function replace(
   return { text: starts.reduceRight((edited, at) => splice(edited, at, wanted, by), text), places };
 }
 
-export function replaceWhole(text: string | undefined, by: string): string {
-  if (!text) return by;
-  const start = Number(text.startsWith(MARK) && !by.startsWith(MARK));
-  return splice(text, start, withLf(text).slice(start), by);
-}
-
 /** `start` and `old` are as in `withLf(text)`. What `old` and `by` share keeps its own bytes. */
-function splice(text: string, start: number, old: string, by: string): string {
+export function splice(text: string, start: number, old: string, by: string): string {
   const flatBy = text.includes("\r\n") ? withLf(by) : by;
   const { head, tail } = sharedEnds(old, flatBy);
   const from = offsetIn(text, start + head);
@@ -81,7 +72,7 @@ function splice(text: string, start: number, old: string, by: string): string {
   return text.slice(0, from) + middle + text.slice(to);
 }
 
-function withLf(text: string): string {
+export function withLf(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }
 

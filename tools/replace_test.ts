@@ -1,9 +1,9 @@
 import { assert, assertEquals, assertThrows } from "@std/assert";
 import { Random, Repo } from "../testing/fixtures.ts";
 import { unifiedDiff } from "./diff.ts";
-import { replace as replaceIn, replaceWhole } from "./replace.ts";
+import { replace as replaceIn } from "./replace.ts";
 
-const replace = (text, old, by) => replaceIn("a.txt", text, old, by).text;
+const replace = (text, old, by) => replaceIn(text, { path: "a.txt", old, new: by }).text;
 const randomLine = (random) =>
   random.many(0, 3, () => random.pick([..."ab \t-+\\é😀", "$&"])).join("");
 const randomText = (random, most = 30) =>
@@ -16,15 +16,12 @@ Deno.test("endings and a byte-order mark are kept, and new text is literal", () 
   assertEquals(replace("a\r\nb\nc\r\n", "a\nb\nc", "a\nb\nC\nD"), "a\r\nb\nC\r\nD\r\n");
   assertEquals(replace("a\r\nb\nc\nd\r\n", "a\nb\nc\nd", "A\nb\nc\nD"), "A\r\nb\nc\nD\r\n");
   assertEquals(replace("\ufeffa", "a", "$& $1 \\n"), "\ufeff$& $1 \\n");
-  assertEquals(replaceWhole("\ufeffa\r\nb\r\n", "x\ny\n"), "\ufeffx\r\ny\r\n");
 });
 
-Deno.test("no match, or several, is refused with the real lines", () => {
-  const twice = "f() {\nreturn 0;\n}\ng() {\nreturn 0;\n}\n";
-  assertThrows(() => replace(twice, "return 0;", ""), Error, "2 places in a.txt, at lines 2, 5");
-  assertThrows(() => replace("aaa", "aa", ""), Error, "2 places");
-  assertThrows(() => replace("one\ntwo\n\t\tgo()\n", "    go()", ""), Error, "3| \t\tgo()");
-  assertThrows(() => replace(twice, "g() {\n  return 0;", ""), Error, "Nearest:\na.txt:3-6");
+Deno.test("no match, or several, is refused", () => {
+  assertThrows(() => replace("a b a", "a", ""), Error, "several places");
+  assertThrows(() => replace("aaa", "aa", ""), Error, "several places");
+  assertThrows(() => replace("one", "two", ""), Error, "is not in a.txt");
   assertThrows(() => replace("a", "", "b"), Error, "exists");
   assertThrows(() => replace(undefined, "a", "b"), Error, "does not exist");
 });

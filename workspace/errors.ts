@@ -29,6 +29,8 @@ export function attempt<T>(action: () => T): T | undefined {
   }
 }
 
+export type Progress = (done: number, total: number) => void;
+
 const SLICE_MS = 50;
 let sliceEnd = 0;
 let queue: Promise<unknown> = Promise.resolve();
@@ -63,10 +65,4 @@ export async function withWarnings<Result>(
   const warnings = new Set<string>();
   const result = await onWarning((message) => warnings.add(message), work);
   return { result, warnings: [...warnings] };
-}
-
-/** "a, b, c and 4 more", so that a warning about many files is still one line. */
-export function someOf(names: string[], most = 3): string {
-  const rest = names.length - most;
-  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }

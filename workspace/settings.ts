@@ -11,29 +11,22 @@ export function userFolder(): string | undefined {
   return folder && `${folder}/ibid`;
 }
 
-/** `chosen` outranks all, and `file` all but the environment. `more` go just above the user's own. */
-export function gatherSettings(
-  chosen: Layer,
-  file: string | undefined,
-  more: (user: Layer) => Layer[],
-): Settings {
+/** The defaults, then the `files`, the environment, and what was `chosen` by flags. */
+export function settingsFrom(files: Layer[], chosen: Layer): Settings {
   const fromEnvironment = {
     provider: env("IBID_PROVIDER"),
     model: env("IBID_MODEL"),
     base_url: env("IBID_BASE_URL"),
   };
-  const user = userLayer();
   const settings = [
-    user,
-    ...more(user),
-    file ? fileLayer(file) : {},
+    ...files,
     checkSettings(fromEnvironment, "the environment"),
     checkSettings(chosen, "the flags"),
   ].reduce(applyLayer, DEFAULTS);
   return { ...settings, api_key: env("IBID_API_KEY") ?? settings.api_key };
 }
 
-function userLayer(): Layer {
+export function userLayer(): Layer {
   const path = `${userFolder()}/config.yaml`;
   const saved = userFolder() && granted({ name: "read", path }) ? fileLayer(path, {}) : {};
   // So that naming a provider later does not send its key to this URL.

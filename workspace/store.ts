@@ -2,9 +2,8 @@
  * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
  * so no link in it is ever followed.
  */
-import { writeAllSync } from "@std/io/write-all";
 import { attempt, Failure } from "./errors.ts";
-import { dirname, granted, unlessAbsent } from "./system.ts";
+import { dirname, granted, unlessAbsent, writeAll } from "./system.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
 const NEWLINE = 10;
@@ -56,7 +55,7 @@ export class Store {
     const last = Uint8Array.of(NEWLINE);
     if (file.statSync().size > 0) file.seekSync(-1, Deno.SeekMode.End);
     file.readSync(last);
-    writeAllSync(file, new TextEncoder().encode(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`));
+    writeAll(file, new TextEncoder().encode(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`));
   }
 
   write(name: string, content: Uint8Array | string): void {
@@ -123,7 +122,7 @@ export function writeAtomically(
   try {
     using file = Deno.openSync(draft, { write: true, createNew: true, mode: mode ?? undefined });
     file.lockSync(true);
-    writeAllSync(file, bytes);
+    writeAll(file, bytes);
     if (mode && Deno.build.os !== "windows") {
       const created = file.statSync();
       const hasOtherOwner = uid !== null && (uid !== created.uid || gid !== created.gid);

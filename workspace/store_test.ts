@@ -3,6 +3,7 @@ import { readRecords } from "../extras/journal.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { ibid } from "../testing/run.ts";
 import { withWarnings } from "./errors.ts";
+import { removeDrafts } from "./store.ts";
 import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
 
 const DRAFT = `.ibid/.ibid-${crypto.randomUUID()}.tmp`;
@@ -58,7 +59,7 @@ Deno.test("the draft of a living writer is kept", () => {
   using repo = new Repo({ [DRAFT]: "half" });
   using draft = Deno.openSync(repo.at(DRAFT));
   draft.lockSync(true);
-  repo.workspace().store.removeDrafts();
+  removeDrafts(repo.at(".ibid"));
   assert(repo.has(DRAFT));
 });
 

@@ -57,3 +57,7 @@ export function unlessAbsent<T>(path: string, look: (path: string) => T): T | un
 export function withSlash(folder: string): string {
   return folder && `${folder}/`;
 }
+
+export function writeAll(file: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
+  for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
+}

@@ -93,3 +93,9 @@ export function nearest(wanted: string, choices: Iterable<string>, limit = 3): s
 export function fill(template: string, values: Record<string, string> = {}): string {
   return template.trim().replace(/\{\{(\w+)\}\}/g, (slot, name) => values[name] ?? slot);
 }
+
+/** "a, b, c and 4 more", so that a warning about many files is still one line. */
+export function someOf(names: string[], most = 3): string {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}

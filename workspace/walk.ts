@@ -1,9 +1,9 @@
 /** Lists the files of a tree that are neither ignored nor secret. Links are not followed. */
 import type { Settings } from "../config.ts";
 import { attempt, Failure } from "./errors.ts";
-import { type GitView, inheritedView, type RepositoryReader, withGitignore } from "./git.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
 import { isSecretName, isSecretPath, SecretAliases } from "./secrets.ts";
+import { dirname, granted, unlessAbsent } from "./system.ts";
 
 export interface FileEntry {
   /** Relative to the root, with `/`. */
@@ -20,28 +20,32 @@ export interface Omission {
   reason: "skipped" | "ignored" | "unreadable" | "link";
 }
 
-export interface Listing {
-  files: FileEntry[];
-  skipped: Omission[];
-  layout: Layout;
-}
-
-/** Which files a tree has. A long-lived process need not work that out for every search. */
-interface Layout {
+/** Which files a tree has, by their absolute paths. */
+export interface Layout {
   paths: string[];
   skipped: Omission[];
   aliases: SecretAliases;
-  /** The fingerprint of each folder and .gitignore that it rests on. A first walk does not take them. */
-  fingerprints?: Map<string, number | undefined>;
-  madeAt: number;
 }
 
+export interface Listing extends Omit<Layout, "paths"> {
+  files: FileEntry[];
+}
+
+/** What git makes of one folder. */
+export interface GitView {
+  /** The strongest come first. */
+  rules: IgnoreRules[];
+  /** Whether an absolute path is a tracked file, or a folder that holds one. */
+  tracks(path: string): boolean;
+}
+
+/** Gives the view from the `top` folder of a repository, for questions about what lies in `within`. */
+export type RepositoryReader = (top: string, within: string) => GitView;
+
+const MAX_GIT_FILE_BYTES = 1_000_000;
+const NO_REPOSITORY: GitView = { rules: [], tracks: () => false };
 /** File times advance in ticks, so a second change within this long may leave the same time. */
 const CLOCK_TICK_MS = 10;
-
-/** Rules from outside the tree, such as git's global excludes, take at most this long to count. */
-const LAYOUT_LIFE_MS = 10_000;
-
 export const HOW_TO_NARROW = "Start in a project's folder, name one with -C DIR, " +
   "or list folders under `ignore` in .ibid/config.yaml.";
 
@@ -51,31 +55,29 @@ interface Tree {
   readRepository: RepositoryReader;
 }
 
-/** What an `outer` tree around this one ignores or keeps secret stays so. */
-export function walk(tree: Tree, outer: Tree = tree, last?: Layout): Listing {
+/** The files of a layout, as they are now. */
+export function listingOf(root: string, layout: Layout): Listing {
   const now = Date.now();
-  const isCurrent = last?.fingerprints && now - last.madeAt < LAYOUT_LIFE_MS &&
-    last.fingerprints.entries().every(([path, old]) => fingerprintAt(path) === old);
-  const layout = isCurrent ? last : layoutOf(tree, outer, last && new Map());
   const files: FileEntry[] = [];
   const skipped = [...layout.skipped];
   for (const absolute of layout.paths) {
-    const path = absolute.slice(tree.root.length + 1);
+    const path = absolute.slice(root.length + 1);
     const info = attempt(() => Deno.lstatSync(absolute));
     if (!info) skipped.push({ path, reason: "unreadable" });
     if (!info?.isFile || layout.aliases.has(info)) continue;
     files.push({ path, size: info.size, fingerprint: fingerprint(info, now) });
   }
-  return { files, skipped, layout };
+  return { files, skipped, aliases: layout.aliases };
 }
 
-function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"]): Layout {
+/** What an `outer` tree around this one hides stays hidden. `onRead` hears what the layout rests on. */
+export function walk(tree: Tree, outer = tree, onRead?: (path: string) => void): Layout {
   const { root, settings, readRepository } = tree;
-  const chosen = [tree, outer].map((one) =>
-    new IgnoreRules(one.settings.ignore.join("\n"), one.root)
-  );
-  const skip = new IgnoreRules(settings.skip.join("\n"), root);
-  const keepTracked = new IgnoreRules(settings.keep_tracked.join("\n"), root);
+  const rulesOf = (lines: string[], top = root): IgnoreRules =>
+    new IgnoreRules(lines.join("\n"), top);
+  const chosen = [rulesOf(settings.ignore), rulesOf(outer.settings.ignore, outer.root)];
+  const skip = rulesOf(settings.skip);
+  const keepTracked = rulesOf(settings.keep_tracked);
   const paths: string[] = [];
   const skipped: Omission[] = [];
   const aliases = new SecretAliases(outer.root);
@@ -87,13 +89,13 @@ function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"])
 
   /** In a folder that is `hidden` for some reason, only what git tracks is listed. */
   function visit(folder: string, git: GitView, hidden?: Omission["reason"]): void {
-    fingerprints?.set(folder, fingerprintAt(folder));
+    onRead?.(folder);
     const entries = attempt(() => [...Deno.readDirSync(folder)]);
     if (!entries) return omit(folder, "unreadable");
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     if (has(".git")) git = readRepository(folder, folder);
     if (has(".gitignore")) {
-      fingerprints?.set(`${folder}/.gitignore`, fingerprintAt(`${folder}/.gitignore`));
+      onRead?.(`${folder}/.gitignore`);
       git = withGitignore(folder, git);
     }
     for (const entry of entries) {
@@ -122,15 +124,11 @@ function layoutOf(tree: Tree, outer: Tree, fingerprints: Layout["fingerprints"])
   }
   visit(root, inheritedView(root, readRepository));
   skipped.sort((a, b) => a.path < b.path ? -1 : 1);
-  return { paths: paths.sort(), skipped, aliases, fingerprints, madeAt: Date.now() };
-}
-
-export function fingerprintAt(path: string): number | undefined {
-  return attempt(() => fingerprint(Deno.lstatSync(path), Date.now()));
+  return { paths: paths.sort(), skipped, aliases };
 }
 
 /** No program can set a file's change time, so an index from elsewhere never passes as fresh. */
-function fingerprint({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
+export function fingerprint({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
   const modified = Number(mtime);
   const changed = Number(ctime ?? mtime);
   // Deno gives the change time in whole seconds; the modification time usually says when in it.
@@ -138,4 +136,41 @@ function fingerprint({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): n
   const mayChangeUnseen = now < latest + CLOCK_TICK_MS && now > latest - 1000;
   if (mayChangeUnseen) return -Math.random();
   return changed * 1021 + modified + size * 7919 + (ino ?? 0) % 1e9 * 31;
+}
+
+/** A repository's own excludes. An extra may read git's settings and its index too. */
+export function plainView(top: string, _within: string): GitView {
+  const file = `${top}/.git/info/exclude`;
+  return { ...NO_REPOSITORY, rules: [new IgnoreRules(readGitFile(file), top, false, file)] };
+}
+
+/** Puts the .gitignore of `folder` ahead of the `outer` rules. Git follows no link to one. */
+export function withGitignore(folder: string, outer: GitView): GitView {
+  const file = `${folder}/.gitignore`;
+  if (!unlessAbsent(file, Deno.lstatSync)?.isFile) return outer;
+  const own = new IgnoreRules(readGitFile(file), folder, outer.rules[0]?.ignoreCase, file);
+  return { ...outer, rules: [own, ...outer.rules] };
+}
+
+/** The view that reaches `root` from above, when it lies inside a repository. */
+export function inheritedView(root: string, read: RepositoryReader, folder = root): GitView {
+  const parent = dirname(folder);
+  if (folder === root && attempt(() => Deno.lstatSync(`${root}/.git`))) return NO_REPOSITORY;
+  if (parent === folder || !granted({ name: "read", path: parent })) return NO_REPOSITORY;
+  const isTop = attempt(() => Deno.lstatSync(`${parent}/.git`));
+  const outer = isTop ? read(parent, root) : inheritedView(root, read, parent);
+  if (outer.rules.length === 0) return outer;
+  const view = withGitignore(parent, outer);
+  // Someone who starts in an ignored folder wants to see it.
+  return verdictOf(view.rules, folder, true) ? { ...view, rules: [] } : view;
+}
+
+/** Empty where there is no such file. To pass over one that exists would show what it hides. */
+export function readGitFile(path: string): string {
+  const info = granted({ name: "read", path }) ? unlessAbsent(path, Deno.statSync) : undefined;
+  if (!info?.isFile) return "";
+  if (info.size > MAX_GIT_FILE_BYTES) {
+    throw new Failure(`${path} is over 1 MB, so ibid cannot tell what git ignores. Shorten it.`);
+  }
+  return new TextDecoder().decode(unlessAbsent(path, Deno.readFileSync));
 }

@@ -1,12 +1,11 @@
 /** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
 import type { Settings } from "../config.ts";
-import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
-import { plainView, type RepositoryReader } from "./git.ts";
+import { attempt, Failure, messageOf, type Progress, UsageError } from "./errors.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { Store } from "./store.ts";
 import { dirname, granted, realPathOf, resolve } from "./system.ts";
 import { type Evidence, formatBytes, type Image, nearest, splitLines } from "./text.ts";
-import { type FileEntry, type Listing, walk } from "./walk.ts";
+import { type FileEntry, type Layout, type Listing, listingOf, plainView, walk } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
 const MAX_PATH_LENGTH = 4096;
@@ -47,8 +46,6 @@ export interface Documents {
   indexedText(file: FileEntry): string | undefined;
 }
 
-export type Progress = (done: number, total: number) => void;
-
 const decoder = new TextDecoder();
 
 /** The real, absolute path of a folder that can serve as a workspace. */
@@ -69,8 +66,9 @@ export function findRoot(folder: string): string {
 export class Workspace {
   readonly root: string;
   readonly store: Store;
-  /** These two are set by extras. */
-  readRepository: RepositoryReader = plainView;
+  /** Extras may set these three. */
+  readRepository = plainView;
+  layout = (): Layout => walk(this, this.outer);
   documents?: Documents;
   /** The workspace that this is a folder of. It shows nothing that the outer one hides. */
   outer?: Workspace;
@@ -87,7 +85,7 @@ export class Workspace {
 
   /** Every file that is neither ignored nor secret, as of now, sorted by path. */
   list(): FileEntry[] {
-    this.#listing = walk(this, this.outer, this.#listing?.layout);
+    this.#listing = listingOf(this.root, this.layout());
     return this.#listing.files;
   }
 
@@ -140,7 +138,7 @@ export class Workspace {
     }
     if (info.isDirectory) throw new Failure(`${path} is a folder, not a file.`);
     if (!info.isFile) throw new Failure(`${path} is a special file, such as a pipe or a device.`);
-    if (this.#listing?.layout.aliases.has(info)) {
+    if (this.#listing?.aliases.has(info)) {
       throw new Failure(`${path} is another name for a secret.`);
     }
     return { path: real, absolute, info };

@@ -3,10 +3,10 @@
  * the old bytes as `N.before` and a record as `N.json`. Both are on disk before the file is touched.
  */
 import { equals } from "@std/bytes/equals";
-import { attempt, Failure, messageOf, someOf, warn } from "./errors.ts";
+import { attempt, Failure, messageOf, warn } from "./errors.ts";
 import { type Attributes, removeDrafts, writeAtomically } from "./store.ts";
 import { dirname } from "./system.ts";
-import { formatBytes, sha256, splitLines } from "./text.ts";
+import { formatBytes, sha256, someOf, splitLines } from "./text.ts";
 import { MAX_READ_BYTES, textOf, type Workspace } from "./workspace.ts";
 
 /** A file as it is now, or a place for a new one. */
@@ -85,8 +85,6 @@ export interface Undone {
 
 /** One editing turn's writes. */
 export class UndoLog {
-  /** The commands that the model ran. */
-  readonly commands = new Set<string>();
   #folder?: string;
   #writes = 0;
 
@@ -119,8 +117,7 @@ export class UndoLog {
   }
 
   /** Notes a command, so that undoing this turn can say what it does not take back. */
-  noteCommand(command: string, { isCheck = false } = {}): void {
-    if (!isCheck) this.commands.add(command);
+  noteCommand(command: string): void {
     this.workspace.store.append(`${this.#turnFolder()}/${COMMANDS}`, command);
   }
 
@@ -146,10 +143,8 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
     // Going on to the turn before would undo work that the user did not mean.
     if (commands.length > 0 && names.length === 1) {
       store.remove(folder);
-      const advice = "Undo again to put back the turn before it.";
-      throw new Failure(
-        `The last turn only ran ${someOf(commands)}, which cannot be undone. ${advice}`,
-      );
+      const cause = `The last turn only ran ${someOf(commands)}, which cannot be undone.`;
+      throw new Failure(`${cause} Undo again to put back the turn before it.`);
     }
     if (commands.length > 0 && !names.includes(PASSED_OVER)) {
       warn(`Whatever these commands changed is not undone: ${someOf(commands)}.`);

@@ -1,8 +1,9 @@
 /** Anthropic's Messages API. Only here does it cache prompts, and return the model's thinking. */
 import { type Message, type ToolCall, usageOf } from "../../agent/messages.ts";
-import type { Dialect, Draft, ListedModel } from "../../model/dialect.ts";
+import type { Draft } from "../../model/dialect.ts";
 import { parseArguments, schemaOf } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
+import type { ListedModel, ListingDialect } from "../discovery.ts";
 import { cachePoints, withValidCalls } from "../histories.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */
@@ -38,7 +39,7 @@ interface StreamEvent {
   usage?: Record<string, unknown>;
 }
 
-export const dialect: Dialect = {
+export const dialect: ListingDialect = {
   chatPath: "/messages",
 
   headers: (key) => ({
@@ -61,7 +62,7 @@ export const dialect: Dialect = {
     throw new Failure(`The server's list of models has no end after ${MAX_PAGES} pages.`);
   },
 
-  body({ messages, tools, temperature, effort }): object {
+  body({ messages, tools, temperature, effort }): Record<string, unknown> {
     const turns = turnsOf(messages);
     const system = turns[0]?.role === "system" ? turns.shift()?.content : null;
     const described = tools.map((tool) => {

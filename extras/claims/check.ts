@@ -11,7 +11,7 @@ import type { Cited } from "./cited.ts";
 import { type Claim, claimsIn } from "./claims.ts";
 import holdingPrompt from "./holding.md" with { type: "text" };
 import { Judge } from "./judge.ts";
-import { Sources } from "./sources.ts";
+import { pathsShown, Sources } from "./sources.ts";
 import { findCitations, type Written } from "./spellings.ts";
 import { type Term, termOf } from "./terms.ts";
 
@@ -37,7 +37,7 @@ export async function check(text: string, context: CheckContext): Promise<Checke
     if (claim.citations.length === 0) await citeFor(claim, judge);
   }
 
-  const references = sources.references.all.map((one) => {
+  const references = [...sources.references.all.values()].map((one) => {
     return { ...one, found: [...new Set(one.found)], lacking: [...new Set(one.lacking)] };
   });
   const unplaced = citations.filter(({ path }) => !path).map(({ span }) => text.slice(...span));
@@ -45,10 +45,11 @@ export async function check(text: string, context: CheckContext): Promise<Checke
 }
 
 /** The lines that do have what some references lack: among those shown, or in the cited file. */
-export async function hints(faulty: Reference[], context: CheckContext): Promise<string> {
+export async function hints(references: Reference[], context: CheckContext): Promise<string> {
   const sources = new Sources(context);
   const rows = new Set<string>();
-  for (const { path, lacking } of faulty.filter(({ support }) => support === "unsupported")) {
+  const unsupported = references.filter(({ support }) => support === "unsupported");
+  for (const { path, lacking } of unsupported.slice(0, MAX_HINTS)) {
     const [lines = []] = sources.references.versions.get(await sources.references.open(path)) ?? [];
     const places = [...await sources.shown(), sources.rangeOf(path, lines, [1, lines.length])];
     for (const term of lacking.map(termOf)) {
@@ -69,7 +70,7 @@ export async function hints(faulty: Reference[], context: CheckContext): Promise
 async function citationsIn(text: string, { references, context }: Sources): Promise<Written[]> {
   const listed = context.index.workspace.lastListed().map(({ path }) => path);
   const citations: Written[] = [];
-  for (const citation of findCitations(text, [...context.seen?.paths ?? [], ...listed])) {
+  for (const citation of findCitations(text, [...pathsShown(context.seen), ...listed])) {
     const path = citation.path && await references.open(citation.path);
     const [lines = []] = references.versions.get(path) ?? [];
     if (!isQuotedPort(text.slice(...citation.span), lines)) citations.push({ ...citation, path });
@@ -103,7 +104,7 @@ async function citeFor(claim: Claim, judge: Judge): Promise<void> {
   const holdsAll = (one?: Cited): boolean =>
     terms.some((term) => one?.own.find(term)) &&
     terms.every((term) => one?.own.find(term) || one?.isEnclosedBy(term));
-  const ticked = references.all.slice(0, MAX_COMPARED).filter(isTicked);
+  const ticked = references.all.values().take(MAX_COMPARED).filter(isTicked);
   if (ticked.some((one) => holdsAll(sources.linesOf(one)))) return;
 
   // A number alone stands in many places, so the lines must share words with the claim too.

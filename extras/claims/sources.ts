@@ -1,5 +1,6 @@
 /** The lines that one check can look at: those that are cited, and those that the model was shown. */
 import { type CheckContext, References, type Span } from "../../agent/citations.ts";
+import type { Seen } from "../../agent/seen.ts";
 import { onWarning, warn } from "../../workspace/errors.ts";
 import type { Citation } from "../../workspace/text.ts";
 import { Source } from "../code/symbols.ts";
@@ -39,23 +40,29 @@ export class Sources {
   async shown(): Promise<Cited[]> {
     const { seen } = this.context;
     if (this.#shown || !seen) return this.#shown ?? [];
-    if (seen.paths.length > MAX_FILES_SHOWN) {
+    const paths = pathsShown(seen);
+    if (paths.length > MAX_FILES_SHOWN) {
       warn(
         `Claims were looked for in only the last ${MAX_FILES_SHOWN} files that the model was shown.`,
       );
     }
     const passages: Cited[] = [];
-    for (const named of seen.paths.slice(0, MAX_FILES_SHOWN)) {
+    for (const named of paths.slice(0, MAX_FILES_SHOWN)) {
       // A file that is not cited, and can no longer be read, is no news.
       const path = await onWarning(() => {}, () => this.references.open(named));
       for (const lines of this.references.versions.get(path) ?? []) {
-        const unchanged = seen.linesOf(path)
+        const unchanged = [...seen.files.get(path)?.keys() ?? []].sort((a, b) => a - b)
           .filter((line) => line <= lines.length && seen.has(path, line, lines[line - 1]));
         for (const run of runsOf(unchanged)) passages.push(this.rangeOf(path, lines, run));
       }
     }
     return this.#shown = passages;
   }
+}
+
+/** The most recent come first. */
+export function pathsShown(seen?: Seen): string[] {
+  return [...seen?.files.keys() ?? []].reverse();
 }
 
 /** Consecutive numbers as ranges. A long run gives several that overlap by half. */

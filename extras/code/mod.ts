@@ -4,6 +4,7 @@
  */
 import type { Extra } from "../../extra.ts";
 import type { Structure } from "../../rag/analyzer.ts";
+import { defining, inSymbol, termsIn } from "../../rag/terms.ts";
 import { withoutEncodedData } from "./encoded.ts";
 import { SCRIPT } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
@@ -41,6 +42,10 @@ function structureOf(path: string, lines: string[]): Structure {
   const breaks = definitions.length > 0
     ? definitions.map(({ line }) => leadOf(lines, line) - 1)
     : [...lines.keys()].filter((at) => /^#+ /.test(lines[at]));
+  const names = [...new Set(definitions.map(({ name }) => name))].join(" ");
   const isScript = languageOf(path, lines[0]) !== languageOf(path);
-  return { breaks, definitions, tags: isScript ? [SCRIPT] : [] };
+  const ofFile = [...termsIn(names).map(inSymbol), ...isScript ? [SCRIPT] : []];
+  const terms = ofFile.map((term) => ({ term, line: 1 }));
+  for (const { name, line } of definitions) terms.push({ term: defining(name), line });
+  return { breaks, terms };
 }

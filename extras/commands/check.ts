@@ -3,12 +3,12 @@ import type { Turn } from "../../agent/conversation.ts";
 import type { AgentOptions, Answer, Events, Strategy } from "../../agent/events.ts";
 import { changedPaths } from "../../agent/result.ts";
 import type { Approver } from "../../tools/tool.ts";
-import { attempt, Failure, someOf, UsageError, warn } from "../../workspace/errors.ts";
-import { clip, fill } from "../../workspace/text.ts";
+import { attempt, Failure, UsageError, warn } from "../../workspace/errors.ts";
+import { clip, fill, someOf } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { mayRun } from "../programs.ts";
 import failedPrompt from "./check_failed.md" with { type: "text" };
-import { execute, wordsOf } from "./run.ts";
+import { commandsRun, execute, wordsOf } from "./run.ts";
 
 /** Runs the turn, and then the check if it changed a file or was asked to. */
 export async function* runAndCheck(
@@ -32,7 +32,7 @@ export async function* runAndCheck(
     if (isDue) yield* checkAndRepair(turn, options, approve);
     return answer;
   } finally {
-    const ran = [...turn.editor?.undo.commands ?? []].map((command) => clip(command, 60));
+    const ran = [...commandsRun.get(turn) ?? []].map((command) => clip(command, 60));
     if (ran.length > 0) {
       warn(`${someOf(ran)} ran, and ibid undo cannot take back what a command changes.`);
     }
@@ -49,7 +49,7 @@ async function* checkAndRepair(
   const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
   if (!command) return;
   if (changedPaths(turn.result.patches).size > 0) {
-    turn.editor?.undo.noteCommand(command, { isCheck: true });
+    turn.editor?.undo.noteCommand(command);
   }
   for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
     yield { type: "tool_start", name: "check", arguments: { command } };

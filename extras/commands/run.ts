@@ -23,6 +23,9 @@ const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
 /** The lines of the last command or check of each turn, for `read_output`. */
 const lastOutputs = new WeakMap<Turn, string[]>();
 
+/** The commands that the model ran in each turn that could be undone. */
+export const commandsRun = new WeakMap<Turn, Set<string>>();
+
 /** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
 export function commandTools(turn: Turn, approve: Approver): Tool[] {
   const { index, editor } = turn;
@@ -43,6 +46,7 @@ export function commandTools(turn: Turn, approve: Approver): Tool[] {
         .join(" ");
       await requireApproval(approve, { kind: "command", action: `Run ${shown}`, reason });
       editor?.undo.noteCommand(shown);
+      if (editor) commandsRun.getOrInsert(turn, new Set()).add(shown);
       const { outcome, output } = await execute(command, turn);
       return `The command ended with ${outcome}.\n${output}`.trimEnd();
     },

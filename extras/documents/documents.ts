@@ -1,17 +1,19 @@
 /** The files that are read through a converter, and the conversions made so far. */
 import { windowOf } from "../../tools/read.ts";
 import type { ToolOutput } from "../../tools/tool.ts";
-import { attempt, Failure, messageOf, Unavailable, warn } from "../../workspace/errors.ts";
+import {
+  attempt,
+  Failure,
+  messageOf,
+  type Progress,
+  Unavailable,
+  warn,
+} from "../../workspace/errors.ts";
 import { type Evidence, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
-import { type FileEntry, fingerprintAt } from "../../workspace/walk.ts";
-import type {
-  Documents,
-  Progress,
-  ReadOptions,
-  ReadRequest,
-  Workspace,
-} from "../../workspace/workspace.ts";
+import type { FileEntry } from "../../workspace/walk.ts";
+import type { Documents, ReadOptions, ReadRequest, Workspace } from "../../workspace/workspace.ts";
 import { readStart } from "../bytes.ts";
+import { fingerprintAt } from "../layout_cache.ts";
 import { isNotebook, notebookOf, scriptOf } from "./notebook.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";

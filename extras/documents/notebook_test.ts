@@ -7,6 +7,7 @@ import { ibid, talk } from "../../testing/run.ts";
 import { Editor } from "../../tools/edit.ts";
 import { readFile } from "../../tools/read.ts";
 import { runTool } from "../../tools/tool.ts";
+import { fileTools } from "../files/tools.ts";
 import { proposePatch } from "../propose.ts";
 
 const path = "a.ipynb";
@@ -44,7 +45,7 @@ async function change(repo, name, args) {
   const index = openIndex(repo.root);
   const seen = new Seen();
   const editor = new Editor(index.workspace, () => Promise.resolve({ approved: true }), seen, []);
-  const tools = [readFile, editor.editFile, editor.writeFile, proposePatch()];
+  const tools = [readFile, editor.editFile, ...fileTools(editor), proposePatch()];
   const run = async (name, args) =>
     (await runTool(tools, { name, arguments: JSON.stringify({ path, ...args }) }, { index })).text;
   seen.record([{ role: "tool", content: await run("read_file", { path: args.path ?? path }) }]);

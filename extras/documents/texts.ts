@@ -1,8 +1,15 @@
 /** The text of the documents that search covers. It is kept from `index --documents` until `clean`. */
-import { attempt, Failure, messageOf, Unavailable, warn } from "../../workspace/errors.ts";
+import {
+  attempt,
+  Failure,
+  messageOf,
+  type Progress,
+  Unavailable,
+  warn,
+} from "../../workspace/errors.ts";
 import type { Store } from "../../workspace/store.ts";
 import type { FileEntry } from "../../workspace/walk.ts";
-import type { Progress, Workspace } from "../../workspace/workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 
 const DOCUMENTS_FILE = "documents.json";
 

@@ -1,4 +1,4 @@
-/** `move_file` and `delete_file`, which are approved, limited and undone like any edit. */
+/** `write_file`, `move_file` and `delete_file`, which are approved, limited and undone like any edit. */
 import type { Extra } from "../../extra.ts";
 
 export const files: Extra = {

@@ -1,6 +1,7 @@
-/** The tools that move and delete files. Neither needs the model to have read the file. */
+/** The tools for whole files. Only a file that is replaced must have been read. */
 import { quotedPath, unifiedDiff } from "../../tools/diff.ts";
-import type { Editor } from "../../tools/edit.ts";
+import { checkTexts, type Editor, shownText } from "../../tools/edit.ts";
+import { splice, withLf } from "../../tools/replace.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { attempt, Failure } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
@@ -9,6 +10,21 @@ import { splitLines } from "../../workspace/text.ts";
 import { exactText, type Target } from "../../workspace/writes.ts";
 
 export function fileTools(editor: Editor): Tool[] {
+  const writeFile: Tool<{ path: string; content: string }> = {
+    name: "write_file",
+    description: "Create a file, or replace one that you have read in full.",
+    parameters: { path: { type: "string" }, content: { type: "string" } },
+    async run({ path, content }, context): Promise<string> {
+      checkTexts(content);
+      const target = editor.open(path);
+      const before = shownText(editor.workspace, target.path, exactText(target));
+      const [unseen] = editor.unseenLines(target.path, before, { mustBeWhole: true });
+      const advice = `Read from line ${unseen}, or use edit_file.`;
+      if (unseen) throw new Failure(`You have not seen all of ${path} as it is now. ${advice}`);
+      return await editor.write(target, before, replaceWhole(before, content), new Set(), context);
+    },
+  };
+
   const moveFile: Tool<{ path: string; to: string }> = {
     name: "move_file",
     description: "Move or rename one file. It never overwrites.",
@@ -56,7 +72,7 @@ export function fileTools(editor: Editor): Tool[] {
       return `Deleted ${path}.`;
     },
   };
-  return [moveFile, deleteFile];
+  return [writeFile, moveFile, deleteFile];
 }
 
 function existing(editor: Editor, path: string): Target {
@@ -71,4 +87,11 @@ function existing(editor: Editor, path: string): Target {
     throw new Failure(`${path} holds a private key: access refused.`);
   }
   return target;
+}
+
+/** A byte-order mark stays, and so do the line endings. */
+export function replaceWhole(text: string | undefined, by: string): string {
+  if (!text) return by;
+  const start = Number(text.startsWith("\ufeff") && !by.startsWith("\ufeff"));
+  return splice(text, start, withLf(text).slice(start), by);
 }

@@ -1,9 +1,15 @@
 import { assertEquals, assertMatch, assertRejects } from "@std/assert";
-import { Repo } from "../../testing/fixtures.ts";
+import { Seen } from "../../agent/seen.ts";
+import { openIndex } from "../../rag.ts";
+import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
+import { Editor } from "../../tools/edit.ts";
+import { readFile } from "../../tools/read.ts";
+import { runTool } from "../../tools/tool.ts";
 import { withWarnings } from "../../workspace/errors.ts";
 import { undoLastTurn } from "../../workspace/writes.ts";
+import { fileTools, replaceWhole } from "./tools.ts";
 
 async function turnOf(repo, calls, { approved = true, ...settings } = {}) {
   await using server = new ModelServer([call(...calls), "Done."]);
@@ -120,4 +126,30 @@ Deno.test("a plan is written again for a reason, and a declined step is not trie
   assertEquals(asked, ["1. Burn a", "1. Delete a", "Delete a"]);
   assertMatch(server.text(1), /Burn a[^]*too harsh/);
   assertMatch(server.text(-1), /\(failed\)[^]*declined.*too harsh/);
+});
+
+Deno.test("write_file replaces only a file that was read in full, as it is now", async () => {
+  using repo = new Repo({ a: "one\n", long: numberedLines(300) });
+  const index = openIndex(repo.root);
+  const seen = new Seen();
+  const editor = new Editor(index.workspace, () => Promise.resolve({ approved: true }), seen, []);
+  const run = async (name, args) => {
+    const call = { name, arguments: JSON.stringify(args) };
+    const { text } = await runTool([readFile, ...fileTools(editor)], call, { index });
+    seen.record([{ role: "tool", content: text }]);
+    return text;
+  };
+  const write = (path) => run("write_file", { path, content: "mine" });
+  assertMatch(await write("a"), /Read from line 1/);
+  await run("read_file", { path: "a" });
+  repo.write({ a: "one\ntwo\n" });
+  assertMatch(await write("a"), /Read from line 2/);
+  await run("read_file", { path: "long" });
+  assertMatch(await write("long"), /Read from line 201/);
+  await run("read_file", { path: "long", start_line: 201 });
+  assertMatch(await write("long"), /^Wrote/);
+});
+
+Deno.test("a file that is replaced keeps its byte-order mark and its line endings", () => {
+  assertEquals(replaceWhole("\ufeffa\r\nb\r\n", "x\ny\n"), "\ufeffx\r\ny\r\n");
 });

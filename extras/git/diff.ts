@@ -1,10 +1,10 @@
 /** Splits a diff by file, and leaves out whatever the workspace hides. */
 import { attempt, warn } from "../../workspace/errors.ts";
-import { type GitView, withGitignore } from "../../workspace/git.ts";
 import { IgnoreRules, verdictOf } from "../../workspace/ignore.ts";
 import { holdsPrivateKey, isSecretPath } from "../../workspace/secrets.ts";
 import { dirname, granted, resolve } from "../../workspace/system.ts";
 import { count, splitLines } from "../../workspace/text.ts";
+import { type GitView, withGitignore } from "../../workspace/walk.ts";
 import { Secret, type Workspace } from "../../workspace/workspace.ts";
 import { repositoryView } from "../git_view/mod.ts";
 import type { Git } from "./git.ts";

@@ -4,8 +4,8 @@ import type { AgentOptions, Answer, Events, Strategy } from "../../agent/events.
 import { exitCodeOf, startChat, takeTurn } from "../../cli/ask.ts";
 import type { Invocation } from "../../extra.ts";
 import { byteLength, formatByFile } from "../../tools/format.ts";
-import { attempt, Failure, messageOf, someOf, UsageError, warn } from "../../workspace/errors.ts";
-import { clip, count, fill, splitLines } from "../../workspace/text.ts";
+import { attempt, Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
+import { clip, count, fill, someOf, splitLines } from "../../workspace/text.ts";
 import { check } from "../claims/check.ts";
 import { loadSkill, readInput, relatedTo, runSkill } from "../skills/skills.ts";
 import { isSubject } from "../skills/subjects.ts";

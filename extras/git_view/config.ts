@@ -1,6 +1,5 @@
 /** Reads git's settings, with their includes, as git would. */
 import { Failure } from "../../workspace/errors.ts";
-import { readGitFile } from "../../workspace/git.ts";
 import { globSource } from "../../workspace/ignore.ts";
 import {
   configFolder,
@@ -10,6 +9,7 @@ import {
   realPathOf,
   resolve,
 } from "../../workspace/system.ts";
+import { readGitFile } from "../../workspace/walk.ts";
 
 const MAX_INCLUDE_DEPTH = 10;
 /** A section's heading, an entry, or both. */

@@ -3,11 +3,11 @@ import { DEFAULTS } from "../../config.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { onWarning } from "../../workspace/errors.ts";
-import { walk } from "../../workspace/walk.ts";
+import { listingOf, walk } from "../../workspace/walk.ts";
 import { repositoryView as readRepository } from "./mod.ts";
 
 const walked = (root, settings = {}) =>
-  walk({ root, settings: { ...DEFAULTS, ...settings }, readRepository });
+  listingOf(root, walk({ root, settings: { ...DEFAULTS, ...settings }, readRepository }));
 const listed = (...args) => walked(...args).files.map(({ path }) => path);
 const LONG = `app/build/${"é".repeat(100)}.go`;
 const SEEN = [".gitignore", "app/build/plan.go", LONG, "gen/api.ts", "kept.log"];

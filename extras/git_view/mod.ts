@@ -4,9 +4,9 @@
  */
 import type { Extra } from "../../extra.ts";
 import { Failure, messageOf, warn } from "../../workspace/errors.ts";
-import { type GitView, readGitFile } from "../../workspace/git.ts";
 import { IgnoreRules } from "../../workspace/ignore.ts";
 import { configFolder, granted, resolve, unlessAbsent } from "../../workspace/system.ts";
+import { type GitView, readGitFile } from "../../workspace/walk.ts";
 import { gitConfig, isTrue, withHome } from "./config.ts";
 import { trackedPaths } from "./tracked.ts";
 

@@ -1,10 +1,10 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
 import { type Message, usageOf } from "../../agent/messages.ts";
 import { describeTools } from "../../model/chat_completions.ts";
-import type { Dialect, Draft, ListedModel } from "../../model/dialect.ts";
+import type { Draft } from "../../model/dialect.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import { withImagesFromUser } from "../compatible/dialect.ts";
-import { parametersIn } from "../discovery.ts";
+import { type ListedModel, type ListingDialect, parametersIn } from "../discovery.ts";
 
 interface Line {
   message?: {
@@ -18,7 +18,7 @@ interface Line {
   eval_count?: number;
 }
 
-export const dialect: Dialect = {
+export const dialect: ListingDialect = {
   chatPath: "/api/chat",
 
   async models(get): Promise<ListedModel[]> {

@@ -31,7 +31,7 @@ interface StreamEvent {
 export const dialect: Dialect = {
   chatPath: "/responses",
 
-  body({ messages, tools, endpoint, temperature, effort }): object {
+  body({ messages, tools, endpoint, temperature, effort }): Record<string, unknown> {
     const described = tools.map((tool) => ({
       type: "function",
       name: tool.name,

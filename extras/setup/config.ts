@@ -4,12 +4,11 @@ import { bold, dim, note, print } from "../../cli/terminal.ts";
 import type { Settings } from "../../config.ts";
 import type { Invocation } from "../../extra.ts";
 import { clientFor } from "../../model/client.ts";
-import type { ListedModel } from "../../model/dialect.ts";
 import { providerNamed } from "../../model/endpoint.ts";
 import { Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import { fileLayer } from "../../workspace/settings.ts";
 import { env } from "../../workspace/system.ts";
-import { firstChatModel, listModels, modelNames } from "../discovery.ts";
+import { firstChatModel, type ListedModel, listModels, modelNames } from "../discovery.ts";
 import { saveSettings, settingFrom, userFile } from "./user_file.ts";
 
 const MAX_LISTED = 30;

@@ -1,7 +1,7 @@
 /** The commands that only a conversation has, and how a typed line is run as one. */
 import { Conversation } from "../../agent/conversation.ts";
+import { runCommand } from "../../cli/arguments.ts";
 import { modelOf } from "../../cli/ask.ts";
-import { runCommand } from "../../cli/commands.ts";
 import { renderSources } from "../../cli/render.ts";
 import { note, print } from "../../cli/terminal.ts";
 import type { Chat, Command, Invocation } from "../../extra.ts";

@@ -1,8 +1,8 @@
 /** Which files matter most: those whose symbols other files use, and that other files import. */
 import { searchableFiles } from "../../rag/omissions.ts";
 import { truncated } from "../../tools/format.ts";
-import { attempt, messageOf, pause, someOf, warn } from "../../workspace/errors.ts";
-import { clip, type NumberedLine } from "../../workspace/text.ts";
+import { attempt, messageOf, pause, warn } from "../../workspace/errors.ts";
+import { clip, type NumberedLine, someOf } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { filesUnder } from "../browse/tools.ts";
 import { readStart } from "../bytes.ts";

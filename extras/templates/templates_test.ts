@@ -1,5 +1,4 @@
 import { assert, assertEquals } from "@std/assert";
-import { VisibleText } from "../../model/reply.ts";
 import { findTextCalls } from "../../model/text_protocol.ts";
 import { Random } from "../../testing/fixtures.ts";
 import { fuzz, inPieces } from "../../testing/fuzz.ts";
@@ -10,9 +9,8 @@ import { withoutReasoning } from "./reasoning.ts";
 const callsIn = (text, protocol = "text") => findTextCalls(text, ["grep"], protocol, FORMS);
 
 function shownOf(pieces, ...secrets) {
-  const markup = markupFor({ content: "", providerData: {} });
-  const visible = new VisibleText([...markup.marks, ...secrets]);
-  return pieces.map((piece) => visible.push(markup.filter(piece))).join("");
+  const markup = markupFor({ content: "", providerData: {} }, secrets);
+  return pieces.map((piece) => markup.show(piece)).join("");
 }
 
 const object = (name, args) => JSON.stringify({ name, arguments: args });

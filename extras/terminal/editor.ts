@@ -1,7 +1,8 @@
 /** A line editor. It draws once for each read, not for each key, so a long paste arrives at once. */
 import { keyboard, readKeys } from "../../cli/input.ts";
 import { dim, escapeControlCodes, note, write } from "../../cli/terminal.ts";
-import { attempt, Interrupted, someOf } from "../../workspace/errors.ts";
+import { attempt, Interrupted } from "../../workspace/errors.ts";
+import { someOf } from "../../workspace/text.ts";
 import { screenSize, showLive } from "../screen.ts";
 import { visible, widthOf } from "./render.ts";
 
