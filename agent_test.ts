@@ -27,45 +27,36 @@ Deno.test("an easy question takes one round trip, because the hits are in it", a
 
 Deno.test("several native calls run in one turn, and a failed one does not stop the rest", async () => {
   using repo = new Repo(FILES);
-  const calls = call(["read_file", "{bad"], ["grep", { pattern: "return" }]);
+  const calls = call(["read_file", "{bad"], ["search_code", { query: "return" }]);
   await using server = new ModelServer([calls, "retry.ts:2"]);
   const turn = await talk(repo, server)();
   const [assistant, bad, good] = server.requests[1].messages.slice(-3);
   assertEquals(assistant.tool_calls[0].function.arguments, "{}");
   assertMatch(bad.content, /^Error: The arguments are not a JSON object/);
-  assertEquals(good, { role: "tool", content: "retry.ts:2: return 3;", tool_call_id: "call_1" });
-  assertEquals(turn.tool_calls[1], { name: "grep", arguments: { pattern: "return" }, error: null });
+  assertEquals([good.role, good.tool_call_id], ["tool", "call_1"]);
+  assertStringIncludes(good.content, "2|   return 3;");
+  const searched = { name: "search_code", arguments: { query: "return" }, error: null };
+  assertEquals(turn.tool_calls[1], searched);
   assertEquals(statuses(turn), ["retry.ts:2 verified"]);
 });
 
 Deno.test("the text protocol takes several calls, with JSON across lines", async () => {
   using repo = new Repo(FILES);
   const reply =
-    'Looking.\ntool: read_file({\n  "path": "retry.ts"\n})\ntool: list_files({})\nIt is 9.';
+    'Looking.\ntool: read_file({\n  "path": "retry.ts"\n})\ntool: search_code({"query":"line"})\nIt is 9.';
   await using server = new ModelServer([reply, "retry.ts:1-3"]);
   const turn = await talk(repo, server, { protocol: "text" })();
   assertEquals(server.requests[0].tools, undefined);
-  assertStringIncludes(server.text(0), "- grep(pattern, glob?, context?, offset?): ");
+  assertStringIncludes(server.text(0), "- search_code(query, limit?): ");
   assertEquals(server.requests[1].messages.map(({ role }) => role), [
     "system",
     "user",
     "assistant",
     "user",
   ]);
-  assertMatch(server.text(1), /2\| {3}return 3;[^]*Result of list_files:\nlong.txt/);
+  assertMatch(server.text(1), /2\| {3}return 3;[^]*Result of search_code:\nlong.txt/);
   assert(!server.text(1).includes("It is 9") && !turn.streamed.includes("tool:"));
   assertEquals(statuses(turn), ["retry.ts:1 verified"]);
-});
-
-Deno.test("auto falls back to text when tools are refused, and native does not", async () => {
-  using repo = new Repo(FILES);
-  await using server = new ModelServer([
-    (body) => body.tools ? refusal(400, "m does not support tools") : "ok",
-  ]);
-  const ask = talk(repo, server);
-  assertEquals([(await ask()).answer, (await ask()).answer], ["ok", "ok"]);
-  assertEquals(server.requests.map((body) => "tools" in body), [true, false, false]);
-  await assertRejects(() => talk(repo, server, { protocol: "native" })(), Error, "--protocol text");
 });
 
 Deno.test("at the step limit the model is asked for its answer, at last with no tools", async () => {
@@ -178,58 +169,6 @@ Deno.test("an apology does not replace an answer, and an announced call is no an
   ]);
   assertEquals((await talk(repo, server)("retry")).answer, "retry.ts:1 and gone.ts:1");
   await assertRejects(() => talk(repo, server, { max_steps: 1 })(), Error, "gave no answer");
-});
-
-const LOCAL = { provider: "llamacpp", model: "tiny" };
-
-Deno.test("the first request outlines the best files, and has no example citation", async () => {
-  const code = `def load_app():\n    pass\n${"\n# x".repeat(60)}\ndef find_best():\n    pass\n`;
-  using repo = new Repo({ "cli.py": code });
-  await using server = new ModelServer(["ok"]);
-  await talk(repo, server)("load the app");
-  assertStringIncludes(server.text(0), "- cli.py defines find_best 64");
-  assert(!/cli\.py:\d/.test(server.text(0)));
-  assert(server.requests[0].tools.length > 0);
-});
-
-Deno.test("a small model answers from the excerpts, with no tools", async () => {
-  using repo = new Repo(FILES);
-  await using server = new ModelServer(["Three times."]);
-  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
-  assertEquals(turn.answer, "Three times.");
-  assertEquals(server.requests.map((body) => "tools" in body), [false]);
-});
-
-Deno.test("a small model that cannot tell gets the tools, and keeps the question in view", async () => {
-  using repo = new Repo(FILES);
-  const script = ["I cannot tell.", call(["read_file", { path: "made_up.ts" }]), "Three times."];
-  await using server = new ModelServer(script);
-  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
-  assertEquals(turn.answer, "Three times.");
-  assertEquals(server.requests.map((body) => "tools" in body), [false, true, true]);
-  assertMatch(server.requests[2].messages.at(-1).content, /still: how often do we retry\?/);
-  assertStringIncludes(server.text(2), "return 3;");
-});
-
-Deno.test("a call in a small model's first reply is run", async () => {
-  using repo = new Repo(FILES);
-  await using server = new ModelServer([call(["list_files", {}]), "Done."]);
-  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
-  assertEquals(turn.tool_calls, [{ name: "list_files", arguments: {}, error: null }]);
-});
-
-Deno.test("a model's size decides whether it is small, unless the user does", async () => {
-  using repo = new Repo(FILES);
-  const cases = [
-    [{ provider: "llamacpp", model: "qwen3-coder:30b-a3b" }, true],
-    [{ model: "granite-4.0-350m" }, false],
-    [{ ...LOCAL, small_model: false }, true],
-  ];
-  for (const [settings, hasTools] of cases) {
-    await using server = new ModelServer(["ok"]);
-    await talk(repo, server, settings)("retry?");
-    assertEquals("tools" in server.requests[0], hasTools, JSON.stringify(settings));
-  }
 });
 
 Deno.test("of 18 calls in one reply 16 run, and the other two each get an error", async () => {

@@ -115,12 +115,11 @@ Deno.test("a repository chooses no host, key or program, and a key alone chooses
   repo.write({
     "../home/.config/ibid/config.yaml": `\ufeffBase_URL: ${mine.url}\r\n\r\napi_key: my-key\r\n`,
   });
-  const { json, err } = await ibid(repo, ["ask", "x", "--json"], { allow: ALL, env });
+  const { json } = await ibid(repo, ["ask", "x", "--json"], { allow: ALL, env });
   assertEquals([json.answer, mine.heard[0].headers.get("authorization")], [
     "mine",
     "Bearer my-key",
   ]);
-  assertStringIncludes(err, "Ignoring base_url, providers");
   assertEquals([theirs.heard, repo.has("marker")], [[], false]);
 });
 

@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { openIndex } from "./rag.ts";
 import { callTool, numberedLines, Repo } from "./testing/fixtures.ts";
+import { ibid } from "./testing/run.ts";
 import { linesShownIn } from "./tools/format.ts";
 import { runTool } from "./tools/tool.ts";
 
@@ -22,16 +23,13 @@ Deno.test("read_file gives numbered windows and says how to go on", async () => 
   assertEquals(await callTool(repo, "read_file", { path: "empty.txt" }), "empty.txt is empty.");
 });
 
-Deno.test("a huge line floods neither grep nor read_file", async () => {
+Deno.test("a huge line floods neither a search for a pattern nor read_file", async () => {
   const half = "x".repeat(2_500_000);
   using repo = new Repo({
     "min.js": `${half}needle${half}`,
     "wide.txt": `${"宽".repeat(900)}\n`.repeat(99),
   });
-  assertMatch(
-    await callTool(repo, "grep", { pattern: "needle" }),
-    /^min.js:1: …x{200}needlex{194}…$/,
-  );
+  assertMatch((await ibid(repo, ["find", "needle"])).out, /^min.js:1: …x{200}needlex{194}…\n$/);
   assertMatch(
     await callTool(repo, "read_file", { path: "min.js" }),
     /^min.js:1\n1\| x{2000}…\n\[Long/,
@@ -41,37 +39,9 @@ Deno.test("a huge line floods neither grep nor read_file", async () => {
 
 Deno.test("a runaway regular expression ends with an error", async () => {
   using repo = new Repo({ "a.txt": `${"x".repeat(40)}!` });
-  assertMatch(await callTool(repo, "grep", { pattern: "^(\\w+\\s?)+;$" }), /^Error: .* timed out/);
-});
-
-Deno.test("grep filters by glob, ignores case on request, and caps its matches", async () => {
-  using repo = new Repo({
-    "a.ts": "One\r\ntwo\r\n",
-    "b.py": "one",
-    ".env": "one",
-    "many": numberedLines(300),
-  });
-  assertEquals(await callTool(repo, "grep", { pattern: "(?i)one$" }), "a.ts:1: One\nb.py:1: one");
-  assertEquals(
-    await callTool(repo, "grep", { pattern: "\\p{Ll}o", glob: "{a,b}.{ts,js}" }),
-    "a.ts:2: two",
-  );
-  assertMatch(
-    await callTool(repo, "grep", { pattern: "line" }),
-    /many:100: line 100\n\[More lines match/,
-  );
-  assertMatch(await callTool(repo, "grep", { pattern: "(" }), /^Error: Invalid regular expression/);
-});
-
-Deno.test("list_files groups by folder when there are too many to list", async () => {
-  const many = Array.from({ length: 250 }, (_, at) => [`src/gen/f${at}.ts`, ""]);
-  using repo = new Repo({ ...Object.fromEntries(many), "src/说明 一.md": "", "srcs/a.md": "" });
-  assertStringIncludes(await callTool(repo, "list_files", {}), "src/ (251 files)\nsrcs/a.md");
-  assertStringIncludes(
-    await callTool(repo, "list_files", { path: "src/gen" }),
-    "[50 more entries are not listed.",
-  );
-  assertEquals(await callTool(repo, "list_files", { path: "src", glob: "*.md" }), "src/说明 一.md");
+  const { code, err } = await ibid(repo, ["find", "^(\\w+\\s?)+;$"]);
+  assertEquals(code, 1);
+  assertMatch(err, /timed out/);
 });
 
 Deno.test("a bad call becomes an error that says how to call", async () => {
@@ -84,8 +54,6 @@ Deno.test("a bad call becomes an error that says how to call", async () => {
     ["read_file", '{"path":{}}', '"path" must be a string'],
     ["read_file", '{"path":"a.ts","start_line":-1}', "must be a whole number"],
     ["read_file", '{"path":"a.ts","offset":9}', 'no argument "offset"'],
-    ["list_files", JSON.stringify({ glob: "{a,b}".repeat(30) }), "256 choices"],
-    ["list_files", '{"path":".."}', "outside the repository"],
   ];
   for (const [name, args, cause] of cases) {
     const result = await callTool(repo, name, args);
@@ -109,20 +77,4 @@ Deno.test("a tool's huge result is cut, and shows that it is", async () => {
     assert(text.length < 50_000, `${text.length} characters`);
     assertMatch(text, /cut|left out|…/);
   }
-});
-
-Deno.test("grep puts source first, and pages through the rest", async () => {
-  using repo = new Repo({ "CHANGES.md": numberedLines(150, "session"), "src/a.py": "session\n" });
-  const first = await callTool(repo, "grep", { pattern: "session" });
-  assertMatch(first, /^src\/a.py:1: [^]*CHANGES.md:99: session 99\n.*offset=100/);
-  const second = await callTool(repo, "grep", { pattern: "session", offset: 100 });
-  assertMatch(second, /^CHANGES.md:100: [^]*session 150$/);
-});
-
-Deno.test("grep shows the lines around each match once", async () => {
-  using repo = new Repo({ "a.txt": numberedLines(9) });
-  assertEquals(
-    await callTool(repo, "grep", { pattern: "[34]", context: 1 }),
-    "a.txt:2-4\n2| line 2\n3| line 3\n4| line 4\na.txt:5\n5| line 5",
-  );
 });

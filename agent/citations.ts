@@ -5,7 +5,7 @@ import { type Citation, type NumberedLine, someOf } from "../workspace/text.ts";
 import type { Seen } from "./seen.ts";
 
 /** `path:12` or `path:12-30`, but not in a URL. */
-const CITATION = /(?<![\w@./:-])([\w@./-]+\.[A-Za-z]\w*):(\d+)(?:-(\d+))?/g;
+const CITATION = /(?<![\w@./:-])([\w@./-]*\.[A-Za-z]\w*):(\d+)(?:-(\d+))?/g;
 const MAX_TERMS_NAMED = 20;
 
 /** The offsets of the start of something in a text, and of just past its end. */

@@ -1,5 +1,4 @@
 import { assert, assertEquals } from "@std/assert";
-import { connect } from "../agent.ts";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { call, ModelServer } from "../testing/model_server.ts";
 import { talk } from "../testing/run.ts";
@@ -44,20 +43,4 @@ Deno.test("across turns, the guide comes before the history", async () => {
   const ask = talk(repo, server);
   for (const question of ["first", "second", "third"]) await ask(question);
   assertEquals(breaksIn(server), []);
-});
-
-Deno.test("reasoning goes back only to the provider that gave it", async () => {
-  using repo = new Repo();
-  const thought = { choices: [{ delta: { reasoning_content: "Hmm.", content: "One." } }] };
-  await using server = new ModelServer([[thought]]);
-  const ask = talk(repo, server);
-  await ask();
-  await ask();
-  assertEquals(server.requests[1].messages[2], {
-    role: "assistant",
-    content: "One.",
-    reasoning_content: "Hmm.",
-  });
-  await ask("again", { model: connect({ provider: "vllm", base_url: server.url }) });
-  assertEquals(server.requests[2].messages[2], { role: "assistant", content: "One." });
 });

@@ -51,15 +51,6 @@ Deno.test("what was typed ahead does not answer a prompt", { ignore }, async () 
   assertEquals([repo.has("a.txt"), server.text(-1).endsWith("Reason: stop")], [false, true]);
 });
 
-Deno.test("with input piped for @-, the terminal is still asked", { ignore }, async () => {
-  using repo = new Repo();
-  await using server = new ModelServer([call(create("a.txt")), "Done."]);
-  await inTerminal(repo, ["edit", "fix @-", "--base-url", server.url], [[CHOICES, "y\r"]], {
-    shell: 'echo "it failed" | "$@"',
-  });
-  assertEquals([repo.has("a.txt"), server.text(0).includes("it failed")], [true, true]);
-});
-
 Deno.test("a dumb terminal can hold a conversation", { ignore }, async () => {
   using repo = new Repo();
   await using server = new ModelServer([call(create("a.txt")), "Done."]);

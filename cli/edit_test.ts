@@ -11,25 +11,6 @@ const run = (repo, server, args, options = {}) =>
   ibid(repo, [...args, "--base-url", server.url], { allow: ALL, env, ...options });
 const toolNames = (server) => server.requests[0].tools.map((tool) => tool.function.name);
 
-Deno.test("ask proposes patches that git applies, and never writes", async () => {
-  using repo = new Repo(FILES);
-  const propose = (path, old, by) => ["propose_patch", { path, old, new: by }];
-  const calls = [
-    propose("a.txt", "one", "1"),
-    propose("a.txt", "bad", "2"),
-    propose("c/d.txt", "", "new\n"),
-  ];
-  await using server = new ModelServer([call(READ, edit("bad", "good"), ...calls), "Like so."]);
-  const { out } = await run(repo, server, ["ask", "fix", "--yes"]);
-  assertEquals([repo.read("a.txt"), toolNames(server).includes("edit_file")], [
-    FILES["a.txt"],
-    false,
-  ]);
-  repo.write({ "../out.patch": out });
-  repo.git("apply", "../out.patch");
-  assertEquals([repo.read("a.txt"), repo.read("c/d.txt")], ["1\n2\n", "new\n"]);
-});
-
 Deno.test("edit writes with --yes only, and undo puts it back", async () => {
   using repo = new Repo(FILES);
   const step = (body) =>
@@ -48,7 +29,7 @@ Deno.test("edit writes with --yes only, and undo puts it back", async () => {
   ]);
 });
 
-Deno.test("the writing tools need write permission, and chat can undo", async () => {
+Deno.test("the writing tools need write permission", async () => {
   using repo = new Repo(FILES);
   await using server = new ModelServer(["read only", call(READ, edit("bad", "good")), "ok"]);
   const allow = ["--allow-read", "--allow-net=127.0.0.1"];
@@ -60,9 +41,9 @@ Deno.test("the writing tools need write permission, and chat can undo", async ()
   assert(!toolNames(server).includes("edit_file"));
   const { out } = await run(repo, server, ["chat", "--yes"], {
     allow: [...allow, "--allow-write=."],
-    input: "fix\n/undo\n",
+    input: "fix\n",
   });
-  assertMatch(out, /Changed a.txt[^]*Restored a.txt/);
+  assertMatch(out, /Changed a.txt/);
 });
 
 Deno.test("a turn that fails after an edit says what it changed", async () => {

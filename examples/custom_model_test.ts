@@ -7,5 +7,5 @@ Deno.test("the example's model gets the search hits, and its citation is checked
   const options = { args, cwd: repo.root, env: { NO_COLOR: "1" } };
   const { stdout } = await new Deno.Command(Deno.execPath(), options).output();
   const printed = new TextDecoder().decode(stdout);
-  assertMatch(printed, /^`const PORT = 8080;` \(server\.ts:1\)[^]*support: "supported"/);
+  assertMatch(printed, /^`const PORT = 8080;` \(server\.ts:1\)[^]*status: "verified"/);
 });

@@ -1,18 +1,10 @@
-import { assert, assertEquals, assertMatch, assertRejects } from "@std/assert";
+import { assertEquals, assertMatch, assertRejects } from "@std/assert";
 import { connect } from "../agent.ts";
-import { numberedLines, Repo } from "../testing/fixtures.ts";
-import { call, delta, ModelServer, refusal } from "../testing/model_server.ts";
-import { talk } from "../testing/run.ts";
+import { call, delta, ModelServer } from "../testing/model_server.ts";
+import { FILES, turnWith } from "../testing/turns.ts";
 
-const FILES = { "x.ts": "ex\n", "big.txt": numberedLines(300, "x".repeat(50)) };
 const FENCED = '```\ntool: read_file({"path":"x.ts"})\n```';
 const READ_BIG = call(["read_file", { path: "big.txt" }]);
-
-async function turnWith(script, settings) {
-  using repo = new Repo(FILES);
-  await using server = new ModelServer(script);
-  return await talk(repo, server, settings)();
-}
 
 /** A response that sends `first`, and then `repeated` for as long as it is read. */
 function endless(first, repeated, everyMs = 0) {
@@ -34,14 +26,6 @@ async function warningsOf(model, messages) {
   const events = await Array.fromAsync(model.reply({ messages, tools: [], mayCall: false }));
   return events.filter((event) => event.isWarning).map((event) => event.message).join("\n");
 }
-
-Deno.test("a malformed event ends the reply at once, and it is tried again", async () => {
-  const good = `data: ${JSON.stringify(delta({ content: "x" }))}\n\n`;
-  const turn = await turnWith([() => endless("data: {broken\n\n", good), "whole"]);
-  assertEquals(turn.answer, "whole");
-  assertMatch(turn.notices, /not JSON/);
-  assertEquals(turn.warnings, []);
-});
 
 Deno.test("a web page is refused at its first line", async () => {
   const page = () => endless("<!doctype html>\n", "<p>text</p>\n");
@@ -66,14 +50,6 @@ Deno.test("text that comes as a list of parts is kept", async () => {
   assertEquals((await turnWith([[delta({ content }, "stop")]])).answer, "ok");
 });
 
-Deno.test("any number of reasoning blocks is removed", async () => {
-  for (const block of ["<think></think>", "<think>a</think>\n"]) {
-    const turn = await turnWith([[delta({ content: `${block.repeat(13_000)}ok` }, "stop")]]);
-    assertEquals(turn.answer, "ok");
-    assertEquals(turn.streamed, "ok");
-  }
-});
-
 Deno.test("with native tools, a call that an answer quotes is text", async () => {
   for (const protocol of ["native", "auto"]) {
     for (const answer of [`Write:\n${FENCED}`, `${FENCED.replaceAll("`", "~")}\nLike so.`]) {
@@ -88,23 +64,9 @@ Deno.test("a reply that is only a fenced call is run, except under the native pr
   }
 });
 
-Deno.test("a key that is an ordinary word does not change a call", async () => {
-  const args = { path: "mode.txt", old: "", new: "development\n" };
-  const written = `tool: propose_patch(${JSON.stringify(args)})`;
-  for (const step of [call(["propose_patch", args]), written]) {
-    const { patches } = await turnWith([step, "ok"], { api_key: "development" });
-    assertMatch(patches[0].diff, /^\+development$/m);
-  }
-});
-
 Deno.test("results that are cut to fit the window give one warning", async () => {
   const { warnings } = await turnWith([READ_BIG, READ_BIG, "ok"], { context_tokens: 4096 });
   assertEquals(warnings.filter((warning) => /cut to fit/.test(warning)).length, 1);
-});
-
-Deno.test("a request that the server finds too long gives a warning", async () => {
-  const { warnings } = await turnWith([READ_BIG, refusal(400, "Prompt too long"), "ok"]);
-  assertMatch(warnings.join("\n"), /too long for the model/);
 });
 
 Deno.test("dropped turns give a warning, and shrunk old results do not", async () => {
@@ -117,14 +79,4 @@ Deno.test("dropped turns give a warning, and shrunk old results do not", async (
   ];
   assertMatch(await warningsOf(model, after("user")), /^Earlier turns were left out/);
   assertEquals(await warningsOf(model, after("material")), "");
-});
-
-Deno.test("each question whose images are dropped gives a warning", async () => {
-  await using server = new ModelServer([refusal(400, "no image input"), "ok"]);
-  const model = connect({ base_url: server.url });
-  const images = [{ type: "image/png", base64: "AAAA" }];
-  for (const content of ["first", "second"]) {
-    const warnings = await warningsOf(model, [{ role: "user", content, images, pinned: true }]);
-    assert(warnings.includes("no images"), content);
-  }
 });

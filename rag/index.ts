@@ -7,7 +7,7 @@ import { emptyIndex, type IndexData, loadIndex, saveIndex } from "./index_file.t
 import { type UnsearchedFile, unsearchedFiles, warnOf } from "./omissions.ts";
 import { coverage, parseQuery, type Query } from "./query.ts";
 import { Ranker } from "./rank.ts";
-import { termsIn, titleOf } from "./terms.ts";
+import { termsIn, termsOf, titleOf, WORD } from "./terms.ts";
 import { updateIndex } from "./update.ts";
 
 /** A query of up to this many terms is a list of keywords. */
@@ -98,7 +98,9 @@ export class CodeIndex {
     const matches = lines.map((line) => new Set(termsIn(line)).intersection(terms).size);
     const best = matches.indexOf(Math.max(...matches));
     const skipped = Math.max(0, Math.min(best - (most >> 2), lines.length - most));
-    const shown = lines.slice(skipped, skipped + most).map((line) => clipLine(line));
+    const focus = (line: string): number | undefined =>
+      line.matchAll(WORD).find(([word]) => termsOf(word).some((term) => terms.has(term)))?.index;
+    const shown = lines.slice(skipped, skipped + most).map((line) => clipLine(line, focus));
     const start_line = chunk.start_line + skipped;
     const end_line = start_line + shown.length - 1;
     return { ...chunk, start_line, end_line, snippet: shown.join("\n") };

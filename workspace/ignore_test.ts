@@ -26,16 +26,6 @@ Deno.test("dependency and build folders are skipped unless a rule asks for them"
   assertEquals(listed(repo, { ignore: ["!target/", "src", "a.ts"] }), ["target/a"]);
 });
 
-Deno.test("info/exclude, core.excludesFile and core.ignoreCase count, as in git", () => {
-  using repo = new Repo({ "a.LOG": "", "b.tmp": "", "c.ts": "", "../global": "*.tmp" });
-  repo.git("init");
-  repo.git("config", "core.excludesFile", `${repo.base}/global`);
-  repo.git("config", "core.ignoreCase", "true");
-  repo.write({ ".git/info/exclude": "*.log" });
-  assertEquals(listed(repo), ["c.ts"]);
-  assertEquals(byGit(repo), ["c.ts"]);
-});
-
 Deno.test("a subfolder inherits its repository's rules, unless it is itself ignored", () => {
   using repo = new Repo({ ".gitignore": "*.o\nout", "lib/a.o": "", "lib/a.c": "", "out/b.o": "" });
   repo.git("init");

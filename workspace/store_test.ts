@@ -1,8 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
-import { readRecords } from "../extras/journal.ts";
 import { Repo } from "../testing/fixtures.ts";
 import { ibid } from "../testing/run.ts";
-import { withWarnings } from "./errors.ts";
 import { removeDrafts } from "./store.ts";
 import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
 
@@ -61,10 +59,4 @@ Deno.test("the draft of a living writer is kept", () => {
   draft.lockSync(true);
   removeDrafts(repo.at(".ibid"));
   assert(repo.has(DRAFT));
-});
-
-Deno.test("a journal's damaged line is named", async () => {
-  using repo = new Repo({ ".ibid/a.jsonl": '{"version":1}\n\n{"vers\n' });
-  const { warnings } = await withWarnings(() => readRecords(repo.workspace().store, "a.jsonl"));
-  assertEquals(warnings, ["Skipped 1 damaged line of .ibid/a.jsonl, from line 3."]);
 });

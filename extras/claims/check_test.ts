@@ -1,7 +1,11 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { Seen } from "../../agent/seen.ts";
+import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
+import { withWarnings } from "../../workspace/errors.ts";
+import { check } from "./check.ts";
 import { quantitiesIn } from "./quantities.ts";
 
 const FILES = {
@@ -166,4 +170,19 @@ Deno.test("a number of bytes is the whole product, and not a factor", async () =
     verdicts(await turnWith([`It is ${size} (sizes.py:1).`], "trailers?"));
   assertEquals(await verdictOn("1024 bytes"), "unsupported 1024 bytes");
   assertEquals(await verdictOn("16 KiB"), "supported");
+});
+
+Deno.test("a row of citations too long to search gives a warning", async () => {
+  const { warnings } = await turnWith([`It is 8080 (${"server.py:3, ".repeat(33)}).`]);
+  assertMatch(warnings.join(), /only the first 32 were searched/);
+});
+
+Deno.test("a claim that is looked for in only some of the files shown gives a warning", async () => {
+  const paths = Array.from({ length: 201 }, (_, at) => `f${at}.txt`);
+  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, "text\n"])));
+  const seen = new Seen();
+  for (const path of paths) seen.add(path, 1, "text");
+  const context = { index: openIndex(repo.root), seen };
+  const { warnings } = await withWarnings(() => check("The limit is 8080.", context));
+  assertMatch(warnings.join(), /only the last 200 files/);
 });

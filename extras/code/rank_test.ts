@@ -91,3 +91,11 @@ Deno.test("the forms of a word share a stem", () => {
   ];
   for (const family of families) assertEquals(new Set(family.split(" ").map(stem)).size, 1, family);
 });
+
+Deno.test("encoded data stays out of the index", async () => {
+  const data = crypto.getRandomValues(new Uint8Array(60_000)).toBase64().replace(/.{76}/g, "$&\n");
+  using repo = new Repo({ "a.txt": `needle\n${data}` });
+  const index = openIndex(repo.root);
+  assertEquals((await index.search("needle")).length, 1);
+  assert(index.workspace.store.stat("index.json")?.size < 2000);
+});

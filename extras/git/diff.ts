@@ -2,11 +2,11 @@
 import { attempt, warn } from "../../workspace/errors.ts";
 import { IgnoreRules, verdictOf } from "../../workspace/ignore.ts";
 import { holdsPrivateKey, isSecretPath } from "../../workspace/secrets.ts";
-import { dirname, granted, resolve } from "../../workspace/system.ts";
+import { dirname, resolve } from "../../workspace/system.ts";
 import { count, splitLines } from "../../workspace/text.ts";
 import { type GitView, withGitignore } from "../../workspace/walk.ts";
 import { Secret, type Workspace } from "../../workspace/workspace.ts";
-import { repositoryView } from "../git_view/mod.ts";
+import { repositoryAround, repositoryView } from "../git_view/mod.ts";
 import type { Git } from "./git.ts";
 
 /** A file's part of a diff, or some text between files, which has no path. */
@@ -92,7 +92,7 @@ export class Screen {
     this.#chosen = [workspace, workspace.outer ?? workspace].map(({ settings, root }) => {
       return new IgnoreRules(settings.ignore.join("\n"), root);
     });
-    this.#top = top ?? topAbove(workspace.root) ?? workspace.root;
+    this.#top = top ?? repositoryAround(workspace.root) ?? workspace.root;
   }
 
   /** Source comes first, and each path becomes the workspace's. `keys` are paths to hide too. */
@@ -155,13 +155,6 @@ export class Screen {
     this.#views.set(folder, view);
     return view;
   }
-}
-
-function topAbove(folder: string): string | undefined {
-  if (dirname(folder) === folder) return undefined;
-  const isTop = granted({ name: "read", path: folder }) &&
-    attempt(() => Deno.lstatSync(`${folder}/.git`));
-  return isTop ? folder : topAbove(dirname(folder));
 }
 
 export function inReviewOrder(changes: Change[]): Change[] {

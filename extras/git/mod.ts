@@ -3,6 +3,7 @@ import type { Extra } from "../../extra.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { attempt } from "../../workspace/errors.ts";
 import { granted } from "../../workspace/system.ts";
+import { repositoryAround } from "../git_view/mod.ts";
 import type { HistoryRequest } from "./history.ts";
 
 const history: Tool<HistoryRequest> = {
@@ -31,10 +32,10 @@ export const git: Extra = {
       run: async (invocation) => (await import("./review.ts")).review(invocation),
     },
   },
-  async tools({ index, signal }): Promise<Tool[]> {
-    if (!mayRunGit()) return [];
-    const { Git } = await import("./git.ts");
-    return await Git.open(index.workspace, signal).then(() => [history], () => []);
+  tools({ index: { workspace: { root } } }): Tool[] {
+    // Where the folders above cannot be read, only git can tell whether one is a repository.
+    const mayBeInRepository = repositoryAround(root) || !granted({ name: "read" });
+    return mayRunGit() && mayBeInRepository ? [history] : [];
   },
   get mcpTools(): Tool[] {
     return mayRunGit() ? [history] : [];

@@ -117,3 +117,13 @@ for (const variable of ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"]) {
     assertEquals(json.results.map(({ path }) => path), ["b.txt"]);
   });
 }
+
+Deno.test("info/exclude, core.excludesFile and core.ignoreCase count, as in git", () => {
+  using repo = new Repo({ "a.LOG": "", "b.tmp": "", "c.ts": "", "../global": "*.tmp" });
+  repo.git("init");
+  repo.git("config", "core.excludesFile", `${repo.base}/global`);
+  repo.git("config", "core.ignoreCase", "true");
+  repo.write({ ".git/info/exclude": "*.log" });
+  assertEquals(listed(repo.root), ["c.ts"]);
+  assertEquals(repo.git("ls-files", "-o", "--exclude-standard"), "c.ts\n");
+});

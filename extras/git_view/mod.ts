@@ -3,9 +3,9 @@
  * run for this, since that needs a permission, and a repository's settings can make it start a program.
  */
 import type { Extra } from "../../extra.ts";
-import { Failure, messageOf, warn } from "../../workspace/errors.ts";
+import { attempt, Failure, messageOf, warn } from "../../workspace/errors.ts";
 import { IgnoreRules } from "../../workspace/ignore.ts";
-import { configFolder, granted, resolve, unlessAbsent } from "../../workspace/system.ts";
+import { configFolder, dirname, granted, resolve, unlessAbsent } from "../../workspace/system.ts";
 import { type GitView, readGitFile } from "../../workspace/walk.ts";
 import { gitConfig, isTrue, withHome } from "./config.ts";
 import { trackedPaths } from "./tracked.ts";
@@ -50,4 +50,11 @@ export function repositoryView(top: string, within: string): GitView {
     rules: files.map((file) => new IgnoreRules(readGitFile(file), top, ignoreCase, file)),
     tracks: (path) => (tracked ??= readIndex()).has(path.slice(top.length + 1)),
   };
+}
+
+/** The top of the repository that a folder is in, as far up as Deno lets us look. */
+export function repositoryAround(folder: string): string | undefined {
+  const path = `${folder}/.git`;
+  if (dirname(folder) === folder || !granted({ name: "read", path })) return undefined;
+  return attempt(() => Deno.lstatSync(path)) ? folder : repositoryAround(dirname(folder));
 }

@@ -1,9 +1,8 @@
 /** A turn as the API gives it. */
 import type { Patch } from "../../agent/result.ts";
 import { quotedPath } from "../../tools/diff.ts";
-import { attempt } from "../../workspace/errors.ts";
-import { dirname, granted } from "../../workspace/system.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { repositoryAround } from "../git_view/mod.ts";
 import type { SavedTurn } from "../sessions/record.ts";
 
 /** A turn with no answer has an `error`, so that no program takes it for a success. */
@@ -35,10 +34,4 @@ export function patchOf(patches: Patch[], workspace: Workspace): object | undefi
     return header.replace(anyName, (name) => names.get(name) ?? name) + diff.slice(header.length);
   });
   return { folder, diff: diffs.join("") };
-}
-
-function repositoryAround(folder: string): string | undefined {
-  const path = `${folder}/.git`;
-  if (dirname(folder) === folder || !granted({ name: "read", path })) return undefined;
-  return attempt(() => Deno.lstatSync(path)) ? folder : repositoryAround(dirname(folder));
 }

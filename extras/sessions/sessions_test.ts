@@ -1,16 +1,20 @@
-import { assert, assertEquals, assertMatch } from "@std/assert";
-import { listSessions } from "../extras/sessions/saved.ts";
-import { Repo } from "../testing/fixtures.ts";
-import { call, delta, ModelServer } from "../testing/model_server.ts";
-import { ALL, ibid } from "../testing/run.ts";
+import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { numberedLines, Repo } from "../../testing/fixtures.ts";
+import { call, delta, ModelServer } from "../../testing/model_server.ts";
+import { ALL, ibid, talk } from "../../testing/run.ts";
+import { listSessions } from "./saved.ts";
 
 const FILES = {
   "src/retry.ts": "// Tries again.\nexport function retry() {\n  return 3;\n}\n",
   "src/a.ts": "export function twin() {\n  return retry();\n}\n",
   "src/b.ts": "export function twin() {}\n",
 };
+
 const run = (repo, server, args, input) =>
   ibid(repo, [...args, "--base-url", server.url], { allow: ALL, input });
+
+const withModel = (repo, server, args, options) =>
+  ibid(repo, [...args, "--json", "--base-url", server.url], { allow: ALL, ...options });
 
 Deno.test("a session is resumed with its reasoning, and a torn line loses only itself", async () => {
   using repo = new Repo(FILES);
@@ -53,14 +57,33 @@ Deno.test("a shipped session cannot speak as the system, and no key is stored", 
   );
 });
 
-Deno.test("chat has slash commands and attachments", async () => {
-  using repo = new Repo({ ...FILES, "plain.txt": "attached text", ".env": "TOKEN=hunter2" });
-  await using server = new ModelServer(["plain.txt:1", "src/retry.ts:3"]);
-  const input =
-    "/help\nsee @plain.txt, @.env and @decorator\n/sources\n/new\n/model other\nretry\n/nwe\n";
-  const { out, err } = await run(repo, server, [], input);
-  assertMatch(out, /\/sources[^]*(· plain.txt:1 [^]*){2}Using other[^]*· src\/retry.ts:3/);
-  assertMatch(err, /Not attached: .env is secret[^]*no command \/nwe. Nearest: \/new/);
-  assert(server.text(0).includes("1| attached text") && !server.text(0).includes("hunter2"));
-  assertEquals([server.requests[1].model, server.text(1).includes("plain.txt")], ["other", false]);
+Deno.test("a cut reply and a cut AGENTS.md are warnings that are saved with the turn", async () => {
+  using repo = new Repo({ "AGENTS.md": numberedLines(200, "rule ".repeat(12)) });
+  await using server = new ModelServer([[delta({ content: "It is" }, "length")]]);
+  const turn = await talk(repo, server)();
+  const saved = JSON.parse(repo.read(`.ibid/sessions/${turn.session}.jsonl`).split("\n")[1]);
+  assertMatch(saved.result.warnings.join("\n"), /AGENTS.md.*Read on from line \d+[^]*output limit/);
+  assertEquals(saved.result.is_complete, false);
+});
+
+Deno.test("--resume refuses a latest conversation that needs a newer ibid", async () => {
+  using repo = new Repo({ ".ibid/sessions/20260101-a.jsonl": '{"version":1,"question":"a"}\n' });
+  Deno.utimeSync(repo.at(".ibid/sessions/20260101-a.jsonl"), 1e9, 1e9);
+  repo.write({ ".ibid/sessions/20260102-b.jsonl": '{"version":2}\n' });
+  assertMatch((await ibid(repo, ["ask", "x", "--resume"])).err, /needs a newer ibid/);
+});
+
+Deno.test("turns that two processes saved at once are read as they were", async () => {
+  const turn = (question) => {
+    const messages = [{ role: "user", content: question }, { role: "assistant", content: "yes" }];
+    return { type: "turn", question, messages };
+  };
+  const asked = ["a", "b"].map((question) => ({ type: "question", question }));
+  const records = [...asked, turn("a"), turn("b")];
+  const lines = records.map((record) => JSON.stringify({ version: 1, ...record }));
+  using repo = new Repo({ ".ibid/sessions/20260101-a.jsonl": lines.join("\n") });
+  await using server = new ModelServer(["ok"]);
+  await withModel(repo, server, ["--resume", "ask", "why?"]);
+  assertStringIncludes(server.text(0), "\na\nyes\nb\nyes\n");
+  assert(!server.text(0).includes("no answer"));
 });

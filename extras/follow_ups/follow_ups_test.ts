@@ -1,0 +1,33 @@
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { talk } from "../../testing/run.ts";
+
+const approve = () => Promise.resolve({ approved: true });
+
+Deno.test("a follow-up has the last diff and its lines, and no hits for its own words", async () => {
+  using repo = new Repo({ "a.py": "def greet():\n    pass\n", "other.md": "shorter and shorter" });
+  const edit = call(["edit_file", { path: "a.py", old: "pass", new: "return 'hello'" }]);
+  await using server = new ModelServer([edit, "Done."]);
+  const ask = talk(repo, server);
+  await ask("finish greet", { approve });
+  await ask("now make it shorter", { approve });
+  assertMatch(server.text(-1), /2\| {5}return 'hello'[^]*- {4}pass\n\+ {4}return/);
+  assert(!server.text(-1).includes("other.md"));
+});
+
+Deno.test("a follow-up has the lines that were cited, and a new subject is searched", async () => {
+  using repo = new Repo({ "a.py": "limit = 3\n", "b.py": "timeout = 9\n" });
+  await using server = new ModelServer(["It is 3 (a.py:1)."]);
+  const ask = talk(repo, server);
+  await ask("limit?");
+  await ask("and the timeout?");
+  assertMatch(server.text(-1), /1\| limit = 3[^]*1\| timeout = 9/);
+});
+
+Deno.test("a request that only points at piped input is not searched for", async () => {
+  using repo = new Repo({ "notes.md": "fix fix fix" });
+  await using server = new ModelServer(["ok"]);
+  await talk(repo, server)("fix this @-", { input: "It broke." });
+  assertEquals(server.text(0).includes("notes.md"), false);
+});

@@ -1,0 +1,38 @@
+import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { hasNoPty as ignore, inTerminal } from "../../testing/pty.ts";
+import { ALL, ibid } from "../../testing/run.ts";
+
+const CHOICES = "[y]es";
+
+const create = (path) => ["edit_file", { path, old: "", new: "text\n" }];
+
+const withModel = (repo, server, args, options) =>
+  ibid(repo, [...args, "--json", "--base-url", server.url], { allow: ALL, ...options });
+
+Deno.test("with input piped for @-, the terminal is still asked", { ignore }, async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([call(create("a.txt")), "Done."]);
+  await inTerminal(repo, ["edit", "fix @-", "--base-url", server.url], [[CHOICES, "y\r"]], {
+    shell: 'echo "it failed" | "$@"',
+  });
+  assertEquals([repo.has("a.txt"), server.text(0).includes("it failed")], [true, true]);
+});
+
+Deno.test("@- attaches standard input, and says that its middle was cut", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer(["ok"]);
+  const input = `first\n${"noise\n".repeat(50_000)}last`;
+  const { json } = await withModel(repo, server, ["ask", "why? @-"], { input });
+  assertMatch(server.text(0), /first\n[^]*were cut here[^]*\nlast/);
+  assertMatch(json.warnings.join(), /its middle was cut/);
+});
+
+Deno.test("without @-, a pipe is not read, and the user is told of @-", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer(["ok"]);
+  const { err } = await withModel(repo, server, ["ask", "why?"], { input: "piped text" });
+  assertStringIncludes(err, "@-");
+  assert(!server.text(0).includes("piped text"));
+});

@@ -1,0 +1,10 @@
+import { assertEquals, assertStringIncludes } from "@std/assert";
+import { Repo } from "../testing/fixtures.ts";
+import { ibid } from "../testing/run.ts";
+
+Deno.test("a repository's settings that choose a host are ignored, with a warning", async () => {
+  using repo = new Repo({ ".ibid/config.yaml": "base_url: http://127.0.0.1:9\nproviders: {}\n" });
+  const { json, err } = await ibid(repo, ["ask", "x", "--json"]);
+  assertEquals(json.mode, "evidence");
+  assertStringIncludes(err, "Ignoring base_url, providers");
+});

@@ -1,0 +1,51 @@
+import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { numberedLines, Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { talk } from "../../testing/run.ts";
+
+const FILES = {
+  "retry.ts": "export function retry() {\n  return 3;\n}\n",
+  "long.txt": numberedLines(500),
+};
+
+const LOCAL = { provider: "llamacpp", model: "tiny" };
+
+Deno.test("a small model answers from the excerpts, with no tools", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer(["Three times."]);
+  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
+  assertEquals(turn.answer, "Three times.");
+  assertEquals(server.requests.map((body) => "tools" in body), [false]);
+});
+
+Deno.test("a small model that cannot tell gets the tools, and keeps the question in view", async () => {
+  using repo = new Repo(FILES);
+  const script = ["I cannot tell.", call(["read_file", { path: "made_up.ts" }]), "Three times."];
+  await using server = new ModelServer(script);
+  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
+  assertEquals(turn.answer, "Three times.");
+  assertEquals(server.requests.map((body) => "tools" in body), [false, true, true]);
+  assertMatch(server.requests[2].messages.at(-1).content, /still: how often do we retry\?/);
+  assertStringIncludes(server.text(2), "return 3;");
+});
+
+Deno.test("a call in a small model's first reply is run", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([call(["list_files", {}]), "Done."]);
+  const turn = await talk(repo, server, LOCAL)("how often do we retry?");
+  assertEquals(turn.tool_calls, [{ name: "list_files", arguments: {}, error: null }]);
+});
+
+Deno.test("a model's size decides whether it is small, unless the user does", async () => {
+  using repo = new Repo(FILES);
+  const cases = [
+    [{ provider: "llamacpp", model: "qwen3-coder:30b-a3b" }, true],
+    [{ model: "granite-4.0-350m" }, false],
+    [{ ...LOCAL, small_model: false }, true],
+  ];
+  for (const [settings, hasTools] of cases) {
+    await using server = new ModelServer(["ok"]);
+    await talk(repo, server, settings)("retry?");
+    assertEquals("tools" in server.requests[0], hasTools, JSON.stringify(settings));
+  }
+});

@@ -1,0 +1,22 @@
+/** One turn against a scripted server, in a small repository. */
+import { numberedLines, Repo } from "./fixtures.ts";
+import { ModelServer } from "./model_server.ts";
+import { talk } from "./run.ts";
+
+export const FILES = {
+  "x.ts": "ex\n",
+  "y.ts": "why\n",
+  "big.txt": numberedLines(300, "x".repeat(50)),
+};
+
+export async function turnWith(script, settings) {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer(script);
+  return { ...await talk(repo, server, settings)(), server };
+}
+
+/** A server that `handler` answers for, with its base `url`. */
+export function listen(handler) {
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler);
+  return Object.assign(server, { url: `http://127.0.0.1:${server.addr.port}/v1` });
+}
