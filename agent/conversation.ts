@@ -61,7 +61,7 @@ export interface TurnHooks {
   /** More for the first request, or for an answer with no model. */
   material?(turn: Turn): Promise<Evidence | undefined>;
   /** Wraps the loop, to prepare it, to run it several times, or to do something after it. */
-  around?(run: Strategy, turn: Turn): Strategy;
+  around?(run: Strategy, turn: Turn): Strategy | Promise<Strategy>;
   /** Passes on the events of the whole turn, with or without a model. */
   watch?(events: Events<void>, turn: Turn): Events<void>;
 }
@@ -139,7 +139,7 @@ export class Conversation {
     if (content) transcript.push({ role: "material", content });
 
     let run = turn.around?.(runAgent) ?? runAgent;
-    for (const extra of extras) run = extra.around?.(run, turn) ?? run;
+    for (const extra of extras) run = await extra.around?.(run, turn) ?? run;
     yield* run(skill?.prompt ?? question, {
       model,
       index,

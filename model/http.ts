@@ -94,7 +94,9 @@ async function fetchDirectly(url: URL, { body, ...options }: Sending): Promise<R
 async function* linesOf({ body }: Response): AsyncGenerator<string> {
   let received = 0;
   let partial = "";
-  for await (const piece of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+  const decoder = new TextDecoder();
+  for await (const bytes of body ?? []) {
+    const piece = decoder.decode(bytes, { stream: true });
     received += piece.length;
     if (received > MAX_REPLY_LENGTH) {
       throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_LENGTH)}.`);

@@ -19,7 +19,7 @@ export interface Connection {
   protocol: Settings["protocol"];
   /** Is shown each request and reply, with the key hidden. */
   trace?: (title: string, json: string) => void;
-  markupFor?: (draft: Draft) => Markup;
+  markupFor?: (draft: Draft) => Promise<Markup>;
 }
 
 export async function* streamReply(
@@ -31,7 +31,7 @@ export async function* streamReply(
   trace?.(`POST ${endpoint.base_url}${dialect.chatPath}`, hideKey(JSON.stringify(body), endpoint));
   const draft: Draft = { content: "", calls: [], providerData: {} };
   const read = dialect.reader(draft);
-  const markup = markupFor?.(draft);
+  const markup = await markupFor?.(draft);
   let pieces = 0;
   for await (const piece of request<never>(endpoint, dialect.chatPath, body, signal)) {
     pieces++;

@@ -3,7 +3,7 @@ import { type Message, type ToolCall, usageOf } from "../../agent/messages.ts";
 import type { Draft } from "../../model/dialect.ts";
 import { parseArguments, schemaOf } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
-import type { ListedModel, ListingDialect } from "../discovery.ts";
+import type { ListedModel, ListingDialect } from "../discovery/models.ts";
 import { cachePoints, withValidCalls } from "../histories.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */

@@ -8,7 +8,7 @@ import { Editor } from "../../tools/edit.ts";
 import { readFile } from "../../tools/read.ts";
 import { runTool } from "../../tools/tool.ts";
 import { fileTools } from "../files/tools.ts";
-import { proposePatch } from "../propose.ts";
+import { proposePatch } from "../propose/tool.ts";
 
 const path = "a.ipynb";
 

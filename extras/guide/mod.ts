@@ -1,41 +1,6 @@
-/** Shows the model the repository's guide for agents, or as much of it as fits. */
-import { budgetOf } from "../../agent/context.ts";
-import type { Answer, Events } from "../../agent/events.ts";
-import { cutExcerpt, roomFor } from "../../agent/material.ts";
+/** Shows the model the repository's guide for agents, AGENTS.md or CLAUDE.md. */
 import type { Extra } from "../../extra.ts";
-import { formatExcerpt } from "../../tools/format.ts";
-import { excerptOf } from "../../tools/read.ts";
-import { messageOf, warn } from "../../workspace/errors.ts";
-import { fill } from "../../workspace/text.ts";
-import type { Workspace } from "../../workspace/workspace.ts";
-import guidePrompt from "./guide.md" with { type: "text" };
-
-const NAMES = ["AGENTS.md", "CLAUDE.md"];
-const ROOM = { share: 0.1, most: 6000 };
 
 export const guide: Extra = {
-  around: (run) =>
-    async function* (question, options): Events<Answer> {
-      const content = await guideOf(options.index.workspace, budgetOf(options.model));
-      // What never changes comes first, so that a server can take it from its cache.
-      if (content) options.transcript?.unshift({ role: "material", content });
-      return yield* run(question, options);
-    },
+  around: async (run) => (await import("./guide.ts")).withGuide(run),
 };
-
-async function guideOf(workspace: Workspace, budget: number): Promise<string> {
-  const paths = workspace.lastListed().map(({ path }) => path);
-  const spelled = (name: string): string =>
-    paths.find((path) => path.toLowerCase() === name.toLowerCase()) ?? name;
-  const path = NAMES.map(spelled).find((path) => workspace.has(path));
-  if (!path) return "";
-  try {
-    const lines = await workspace.readLines(path);
-    if (lines.length === 0) return "";
-    const excerpt = formatExcerpt(excerptOf(path, lines, 1, lines.length));
-    return fill(guidePrompt, { excerpt: cutExcerpt(excerpt, roomFor(ROOM, budget)) });
-  } catch (error) {
-    warn(`Going on without the repository's guide. ${messageOf(error)}`);
-    return "";
-  }
-}

@@ -7,8 +7,8 @@ import type { Invocation } from "../../extra.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { runTool, schemaOf, type Tool } from "../../tools/tool.ts";
 import { attempt, messageOf } from "../../workspace/errors.ts";
-import { withHints } from "../hints.ts";
-import { proposePatch } from "../propose.ts";
+import { withHints } from "../hints/hints.ts";
+import { proposePatch } from "../propose/tool.ts";
 
 /** These open with `initialize`. The newest comes first. */
 const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

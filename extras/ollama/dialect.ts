@@ -4,7 +4,7 @@ import { describeTools } from "../../model/chat_completions.ts";
 import type { Draft } from "../../model/dialect.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import { withImagesFromUser } from "../compatible/dialect.ts";
-import { type ListedModel, type ListingDialect, parametersIn } from "../discovery.ts";
+import { type ListedModel, type ListingDialect, parametersIn } from "../discovery/models.ts";
 
 interface Line {
   message?: {

@@ -3,7 +3,7 @@ import { Repo } from "../../testing/fixtures.ts";
 import { readDamagedStreams } from "../../testing/fuzz.ts";
 import { ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
-import { firstChatModel } from "../discovery.ts";
+import { firstChatModel } from "../discovery/models.ts";
 import { dialect } from "./dialect.ts";
 
 Deno.test("Ollama gets its context size, and may not trim", async () => {

@@ -1,6 +1,6 @@
 /** Saved conversations, and `--resume`, which goes on with one. */
+import type { Events } from "../../agent/events.ts";
 import type { Extra } from "../../extra.ts";
-import { record } from "./record.ts";
 
 export const sessions: Extra = {
   commands: {
@@ -29,7 +29,9 @@ export const sessions: Extra = {
     if (!takesTurn || flags.resume === undefined) return;
     chat.conversation = (await import("./saved.ts")).resume(app, index, flags.resume);
   },
-  watch: record,
+  async *watch(events, turn): Events<void> {
+    yield* (await import("./record.ts")).record(events, turn);
+  },
 };
 
 /** The ID is optional, so what follows the flag may be the command or the question. */

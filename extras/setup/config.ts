@@ -8,7 +8,7 @@ import { providerNamed } from "../../model/endpoint.ts";
 import { Failure, messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import { fileLayer } from "../../workspace/settings.ts";
 import { env } from "../../workspace/system.ts";
-import { firstChatModel, type ListedModel, listModels, modelNames } from "../discovery.ts";
+import { firstChatModel, type ListedModel, listModels, modelNames } from "../discovery/models.ts";
 import { saveSettings, settingFrom, userFile } from "./user_file.ts";
 
 const MAX_LISTED = 30;

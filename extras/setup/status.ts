@@ -8,7 +8,7 @@ import { removeDrafts } from "../../workspace/store.ts";
 import { granted } from "../../workspace/system.ts";
 import { count, formatBytes, someOf } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { candidatesOf } from "../discovery.ts";
+import { candidatesOf } from "../discovery/ports.ts";
 import { adviceFor } from "../documents/convert.ts";
 import script from "../documents/describe_data.py" with { type: "text" };
 import { buildIndex, type Statistics, statisticsOf } from "../indexing.ts";

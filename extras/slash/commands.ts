@@ -7,7 +7,7 @@ import { note, print } from "../../cli/terminal.ts";
 import type { Chat, Command, Invocation } from "../../extra.ts";
 import { UsageError } from "../../workspace/errors.ts";
 import { nearest } from "../../workspace/text.ts";
-import { modelNames } from "../discovery.ts";
+import { modelNames } from "../discovery/models.ts";
 import { renderPairs } from "../screen.ts";
 
 type SlashCommand = Pick<Command, "usage" | "summary" | "run">;

@@ -3,13 +3,13 @@ import { findTextCalls } from "../../model/text_protocol.ts";
 import { Random } from "../../testing/fixtures.ts";
 import { fuzz, inPieces } from "../../testing/fuzz.ts";
 import { FORMS } from "./calls.ts";
-import { markupFor } from "./mod.ts";
+import { markupFor } from "./markup.ts";
 import { withoutReasoning } from "./reasoning.ts";
 
 const callsIn = (text, protocol = "text") => findTextCalls(text, ["grep"], protocol, FORMS);
 
-function shownOf(pieces, ...secrets) {
-  const markup = markupFor({ content: "", providerData: {} }, secrets);
+function shownOf(pieces, key) {
+  const markup = markupFor({ content: "", providerData: {} }, { key });
   return pieces.map((piece) => markup.show(piece)).join("");
 }
 

@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
-import { connect } from "../agent.ts";
-import { listen } from "../testing/turns.ts";
+import { connect } from "../../agent.ts";
+import { listen } from "../../testing/turns.ts";
 
 function llama(meta) {
   return listen(({ url }) =>

@@ -1,17 +1,12 @@
-/** `propose_patch`, with which a model that may not write can still suggest a change. */
-import type { Patch } from "../agent/result.ts";
-import type { Extra } from "../extra.ts";
-import { unifiedDiff } from "../tools/diff.ts";
-import { checkTexts, REPLACEMENT, shownText } from "../tools/edit.ts";
-import { itemsThatFit } from "../tools/format.ts";
-import { replace, type Replacement } from "../tools/replace.ts";
-import type { Tool } from "../tools/tool.ts";
-import { Failure } from "../workspace/errors.ts";
-import { exactText, targetOf } from "../workspace/writes.ts";
-
-export const propose: Extra = {
-  tools: ({ result }) => [proposePatch(result.patches)],
-};
+/** The tool `propose_patch`. It makes a diff as an edit would, and writes nothing. */
+import type { Patch } from "../../agent/result.ts";
+import { unifiedDiff } from "../../tools/diff.ts";
+import { checkTexts, REPLACEMENT, shownText } from "../../tools/edit.ts";
+import { itemsThatFit } from "../../tools/format.ts";
+import { replace, type Replacement } from "../../tools/replace.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { Failure } from "../../workspace/errors.ts";
+import { exactText, targetOf } from "../../workspace/writes.ts";
 
 /** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
 export function proposePatch(patches: Patch[] = []): Tool<Replacement> {

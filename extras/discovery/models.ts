@@ -1,12 +1,10 @@
 /** Asks a server which models it has, how large they are, and what context window they take. */
-import { budgetFor } from "../agent/context.ts";
-import { DEFAULTS } from "../config.ts";
-import type { Extra } from "../extra.ts";
-import type { ModelClient } from "../model/client.ts";
-import type { Dialect } from "../model/dialect.ts";
-import { type Endpoint, hostOf } from "../model/endpoint.ts";
-import { request } from "../model/http.ts";
-import { granted } from "../workspace/system.ts";
+import { budgetFor } from "../../agent/context.ts";
+import { DEFAULTS } from "../../config.ts";
+import type { ModelClient } from "../../model/client.ts";
+import type { Dialect } from "../../model/dialect.ts";
+import { request } from "../../model/http.ts";
+import { candidatesOf } from "./ports.ts";
 
 const LIST_SECONDS = 10;
 /** Models of fewer parameters than this do not use tools well. */
@@ -26,29 +24,29 @@ export interface ListingDialect extends Dialect {
   models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
 }
 
-export const discovery: Extra = {
-  connect(client): void {
-    const { endpoint } = client;
-    endpoint.base_url = (candidatesOf(endpoint)[0] ?? endpoint).base_url;
-    client.isSmall = isSmall(client);
-    let listing: ListedModel | undefined;
-    client.prepare = async (signal) => {
-      if (listing || (endpoint.model && !endpoint.is_local)) return;
-      // A server that cannot list its models may not need a name.
-      const listed = await listModels(client, signal).catch(() => []);
-      const model = endpoint.model ??= firstChatModel(listed) ?? "default";
-      // llama.cpp answers with its one model, whatever the name.
-      listing = listed.find(({ name }) => name === model || name === `${model}:latest`) ??
-        (listed.length === 1 ? listed[0] : undefined);
-      client.isSmall = isSmall(client, listing);
-      const tokens = Number(listing?.contextTokens);
-      if (tokens > 0 && !hasChosenWindow(client)) {
-        endpoint.context_tokens = tokens;
-        client.budget = budgetFor(tokens);
-      }
-    };
-  },
-};
+/** The clients whose model the server has described. */
+const described = new WeakSet<ModelClient>();
+
+/** Learns what only the server knows: which model it has, how large, and with what window. */
+export async function discover(client: ModelClient, signal?: AbortSignal): Promise<void> {
+  const { endpoint } = client;
+  if (described.has(client)) return;
+  client.isSmall = isSmall(client);
+  if (endpoint.model && !endpoint.is_local) return;
+  // A server that cannot list its models may not need a name.
+  const listed = await listModels(client, signal).catch(() => []);
+  const model = endpoint.model ??= firstChatModel(listed) ?? "default";
+  // llama.cpp answers with its one model, whatever the name.
+  const listing = listed.find(({ name }) => name === model || name === `${model}:latest`) ??
+    (listed.length === 1 ? listed[0] : undefined);
+  if (listing) described.add(client);
+  client.isSmall = isSmall(client, listing);
+  const tokens = Number(listing?.contextTokens);
+  if (tokens > 0 && !hasChosenWindow(client)) {
+    endpoint.context_tokens = tokens;
+    client.budget = budgetFor(tokens);
+  }
+}
 
 function isSmall({ endpoint, settings }: ModelClient, listing?: ListedModel): boolean {
   const parameters = listing?.parameters ?? parametersIn(endpoint.model ?? "");
@@ -104,14 +102,6 @@ async function openAiModels(get: (path: string) => Promise<unknown>): Promise<Li
     parameters: row?.meta?.n_params,
     contextTokens: row?.meta?.n_ctx ?? props.default_generation_settings?.n_ctx,
   }));
-}
-
-/** The endpoint at each of its ports that Deno lets us reach. */
-export function candidatesOf(endpoint: Endpoint): Endpoint[] {
-  const others = (endpoint.other_ports ?? []).map((port) => {
-    return { ...endpoint, base_url: endpoint.base_url.replace(/:\d+(?=\/|$)/, `:${port}`) };
-  });
-  return [endpoint, ...others].filter((one) => granted({ name: "net", host: hostOf(one) }));
 }
 
 /** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */

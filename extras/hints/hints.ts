@@ -1,20 +1,14 @@
-/** When the text that an edit replaces is not found, or is found twice, shows the model the lines. */
-import type { Extra } from "../extra.ts";
-import { excerptAt } from "../tools/edit.ts";
-import { Mismatch } from "../tools/replace.ts";
-import type { Tool, ToolOutput } from "../tools/tool.ts";
-import { Failure } from "../workspace/errors.ts";
-import { nearest, splitLines } from "../workspace/text.ts";
+/** Adds to a failed edit's error the lines that the model most likely meant. */
+import { excerptAt } from "../../tools/edit.ts";
+import { Mismatch } from "../../tools/replace.ts";
+import type { Tool, ToolOutput } from "../../tools/tool.ts";
+import { Failure } from "../../workspace/errors.ts";
+import { nearest, splitLines } from "../../workspace/text.ts";
 
 const MAX_PLACES_SHOWN = 5;
 const MAX_LINES_SHOWN = 12;
 /** A closing brace matches anywhere. */
 const MIN_TELLING_LENGTH = 3;
-export const hints: Extra = {
-  around: (run) => (question, options) =>
-    run(question, { ...options, tools: options.tools?.map(withHints) }),
-};
-
 export function withHints(tool: Tool): Tool {
   return {
     ...tool,

@@ -1,7 +1,7 @@
 import { assertStringIncludes } from "@std/assert";
-import { Repo } from "../testing/fixtures.ts";
-import { call, ModelServer } from "../testing/model_server.ts";
-import { talk } from "../testing/run.ts";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { talk } from "../../testing/run.ts";
 
 const TWICE = "f() {\nreturn 0;\n}\ng() {\nreturn 0;\n}\n";
 

@@ -1,8 +1,8 @@
 import { assertEquals, assertMatch } from "@std/assert";
-import { Repo } from "../testing/fixtures.ts";
-import { call, ModelServer } from "../testing/model_server.ts";
-import { ALL, ibid } from "../testing/run.ts";
-import { turnWith } from "../testing/turns.ts";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, ModelServer } from "../../testing/model_server.ts";
+import { ALL, ibid } from "../../testing/run.ts";
+import { turnWith } from "../../testing/turns.ts";
 
 const FILES = { "a.txt": "one\nbad\n", "b.txt": "bee\n" };
 
