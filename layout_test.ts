@@ -2,6 +2,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { openIndex } from "./rag.ts";
 import { resolve } from "./workspace/system.ts";
+import { splitLines } from "./workspace/text.ts";
 
 const { workspace } = openIndex(import.meta.dirname);
 const paths = workspace.list().map(({ path }) => path);
@@ -9,6 +10,7 @@ const product = paths.filter((path) =>
   path.endsWith(".ts") && !/_test\.ts$|^(bench|testing|examples)\//.test(path)
 );
 const isExtra = (path) => path.startsWith("extras/");
+const core = product.filter((path) => !isExtra(path));
 const codeOf = (path) => workspace.readText(path).replace(/\/\*\*[^]*?\*\/|^\s*\/\/.*/gm, "");
 
 /** Static, dynamic and type-only imports alike. */
@@ -29,7 +31,7 @@ Deno.test("imports have no cycle", () => {
 });
 
 Deno.test("the core takes nothing from the extras but their list, at the top level", () => {
-  const crossings = product.filter((path) => !isExtra(path)).flatMap((path) =>
+  const crossings = core.flatMap((path) =>
     importsOf(path).filter((to) => isExtra(to) && (to !== "extras/mod.ts" || path.includes("/")))
       .map((to) => `${path} -> ${to}`)
   );
@@ -51,7 +53,9 @@ const POWERS = {
     "model/http.ts",
   ]],
   listens: [/Deno\.(serve|listen)/, ["extras/server/http.ts"]],
-  "runs a program": [/Deno\.(Command|spawn|run|dlopen)|new Worker\b/, ["extras/programs.ts"]],
+  "runs a program": [/Deno\.(Command|spawn|run|dlopen)|new Worker\b/, [
+    "extras/shared/programs.ts",
+  ]],
   writes: [
     /Deno\.(write|remove(?!Signal)|rename|mkdir|create(?!Http)|copy|ch(mod|own)|(sym)?link|truncate|makeTemp|utime)|\b(append|write|create(New)?): true/,
     ["extras/setup/user_file.ts", "workspace/store.ts", "workspace/writes.ts"],
@@ -67,10 +71,17 @@ for (const [power, [pattern, allowed]] of Object.entries(POWERS)) {
   });
 }
 
-Deno.test("the core keeps to its number of files, and the loop to its length", () => {
-  const core = product.filter((path) => !isExtra(path));
+Deno.test("the core keeps to its size, and the loop to its length", () => {
+  const lengthOf = (path) => splitLines(workspace.readText(path)).length;
+  const lines = core.reduce((sum, path) => sum + lengthOf(path), 0);
   assert(core.length <= 55, `The core has ${core.length} files.`);
-  assert(workspace.readText("agent.ts").split("\n").length < 250);
+  assert(lines <= 6500, `The core has ${lines} lines. Move what is optional into an extra.`);
+  assert(lengthOf("agent.ts") < 250);
+});
+
+Deno.test("the README's reading list names every file of the core", () => {
+  const readme = workspace.readText("README.md");
+  assertEquals(core.filter((path) => !readme.includes(`](${path})`)), []);
 });
 
 Deno.test(

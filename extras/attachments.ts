@@ -3,7 +3,7 @@ import type { Extra } from "../extra.ts";
 import { messageOf, warn } from "../workspace/errors.ts";
 import type { Evidence } from "../workspace/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { addFile } from "./evidence.ts";
+import { addFile } from "./shared/evidence.ts";
 
 /** A path with spaces goes in quotes. Punctuation of any script ends it. */
 const ATTACHMENT =

@@ -1,4 +1,7 @@
-/** Everything that the core can do without. Of two `around` hooks, the later wraps the earlier. */
+/**
+ * Everything that the core can do without; docs/extras.md says what each adds. The order is that of
+ * the tools and of the material. Of two `around` hooks, the later wraps the earlier.
+ */
 import type { Extra } from "../extra.ts";
 import { anthropic } from "./anthropic/mod.ts";
 import { attachments } from "./attachments.ts";
@@ -40,42 +43,49 @@ import { terminal } from "./terminal/mod.ts";
 import { verify } from "./verify/mod.ts";
 
 export const EXTRAS: Extra[] = [
-  code,
-  claims,
+  // The repository
   projectSettings,
   gitView,
   layoutCache,
-  browse,
   documents,
+  // Search
+  code,
+  dense,
+  // Tools and material
+  browse,
   structure,
   attachments,
   logs,
-  verify,
   files,
   propose,
   notes,
+  // Checks and tasks
+  claims,
+  verify,
   skills,
   git,
+  // Around the loop
+  smallModels,
   plans,
   commands,
   hints,
   piped,
   followUps,
   guide,
-  slash,
   sessions,
-  dense,
-  setup,
+  // Models
   ownApi,
   discovery,
   recovery,
   templates,
   compatible,
-  smallModels,
   ollama,
   anthropic,
   responses,
-  server,
+  // Ways in
+  setup,
+  slash,
   terminal,
+  server,
   mcp,
 ];

@@ -4,7 +4,7 @@ import type { Draft } from "../../model/dialect.ts";
 import { parseArguments, schemaOf } from "../../tools/tool.ts";
 import { Failure } from "../../workspace/errors.ts";
 import type { ListedModel, ListingDialect } from "../discovery/models.ts";
-import { cachePoints, withValidCalls } from "../histories.ts";
+import { cachePoints, withValidCalls } from "../shared/histories.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */
 const MAX_TOKENS = 32_000;

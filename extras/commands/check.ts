@@ -6,7 +6,7 @@ import type { Approver } from "../../tools/tool.ts";
 import { attempt, Failure, UsageError, warn } from "../../workspace/errors.ts";
 import { clip, fill, someOf } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { mayRun } from "../programs.ts";
+import { mayRun } from "../shared/programs.ts";
 import failedPrompt from "./check_failed.md" with { type: "text" };
 import { commandsRun, execute, wordsOf } from "./run.ts";
 

@@ -6,8 +6,8 @@ import { itemsThatFit } from "../../tools/format.ts";
 import { type Approver, requireApproval, type Tool } from "../../tools/tool.ts";
 import { Failure, UsageError, warn } from "../../workspace/errors.ts";
 import { clip, count } from "../../workspace/text.ts";
-import { HeadAndTail } from "../head_and_tail.ts";
-import { canEndGroups, mayRun, runProgram } from "../programs.ts";
+import { HeadAndTail } from "../shared/head_and_tail.ts";
+import { canEndGroups, mayRun, runProgram } from "../shared/programs.ts";
 
 /** What is kept of each end of an output, and how much of that is shown at first. */
 const KEPT_CHARACTERS = 1_000_000;

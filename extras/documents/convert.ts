@@ -4,8 +4,8 @@ import { Failure, Unavailable, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
 import { clip, count, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { readStart } from "../bytes.ts";
-import { mayRun, runProgram } from "../programs.ts";
+import { readStart } from "../shared/bytes.ts";
+import { mayRun, runProgram } from "../shared/programs.ts";
 import script from "./describe_data.py" with { type: "text" };
 
 const MAX_OUTPUT_LENGTH = 16_000_000;

@@ -12,8 +12,8 @@ import {
 import { type Evidence, formatBytes, isImage, splitLines } from "../../workspace/text.ts";
 import type { FileEntry } from "../../workspace/walk.ts";
 import type { Documents, ReadOptions, ReadRequest, Workspace } from "../../workspace/workspace.ts";
-import { readStart } from "../bytes.ts";
 import { fingerprintAt } from "../layout_cache.ts";
+import { readStart } from "../shared/bytes.ts";
 import { isNotebook, notebookOf, scriptOf } from "./notebook.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";

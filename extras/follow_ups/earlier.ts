@@ -5,7 +5,7 @@ import { formatEvidence } from "../../agent/material.ts";
 import { parseQuery } from "../../rag/query.ts";
 import { newRangesIn } from "../../tools/diff.ts";
 import { type Evidence, fill } from "../../workspace/text.ts";
-import { addFile } from "../evidence.ts";
+import { addFile } from "../shared/evidence.ts";
 import earlierPrompt from "./earlier.md" with { type: "text" };
 
 /** Pronouns that refer to the last turn. */

@@ -3,7 +3,7 @@ import { Failure, UsageError } from "../../workspace/errors.ts";
 import { resolve } from "../../workspace/system.ts";
 import { formatBytes } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { runProgram } from "../programs.ts";
+import { runProgram } from "../shared/programs.ts";
 
 const SECONDS = 60;
 const MAX_OUTPUT_LENGTH = 100_000_000;

@@ -2,7 +2,7 @@
 import { messageOf, warn } from "../../workspace/errors.ts";
 import type { Evidence } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { addFile } from "../evidence.ts";
+import { addFile } from "../shared/evidence.ts";
 import { matchesOf } from "./lines.ts";
 
 /** Python's `File "a.py", line 3`, Java's `at a.B.run(B.java:3)`, and `a.js:3` for the rest. */

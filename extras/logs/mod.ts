@@ -2,7 +2,7 @@
 import type { Extra } from "../../extra.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { Evidence } from "../../workspace/text.ts";
-import { streamOf } from "../bytes.ts";
+import { streamOf } from "../shared/bytes.ts";
 
 const analyzeLogFile: Tool<{ path: string }> = {
   name: "analyze_log",

@@ -7,7 +7,7 @@ import { Failure, pause, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
 import { clip, count, MAX_LINE_LENGTH } from "../../workspace/text.ts";
 import { Outside, type Workspace } from "../../workspace/workspace.ts";
-import { streamOf } from "../bytes.ts";
+import { streamOf } from "../shared/bytes.ts";
 import { type Frame, frameResolver, framesIn, MAX_LINE_READ } from "./frames.ts";
 import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } from "./lines.ts";
 

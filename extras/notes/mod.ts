@@ -8,7 +8,7 @@ import { type Approver, requireApproval, type Tool } from "../../tools/tool.ts";
 import { messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import type { Store } from "../../workspace/store.ts";
 import { type Evidence, fill, nearest } from "../../workspace/text.ts";
-import { appendRecord, readRecords } from "../journal.ts";
+import { appendRecord, readRecords } from "../shared/journal.ts";
 import notesPrompt from "./notes.md" with { type: "text" };
 
 const NOTES_RECALLED = 5;

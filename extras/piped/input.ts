@@ -5,7 +5,7 @@ import { openKeyboard, stdinText } from "../../cli/input.ts";
 import { UsageError, warn } from "../../workspace/errors.ts";
 import { holdsPrivateKey } from "../../workspace/secrets.ts";
 import { fill } from "../../workspace/text.ts";
-import { HeadAndTail } from "../head_and_tail.ts";
+import { HeadAndTail } from "../shared/head_and_tail.ts";
 import inputPrompt from "./input.md" with { type: "text" };
 
 const KEPT_OF_EACH_END = 500_000;

@@ -2,7 +2,7 @@
 import { type Message, usageOf } from "../../agent/messages.ts";
 import type { Dialect, Draft } from "../../model/dialect.ts";
 import { schemaOf } from "../../tools/tool.ts";
-import { cachePoints, withValidCalls } from "../histories.ts";
+import { cachePoints, withValidCalls } from "../shared/histories.ts";
 
 /** Older models cache any prefix unasked, and refuse a breakpoint. */
 const TAKES_BREAKPOINTS = /^gpt-(5\.[6-9]|[6-9])/;

@@ -5,7 +5,7 @@ import { ServerError } from "../../model/http.ts";
 import type { CodeIndex } from "../../rag/index.ts";
 import { attempt, Failure, messageOf, UsageError, withWarnings } from "../../workspace/errors.ts";
 import { granted } from "../../workspace/system.ts";
-import markdown from "../markdown.js" with { type: "text" };
+import markdown from "../shared/markdown.js" with { type: "text" };
 import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
 import answer from "./page/answer.js" with { type: "text" };
 import api from "./page/api.js" with { type: "text" };

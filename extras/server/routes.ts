@@ -8,7 +8,7 @@ import { endpointOf, providerNamed } from "../../model/endpoint.ts";
 import { readWindow } from "../../tools/read.ts";
 import { messageOf, UsageError } from "../../workspace/errors.ts";
 import { modelNames } from "../discovery/models.ts";
-import { buildIndex } from "../indexing.ts";
+import { buildIndex } from "../shared/indexing.ts";
 import { type Fields, HttpError } from "./guard.ts";
 import type { Project } from "./project.ts";
 import { patchOf, turnOf } from "./turns.ts";

@@ -5,7 +5,7 @@ import type { TurnResult } from "../../agent/result.ts";
 import type { Form, Seen } from "../../agent/seen.ts";
 import { Interrupted, messageOf, warn } from "../../workspace/errors.ts";
 import { clip } from "../../workspace/text.ts";
-import { appendRecord } from "../journal.ts";
+import { appendRecord } from "../shared/journal.ts";
 
 /** How many characters are saved of each tool's output, and of an answer that was not finished. */
 const SAVED = { output: 4000, draft: 100_000 };

@@ -8,7 +8,7 @@ import type { CodeIndex } from "../../rag/index.ts";
 import { attempt, messageOf, UsageError, warn } from "../../workspace/errors.ts";
 import type { Store } from "../../workspace/store.ts";
 import { nearest } from "../../workspace/text.ts";
-import { readRecords } from "../journal.ts";
+import { readRecords } from "../shared/journal.ts";
 import { fileOf, type SavedTurn, type Unfinished } from "./record.ts";
 
 export interface SessionSummary {

@@ -11,9 +11,9 @@ import type { Workspace } from "../../workspace/workspace.ts";
 import { candidatesOf } from "../discovery/ports.ts";
 import { adviceFor } from "../documents/convert.ts";
 import script from "../documents/describe_data.py" with { type: "text" };
-import { buildIndex, type Statistics, statisticsOf } from "../indexing.ts";
-import { runProgram } from "../programs.ts";
-import { renderPairs } from "../screen.ts";
+import { buildIndex, type Statistics, statisticsOf } from "../shared/indexing.ts";
+import { runProgram } from "../shared/programs.ts";
+import { renderPairs } from "../shared/screen.ts";
 
 const FLAGS = {
   environment: "--allow-env",

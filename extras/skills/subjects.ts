@@ -5,7 +5,7 @@ import { attempt, Failure, messageOf, UsageError } from "../../workspace/errors.
 import { withSlash } from "../../workspace/system.ts";
 import { type Evidence, nearest } from "../../workspace/text.ts";
 import { leadOf } from "../code/symbols.ts";
-import { addFile } from "../evidence.ts";
+import { addFile } from "../shared/evidence.ts";
 import { mapOf } from "../structure/map.ts";
 import { Tracer } from "../structure/tracer.ts";
 

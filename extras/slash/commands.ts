@@ -8,7 +8,7 @@ import type { Chat, Command, Invocation } from "../../extra.ts";
 import { UsageError } from "../../workspace/errors.ts";
 import { nearest } from "../../workspace/text.ts";
 import { modelNames } from "../discovery/models.ts";
-import { renderPairs } from "../screen.ts";
+import { renderPairs } from "../shared/screen.ts";
 
 type SlashCommand = Pick<Command, "usage" | "summary" | "run">;
 

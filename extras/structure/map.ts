@@ -5,10 +5,10 @@ import { attempt, messageOf, pause, warn } from "../../workspace/errors.ts";
 import { clip, type NumberedLine, someOf } from "../../workspace/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { filesUnder } from "../browse/tools.ts";
-import { readStart } from "../bytes.ts";
 import { kindWeigher } from "../code/kinds.ts";
 import { languageOf } from "../code/languages.ts";
 import { type Definition, definitionsIn, indentOf } from "../code/symbols.ts";
+import { readStart } from "../shared/bytes.ts";
 import { ImportResolver, importsIn } from "./imports.ts";
 
 const MAX_SIGNATURE_LENGTH = 100;

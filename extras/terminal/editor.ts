@@ -3,7 +3,7 @@ import { keyboard, readKeys } from "../../cli/input.ts";
 import { dim, escapeControlCodes, note, write } from "../../cli/terminal.ts";
 import { attempt, Interrupted } from "../../workspace/errors.ts";
 import { someOf } from "../../workspace/text.ts";
-import { screenSize, showLive } from "../screen.ts";
+import { screenSize, showLive } from "../shared/screen.ts";
 import { visible, widthOf } from "./render.ts";
 
 const PASTE_START = "\x1b[200~";

@@ -2,7 +2,7 @@
 import { dim } from "../../cli/terminal.ts";
 import type { Extra } from "../../extra.ts";
 import { env } from "../../workspace/system.ts";
-import { showLive } from "../screen.ts";
+import { showLive } from "../shared/screen.ts";
 
 const PROGRESS_INTERVAL_MS = 100;
 

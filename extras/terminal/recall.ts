@@ -2,7 +2,7 @@
 import { messageOf, warn } from "../../workspace/errors.ts";
 import type { Store } from "../../workspace/store.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { appendRecord, readRecords } from "../journal.ts";
+import { appendRecord, readRecords } from "../shared/journal.ts";
 
 const FILE = "history.jsonl";
 const KEPT_LINES = 500;

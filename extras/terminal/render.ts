@@ -2,7 +2,7 @@
 import type { Reference } from "../../agent/citations.ts";
 import { colourOf, flagOf } from "../../cli/render.ts";
 import { bold, dim, escapeControlCodes, style, yellow } from "../../cli/terminal.ts";
-import { type Node, parseMarkdown } from "../markdown.js";
+import { type Node, parseMarkdown } from "../shared/markdown.js";
 
 type Style = (text: string) => string;
 type Link = (text: string, reference: Reference) => string;

@@ -6,7 +6,7 @@ import { renderCall, renderTask } from "../../cli/render.ts";
 import { dim } from "../../cli/terminal.ts";
 import type { Invocation, Terminal } from "../../extra.ts";
 import { env } from "../../workspace/system.ts";
-import { hyperlink, screenSize, showLive } from "../screen.ts";
+import { hyperlink, screenSize, showLive } from "../shared/screen.ts";
 import { editLine } from "./editor.ts";
 import { completions, History } from "./recall.ts";
 import { renderMarkdown } from "./render.ts";

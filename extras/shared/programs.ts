@@ -1,8 +1,8 @@
 /** Runs another program: with no shell, no keys, no input, and a time limit. */
-import type { Settings } from "../config.ts";
-import { secretsOf } from "../model/endpoint.ts";
-import { attempt, messageOf, Unavailable } from "../workspace/errors.ts";
-import { granted } from "../workspace/system.ts";
+import type { Settings } from "../../config.ts";
+import { secretsOf } from "../../model/endpoint.ts";
+import { attempt, messageOf, Unavailable } from "../../workspace/errors.ts";
+import { granted } from "../../workspace/system.ts";
 
 /** How long a program may take to end once it is told to, and its pipes to close once it has. */
 const GRACE_MS = 1000;

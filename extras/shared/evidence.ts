@@ -1,8 +1,8 @@
 /** Attaches lines of a file to a question. */
-import { excerptOf } from "../tools/read.ts";
-import { UsageError, warn } from "../workspace/errors.ts";
-import type { Evidence } from "../workspace/text.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import { excerptOf } from "../../tools/read.ts";
+import { UsageError, warn } from "../../workspace/errors.ts";
+import type { Evidence } from "../../workspace/text.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 
 const MAX_LINES = 600;
 

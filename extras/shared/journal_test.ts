@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
-import { Repo } from "../testing/fixtures.ts";
-import { withWarnings } from "../workspace/errors.ts";
+import { Repo } from "../../testing/fixtures.ts";
+import { withWarnings } from "../../workspace/errors.ts";
 import { readRecords } from "./journal.ts";
 
 Deno.test("a journal's damaged line is named", async () => {

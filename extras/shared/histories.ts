@@ -1,6 +1,6 @@
 /** What the strict chat APIs need of a history, which another provider may have written. */
-import type { Message, ToolCall } from "../agent/messages.ts";
-import { parseArguments } from "../tools/tool.ts";
+import type { Message, ToolCall } from "../../agent/messages.ts";
+import { parseArguments } from "../../tools/tool.ts";
 
 const PLAIN_ID = /^[\w-]{1,64}$/;
 

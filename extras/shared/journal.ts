@@ -1,7 +1,7 @@
 /** Files in `.ibid` that only grow, by one JSON record to a line. */
-import { attempt, Failure, warn } from "../workspace/errors.ts";
-import type { Store } from "../workspace/store.ts";
-import { count } from "../workspace/text.ts";
+import { attempt, Failure, warn } from "../../workspace/errors.ts";
+import type { Store } from "../../workspace/store.ts";
+import { count } from "../../workspace/text.ts";
 
 const VERSION = 1;
 
