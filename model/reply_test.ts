@@ -1,31 +1,10 @@
 import { assertEquals, assertMatch, assertRejects } from "@std/assert";
 import { connect } from "../agent.ts";
 import { call, delta, ModelServer } from "../testing/model_server.ts";
-import { FILES, turnWith } from "../testing/turns.ts";
+import { endless, FILES, turnWith, warningsOf } from "../testing/turns.ts";
 
 const FENCED = '```\ntool: read_file({"path":"x.ts"})\n```';
 const READ_BIG = call(["read_file", { path: "big.txt" }]);
-
-/** A response that sends `first`, and then `repeated` for as long as it is read. */
-function endless(first, repeated, everyMs = 0) {
-  const [start, rest] = [first, repeated].map((text) => new TextEncoder().encode(text));
-  let timer;
-  const response = new Response(
-    new ReadableStream({
-      start: (out) => out.enqueue(start),
-      pull: (out) =>
-        new Promise((resolve) => timer = setTimeout(() => resolve(out.enqueue(rest)), everyMs)),
-      cancel: () => clearTimeout(timer),
-    }),
-  );
-  return Object.assign(response, { clone: () => response });
-}
-
-/** The warnings of one reply to `messages`. */
-async function warningsOf(model, messages) {
-  const events = await Array.fromAsync(model.reply({ messages, tools: [], mayCall: false }));
-  return events.filter((event) => event.isWarning).map((event) => event.message).join("\n");
-}
 
 Deno.test("a web page is refused at its first line", async () => {
   const page = () => endless("<!doctype html>\n", "<p>text</p>\n");

@@ -20,3 +20,24 @@ export function listen(handler) {
   const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler);
   return Object.assign(server, { url: `http://127.0.0.1:${server.addr.port}/v1` });
 }
+
+/** A response that sends `first`, and then `repeated` for as long as it is read. */
+export function endless(first, repeated, everyMs = 0) {
+  const [start, rest] = [first, repeated].map((text) => new TextEncoder().encode(text));
+  let timer;
+  const response = new Response(
+    new ReadableStream({
+      start: (out) => out.enqueue(start),
+      pull: (out) =>
+        new Promise((resolve) => timer = setTimeout(() => resolve(out.enqueue(rest)), everyMs)),
+      cancel: () => clearTimeout(timer),
+    }),
+  );
+  return Object.assign(response, { clone: () => response });
+}
+
+/** The warnings of one reply to `messages`. */
+export async function warningsOf(model, messages) {
+  const events = await Array.fromAsync(model.reply({ messages, tools: [], mayCall: false }));
+  return events.filter((event) => event.isWarning).map((event) => event.message).join("\n");
+}

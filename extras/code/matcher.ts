@@ -70,8 +70,7 @@ export class Matcher {
   }
 
   #entryFor(term: string): Match {
-    if (!this.#byTerm.has(term)) this.#byTerm.set(term, { exact: 0, related: 0 });
-    return this.#byTerm.get(term)!;
+    return this.#byTerm.getOrInsert(term, { exact: 0, related: 0 });
   }
 }
 

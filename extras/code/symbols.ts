@@ -65,9 +65,7 @@ export function codeOnly(path: string, lines: string[]): string[] {
   const code = languageOf(path, lines[0])?.name === "python"
     ? lines.join("\n").replace(/("""|''')[^]*?\1/g, blanked).split("\n")
     : lines;
-  const isComment = (line: string): boolean =>
-    /^\s*(?:\/[/*]|\*(?:[\s/]|$)|#[\s:!]|--\s)/.test(line);
-  return code.map((line) => isComment(line) ? "" : line);
+  return code.map((line) => COMMENT_LINE.test(line) ? "" : line);
 }
 
 export function indentOf(line: string): number {

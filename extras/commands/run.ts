@@ -125,8 +125,7 @@ function endsOf(lines: string[]): string {
   const head = itemsThatFit(lines, SHOWN.bytes, SHOWN.lines);
   const tail = itemsThatFit(lines.slice(head.length).reverse(), SHOWN.bytes, SHOWN.lines).reverse();
   const cut = lines.length - head.length - tail.length;
-  const note = `[${count(cut, "line")} were cut here. read_output with start_line=${
-    head.length + 1
-  } has them.]`;
+  const advice = `read_output with start_line=${head.length + 1} has them`;
+  const note = `[${count(cut, "line")} were cut here. ${advice}.]`;
   return [...head, ...cut > 0 ? [note] : [], ...tail].join("\n");
 }

@@ -70,7 +70,8 @@ export class DenseSearch {
       withTimeout(signal),
     );
     this.#vectors!.checkFits(vector);
-    const [asked, { files, byHash }] = [quantised(vector), this.#vectors!];
+    const asked = quantised(vector);
+    const { files, byHash } = this.#vectors!;
     const weightOf = kindWeigher(query.text, new Set(this.index.filesWith(SCRIPT)));
     const dense = [...filesIn(data)].flatMap(({ path, ranges }) => {
       const { hashes } = files.get(path)!;

@@ -55,7 +55,9 @@ export function quantised(vector: number[]): Int8Array {
 }
 
 export function cosine(a: Int8Array, b: Int8Array): number {
-  let [product, squaresA, squaresB] = [0, 0, 0];
+  let product = 0;
+  let squaresA = 0;
+  let squaresB = 0;
   for (let at = 0; at < a.length; at++) {
     product += a[at] * b[at];
     squaresA += a[at] * a[at];

@@ -84,7 +84,8 @@ async function outputOf(
   settings: Settings,
   signal?: AbortSignal,
 ): Promise<{ code: number; stdout: string; stderr: string }> {
-  const [[program], seconds] = [words, settings.converter_seconds];
+  const [program] = words;
+  const seconds = settings.converter_seconds;
   const output = { stdout: "", stderr: "" };
   const flood = new AbortController();
   const tooMuch = `${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`;

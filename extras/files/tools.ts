@@ -33,11 +33,12 @@ export function fileTools(editor: Editor): Tool[] {
       const source = existing(editor, path);
       const target = editor.open(to);
       if (target.info) throw new Failure(`${target.path} exists, and a move never overwrites.`);
-      const diff =
-        `diff --git ${quotedPath(`a/${source.path}`)} ${quotedPath(`b/${target.path}`)}\n` +
-        `similarity index 100%\nrename from ${quotedPath(source.path)}\nrename to ${
-          quotedPath(target.path)
-        }\n`;
+      const diff = [
+        `diff --git ${quotedPath(`a/${source.path}`)} ${quotedPath(`b/${target.path}`)}`,
+        "similarity index 100%",
+        `rename from ${quotedPath(source.path)}`,
+        `rename to ${quotedPath(target.path)}\n`,
+      ].join("\n");
       const change = { path: target.path, diff };
       // The copy comes first, so that a crash between the two steps loses nothing.
       await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {

@@ -113,12 +113,8 @@ async function ofLines(
     const keys = new Set<string>();
     // A few lines of a key do not look like one, so the whole file is searched, before and after.
     for (const { names, path } of changes) {
-      for (
-        const blob of [
-          `${hash}:${path}`,
-          ...names.slice(0, -1).map((old) => `${hash}^:${old}`),
-        ]
-      ) {
+      const before = names.slice(0, -1).map((old) => `${hash}^:${old}`);
+      for (const blob of [`${hash}:${path}`, ...before]) {
         if (holdsPrivateKey(await git.run("cat-file", "blob", blob))) keys.add(path);
       }
     }

@@ -54,7 +54,8 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
     const fitting = (byName.get(names[0]) ?? []).flatMap((candidate) => {
       let shared = 1;
       while (shared < names.length && names[shared] === candidate[shared]) shared++;
-      const [isAllOfFrame, isAllOfOurs] = [shared === names.length, shared === candidate.length];
+      const isAllOfFrame = shared === names.length;
+      const isAllOfOurs = shared === candidate.length;
       const fits = LIBRARY.test(written) || IN_PACKAGE.test(written)
         ? isAllOfFrame && (shared > 1 || own === written)
         : isAllOfFrame || isAllOfOurs || shared > 1;
@@ -70,9 +71,8 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
 export async function linesOfFrames(text: string, workspace: Workspace): Promise<Evidence> {
   const resolve = frameResolver(workspace.lastListed().map(({ path }) => path));
   const byPlace = new Map<string, Frame>();
-  for (
-    const frame of text.split(/[\r\n]/).flatMap((line) => framesIn(line.slice(0, MAX_LINE_READ)))
-  ) {
+  const lines = text.split(/[\r\n]/).map((line) => line.slice(0, MAX_LINE_READ));
+  for (const frame of lines.flatMap(framesIn)) {
     const path = resolve(frame.path);
     if (path) byPlace.set(`${path}:${frame.line}`, { path, line: frame.line });
   }
@@ -83,13 +83,8 @@ export async function linesOfFrames(text: string, workspace: Workspace): Promise
   ]);
   const evidence: Evidence = { excerpts: [], notes: [] };
   for (const { path, line } of chosen) {
-    await addFile(
-      evidence,
-      workspace,
-      path,
-      Math.max(1, line - CONTEXT_LINES),
-      line + CONTEXT_LINES,
-    )
+    const first = Math.max(1, line - CONTEXT_LINES);
+    await addFile(evidence, workspace, path, first, line + CONTEXT_LINES)
       .catch((error) => warn(`The lines of a frame are not attached: ${messageOf(error)}`));
   }
   return evidence;

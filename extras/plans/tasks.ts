@@ -130,7 +130,8 @@ export async function* runTask(
     return transcript.slice(start);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    [task.status, task.report] = ["failed", error.message];
+    task.status = "failed";
+    task.report = error.message;
   }
 }
 

@@ -10,7 +10,7 @@ import { Refusal } from "../../model/http.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { call, delta, hang, ModelServer, refusal, stream } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
-import { FILES, turnWith } from "../../testing/turns.ts";
+import { endless, FILES, turnWith, warningsOf } from "../../testing/turns.ts";
 import { diagnose, retryDelay } from "./diagnose.ts";
 
 const NOW = { "retry-after-ms": "1" };
@@ -21,27 +21,6 @@ const errorFor = (status, error) =>
   diagnose(new Refusal(JSON.stringify({ error }), new Response("", { status })));
 
 const READ_BIG = call(["read_file", { path: "big.txt" }]);
-
-/** A response that sends `first`, and then `repeated` for as long as it is read. */
-function endless(first, repeated, everyMs = 0) {
-  const [start, rest] = [first, repeated].map((text) => new TextEncoder().encode(text));
-  let timer;
-  const response = new Response(
-    new ReadableStream({
-      start: (out) => out.enqueue(start),
-      pull: (out) =>
-        new Promise((resolve) => timer = setTimeout(() => resolve(out.enqueue(rest)), everyMs)),
-      cancel: () => clearTimeout(timer),
-    }),
-  );
-  return Object.assign(response, { clone: () => response });
-}
-
-/** The warnings of one reply to `messages`. */
-async function warningsOf(model, messages) {
-  const events = await Array.fromAsync(model.reply({ messages, tools: [], mayCall: false }));
-  return events.filter((event) => event.isWarning).map((event) => event.message).join("\n");
-}
 
 Deno.test("a cut or malformed stream, or an error inside a 200, is tried again", async () => {
   using repo = new Repo(FILES);

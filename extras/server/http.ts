@@ -56,8 +56,7 @@ function startServer(
       );
     }
     if (!home.workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
-    if (!projects.has(folder)) projects.set(folder, whole.inner(folder));
-    return projects.get(folder)!;
+    return projects.getOrInsertComputed(folder, () => whole.inner(folder));
   }
 
   async function respond(request: Request): Promise<Response> {

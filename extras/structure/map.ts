@@ -42,7 +42,9 @@ export async function mapFiles(workspace: Workspace, signal?: AbortSignal): Prom
   const searchable = new Set(searchableFiles(workspace).map(({ path }) => path));
   const paths = workspace.lastListed().map(({ path }) => path).sort();
   const resolver = new ImportResolver(await packagesIn(workspace, signal), new Set(paths));
-  const [users, definers, importers] = [new Tally(), new Tally(), new Tally()];
+  const users = new Tally();
+  const definers = new Tally();
+  const importers = new Tally();
   const scripts = new Set<string>();
   const weightOf = kindWeigher("", scripts);
   const unread: string[] = [];

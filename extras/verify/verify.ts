@@ -24,9 +24,8 @@ export async function verifyText(invocation: Invocation): Promise<number> {
   const faulty = references.filter(isFaulty).length;
   invocation.output({ references }, () => {
     if (references.length === 0) return "The text cites no lines.";
-    return `${renderSources(references)}\n\n${
-      count(references.length, "citation")
-    }, ${faulty} failed.`;
+    const total = count(references.length, "citation");
+    return `${renderSources(references)}\n\n${total}, ${faulty} failed.`;
   });
   return faulty + unplaced.length > 0 ? 3 : 0;
 }
