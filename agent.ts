@@ -51,8 +51,8 @@ interface Run extends AgentOptions {
   steps: number;
   stepLimit: number;
   repeats: number;
-  /** Set once more tools would not help. */
-  mustAnswer?: boolean;
+  /** Why the model may call no more tools, once that is so. */
+  stop?: "steps" | "repeats" | "empty reply";
   /** Each call so far with its result, to notice when one comes again. */
   outcomes: Set<string>;
 }
@@ -88,37 +88,36 @@ async function* answerQuestion(question: string, options: AgentOptions): Events<
   const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
   let answer = yield* loop(run);
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
+  const limit = answer.isCutShort && limitReached(run);
+  if (limit) warn(limit);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
 }
 
 /** Ask, act, repeat, until a reply has no calls. */
 async function* loop(run: Run): Events<Answer> {
-  const { tools, transcript } = run;
   while (true) {
-    if (run.steps === run.stepLimit && await run.mayGoOn?.(run.steps)) {
-      run.stepLimit += run.maxSteps;
+    if (!run.stop && run.steps === run.stepLimit) {
+      if (await run.mayGoOn?.(run.steps)) run.stepLimit += run.maxSteps;
+      else run.stop = "steps";
     }
-    const isForced = tools.length > 0 &&
-      (run.steps === run.stepLimit || run.repeats >= MAX_REPEATS);
-    const mayCall = run.steps < run.stepLimit && !run.mustAnswer;
     run.steps++;
-    const reply = mayCall || tools.length === 0 ? yield* ask(run, { mayCall }) : yield* insist(run);
+    const reply = yield* run.stop ? insist(run) : ask(run, { mayCall: true });
     const { text, calls, providerData } = reply;
-    if (calls?.length && mayCall) {
+    if (calls?.length && !run.stop) {
       yield* act(run, reply);
       continue;
     }
 
     const checked = await (await checkerOf()).check(text, run);
-    if (isForced) warn(forcedWarning(run));
-    // What comes before a call, and cites nothing, only announces that call.
+    // Text beside a call counts as an answer only if it cites something.
     if (text && (!calls?.length || checked.references.some(({ origin }) => origin === "model"))) {
-      transcript.push({ role: "assistant", content: text, providerData });
-      return { text, ...checked, isCutShort: isForced || reply.isCut };
+      run.transcript.push({ role: "assistant", content: text, providerData });
+      return { text, ...checked, isCutShort: limitReached(run) !== undefined || reply.isCut };
     }
-    if (!mayCall) throw new Failure("The model gave no answer. Try another question or model.");
-    run.mustAnswer = true; // an empty reply gets one plain request for the answer
+    const advice = limitReached(run) ?? "Try another question or model.";
+    if (run.stop) throw new Failure(`The model gave no answer. ${advice}`);
+    run.stop = "empty reply";
   }
 }
 
@@ -133,14 +132,15 @@ async function* ask(run: Run, offer: { mayCall: boolean; hidesTools?: boolean })
   return reply;
 }
 
-/** Asks for the answer now. Taking the tools away costs the server's cache, so that comes last. */
+/** Asks for the answer. If the model still calls, asks again with no tools, which costs the cache. */
 async function* insist(run: Run): Events<Reply> {
+  if (run.tools.length === 0) return yield* ask(run, { mayCall: false });
   run.transcript.push({ role: "user", content: fill(lastStepPrompt) });
   const reply = yield* ask(run, { mayCall: false });
   return reply.calls?.length ? yield* ask(run, { mayCall: false, hidesTools: true }) : reply;
 }
 
-/** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers insist. */
+/** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers require it. */
 async function* act(run: Run, reply: Reply): Events<void> {
   const { index, tools, transcript, outcomes, signal } = run;
   const { text, content = text, calls = [], providerData, isCut } = reply;
@@ -163,7 +163,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;
-  if (run.repeats === MAX_REPEATS) run.mustAnswer = true;
+  if (run.repeats === MAX_REPEATS) run.stop = "repeats";
 }
 
 /** The one round in which the model may fix its citations. If that fails, its answer stands. */
@@ -173,7 +173,7 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
   if (hints) run.transcript.push({ role: "material", content: hints });
   run.transcript.push({ role: "user", content: repairRequest(first) });
   const faults = clip(faultsIn(first).join(", "), 300);
-  yield { type: "notice", message: `The check failed for ${faults}. Asking for a repair.` };
+  yield { type: "notice", message: `These citations failed: ${faults}. Asking for a repair.` };
   try {
     const second = yield* loop(run);
     const isCutShort = first.isCutShort || second.isCutShort;
@@ -189,9 +189,10 @@ async function checkerOf(): Promise<Checker> {
   return await extras.find((extra) => extra.checker)?.checker?.() ?? checker;
 }
 
-function forcedWarning({ repeats, stepLimit }: Run): string {
-  const cause = repeats >= MAX_REPEATS
-    ? "The model kept repeating its calls"
-    : `The limit of ${stepLimit} steps was reached (--max-steps raises it)`;
-  return `${cause}, so it had to stop. Its answer or its edits may be incomplete.`;
+/** What to tell the user if a limit has taken the model's tools away. */
+function limitReached({ stop, stepLimit, tools }: Run): string | undefined {
+  const effect = "so it had to stop. Its answer or its edits may be incomplete.";
+  if (stop === "repeats") return `The model kept repeating its calls, ${effect}`;
+  if (stop !== "steps" || tools.length === 0) return undefined;
+  return `The limit of ${stepLimit} steps was reached (--max-steps raises it), ${effect}`;
 }

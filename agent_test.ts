@@ -182,3 +182,28 @@ Deno.test("of 18 calls in one reply 16 run, and the other two each get an error"
     [...Array(16).fill("a.txt:"), "Error:", "Error:"],
   );
 });
+
+Deno.test("a long line that ends in an ellipsis of its own can be cited", async () => {
+  using repo = new Repo({ "a.txt": `${"word ".repeat(50)}…\n` });
+  await using server = new ModelServer([call(["read_file", { path: "a.txt" }]), "a.txt:1"]);
+  assertEquals(statuses(await talk(repo, server)()), ["a.txt:1 verified"]);
+});
+
+Deno.test("a repair that is discarded gives no warning of the limit on steps", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer(["It is in absent.ts:1.", "Sorry."]);
+  const { warnings, is_complete } = await talk(repo, server, { max_steps: 1 })();
+  assertEquals(warnings, []);
+  assertEquals(is_complete, true);
+});
+
+Deno.test("a model that repeats itself is not offered more steps", async () => {
+  using repo = new Repo(FILES);
+  const read = call(["read_file", { path: "retry.ts" }]);
+  await using server = new ModelServer([read, read, read, read, "Done."]);
+  const asked = [];
+  const approve = ({ kind }) => Promise.resolve({ approved: asked.push(kind) > 0 });
+  const { warnings } = await talk(repo, server, { max_steps: 4 })("unmatched", { approve });
+  assertEquals(asked, []);
+  assertMatch(warnings.join(), /kept repeating/);
+});

@@ -43,7 +43,7 @@ const between = (least: number, most: number): Rule<number> =>
     (n) => isBetween(n, least, most),
   );
 const seconds = between(0.1, 86_400);
-/** For a setting whose default is null. */
+/** This only widens the type, since `table` drops a null before any rule sees it. */
 const orNull = <Value>(check: Rule<Value>): Rule<Value | null> => check;
 
 function whole(least: number, most = 1e12): Rule<number> {
@@ -176,15 +176,15 @@ export function withoutStaleChoices(settings: Settings, next: Partial<Settings>)
 export function applyLayer(below: Settings, layer: Partial<Settings>): Settings {
   const providers = { ...below.providers };
   for (const [name, row] of Object.entries(layer.providers ?? {})) {
-    // These two hold only at the address that they were written for.
+    // A new base_url drops the row's own_api and other_ports.
     const { own_api: _api, other_ports: _ports, ...anywhere } = providers[name] ?? {};
     const moves = row.base_url && row.base_url !== anywhere.base_url;
     providers[name] = { ...moves ? anywhere : providers[name], ...row };
   }
   const ignore = [...below.ignore, ...layer.ignore ?? []];
   const converters = { ...below.converters };
-  for (const [ending, command] of Object.entries(layer.converters ?? {})) {
-    converters[ending.replace(/^\*?\./, "")] = command;
+  for (const [extension, command] of Object.entries(layer.converters ?? {})) {
+    converters[extension.replace(/^\*?\./, "")] = command;
   }
   // Whoever limits the steps means that for edits too, unless they say otherwise.
   const max_edit_steps = layer.max_edit_steps ?? layer.max_steps ?? below.max_edit_steps;

@@ -1,6 +1,6 @@
 # Every default. To change one, put the same key in ~/.config/ibid/config.yaml.
 
-# --- The model. With neither a provider nor a base URL, nothing leaves the machine.
+# --- The model. With no provider, base URL or `embedding`, nothing leaves the machine.
 
 provider: null # a name from `providers` below
 model: null # else the provider's default, else the first that the server lists

@@ -83,7 +83,7 @@ export interface App extends Agent {
   open(folder: string): CodeIndex;
 }
 
-/** What lasts from one turn to the next. A slash command gets that of its conversation. */
+/** What lasts from one turn to the next. Slash commands share it. */
 export interface Chat {
   conversation?: Conversation;
   model?: ModelClient;

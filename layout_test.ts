@@ -7,7 +7,7 @@ import { splitLines } from "./workspace/text.ts";
 const { workspace } = openIndex(import.meta.dirname);
 const paths = workspace.list().map(({ path }) => path);
 const product = paths.filter((path) =>
-  path.endsWith(".ts") && !/_test\.ts$|^(bench|testing|examples)\//.test(path)
+  /\.[jt]s$/.test(path) && !/_test\.ts$|^(bench|testing|examples|extras\/server\/page)\//.test(path)
 );
 const isExtra = (path) => path.startsWith("extras/");
 const core = product.filter((path) => !isExtra(path));

@@ -1,4 +1,4 @@
-/** Fits a conversation into a model's context window. Sizes are in bytes, which need no tokenizer. */
+/** Fits a turn, and the turns before it, into a context window. Sizes are in bytes, not tokens. */
 import { byteLength, itemsThatFit } from "../tools/format.ts";
 import { CANCELLED } from "../tools/tool.ts";
 import { warn } from "../workspace/errors.ts";
@@ -58,7 +58,7 @@ export class ContextWindow {
     const isOver = excessOver(budget) > 0;
     if (isOver) this.#full.add(question);
 
-    // Once the window has been full, each step gets an equal share of it.
+    // First the new results: once the window has been full, each step gets an equal share of it.
     const share = (budget - sizeOf(conversation.filter(({ pinned }) => pinned))) /
       (STEPS_PER_TRIM + 1);
     if (isStep && this.#full.has(question)) {
@@ -68,11 +68,12 @@ export class ContextWindow {
 
     const target = isStep ? budget - (STEPS_PER_TRIM - 1) * share : budget;
     if (excessOver(budget) > 0) {
-      // The search hits are the best evidence, so they outlast what tools returned.
+      // Then old results, of which the search hits last longest, and then whole exchanges.
       const { tool = [], material = [] } = Object.groupBy(older, ({ role }) => role);
       for (const result of [...tool, ...material]) this.#shrink(result, excessOver(target));
       this.#dropExchanges(conversation.slice(0, lastReply + (isStep ? 0 : 1)), excessOver(target));
     }
+    // Last of all the latest reasoning, and every result alike.
     const reply = conversation[lastReply];
     if (excessOver(budget) > 0 && reply?.calls) this.#trimmed.set(reply, withShortReasoning(reply));
     this.#shrinkEvenly(conversation.filter(isResult), excessOver(budget));
@@ -102,7 +103,7 @@ export class ContextWindow {
 
   /** Drops the oldest questions and replies. A question goes with its answer, and a call with its results. */
   #dropExchanges(messages: Message[], excess: number): void {
-    let opener: Message["role"] | undefined;
+    let opener: Message["role"] | undefined; // the role that began the exchange being dropped
     for (const message of messages) {
       const isKept = message.pinned || message.role === "material";
       if (isKept || message.role === opener) opener = undefined;

@@ -34,9 +34,9 @@ export function isResult({ role }: Message): boolean {
 export interface ModelRequest {
   messages: Message[];
   tools: readonly Tool[];
-  /** False when the model must answer now. The tools are still sent, to keep the prefix the same. */
+  /** False when the model must answer now. The tools are still sent, for the server's cache. */
   mayCall: boolean;
-  /** True to send no tools. Calls that the model writes all the same are still told from its answer. */
+  /** True to send no tools. Calls that the model writes all the same are still parsed out of its text. */
   hidesTools?: boolean;
   signal?: AbortSignal;
 }

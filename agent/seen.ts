@@ -27,16 +27,19 @@ export class Seen {
       if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
       if (message.role === "tool" && !message.content.startsWith("Error:")) {
+        // Rows of code, citations and notes in brackets are no part of a report.
         this.reports.push(message.content.replace(/^(?:\d+\|| *\S+:\d+|\[).*/gm, ""));
       }
       for (const { path, line, text } of linesShownIn(message.content)) {
         const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);
-        this.addForm(path, line, isCut ? text.trim().replace(/^…|…$/g, "") : hashOf(text));
+        // It may also be a whole line that has the mark itself.
+        this.add(path, line, text);
+        if (isCut) this.addForm(path, line, text.trim().replace(/^…|…$/g, ""));
       }
     }
   }
 
-  /** Adds a line that the model knows in another way, as when it wrote the line itself. */
+  /** Adds a whole line, such as one that the model wrote itself. */
   add(path: string, line: number, text: string): void {
     this.addForm(path, line, hashOf(text));
   }
@@ -59,6 +62,7 @@ export class Seen {
   }
 }
 
+/** Conversations save these hashes, so `bucketOf` must not change without a migration. */
 function hashOf(text: string): number {
   return bucketOf(text.trimEnd());
 }

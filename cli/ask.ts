@@ -36,6 +36,7 @@ export async function edit(invocation: Invocation): Promise<number> {
   const changed = changedPaths(result.patches);
   const ranCommand = result.tool_calls.some(({ name, error }) => name === "run_command" && !error);
   if (changed.size === 0) warn(ranCommand ? "No file was edited." : "No file was changed.");
+  if (invocation.settings.check && !result.check) warn("The check was not run.");
   const hasFailedWrite = result.patches.some(({ path, error }) => error && !changed.has(path));
   return hasFailedWrite || !result.is_complete ? 1 : exitCodeOf(result, invocation);
 }

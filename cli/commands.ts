@@ -1,7 +1,7 @@
 /** The core's commands, and the code of those that need no model. */
 import type { Command, Flag, Invocation } from "../extra.ts";
 import { citationOf } from "../tools/format.ts";
-import { readWindow } from "../tools/read.ts";
+import { readPage } from "../tools/read.ts";
 import { UsageError, warn } from "../workspace/errors.ts";
 import { count } from "../workspace/text.ts";
 import { renderExcerpts } from "./render.ts";
@@ -99,7 +99,7 @@ async function read({ workspace, operands: [operand], flags, output }: Invocatio
   const howToGoOn = (line: number, part?: string): string =>
     `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
   const request = { path, start_line, end_line, part: flags.part };
-  const { excerpts, notes } = await readWindow(workspace, request, { howToGoOn });
+  const { excerpts, notes } = await readPage(workspace, request, { howToGoOn });
   output({ results: excerpts, notes }, () => {
     return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
   });

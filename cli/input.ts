@@ -2,7 +2,7 @@
 import { abortable } from "@std/async/abortable";
 import { TextLineStream } from "@std/streams/text-line-stream";
 import type { Terminal } from "../extra.ts";
-import type { ApprovalRequest, Approver, Verdict } from "../tools/tool.ts";
+import type { ApprovalRequest, Approver, Decision } from "../tools/tool.ts";
 import { attempt, Interrupted } from "../workspace/errors.ts";
 import { renderDiff } from "./render.ts";
 import { bold, dim, escapeControlCodes, note, write } from "./terminal.ts";
@@ -95,9 +95,9 @@ export function approver(yes: boolean, turn: AbortController, terminal?: Termina
     note(bold(`${action}?`));
     try {
       const choices = kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES;
-      const { all, ...verdict } = await askUser(choices, { ...terminal, signal: turn.signal });
+      const { all, ...decision } = await askUser(choices, { ...terminal, signal: turn.signal });
       if (all) allowed.add(kind);
-      return verdict;
+      return decision;
     } catch (error) {
       if (error instanceof Interrupted) turn.abort();
       throw error;
@@ -105,7 +105,7 @@ export function approver(yes: boolean, turn: AbortController, terminal?: Termina
   };
 }
 
-async function askUser(choices: string, options: Options): Promise<Verdict & { all?: boolean }> {
+async function askUser(choices: string, options: Options): Promise<Decision & { all?: boolean }> {
   while (true) {
     const typed = (await readLine(choices, options))?.trim();
     if (typed === undefined) return { approved: false };

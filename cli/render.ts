@@ -14,7 +14,7 @@ import { bold, cyan, dim, green, note, red, showWarning, yellow } from "./termin
 const MAX_QUOTE_LENGTH = 160;
 const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
 
-/** How each verdict is marked, under the answer and in it. */
+/** The mark of each verdict under the answer, and its colour there and in the answer. */
 const VERDICTS = {
   supported: { mark: "✓", colour: green },
   unchecked: { mark: "·", colour: dim },

@@ -21,7 +21,7 @@ export const green = style(32, 39);
 export const yellow = style(33, 39);
 export const cyan = style(36, 39);
 
-/** What is drawn only until the next output sets `before`, to erase itself. */
+/** `before` runs ahead of each output. An extra sets it, to erase a line of progress. */
 export const output = { before(): void {} };
 
 /** A result, for standard output. */

@@ -1,4 +1,4 @@
-/** A repository's own `.ibid/config.yaml`. It is not trusted, so it may only hide more and lower limits. */
+/** A repository's own `.ibid/config.yaml`. It is not trusted, so it may only hide more, and set limits within the user's. */
 import type { Extra } from "../extra.ts";
 import { attempt, warn } from "../workspace/errors.ts";
 import { checkSettings, type Layer, parseYaml } from "../workspace/settings.ts";
@@ -55,5 +55,7 @@ function withinBounds(repository: Layer, user: Layer): Layer {
     warn(`Ignoring ${key} in ${FILE}: it is above your own ${bounds[key]}.`);
     delete layer[key];
   }
-  return layer;
+  // `max_steps` sets the steps of an edit too, and the user may have limited those alone.
+  const steps = layer.max_steps && Math.min(layer.max_steps, user.max_edit_steps ?? Infinity);
+  return steps ? { ...layer, max_edit_steps: steps } : layer;
 }

@@ -32,7 +32,7 @@ interface Chunk {
 }
 
 export const chatCompletions: Dialect = {
-  chatPath: "/chat/completions",
+  chatPath: () => "/chat/completions",
 
   body: ({ messages, tools, endpoint, temperature, effort }) => ({
     tools: tools.length > 0 ? describeTools(tools) : null,
@@ -80,13 +80,13 @@ function addCallPiece(calls: ToolCall[], known: KnownCalls, piece: CallPiece): v
   let call = typeof index === "number" ? known.get(index) : known.get(id || "") ?? calls.at(-1);
   // Some servers give every call the same index, or none. Then a new id tells them apart, or a
   // new name or object after arguments that are whole.
-  const opens = (name && name !== call?.name) ||
+  const startsCall = (name && name !== call?.name) ||
     (json && (typeof json !== "string" || json[0] === "{"));
   const isAnother = (id && call?.id && id !== call.id) ||
-    (opens && call?.arguments.trimEnd().endsWith("}") && parseArguments(call.arguments));
-  const lastName = isAnother && !name && call?.name || "";
+    (startsCall && call?.arguments.trimEnd().endsWith("}") && parseArguments(call.arguments));
+  const inheritedName = isAnother && !name ? call?.name : undefined;
   if (isAnother) call = id && id !== call?.id && !name ? known.get(id) : undefined;
-  if (!call) calls.push(call = { id: "", name: lastName, arguments: "" });
+  if (!call) calls.push(call = { id: "", name: inheritedName ?? "", arguments: "" });
   known.set(index, call);
   call.id ||= `${id ?? ""}`;
   if (call.id) known.set(call.id, call);

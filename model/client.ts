@@ -105,7 +105,7 @@ export class ModelClient implements Model {
     const { context_tokens } = this.endpoint;
     const sent = this.#window.fit(messages, this.budget - toolBytes);
     if (sizeOf(sent.filter(({ pinned }) => pinned)) + toolBytes > budgetFor(context_tokens)) {
-      const cause = `The question does not fit a window of ${context_tokens} tokens.`;
+      const cause = `The question does not fit a context window of ${context_tokens} tokens.`;
       throw new UsageError(`${cause} Shorten it, or raise context_tokens.`);
     }
     if (this.quirks.refusesImages && messages.some(({ images }) => images)) {
@@ -138,7 +138,7 @@ export class ModelClient implements Model {
 
 /** What fitting the window has cost. Results that the model has already replied to do not count. */
 function lossIn(sent: Message[], whole: Message[]): string | undefined {
-  const advice = "to fit the model's window. If it can take more, raise context_tokens.";
+  const advice = "to fit the context window. If the model can take more, raise context_tokens.";
   const newest = whole.slice(whole.findLastIndex(({ role }) => role === "assistant") + 1);
   if (newest.length > 0 && sizeOf(sent.slice(-newest.length)) < sizeOf(newest)) {
     return `Some of what was read was cut ${advice}`;

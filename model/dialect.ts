@@ -10,6 +10,7 @@ export interface Draft {
   content: string;
   calls: ToolCall[];
   providerData: Record<string, unknown>;
+  /** In OpenAI's words, such as `stop`, `tool_calls`, `length` or `content_filter`. */
   finish?: string;
   usage?: Usage;
 }
@@ -27,7 +28,7 @@ export interface ChatRequest {
 
 /** One chat API: how its requests are written and its streams are read. */
 export interface Dialect {
-  chatPath: string;
+  chatPath(endpoint: Endpoint): string;
   /** The headers of each request, if they are not just the key as a bearer token. */
   headers?(key?: string): Record<string, string>;
   /** All of the request but `model` and `stream`. A field that is null is left out. */

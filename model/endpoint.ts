@@ -35,7 +35,7 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
     provider,
     api,
     other_ports: named ? undefined : row.other_ports,
-    headers: undefined, // callers change the settings to make an endpoint, so see `headersFor`
+    headers: undefined, // set later by `headersFor`, which checks the address
     apiVersion: url.match(API_VERSION)?.[1],
     needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
     base_url: baseOf(url, api === "ollama"),
@@ -50,9 +50,9 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
 /** Those of the user's headers that were set for the address of `endpoint`. */
 export function headersFor(endpoint: Endpoint, settings: Settings): Record<string, string> {
   const { base_url, headers } = settings.providers[endpoint.provider] ?? {};
-  const isRows = base_url && baseOf(base_url, endpoint.api === "ollama") === endpoint.base_url;
+  const isAtRow = base_url && baseOf(base_url, endpoint.api === "ollama") === endpoint.base_url;
   const isChosen = settings.headers && endpointOf(settings)?.base_url === endpoint.base_url;
-  return { ...isRows && headers, ...isChosen && settings.headers };
+  return { ...isAtRow && headers, ...isChosen && settings.headers };
 }
 
 export function providerNamed(written: string, { providers }: Settings): string {
@@ -112,6 +112,7 @@ export function secretsOf({ key = "", headers }: Pick<Endpoint, "key" | "headers
 export function hideKey(text: string, endpoint: Endpoint): string {
   return secretsOf(endpoint).reduce((rest, secret) => {
     const isWord = /^[a-z_-]+$/i.test(secret);
+    // Not after a slash, nor before a slash, an extension or a line number.
     const found = isWord ? RegExp(`(?<!/)${secret}(?![\\w-]{0,99}(/|\\.\\w|:\\d))`, "g") : secret;
     return rest.replaceAll(found, "[key]");
   }, text);

@@ -121,7 +121,7 @@ async function* valuesIn<Value>(
   const refuse = (body: string): ServerError => {
     // Some servers escape `/` or `=` in JSON, and a key written that way would not be found.
     const plain = attempt(() => JSON.stringify(JSON.parse(body))) ?? body;
-    return new Refusal(hideKey(plain, endpoint), response);
+    return new ErrorResponse(hideKey(plain, endpoint), response);
   };
   if (!response.ok) throw refuse((await Array.fromAsync(linesOf(response))).join("\n"));
   /** The lines of a value that takes several. They are parsed once, when their event has ended. */
@@ -181,7 +181,7 @@ export class ServerError extends Failure {
 }
 
 /** An error that the server reported, as a status or inside a 200. */
-export class Refusal extends ServerError {
+export class ErrorResponse extends ServerError {
   readonly status: number;
   /** The message without its advice. */
   readonly summary: string;

@@ -28,12 +28,13 @@ export async function* streamReply(
   body: object,
   { messages: sent, tools, signal }: ModelRequest,
 ): Events<Reply> {
-  trace?.(`POST ${endpoint.base_url}${dialect.chatPath}`, hideKey(JSON.stringify(body), endpoint));
+  const path = dialect.chatPath(endpoint);
+  trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
   const draft: Draft = { content: "", calls: [], providerData: {} };
   const read = dialect.reader(draft);
   const markup = await markupFor?.(draft);
   let pieces = 0;
-  for await (const piece of request<never>(endpoint, dialect.chatPath, body, signal)) {
+  for await (const piece of request<never>(endpoint, path, body, signal)) {
     pieces++;
     if (piece === DONE) draft.finish ??= "stop";
     const text = piece === DONE ? "" : attempt(() => read(piece));
@@ -58,7 +59,7 @@ export async function* streamReply(
   yield* warnings.map((message) => warning(hideKey(message, endpoint)));
 
   const isNative = draft.calls.length > 0;
-  const calls = withUsableNames(isNative ? draft.calls : written.calls, offered);
+  const calls = withUsableIdsAndNames(isNative ? draft.calls : written.calls, offered);
   const hasData = [draft, ...calls].some((one) => Object.keys(one.providerData ?? {}).length > 0);
   return {
     text,
@@ -100,7 +101,7 @@ function checkEnding(draft: Draft, sentBytes: number): string[] {
   return warnings;
 }
 
-function withUsableNames(calls: ToolCall[], offered: string[]): ToolCall[] {
+function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): ToolCall[] {
   const ids = new Set([""]);
   return calls.map((call) => {
     // Nine letters and digits are what the strictest chat template accepts.

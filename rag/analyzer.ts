@@ -31,7 +31,7 @@ export type Prior = (path: string, terms: number) => { bonus: number; weight: nu
 export interface Analyzer {
   /** It must rise with any change to the next two, so that saved indexes are made again. */
   version: number;
-  /** `text` without what has no words, in as many lines. */
+  /** `text` without encoded data. Its lines keep their numbers. */
   wordsOf(text: string): string;
   structureOf(path: string, lines: string[]): Structure;
   /** Whether people expect a file of this name to be text, and so must hear if it is not. */

@@ -21,19 +21,21 @@ export async function updateIndex(
   signal?: AbortSignal,
 ): Promise<IndexData> {
   const { workspace, analyzer, onProgress } = corpus;
-  const changed = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
+  const toRead = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, at) => {
-    const file = changed.get(path);
+    const file = toRead.get(path);
     const isStillUnread = old.fingerprints[at] === UNREAD && file &&
       indexedTextOf(file, corpus) === undefined;
-    return (isStillUnread || file?.fingerprint === old.fingerprints[at]) && changed.delete(path);
+    const isSame = isStillUnread || file?.fingerprint === old.fingerprints[at];
+    if (isSame) toRead.delete(path);
+    return isSame;
   });
-  if (changed.size === 0 && isKept.every(Boolean)) return old;
+  if (toRead.size === 0 && isKept.every(Boolean)) return old;
 
   const { data, renumbered } = keepOnly(old, isKept);
   const embedder = new Embedder();
-  for (const [done, file] of [...changed.values()].entries()) {
-    onProgress?.(done, changed.size);
+  for (const [done, file] of [...toRead.values()].entries()) {
+    onProgress?.(done, toRead.size);
     await pause(signal);
     const text = indexedTextOf(file, corpus);
     data.paths.push(file.path);

@@ -92,7 +92,7 @@ export class Editor {
     patch.applied = true;
   }
 
-  /** To replace a whole file, the model must have had every line whole before it wrote the call. */
+  /** The lines not yet shown. With `mustBeWhole`, cut lines and this reply's reads do not count. */
   unseenLines(path: string, text = "", { mustBeWhole = false } = {}): Set<number> {
     const lines = linesOf(text);
     const records = mustBeWhole ? [this.seen] : [this.seen, this.seen.pending];
@@ -126,7 +126,7 @@ export class Editor {
       const mayBeCut = text.length > MAX_LINE_LENGTH && !hasSeenWhole;
       if (!unseen.has(at + 1) && !mayBeCut) this.seen.add(path, at + 1, text);
     });
-    // The new lines go back with their numbers, so that it can cite them.
+    // The first changed lines go back with their numbers, so that it can cite them.
     const shownDiff = shown === stored ? diff : await unifiedDiff(path, before, shown);
     const [[first, last] = [1, 0]] = newRangesIn(shownDiff);
     const size = Math.min(last - first + 1, MAX_LINES_ECHOED);

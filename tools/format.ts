@@ -69,7 +69,7 @@ export function itemsThatFit(
 }
 
 /**
- * The one way to cut a list short: the items that fit, and a last row that says what is missing.
+ * Cuts a list short: the items that fit, and a last row that says what is missing.
  * `describeRest` words that row, with a way to get the rest. The user is warned in the same words.
  */
 export function truncated(

@@ -42,23 +42,23 @@ export const readFile: Tool<ReadRequest> = {
   },
   async run(args, { index: { workspace }, signal }): Promise<ToolOutput> {
     const { path } = workspace.file(args.path);
-    const reading = readWindow(workspace, { ...args, path }, { signal })
+    const reading = readPage(workspace, { ...args, path }, { signal })
       .then(({ excerpts, notes }) => [...excerpts.map(formatExcerpt), ...notes].join("\n"));
     return await workspace.documents?.imageOf(path, reading) ?? { text: await reading };
   },
 };
 
-export async function readWindow(
+export async function readPage(
   workspace: Workspace,
   request: ReadRequest,
   options: ReadOptions,
 ): Promise<Evidence> {
   return await workspace.documents?.read(request, options) ??
-    windowOf(await workspace.readLines(request.path), request, options);
+    pageOfLines(await workspace.readLines(request.path), request, options);
 }
 
 /** What fits of the lines that are asked for, in a `share` of one result. More is offered up to `end`. */
-export function windowOf(
+export function pageOfLines(
   lines: string[],
   { path, start_line, end_line, part }: ReadRequest,
   { howToGoOn = asArguments }: ReadOptions,

@@ -64,12 +64,12 @@ export interface ApprovalRequest {
   reason?: string;
 }
 
-export interface Verdict {
+export interface Decision {
   approved: boolean;
   reason?: string;
 }
 
-export type Approver = (request: ApprovalRequest) => Promise<Verdict>;
+export type Approver = (request: ApprovalRequest) => Promise<Decision>;
 
 /** Throws what the model should hear, unless the user approves. */
 export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {

@@ -1,6 +1,6 @@
 /**
- * Failures and warnings. A warning is the one way to say that something was skipped, cut or stopped
- * early: any code calls `warn`, and the command, turn, tool call or request that it runs under hears it.
+ * How work fails, warns and lets itself be interrupted. A warning is the one way to say that something
+ * was skipped, cut or stopped early: the command, turn, tool call or request around it hears it.
  */
 import { AsyncLocalStorage } from "node:async_hooks";
 

@@ -53,6 +53,7 @@ export function holdsPrivateKey(text: string): boolean {
 /** Bounds the search of ignored and secret folders, which can be vast. */
 const MAX_ENTRIES_SEARCHED = 50_000;
 
+/** Recognises a secret under another name, by its device and inode. */
 export class SecretAliases {
   readonly #identities = new Set<string>();
   /** Folders that are searched only once some file turns out to have a second name. */

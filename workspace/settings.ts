@@ -29,7 +29,7 @@ export function settingsFrom(files: Layer[], chosen: Layer): Settings {
 export function userLayer(): Layer {
   const path = `${userFolder()}/config.yaml`;
   const saved = userFolder() && granted({ name: "read", path }) ? fileLayer(path, {}) : {};
-  // So that naming a provider later does not send its key to this URL.
+  // A bare URL is marked `custom`, so that naming a provider drops it, and sends no key there.
   return saved.base_url ? { provider: "custom", ...saved } : saved;
 }
 
@@ -73,7 +73,7 @@ export function parseSettings(bytes: Uint8Array, file: string): Layer {
   return checkSettings(parseYaml(bytes, file), file, bytes);
 }
 
-/** What comes along from a web page, and gets only a puzzling message from the parser. */
+/** Debris from pasting, which the YAML parser reports badly. */
 const PASTED = [[/^```/m, "a Markdown fence"], [/:\u00a0|^ *\u00a0/m, "a no-break space"]] as const;
 
 export function parseYaml(bytes: Uint8Array, file: string): unknown {

@@ -70,7 +70,7 @@ export function listingOf(root: string, layout: Layout): Listing {
   return { files, skipped, aliases: layout.aliases };
 }
 
-/** What an `outer` tree around this one hides stays hidden. `onRead` hears what the layout rests on. */
+/** What an `outer` tree around this one hides stays hidden. `onRead` gets each folder and .gitignore. */
 export function walk(tree: Tree, outer = tree, onRead?: (path: string) => void): Layout {
   const { root, settings, readRepository } = tree;
   const rulesOf = (lines: string[], top = root): IgnoreRules =>
@@ -107,12 +107,13 @@ export function walk(tree: Tree, outer = tree, onRead?: (path: string) => void):
         aliases.add(path, entry);
         continue;
       }
+      // The user's rules beat git's, which beat `skip`.
       const byUser = verdictOf(chosen, path, isDirectory);
       const isIgnored = byUser ?? verdictOf(git.rules, path, isDirectory);
       const isSkipped = isIgnored !== false && skip.verdict(path, isDirectory);
       const reason = isIgnored ? "ignored" : isSkipped ? "skipped" : hidden;
-      const isFinal = byUser || (isSkipped && !keepTracked.verdict(path, isDirectory));
-      if (reason && (isFinal || !git.tracks(path))) {
+      const hidesTracked = byUser || (isSkipped && !keepTracked.verdict(path, isDirectory));
+      if (reason && (hidesTracked || !git.tracks(path))) {
         omit(path, reason);
         if (isDirectory) aliases.add(path, entry);
       } else if (isDirectory) visit(path, git, reason);
@@ -127,7 +128,7 @@ export function walk(tree: Tree, outer = tree, onRead?: (path: string) => void):
   return { paths: paths.sort(), skipped, aliases };
 }
 
-/** No program can set a file's change time, so an index from elsewhere never passes as fresh. */
+/** Changes with the file, and is random if that was just now. A shipped index cannot forge ctime. */
 export function fingerprint({ size, mtime, ctime, ino }: Deno.FileInfo, now: number): number {
   const modified = Number(mtime);
   const changed = Number(ctime ?? mtime);
@@ -153,7 +154,7 @@ export function withGitignore(folder: string, outer: GitView): GitView {
 }
 
 /** The view that reaches `root` from above, when it lies inside a repository. */
-export function inheritedView(root: string, read: RepositoryReader, folder = root): GitView {
+function inheritedView(root: string, read: RepositoryReader, folder = root): GitView {
   const parent = dirname(folder);
   if (folder === root && attempt(() => Deno.lstatSync(`${root}/.git`))) return NO_REPOSITORY;
   if (parent === folder || !granted({ name: "read", path: parent })) return NO_REPOSITORY;

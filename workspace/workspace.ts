@@ -18,7 +18,7 @@ export type ReadRequest = { path: string; start_line?: number; end_line?: number
 
 export interface ReadOptions {
   signal?: AbortSignal;
-  /** Words how to go on from `line`; as `read_file` takes it, unless given. */
+  /** Builds the hint for reading on from `line`. By default, it gives the arguments of `read_file`. */
   howToGoOn?: (line: number, part?: string) => string;
 }
 
@@ -183,7 +183,7 @@ export class Workspace {
     }
     const relative = path.slice(this.root.length + 1);
     if (this.outer) this.outer.#inside(path, asked);
-    // Only a folder of that name can pass, so the file system is asked last.
+    // A folder may have a secret file's name, so the file system is asked after a match.
     const isSecret = isSecretPath(relative) &&
       isSecretPath(relative, attempt(() => Deno.statSync(path).isDirectory));
     if (isSecret) throw new Failure(`${asked} is secret or private: access refused.`);

@@ -59,7 +59,7 @@ function put(workspace: Workspace, target: Target, bytes?: Uint8Array, like?: At
 const VERSION = 2;
 /** Lists the commands that a turn ran. */
 const COMMANDS = "commands";
-/** Marks a turn in which all that is left was changed by the user. */
+/** Marks a turn that undo could not finish, so that the next undo moves on. */
 const PASSED_OVER = "passed-over";
 
 interface Write {
@@ -141,18 +141,20 @@ export async function undoLastTurn(workspace: Workspace): Promise<Undone | undef
     }
     const commands = splitLines(store.readText(`${folder}/${COMMANDS}`) ?? "");
     // Going on to the turn before would undo work that the user did not mean.
-    if (commands.length > 0 && names.length === 1) {
+    const ranOnlyCommands = commands.length > 0 && names.length === 1;
+    const isFirstTry = !names.includes(PASSED_OVER);
+    if (ranOnlyCommands) {
       store.remove(folder);
       const cause = `The last turn only ran ${someOf(commands)}, which cannot be undone.`;
       throw new Failure(`${cause} Undo again to put back the turn before it.`);
     }
-    if (commands.length > 0 && !names.includes(PASSED_OVER)) {
+    if (commands.length > 0 && isFirstTry) {
       warn(`Whatever these commands changed is not undone: ${someOf(commands)}.`);
     }
     if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
     else store.remove(folder);
     const hasReport = undone.restored.length + undone.deleted.length > 0 ||
-      (!names.includes(PASSED_OVER) && names.some((name) => name.endsWith(".json")));
+      (isFirstTry && names.some((name) => name.endsWith(".json")));
     const restored = [...new Set(undone.restored)].filter((path) => exists(workspace, path));
     const deleted = undone.deleted.filter((path) => !restored.includes(path));
     if (hasReport) return { ...undone, restored, deleted };
@@ -203,7 +205,7 @@ function removeIfEmpty({ root }: Workspace, folders: string[]): void {
 }
 
 function forget({ store }: Workspace, name: string): void {
-  for (const ending of [".json", ".before"]) attempt(() => store.remove(name + ending));
+  for (const extension of [".json", ".before"]) attempt(() => store.remove(name + extension));
 }
 
 function turnsOf({ store }: Workspace): string[] {

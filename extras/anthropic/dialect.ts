@@ -40,7 +40,7 @@ interface StreamEvent {
 }
 
 export const dialect: ListingDialect = {
-  chatPath: "/messages",
+  chatPath: () => "/messages",
 
   headers: (key) => ({
     "anthropic-version": "2023-06-01",

@@ -1,5 +1,5 @@
 /** The files that are read through a converter, and the conversions made so far. */
-import { windowOf } from "../../tools/read.ts";
+import { pageOfLines } from "../../tools/read.ts";
 import type { ToolOutput } from "../../tools/tool.ts";
 import {
   attempt,
@@ -110,12 +110,12 @@ export class ConvertedDocuments implements Documents {
       };
     }
     const wanted = ranges && within(ranges, request, lines.length);
-    const windows = wanted?.map(([start_line, end_line]) => {
+    const pages = wanted?.map(([start_line, end_line]) => {
       const room = { share: 1 / wanted.length, end: end_line };
-      return windowOf(lines, { path, start_line, end_line, part }, options, room);
-    }) ?? [windowOf(lines, { ...request, part }, options)];
-    const excerpts = windows.flatMap(({ excerpts }) => excerpts);
-    const notes = [...note ? [`[${note}]`] : [], ...windows.flatMap(({ notes }) => notes)];
+      return pageOfLines(lines, { path, start_line, end_line, part }, options, room);
+    }) ?? [pageOfLines(lines, { ...request, part }, options)];
+    const excerpts = pages.flatMap(({ excerpts }) => excerpts);
+    const notes = [...note ? [`[${note}]`] : [], ...pages.flatMap(({ notes }) => notes)];
     const isStartOnly = notes.length > 0 && excerpts[0].start_line === 1 && !request.part;
     return { excerpts, notes: [...notes, isStartOnly && overview?.() || ""].filter(Boolean) };
   }

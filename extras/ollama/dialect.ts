@@ -19,7 +19,7 @@ interface Line {
 }
 
 export const dialect: ListingDialect = {
-  chatPath: "/api/chat",
+  chatPath: () => "/api/chat",
 
   async models(get): Promise<ListedModel[]> {
     const { models, data } = Object(await get("/api/tags"));

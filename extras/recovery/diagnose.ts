@@ -1,5 +1,5 @@
 /** Tells from a server's error what went wrong, and how long to wait before trying again. */
-import { Refusal, ServerError } from "../../model/http.ts";
+import { ErrorResponse, ServerError } from "../../model/http.ts";
 
 /** `rejected` is a fault in the request that no wording explains. It may be an image. */
 export type Cause =
@@ -46,7 +46,7 @@ const WORDINGS: [Cause, RegExp][] = [
 ];
 
 export function diagnose(error: ServerError): Diagnosis {
-  if (!(error instanceof Refusal)) return { cause: error.kind, message: error.message };
+  if (!(error instanceof ErrorResponse)) return { cause: error.kind, message: error.message };
   const { status, body, summary: message, response: { headers } } = error;
   const final: Diagnosis = { cause: "final", message: error.message };
   if (status === 401 || status === 403) return final;

@@ -6,7 +6,7 @@ import {
   assertStringIncludes,
 } from "@std/assert";
 import { connect } from "../../agent.ts";
-import { Refusal } from "../../model/http.ts";
+import { ErrorResponse } from "../../model/http.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { call, delta, hang, ModelServer, refusal, stream } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
@@ -18,7 +18,7 @@ const NOW = { "retry-after-ms": "1" };
 const results = (body) => body.messages.filter(({ role }) => role === "tool");
 
 const errorFor = (status, error) =>
-  diagnose(new Refusal(JSON.stringify({ error }), new Response("", { status })));
+  diagnose(new ErrorResponse(JSON.stringify({ error }), new Response("", { status })));
 
 const READ_BIG = call(["read_file", { path: "big.txt" }]);
 

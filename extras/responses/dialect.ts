@@ -29,7 +29,7 @@ interface StreamEvent {
 }
 
 export const dialect: Dialect = {
-  chatPath: "/responses",
+  chatPath: () => "/responses",
 
   body({ messages, tools, endpoint, temperature, effort }): Record<string, unknown> {
     const described = tools.map((tool) => ({

@@ -5,7 +5,7 @@ import { checkQuestion, type Conversation, type TurnEvent } from "../../agent/co
 import { VERSION } from "../../config.ts";
 import { ModelClient } from "../../model/client.ts";
 import { endpointOf, providerNamed } from "../../model/endpoint.ts";
-import { readWindow } from "../../tools/read.ts";
+import { readPage } from "../../tools/read.ts";
 import { messageOf, UsageError } from "../../workspace/errors.ts";
 import { modelNames } from "../discovery/models.ts";
 import { buildIndex } from "../shared/indexing.ts";
@@ -71,7 +71,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     const { path } = workspace.file(named);
     const range = { start_line: fields.number("start_line"), end_line: fields.number("end_line") };
     const request = { path, ...range, part: fields.text("part") };
-    const { excerpts, notes } = await readWindow(workspace, request, { signal });
+    const { excerpts, notes } = await readPage(workspace, request, { signal });
     return { results: excerpts, notes };
   },
   async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {
