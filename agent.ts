@@ -101,9 +101,9 @@ async function* loop(run: Run): Events<Answer> {
       if (await run.mayGoOn?.(run.steps)) run.stepLimit += run.maxSteps;
       else run.stop = "steps";
     }
-    run.steps++;
     const reply = yield* run.stop ? insist(run) : ask(run, { mayCall: true });
     const { text, calls, providerData } = reply;
+    if (!reply.isFree) run.steps++;
     if (calls?.length && !run.stop) {
       yield* act(run, reply);
       continue;
@@ -157,7 +157,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
     const outcome = JSON.stringify([summary, result.text]);
     const told = outcomes.has(outcome) ? `${fill(repeatedPrompt)}\n${result.text}` : result.text;
     outcomes.add(outcome);
-    const answers = { id: call.id, name: call.name, isError: result.error !== null };
+    const answers = { id: call.id, name: call.name };
     transcript.push({ role: "tool", content: told, answers, images: image && [image] });
     (run.seen.pending ??= new Seen()).record(transcript.slice(-1));
     yield { type: "tool_end", ...summary, ...result };

@@ -30,6 +30,7 @@ async function main(args: string[]): Promise<number> {
   if (flags.help || name === "help" || flags.version) return 0;
 
   const command = findCommand(name, name in commands ? commands : await app.commands());
+  warnOfStrayFlags(name, flags, { ...command.flags, ...command.takesTurn && turnFlags });
   const folder = flags.C ?? ".";
   const index = command.fixesSettings
     ? attempt(() => app.open(folder)) ?? openIndex(folder)
@@ -38,7 +39,7 @@ async function main(args: string[]): Promise<number> {
     flags.json ? printJson({ ...data, warnings: [...warningsShown] }) : print(text());
   const opened = { index, workspace: index.workspace, settings: index.workspace.settings };
   const invocation = { name, operands, flags, app, ...opened, chat: { terminal: {} }, output };
-  warnOfStrayFlags(invocation, { ...command.flags, ...command.takesTurn && turnFlags });
+
   for (const extra of extras) await extra.prepare?.(invocation, command);
   return await runCommand(command, invocation);
 }

@@ -51,6 +51,8 @@ export interface Turn extends TurnOptions {
   conversation: Conversation;
   /** The sum of the events so far. */
   result: TurnResult;
+  /** What the conversation keeps of it. It is filled in when the turn ends. */
+  past: PastTurn;
   /** Present where the turn may change files. */
   editor?: Editor;
 }
@@ -92,7 +94,8 @@ export class Conversation {
     const { model, approve } = options;
     checkQuestion(question, workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
-    const turn: Turn = { ...options, question, index, conversation: this, result };
+    const past = { question, messages: [] };
+    const turn: Turn = { ...options, question, index, conversation: this, result, past };
     if (approve && workspace.writable) {
       turn.editor = new Editor(workspace, approve, this.seen, result.patches);
     }
@@ -108,7 +111,7 @@ export class Conversation {
   }
 
   async *#run(turn: Turn): Events<void> {
-    const { question, model, result } = turn;
+    const { question, model, result, past } = turn;
     const transcript: Message[] = [];
     try {
       // The warnings must have reached the result before the turn is over.
@@ -121,8 +124,9 @@ export class Conversation {
     } finally {
       const said = model ? result.answer : result.references.map(citationOf).join(", ");
       const earlier = new Set(this.turns.flatMap(({ messages }) => messages));
-      const messages = historyOf(question, transcript.filter((one) => !earlier.has(one)), said);
-      this.turns.push({ question, messages, result: result.answer ? result : undefined });
+      past.messages = historyOf(question, transcript.filter((one) => !earlier.has(one)), said);
+      if (result.answer) past.result = result;
+      this.turns.push(past);
     }
   }
 

@@ -22,7 +22,7 @@ export interface Message {
   /** Of an assistant: what the provider wants back as it came, such as reasoning. `from` names it. */
   providerData?: Record<string, unknown>;
   /** Of a tool: the call that this answers. */
-  answers?: { id: string; name: string; isError?: boolean };
+  answers?: Pick<ToolCall, "id" | "name">;
   /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
   images?: Image[];
 }
@@ -50,6 +50,8 @@ export interface Reply {
   providerData?: Message["providerData"];
   /** Whether the output limit ended it. */
   isCut?: boolean;
+  /** Whether it does not count against the limit on steps. */
+  isFree?: boolean;
   /** The messages as the model got them, if they were cut to fit its context window. */
   sent?: Message[];
 }

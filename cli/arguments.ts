@@ -61,7 +61,7 @@ function valueOf(flag: string, typed: string, value?: string): string | number {
   return typed;
 }
 
-export function warnOfStrayFlags({ name, flags }: Invocation, own: Table): void {
+export function warnOfStrayFlags(name: string, flags: Flags, own: Table): void {
   for (const [flag, value] of Object.entries(flags)) {
     const isStray = value !== false && !(flag in { ...ALIASES, ...COMMON_FLAGS, ...own });
     if (isStray) warn(`ibid ${name} does not take ${spelled(flag)}, so it is ignored.`);

@@ -48,6 +48,8 @@ export class ModelClient implements Model {
   isSmall: boolean;
   quirks: Quirks;
   prepare?: Model["prepare"];
+  /** The names of the models that the server offers. */
+  list?: (signal?: AbortSignal) => Promise<string[]>;
   trace?: Connection["trace"];
   markupFor?: Connection["markupFor"];
   /** Returns once a request is worth another try, and else throws. */

@@ -23,7 +23,7 @@ export const searchCode: Tool<{ query: string; limit?: number }> = {
   async run({ query, limit }, { index, signal }): Promise<string> {
     const limits = limit ? { limit: Math.min(limit, MAX_HITS) } : { budget: SEARCH_LINES };
     const hits = await index.search(query, { ...limits, signal });
-    if (hits.length === 0) return "Nothing matches. Try other words, or list_files.";
+    if (hits.length === 0) return "Nothing matches. Try other words, or another tool.";
     const rest = (left: number): string =>
       `${left} more hits do not fit. Use a more specific query.`;
     return truncated(hits.map(formatExcerpt), rest).join("\n");
@@ -53,8 +53,9 @@ export async function readPage(
   request: ReadRequest,
   options: ReadOptions,
 ): Promise<Evidence> {
-  return await workspace.documents?.read(request, options) ??
-    pageOfLines(await workspace.readLines(request.path), request, options);
+  if (workspace.documents) return await workspace.documents.read(request, options);
+  if (request.part) throw new Failure(`${request.path} is read as plain text, which has no parts.`);
+  return pageOfLines(await workspace.readLines(request.path), request, options);
 }
 
 /** What fits of the lines that are asked for, in a `share` of one result. More is offered up to `end`. */

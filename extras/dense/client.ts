@@ -59,7 +59,7 @@ function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): E
       if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
-      if (!(error instanceof ServerError) || diagnose(error).cause !== "too_long") throw error;
+      if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
       // Smaller batches come first. Only a text that is too long by itself is shortened.
       const middle = input.length >> 1;
       if (middle > 0) {
@@ -101,7 +101,8 @@ async function post<Reply>(
       if (!(error instanceof ServerError)) throw error;
       const diagnosis = diagnose(error);
       const wait = retryDelay(diagnosis, retries);
-      if (wait === undefined) throw error;
+      const kind = diagnosis.cause === "too_long" ? "too_long" : "final";
+      if (wait === undefined) throw new ServerError(diagnosis.message, kind);
       if (diagnosis.cause === "throttled") warn(describeWait(wait, diagnosis));
       await delay(wait, { signal });
     }

@@ -1,4 +1,4 @@
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertMatch } from "@std/assert";
 import { openIndex } from "../../rag.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { ModelServer, refusal } from "../../testing/model_server.ts";
@@ -40,4 +40,12 @@ Deno.test("texts that are shortened for the embedding model give one warning", a
   const embedding = { base_url: server.url, model: "m" };
   const { warnings } = await withWarnings(() => search(repo, embedding));
   assertEquals(warnings, ["m got only the start of some long texts."]);
+});
+
+Deno.test("a wait that is too long to sit through is named in the warning", async () => {
+  using repo = new Repo({ "a.ts": "banana" });
+  await using server = new ModelServer([() => refusal(429, "slow", { "retry-after": "500" })]);
+  const embedding = { base_url: server.url, model: "m" };
+  const { warnings } = await withWarnings(() => search(repo, embedding));
+  assertMatch(warnings[0], /It asks for a wait/);
 });

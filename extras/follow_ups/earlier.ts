@@ -20,7 +20,10 @@ const EARLIER_BUDGET = 20_000;
 export function withEarlier(run: Strategy, conversation: Conversation): Strategy {
   return async function* (question, options): Events<Answer> {
     const { earlier, needsNoSearch } = await followUp(question, conversation);
-    if (earlier) options.transcript?.push({ role: "material", content: earlier });
+    // It goes right after the earlier turns, and before what this question attaches.
+    const { transcript = [] } = options;
+    const end = transcript.findLastIndex(({ role }) => role === "assistant") + 1;
+    if (earlier) transcript.splice(end, 0, { role: "material", content: earlier });
     return yield* run(question, needsNoSearch ? { ...options, material: "" } : options);
   };
 }

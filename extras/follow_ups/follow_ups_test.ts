@@ -31,3 +31,15 @@ Deno.test("a request that only points at piped input is not searched for", async
   await talk(repo, server)("fix this @-", { input: "It broke." });
   assertEquals(server.text(0).includes("notes.md"), false);
 });
+
+Deno.test("what a follow-up attaches comes after the lines that were cited before", async () => {
+  using repo = new Repo({ "a.py": "limit = 3\n", "b.py": "timeout = 9\n" });
+  await using server = new ModelServer(["It is 3 (a.py:1)."]);
+  const ask = talk(repo, server);
+  await ask("limit?");
+  await ask("and in @b.py ?");
+  assertEquals(server.text(-1).match(/limit = 3|timeout = 9/g).slice(0, 2), [
+    "limit = 3",
+    "timeout = 9",
+  ]);
+});

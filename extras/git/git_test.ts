@@ -46,6 +46,14 @@ Deno.test("history is offered in a repository, and nowhere else", async () => {
   assertNotMatch(JSON.stringify(server.requests.at(-1).tools), /"history"/);
 });
 
+Deno.test("history is not offered without a repository, where only the folder may be read", async () => {
+  using plain = new Repo({ "a.ts": CODE });
+  await using server = new ModelServer(["Done."]);
+  const allow = ["--allow-read=.", "--allow-net", "--allow-env", "--allow-run=git"];
+  await ibid(plain, ["ask", "retry", "--base-url", server.url], { allow, env });
+  assertNotMatch(JSON.stringify(server.requests.at(-1).tools), /"history"/);
+});
+
 Deno.test("a line's history goes by the work tree's numbers", async () => {
   using repo = started();
   commit(repo, "Try more often\n\nThe queue is slow.", { "a.ts": CODE.replace("3", "5") });

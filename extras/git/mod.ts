@@ -32,10 +32,12 @@ export const git: Extra = {
       run: async (invocation) => (await import("./review.ts")).review(invocation),
     },
   },
-  tools({ index: { workspace: { root } } }): Tool[] {
-    // Where the folders above cannot be read, only git can tell whether one is a repository.
-    const mayBeInRepository = repositoryAround(root) || !granted({ name: "read" });
-    return mayRunGit() && mayBeInRepository ? [history] : [];
+  async tools({ index: { workspace }, signal }): Promise<Tool[]> {
+    // Starting git takes time, so it is not asked where there is plainly no repository.
+    const hasNone = granted({ name: "read" }) && !repositoryAround(workspace.root);
+    if (hasNone || !mayRunGit()) return [];
+    const { Git } = await import("./git.ts");
+    return await Git.open(workspace, signal).then(() => [history], () => []);
   },
   get mcpTools(): Tool[] {
     return mayRunGit() ? [history] : [];

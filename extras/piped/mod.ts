@@ -9,7 +9,7 @@ const ATTACHES_INPUT = /(?<![\w@])@-(?![\w-])/;
 export const piped: Extra = {
   async prepare({ name, operands, chat }): Promise<void> {
     const question = operands.join(" ");
-    if ((name !== "ask" && name !== "edit") || question === "-") return;
+    if ((name !== "ask" && name !== "edit") || !question || question === "-") return;
     if (ATTACHES_INPUT.test(question)) chat.input = await (await import("./input.ts")).readEnds();
     else if (await isPiped()) {
       note(dim("Standard input is not read. To attach it, put @- in the question."));

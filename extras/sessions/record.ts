@@ -33,7 +33,7 @@ export function fileOf(id: string): string {
 
 /** Passes a turn's events on. Its question is saved first, so that a crash does not lose it. */
 export async function* record(events: Events<void>, turn: Turn): Events<void> {
-  const { question, model, signal, result, conversation: { id, seen, turns } } = turn;
+  const { question, model, signal, result, conversation: { id, seen } } = turn;
   if (save({ type: "question", question }, turn)) result.session = id;
   const shownBefore = seen.additions.length;
   const outputs: string[] = [];
@@ -55,7 +55,7 @@ export async function* record(events: Events<void>, turn: Turn): Events<void> {
     if (!signal?.aborted && !(error instanceof Interrupted)) cause = messageOf(error);
     throw error;
   } finally {
-    const ended: SavedTurn = turns[turns.length - 1];
+    const ended: SavedTurn = turn.past;
     ended.outputs = outputs;
     ended.shown = byPath(seen.additions.slice(shownBefore));
     if (cause !== undefined) ended.unfinished = unfinished(turn, cause, draft);

@@ -1,8 +1,12 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { runAgent } from "../../agent.ts";
+import { Conversation } from "../../agent/conversation.ts";
+import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
-import { listSessions } from "./saved.ts";
+import { sessions } from "./mod.ts";
+import { listSessions, resume } from "./saved.ts";
 
 const FILES = {
   "src/retry.ts": "// Tries again.\nexport function retry() {\n  return 3;\n}\n",
@@ -86,4 +90,24 @@ Deno.test("turns that two processes saved at once are read as they were", async 
   await withModel(repo, server, ["--resume", "ask", "why?"]);
   assertStringIncludes(server.text(0), "\na\nyes\nb\nyes\n");
   assert(!server.text(0).includes("no answer"));
+});
+
+Deno.test("two turns that end together are each saved with their own error", async () => {
+  using repo = new Repo(FILES);
+  const index = openIndex(repo.root);
+  const conversation = new Conversation({ runAgent, readTools: [], extras: [sessions] }, index);
+  const bothAsked = Promise.withResolvers();
+  let asked = 0;
+  async function reply({ messages }) {
+    if (++asked === 2) bothAsked.resolve();
+    await bothAsked.promise;
+    throw new Error(messages.at(-1).content);
+  }
+  const ask = (question) => Array.fromAsync(conversation.ask(question, { model: { reply } }));
+  await Promise.allSettled([ask("one"), ask("two")]);
+  const saved = resume(conversation.agent, index, "").turns;
+  assertEquals(saved.map((one) => `${one.question} ${one.unfinished.error}`).sort(), [
+    "one one",
+    "two two",
+  ]);
 });

@@ -17,6 +17,8 @@ import useToolsPrompt from "./use_tools.md" with { type: "text" };
 
 /** A small model loses the answer among more lines than these, and attends most to the last. */
 const HITS = { lines: 60, isBestLast: true };
+/** An error, perhaps after the note that its call was made before. */
+const FAILED = /^(\[.*\]\n)?Error: /;
 const CANNOT_TELL = [
   /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)/i,
   /\b(?:lines|excerpts?|code)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention)/i,
@@ -44,7 +46,7 @@ export async function* runCoached(
     const messages = [{ ...system, content }, ...transcript];
     const reply = yield* replyOf(model, { ...request, messages, mayCall: false, hidesTools: true });
     const { text, calls, providerData } = reply;
-    if (calls?.length || (text && !cannotTell(text))) return reply;
+    if (calls?.length || (text && !cannotTell(text))) return { ...reply, isFree: true };
 
     if (text) transcript.push({ role: "assistant", content: text, providerData });
     if (hits?.outline) transcript.push({ role: "material", content: hits.outline });
@@ -67,9 +69,9 @@ export async function* runCoached(
 /** A small model takes the last thing that it read for the subject, so a failed call gets the question. */
 function remind(transcript: Message[], question: string): void {
   const reminder = fill(toolFailedPrompt, { question });
-  for (const result of transcript.slice(transcript.findLastIndex(({ calls }) => calls) + 1)) {
-    const needsOne = result.answers?.isError && !result.content.endsWith(reminder);
-    if (needsOne) result.content += `\n${reminder}`;
+  const newest = transcript.slice(transcript.findLastIndex(({ role }) => role !== "tool") + 1);
+  for (const result of newest.filter(({ content }) => FAILED.test(content))) {
+    result.content += `\n${reminder}`;
   }
 }
 

@@ -1,6 +1,6 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
-import { call, ModelServer } from "../../testing/model_server.ts";
+import { call, delta, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 
 const FILES = {
@@ -48,4 +48,26 @@ Deno.test("a model's size decides whether it is small, unless the user does", as
     await talk(repo, server, settings)("retry?");
     assertEquals("tools" in server.requests[0], hasTools, JSON.stringify(settings));
   }
+});
+
+Deno.test("a small model's first try uses up no step", async () => {
+  using repo = new Repo(FILES);
+  const read = (path) => call(["read_file", { path }]);
+  await using server = new ModelServer([read("retry.ts"), read("long.txt"), "retry.ts:2"]);
+  const turn = await talk(repo, server, { ...LOCAL, max_steps: 2 })("What does retry return?");
+  assertEquals(turn.warnings, []);
+});
+
+Deno.test("a failed call of an earlier turn gets no reminder of a later question", async () => {
+  using repo = new Repo(FILES);
+  const failing = [
+    delta({ reasoning_content: "Hmm." }),
+    ...call(["read_file", { path: "absent" }]),
+  ];
+  await using server = new ModelServer([failing, "It is 3.", "Yes."]);
+  const ask = talk(repo, server, LOCAL);
+  await ask("What does retry return?");
+  await ask("Is retry exported?");
+  const results = server.requests.at(-1).messages.filter(({ role }) => role === "tool");
+  assertEquals(results.map(({ content }) => content), ["[No longer shown.]"]);
 });
