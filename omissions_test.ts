@@ -96,3 +96,9 @@ Deno.test("a flag of another command gets a warning", async () => {
   const { json } = await ibid(repo, ["search", "x", "--yes", "--json"]);
   assertEquals(json.warnings, ["ibid search does not take --yes, so it is ignored."]);
 });
+
+Deno.test("a repository's settings either count or are said to be ignored", async () => {
+  using repo = new Repo({ "a.ts": "banana", ".ibid/config.yaml": "ignore: [a.ts]\n" });
+  const { out, err } = await ibid(repo, ["search", "banana"]);
+  assertEquals(out.includes("a.ts:1"), err.includes("Ignoring .ibid/config.yaml"));
+});

@@ -7,6 +7,7 @@ import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
 import { CodeIndex } from "./rag/index.ts";
+import { attempt, warn } from "./workspace/errors.ts";
 import { fileLayer, type Layer, settingsFrom, userLayer } from "./workspace/settings.ts";
 import { findRoot, Workspace } from "./workspace/workspace.ts";
 
@@ -28,6 +29,9 @@ export function openIndex(folder: string, settings: Partial<Settings> = {}): Cod
 export function loadSettings(folder: string, chosen: Layer = {}, file?: string): Settings {
   const root = findRoot(folder);
   const user = userLayer();
-  const more = extras.map((extra) => extra.settings?.(root, user) ?? {});
+  const more = extras.flatMap((extra) => extra.settings?.(root, user) ?? []);
+  if (more.length === 0 && attempt(() => Deno.lstatSync(`${root}/.ibid/config.yaml`))) {
+    warn("Ignoring .ibid/config.yaml: it needs the project_settings extra.");
+  }
   return settingsFrom([user, ...more, file ? fileLayer(file) : {}], chosen);
 }
