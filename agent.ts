@@ -88,8 +88,6 @@ async function* answerQuestion(question: string, options: AgentOptions): Events<
   const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
   let answer = yield* loop(run);
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
-  const limit = answer.isCutShort && limitReached(run);
-  if (limit) warn(limit);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
 }
@@ -97,7 +95,7 @@ async function* answerQuestion(question: string, options: AgentOptions): Events<
 /** Ask, act, repeat, until a reply has no calls. */
 async function* loop(run: Run): Events<Answer> {
   while (true) {
-    if (!run.stop && run.steps === run.stepLimit) {
+    if (run.steps === run.stepLimit && run.stop !== "repeats") {
       if (await run.mayGoOn?.(run.steps)) run.stepLimit += run.maxSteps;
       else run.stop = "steps";
     }
@@ -110,13 +108,14 @@ async function* loop(run: Run): Events<Answer> {
     }
 
     const checked = await (await checkerOf()).check(text, run);
+    const limit = limitReached(run);
+    if (limit) warn(limit);
     // Text beside a call counts as an answer only if it cites something.
     if (text && (!calls?.length || checked.references.some(({ origin }) => origin === "model"))) {
       run.transcript.push({ role: "assistant", content: text, providerData });
-      return { text, ...checked, isCutShort: limitReached(run) !== undefined || reply.isCut };
+      return { text, ...checked, isCutShort: limit !== undefined || reply.isCut };
     }
-    const advice = limitReached(run) ?? "Try another question or model.";
-    if (run.stop) throw new Failure(`The model gave no answer. ${advice}`);
+    if (run.stop) throw new Failure("The model gave no answer. Try another question or model.");
     run.stop = "empty reply";
   }
 }
@@ -158,7 +157,8 @@ async function* act(run: Run, reply: Reply): Events<void> {
     const told = outcomes.has(outcome) ? `${fill(repeatedPrompt)}\n${result.text}` : result.text;
     outcomes.add(outcome);
     const answers = { id: call.id, name: call.name };
-    transcript.push({ role: "tool", content: told, answers, images: image && [image] });
+    const isError = result.error !== null;
+    transcript.push({ role: "tool", content: told, answers, isError, images: image && [image] });
     (run.seen.pending ??= new Seen()).record(transcript.slice(-1));
     yield { type: "tool_end", ...summary, ...result };
   }

@@ -189,12 +189,20 @@ Deno.test("a long line that ends in an ellipsis of its own can be cited", async 
   assertEquals(statuses(await talk(repo, server)()), ["a.txt:1 verified"]);
 });
 
-Deno.test("a repair that is discarded gives no warning of the limit on steps", async () => {
+Deno.test("a repair that meets the limit on steps is warned of, and the first answer stands", async () => {
   using repo = new Repo(FILES);
   await using server = new ModelServer(["It is in absent.ts:1.", "Sorry."]);
   const { warnings, is_complete } = await talk(repo, server, { max_steps: 1 })();
-  assertEquals(warnings, []);
+  assertMatch(warnings.join(), /limit of 1 steps/);
   assertEquals(is_complete, true);
+});
+
+Deno.test("an answer that is forced after an empty last step is incomplete", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([call(["read_file", { path: "retry.ts" }]), "", "Done."]);
+  const { warnings, is_complete } = await talk(repo, server, { max_steps: 2 })();
+  assertMatch(warnings.join(), /limit of 2 steps/);
+  assertEquals(is_complete, false);
 });
 
 Deno.test("a model that repeats itself is not offered more steps", async () => {

@@ -23,6 +23,8 @@ export interface Message {
   providerData?: Record<string, unknown>;
   /** Of a tool: the call that this answers. */
   answers?: Pick<ToolCall, "id" | "name">;
+  /** Of a tool: whether the call failed. */
+  isError?: boolean;
   /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
   images?: Image[];
 }

@@ -17,8 +17,6 @@ import useToolsPrompt from "./use_tools.md" with { type: "text" };
 
 /** A small model loses the answer among more lines than these, and attends most to the last. */
 const HITS = { lines: 60, isBestLast: true };
-/** An error, perhaps after the note that its call was made before. */
-const FAILED = /^(\[.*\]\n)?Error: /;
 const CANNOT_TELL = [
   /\b(?:can(?:no|['’])t|unable to) (?:tell|say|find|answer|be determined|determine)/i,
   /\b(?:lines|excerpts?|code)(?: \w+)? do(?:es)?(?: not|n['’]t) (?:hold|contain|show|say|specify|mention)/i,
@@ -69,9 +67,8 @@ export async function* runCoached(
 /** A small model takes the last thing that it read for the subject, so a failed call gets the question. */
 function remind(transcript: Message[], question: string): void {
   const reminder = fill(toolFailedPrompt, { question });
-  const newest = transcript.slice(transcript.findLastIndex(({ role }) => role !== "tool") + 1);
-  for (const result of newest.filter(({ content }) => FAILED.test(content))) {
-    result.content += `\n${reminder}`;
+  for (const result of transcript) {
+    if (result.isError && !result.content.endsWith(reminder)) result.content += `\n${reminder}`;
   }
 }
 

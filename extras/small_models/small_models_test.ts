@@ -71,3 +71,11 @@ Deno.test("a failed call of an earlier turn gets no reminder of a later question
   const results = server.requests.at(-1).messages.filter(({ role }) => role === "tool");
   assertEquals(results.map(({ content }) => content), ["[No longer shown.]"]);
 });
+
+Deno.test("a call that fails on the last step gets one reminder of the question", async () => {
+  using repo = new Repo(FILES);
+  const failing = call(["read_file", { path: "absent" }]);
+  await using server = new ModelServer([failing, failing, "It is 3."]);
+  await talk(repo, server, { ...LOCAL, max_steps: 1 })("unmatched");
+  assertEquals(server.text(-1).match(/The question is still/g).length, 1);
+});
