@@ -78,7 +78,9 @@ export class Project {
   }
 
   sessions(): SessionSummary[] {
-    const open = [...this.#open.values()].flatMap(({ conversation: { id, turns }, updated }) => {
+    // Two conversations can share one tick of the clock. The sort keeps this order for such a tie.
+    const latestFirst = [...this.#open.values()].reverse();
+    const open = latestFirst.flatMap(({ conversation: { id, turns }, updated }) => {
       return turns.length > 0 ? { id, title: turns[0].question, turns: turns.length, updated } : [];
     });
     const byId = new Map(

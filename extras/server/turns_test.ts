@@ -101,3 +101,16 @@ Deno.test("the server's headers never go to a URL that a request names", async (
   await api.json("providers/models", { base_url: model.url });
   assertEquals(model.heard.map(({ headers }) => headers.get("x-team")), ["dummy-team", null]);
 });
+
+Deno.test("conversations that were saved in one tick of the clock are listed latest first", async () => {
+  using repo = new Repo();
+  await using api = await serve(repo, [], { allow: ALL });
+  const ids = [];
+  for (const message of ["a", "b", "c"]) {
+    ids.push((await api.json("chat", { message })).conversation_id);
+  }
+  await api.json("chat", { message: "again", conversation_id: ids[1] });
+  for (const id of ids) Deno.utimeSync(`${repo.root}/.ibid/sessions/${id}.jsonl`, 1000, 1000);
+  const { sessions } = await api.json("sessions");
+  assertEquals(sessions.map(({ title }) => title), ["b", "c", "a"]);
+});
