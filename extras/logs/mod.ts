@@ -9,7 +9,8 @@ const analyzeLogFile: Tool<{ path: string }> = {
   description: "Sum up a log: levels, repeated errors, and stack frames in this repository.",
   parameters: { path: { type: "string" } },
   async run(args, { index: { workspace }, signal }): Promise<string> {
-    const { analyzeLog, formatReport } = await import("./report.ts");
+    const { analyzeLog } = await import("./analysis.ts");
+    const { formatReport } = await import("./report.ts");
     const { path, bytes } = streamOf(workspace, args.path);
     return formatReport(path, await analyzeLog(path, bytes, workspace, signal));
   },
