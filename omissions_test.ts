@@ -98,7 +98,12 @@ Deno.test("a flag of another command gets a warning", async () => {
 });
 
 Deno.test("a repository's settings either count or are said to be ignored", async () => {
-  using repo = new Repo({ "a.ts": "banana", ".ibid/config.yaml": "ignore: [a.ts]\n" });
+  using repo = new Repo({
+    "a.ts": "banana",
+    "b.ts": "banana bread",
+    ".ibid/config.yaml": "ignore: [a.ts]\n",
+  });
   const { out, err } = await ibid(repo, ["search", "banana"]);
+  assertMatch(out, /b\.ts:1/);
   assertEquals(out.includes("a.ts:1"), err.includes("Ignoring .ibid/config.yaml"));
 });
