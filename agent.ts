@@ -4,35 +4,35 @@
  *
  * @module
  */
-import { type Checker, checker } from "./agent/citations.ts";
-import { budgetOf } from "./agent/context.ts";
+import type { Extra } from "./extra.ts";
+import { EXTRAS } from "./extras/mod.ts";
+import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
+import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
+import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
+import systemPrompt from "./prompts/system.md" with { type: "text" };
 import {
   type AgentOptions,
   type Answer,
   askModel,
   type Events,
   withWarningEvents,
-} from "./agent/events.ts";
-import { bestHits } from "./agent/material.ts";
-import type { Message, Reply } from "./agent/messages.ts";
-import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./agent/repair.ts";
-import { Seen } from "./agent/seen.ts";
-import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
-import type { Extra } from "./extra.ts";
-import { EXTRAS } from "./extras/mod.ts";
-import { clientFor, type ModelClient } from "./model/client.ts";
-import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
-import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
-import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
-import systemPrompt from "./prompts/system.md" with { type: "text" };
+} from "./src/agent/events.ts";
+import { bestHits } from "./src/agent/first_hits.ts";
+import { type Checker, checker } from "./src/citations/references.ts";
+import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./src/citations/repair.ts";
+import { Seen } from "./src/citations/seen.ts";
+import { clientFor, type ModelClient } from "./src/model/client.ts";
+import { budgetOf } from "./src/model/context_window.ts";
+import type { Message, Reply } from "./src/model/messages.ts";
+import { applyLayer, DEFAULTS, type Settings } from "./src/settings/shape.ts";
+import { Failure, messageOf, warn } from "./src/system/errors.ts";
+import { clip, fill } from "./src/system/text.ts";
+import { failed, parseArguments, runTool, type Tool } from "./src/tools/tool.ts";
 import { READ_TOOLS } from "./tools.ts";
-import { failed, parseArguments, runTool, type Tool } from "./tools/tool.ts";
-import { Failure, messageOf, warn } from "./workspace/errors.ts";
-import { clip, fill } from "./workspace/text.ts";
 
-export type { Reference } from "./agent/citations.ts";
-export type { AgentEvent, AgentOptions, Answer, Model } from "./agent/events.ts";
-export type { Message, ModelRequest, Reply } from "./agent/messages.ts";
+export type { Reference } from "./src/citations/references.ts";
+export type { AgentEvent, AgentOptions, Answer, Model } from "./src/agent/events.ts";
+export type { Message, ModelRequest, Reply } from "./src/model/messages.ts";
 
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;

@@ -2,14 +2,14 @@
  * What an extra may add to the core, and what a command is. An extra is a plain value in the list in
  * extras/mod.ts. It should load the bulk of its code on first use, so that ibid starts quickly.
  */
-import type { Checker, Reference } from "./agent/citations.ts";
-import type { Agent, Conversation, TurnEvent, TurnHooks } from "./agent/conversation.ts";
-import type { Strategy } from "./agent/events.ts";
-import type { Settings } from "./config.ts";
-import type { ModelClient, ModelHooks } from "./model/client.ts";
-import type { CodeIndex } from "./rag/index.ts";
-import type { Tool } from "./tools/tool.ts";
-import type { Workspace } from "./workspace/workspace.ts";
+import type { Strategy } from "./src/agent/events.ts";
+import type { Checker, Reference } from "./src/citations/references.ts";
+import type { Agent, Conversation, TurnEvent, TurnHooks } from "./src/conversation/conversation.ts";
+import type { ModelClient, ModelHooks } from "./src/model/client.ts";
+import type { CodeIndex } from "./src/rag/code_index.ts";
+import type { Settings } from "./src/settings/shape.ts";
+import type { Tool } from "./src/tools/tool.ts";
+import type { Workspace } from "./src/workspace/workspace.ts";
 
 export interface Extra extends TurnHooks, ModelHooks {
   commands?: Record<string, Command>;

@@ -1,5 +1,8 @@
 /** Arguments -> command -> exit code. This is where the core and the extras are put together. */
-import type { Answer, Events } from "./agent/events.ts";
+import type { App, Extra, Flags, Invocation } from "./extra.ts";
+import { EXTRAS } from "./extras/mod.ts";
+import { loadSettings, openIndex } from "./rag.ts";
+import type { Answer, Events } from "./src/agent/events.ts";
 import {
   findCommand,
   helpText,
@@ -7,15 +10,12 @@ import {
   runCommand,
   TURN_FLAGS,
   warnOfStrayFlags,
-} from "./cli/arguments.ts";
-import { COMMANDS } from "./cli/commands.ts";
-import { print, printJson, reportFailure, showWarning, warningsShown } from "./cli/terminal.ts";
-import { VERSION } from "./config.ts";
-import type { App, Extra, Flags, Invocation } from "./extra.ts";
-import { EXTRAS } from "./extras/mod.ts";
-import { loadSettings, openIndex } from "./rag.ts";
+} from "./src/cli/arguments.ts";
+import { COMMANDS } from "./src/cli/commands.ts";
+import { print, printJson, reportFailure, showWarning, warningsShown } from "./src/cli/terminal.ts";
+import { VERSION } from "./src/settings/shape.ts";
+import { attempt, onWarning } from "./src/system/errors.ts";
 import { READ_TOOLS } from "./tools.ts";
-import { attempt, onWarning } from "./workspace/errors.ts";
 
 const extras: Extra[] = EXTRAS;
 const commands = merged([COMMANDS, ...extras.map((extra) => extra.commands)]);

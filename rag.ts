@@ -3,18 +3,18 @@
  *
  * @module
  */
-import { applyLayer, DEFAULTS, type Settings } from "./config.ts";
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
-import { CodeIndex } from "./rag/index.ts";
-import { attempt, warn } from "./workspace/errors.ts";
-import { fileLayer, type Layer, settingsFrom, userLayer } from "./workspace/settings.ts";
-import { findRoot, Workspace } from "./workspace/workspace.ts";
+import { CodeIndex } from "./src/rag/code_index.ts";
+import { fileLayer, type Layer, settingsFrom, userLayer } from "./src/settings/load.ts";
+import { applyLayer, DEFAULTS, type Settings } from "./src/settings/shape.ts";
+import { attempt, warn } from "./src/system/errors.ts";
+import { findRoot, Workspace } from "./src/workspace/workspace.ts";
 
-export { onWarning } from "./workspace/errors.ts";
-export type { Settings } from "./config.ts";
-export type { Hit } from "./rag/analyzer.ts";
-export type { CodeIndex, SearchOptions } from "./rag/index.ts";
+export { onWarning } from "./src/system/errors.ts";
+export type { Settings } from "./src/settings/shape.ts";
+export type { Hit } from "./src/rag/hits.ts";
+export type { CodeIndex, SearchOptions } from "./src/rag/code_index.ts";
 
 const extras: Extra[] = EXTRAS;
 

@@ -5,10 +5,10 @@
  */
 import type { Extra } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
-import { readFile, searchCode } from "./tools/read.ts";
-import type { Tool } from "./tools/tool.ts";
+import { readFile, searchCode } from "./src/tools/read.ts";
+import type { Tool } from "./src/tools/tool.ts";
 
-export type { Tool, ToolContext } from "./tools/tool.ts";
+export type { Tool, ToolContext } from "./src/tools/tool.ts";
 
 /** The tools that change nothing and need only `--allow-read`. */
 export const READ_TOOLS: readonly Tool[] = [

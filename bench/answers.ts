@@ -8,16 +8,16 @@
  */
 import { parseArgs } from "@std/cli/parse-args";
 import { connect, runAgent } from "../agent.ts";
-import { isFaulty, type Reference } from "../agent/citations.ts";
-import { Conversation } from "../agent/conversation.ts";
-import type { TurnResult } from "../agent/result.ts";
-import { Seen } from "../agent/seen.ts";
-import type { Settings } from "../config.ts";
 import { EXTRAS } from "../extras/mod.ts";
 import { type CodeIndex, openIndex } from "../rag.ts";
+import { isFaulty, type Reference } from "../src/citations/references.ts";
+import { Seen } from "../src/citations/seen.ts";
+import { Conversation } from "../src/conversation/conversation.ts";
+import type { TurnResult } from "../src/conversation/result.ts";
+import type { Settings } from "../src/settings/shape.ts";
+import { Failure } from "../src/system/errors.ts";
 import { call, ModelServer } from "../testing/model_server.ts";
 import { READ_TOOLS } from "../tools.ts";
-import { Failure } from "../workspace/errors.ts";
 
 interface Question {
   q: string;

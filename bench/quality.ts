@@ -2,8 +2,8 @@
  * Measures search on a git repository's own history: `deno run -A bench/quality.ts REPO`.
  * An older commit is searched for the subject of each later one, whose changed files are the answer.
  */
-import { languageOf } from "../extras/code/languages.ts";
 import { openIndex } from "../rag.ts";
+import { languageOf } from "../src/rag/languages.ts";
 
 /** Enough commits to give some dozens of queries, and few enough that the code is still alike. */
 const LATER_COMMITS = 300;

@@ -1,7 +1,7 @@
 /** Spares a conversation or a server from walking the whole tree again for every search. */
 import type { Extra } from "../extra.ts";
-import { attempt } from "../workspace/errors.ts";
-import { fingerprint, type Layout, walk } from "../workspace/walk.ts";
+import { attempt } from "../src/system/errors.ts";
+import { fingerprint, type Layout, walk } from "../src/workspace/walk.ts";
 
 /** Rules from outside the tree, such as git's global excludes, take at most this long to count. */
 const LIFE_MS = 10_000;

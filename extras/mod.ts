@@ -3,8 +3,11 @@
  * the tools and of the material. Of two `around` hooks, the later wraps the earlier.
  */
 import type { Extra } from "../extra.ts";
+import { attachments } from "../src/conversation/attachments.ts";
+import { projectSettings } from "../src/settings/repository.ts";
+import { notes } from "../src/tools/notes.ts";
+import { gitView } from "../src/workspace/git_view.ts";
 import { anthropic } from "./anthropic/mod.ts";
-import { attachments } from "./attachments.ts";
 import { browse } from "./browse/mod.ts";
 import { claims } from "./claims/mod.ts";
 import { code } from "./code/mod.ts";
@@ -16,18 +19,15 @@ import { documents } from "./documents/mod.ts";
 import { files } from "./files/mod.ts";
 import { followUps } from "./follow_ups/mod.ts";
 import { git } from "./git/mod.ts";
-import { gitView } from "./git_view/mod.ts";
 import { guide } from "./guide/mod.ts";
 import { hints } from "./hints/mod.ts";
 import { layoutCache } from "./layout_cache.ts";
 import { logs } from "./logs/mod.ts";
 import { mcp } from "./mcp/mod.ts";
-import { notes } from "./notes/mod.ts";
 import { ollama } from "./ollama/mod.ts";
 import { ownApi } from "./own_api.ts";
 import { piped } from "./piped/mod.ts";
 import { plans } from "./plans/mod.ts";
-import { projectSettings } from "./project_settings.ts";
 import { propose } from "./propose/mod.ts";
 import { recovery } from "./recovery/mod.ts";
 import { responses } from "./responses/mod.ts";

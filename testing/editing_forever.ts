@@ -1,7 +1,7 @@
 /** Edits the same files turn after turn, for a test to kill at any moment. */
-import { Seen } from "../agent/seen.ts";
 import { openIndex } from "../rag.ts";
-import { Editor } from "../tools/edit.ts";
+import { Seen } from "../src/citations/seen.ts";
+import { Editor } from "../src/tools/edit.ts";
 
 const index = openIndex(".");
 const approve = (): Promise<{ approved: boolean }> => Promise.resolve({ approved: true });

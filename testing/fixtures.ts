@@ -1,10 +1,10 @@
 /** Temporary repositories and seeded randomness for tests. */
-import type { Settings } from "../config.ts";
 import { openIndex } from "../rag.ts";
+import type { Settings } from "../src/settings/shape.ts";
+import { dirname } from "../src/system/system.ts";
+import { runTool } from "../src/tools/tool.ts";
+import type { Workspace } from "../src/workspace/workspace.ts";
 import { READ_TOOLS } from "../tools.ts";
-import { runTool } from "../tools/tool.ts";
-import { dirname } from "../workspace/system.ts";
-import { Workspace } from "../workspace/workspace.ts";
 
 export type Files = Record<string, string | Uint8Array>;
 

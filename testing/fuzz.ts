@@ -1,8 +1,8 @@
 /** Seeded random input for the parsers. FUZZ_ROUNDS sets how many inputs each one gets. */
 import { assert } from "@std/assert";
 import { connect } from "../agent.ts";
-import { ServerError } from "../model/http.ts";
-import { streamReply } from "../model/reply.ts";
+import { ServerError } from "../src/model/http.ts";
+import { streamReply } from "../src/model/reply.ts";
 import { Random } from "./fixtures.ts";
 import { delta, ModelServer } from "./model_server.ts";
 

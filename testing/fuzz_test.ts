@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
-import { chatCompletions } from "../model/chat_completions.ts";
-import { findTextCalls, withCodeBlanked } from "../model/text_protocol.ts";
-import { IgnoreRules } from "../workspace/ignore.ts";
+import { chatCompletions } from "../src/model/dialects/chat_completions.ts";
+import { findTextCalls, withCodeBlanked } from "../src/model/text_protocol.ts";
+import { IgnoreRules } from "../src/workspace/ignore.ts";
 import { Random } from "./fixtures.ts";
 import { COMMON, FRAMINGS, fuzz, PATHS, readDamagedStreams, ROUNDS, shownOf } from "./fuzz.ts";
 import { delta, ModelServer } from "./model_server.ts";

@@ -1,5 +1,5 @@
 /** Tests that need a program beyond Deno say so and are skipped, except where nothing may be. */
-import { attempt } from "../workspace/errors.ts";
+import { attempt } from "../src/system/errors.ts";
 
 /** Whether every command works. With REQUIRE_ALL_TOOLS set, as in CI, one that does not is an error. */
 export function available(...commands: string[][]): boolean {

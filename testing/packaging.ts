@@ -76,8 +76,8 @@ Deno.test("compile embeds the prompts, defaults, script and page, and no tests",
   const binary = Buffer.from(Deno.readFileSync(`${CHECKOUT}/dist/ibid`).buffer);
   Deno.removeSync(`${CHECKOUT}/dist/ibid`);
   const texts = openIndex(`${import.meta.dirname}/..`).workspace.list().map(({ path }) => path)
-    .filter((path) => /^(prompts|extras)\//.test(path) && !path.endsWith(".ts"));
-  for (const path of [...texts, "config.yaml", "cli/help.txt"]) {
+    .filter((path) => /^(prompts|src)\//.test(path) && !path.endsWith(".ts"));
+  for (const path of [...texts, "config.yaml"]) {
     assert(binary.includes(Deno.readFileSync(`${CHECKOUT}/${path}`)), path);
   }
   assertEquals(listing.match(/_test\.ts|playwright/g), null);

@@ -1,10 +1,10 @@
 /** Runs the real loop in this process, and the real CLI in a child with a cleared environment. */
 import { connect, runAgent } from "../agent.ts";
-import { Conversation, type TurnEvent } from "../agent/conversation.ts";
-import type { TurnResult } from "../agent/result.ts";
-import type { Settings } from "../config.ts";
 import { EXTRAS } from "../extras/mod.ts";
 import { openIndex } from "../rag.ts";
+import { Conversation, type TurnEvent } from "../src/conversation/conversation.ts";
+import type { TurnResult } from "../src/conversation/result.ts";
+import type { Settings } from "../src/settings/shape.ts";
 import { READ_TOOLS } from "../tools.ts";
 import type { Repo } from "./fixtures.ts";
 import type { Json, ModelServer } from "./model_server.ts";

@@ -16,15 +16,6 @@ jobs:
           node-version: 22
       - run: .ci/run
 
-  core:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v4
-      - uses: denoland/setup-deno@v2
-        with:
-          deno-version: 2.9.6
-      - run: deno task test:core
-
   binary:
     strategy:
       fail-fast: false

@@ -2,5 +2,7 @@
 import type { Extra } from "../../extra.ts";
 
 export const anthropic: Extra = {
-  dialects: { anthropic: async () => (await import("./dialect.ts")).dialect },
+  dialects: {
+    anthropic: async () => (await import("../../src/model/dialects/anthropic.ts")).dialect,
+  },
 };

@@ -1,7 +1,7 @@
 /** The tools `grep` and `list_files`, for when a model knows the exact text or wants to look around. */
 import type { Extra } from "../../extra.ts";
-import type { Tool } from "../../tools/tool.ts";
-import type { GrepRequest } from "./tools.ts";
+import type { GrepRequest } from "../../src/tools/browse.ts";
+import type { Tool } from "../../src/tools/tool.ts";
 
 const grep: Tool<GrepRequest> = {
   name: "grep",
@@ -14,7 +14,8 @@ const grep: Tool<GrepRequest> = {
     context: { type: "integer", optional: true },
     offset: { type: "integer", optional: true },
   },
-  run: async (request, context) => (await import("./tools.ts")).grep(request, context),
+  run: async (request, context) =>
+    (await import("../../src/tools/browse.ts")).grep(request, context),
 };
 
 const listFiles: Tool<{ path?: string; glob?: string }> = {
@@ -25,7 +26,7 @@ const listFiles: Tool<{ path?: string; glob?: string }> = {
     glob: { type: "string", optional: true },
   },
   run: async ({ path, glob }, { index }) =>
-    (await import("./tools.ts")).listFiles(index.workspace, path, glob),
+    (await import("../../src/tools/browse.ts")).listFiles(index.workspace, path, glob),
 };
 
 export const browse: Extra = { readTools: [grep, listFiles] };

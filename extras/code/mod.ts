@@ -3,16 +3,16 @@
  * chooses the lines to show across files, with their headers and the values of their constants.
  */
 import type { Extra } from "../../extra.ts";
-import type { Structure } from "../../rag/analyzer.ts";
-import { defining, inSymbol, termsIn } from "../../rag/terms.ts";
-import { withoutEncodedData } from "./encoded.ts";
-import { SCRIPT } from "./kinds.ts";
-import { languageOf } from "./languages.ts";
-import { outlineOf } from "./outline.ts";
-import { priorsFor } from "./priors.ts";
-import { bestPassages } from "./search.ts";
-import { definitionsIn, leadOf } from "./symbols.ts";
-import { relatedTerms } from "./synonyms.ts";
+import { outlineOf } from "../../src/agent/outline.ts";
+import { bestPassages } from "../../src/rag/candidates.ts";
+import { withoutEncodedData } from "../../src/rag/encoded.ts";
+import type { Structure } from "../../src/rag/hits.ts";
+import { SCRIPT } from "../../src/rag/kinds.ts";
+import { languageOf } from "../../src/rag/languages.ts";
+import { priorsFor } from "../../src/rag/priors.ts";
+import { definitionsIn, leadOf } from "../../src/rag/symbols.ts";
+import { relatedTerms } from "../../src/rag/synonyms.ts";
+import { defining, inSymbol, termsIn } from "../../src/rag/terms.ts";
 
 /** Raise this with any change to what is indexed, or to the patterns of a language. */
 const VERSION = 1;

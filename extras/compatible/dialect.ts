@@ -1,9 +1,9 @@
 /** Chat completions with images, and with the reasoning that compatible servers want back. */
-import type { Message } from "../../agent/messages.ts";
-import { alternating, chatCompletions, toWire } from "../../model/chat_completions.ts";
-import type { Dialect } from "../../model/dialect.ts";
-import { fill, type Image } from "../../workspace/text.ts";
-import imagePrompt from "./image.md" with { type: "text" };
+import imagePrompt from "../../prompts/image.md" with { type: "text" };
+import { alternating, chatCompletions, toWire } from "../../src/model/dialects/chat_completions.ts";
+import type { Dialect } from "../../src/model/dialects/dialect.ts";
+import type { Message } from "../../src/model/messages.ts";
+import { fill, type Image } from "../../src/system/text.ts";
 
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 

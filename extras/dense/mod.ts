@@ -1,6 +1,6 @@
 /** Search by meaning, where the `embedding` setting names a server for it. */
 import type { Extra } from "../../extra.ts";
-import type { Ranking } from "../../rag/index.ts";
+import type { Ranking } from "../../src/rag/code_index.ts";
 
 export const dense: Extra = {
   open(index): void {
@@ -8,7 +8,7 @@ export const dense: Extra = {
     if (!embedding) return;
     let search: Promise<Ranking> | undefined;
     const load = (): Promise<Ranking> =>
-      search ??= import("./client.ts").then(({ denseSearchOrPlain }) =>
+      search ??= import("../../src/rag/dense/client.ts").then(({ denseSearchOrPlain }) =>
         denseSearchOrPlain(index, embedding)
       );
     index.ranking = {

@@ -6,7 +6,9 @@ export const discovery: Extra = {
   connect(client): void {
     const { endpoint } = client;
     endpoint.base_url = (candidatesOf(endpoint)[0] ?? endpoint).base_url;
-    client.list = async (signal) => (await import("./models.ts")).modelNames(client, signal);
-    client.prepare = async (signal) => (await import("./models.ts")).discover(client, signal);
+    client.list = async (signal) =>
+      (await import("../../src/model/discovery.ts")).modelNames(client, signal);
+    client.prepare = async (signal) =>
+      (await import("../../src/model/discovery.ts")).discover(client, signal);
   },
 };

@@ -1,6 +1,6 @@
 /** Where a local server may be, since builds differ in their default port. */
-import { type Endpoint, hostOf } from "../../model/endpoint.ts";
-import { granted } from "../../workspace/system.ts";
+import { type Endpoint, hostOf } from "../../src/model/endpoint.ts";
+import { granted } from "../../src/system/system.ts";
 
 /** The endpoint at each of its ports that Deno lets us reach. */
 export function candidatesOf(endpoint: Endpoint): Endpoint[] {

@@ -1,6 +1,6 @@
 /** PDF, Office files, images and data files, read through the programs that `converters` names. */
 import type { Extra } from "../../extra.ts";
-import { ConvertedDocuments } from "./documents.ts";
+import { ConvertedDocuments } from "../../src/workspace/documents/documents.ts";
 
 export const documents: Extra = {
   open({ workspace }): void {

@@ -2,5 +2,6 @@
 import type { Extra } from "../../extra.ts";
 
 export const files: Extra = {
-  tools: async ({ editor }) => editor ? (await import("./tools.ts")).fileTools(editor) : [],
+  tools: async ({ editor }) =>
+    editor ? (await import("../../src/tools/files.ts")).fileTools(editor) : [],
 };

@@ -5,6 +5,8 @@ export const followUps: Extra = {
   async around(run, { skill, question, conversation }): Promise<typeof run> {
     // In "fix this @-", the subject is the input.
     const mayPointBack = !skill && (conversation.turns.length > 0 || question.includes("@-"));
-    return mayPointBack ? (await import("./earlier.ts")).withEarlier(run, conversation) : run;
+    return mayPointBack
+      ? (await import("../../src/conversation/follow_ups.ts")).withEarlier(run, conversation)
+      : run;
   },
 };

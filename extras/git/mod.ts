@@ -1,10 +1,10 @@
 /** What git knows: the `history` tool, and the review of changes. */
 import type { Extra } from "../../extra.ts";
-import type { Tool } from "../../tools/tool.ts";
-import { attempt } from "../../workspace/errors.ts";
-import { granted } from "../../workspace/system.ts";
-import { repositoryAround } from "../git_view/mod.ts";
-import type { HistoryRequest } from "./history.ts";
+import type { HistoryRequest } from "../../src/git/history.ts";
+import { attempt } from "../../src/system/errors.ts";
+import { granted } from "../../src/system/system.ts";
+import type { Tool } from "../../src/tools/tool.ts";
+import { repositoryAround } from "../../src/workspace/git_view.ts";
 
 const history: Tool<HistoryRequest> = {
   name: "history",
@@ -17,7 +17,8 @@ const history: Tool<HistoryRequest> = {
     revision: { type: "string", optional: true },
     offset: { type: "integer", optional: true },
   },
-  run: async (request, context) => (await import("./history.ts")).readHistory(request, context),
+  run: async (request, context) =>
+    (await import("../../src/git/history.ts")).readHistory(request, context),
 };
 
 export const git: Extra = {
@@ -29,14 +30,14 @@ export const git: Extra = {
       flags: { staged: { summary: "review what is staged" } },
       takesTurn: true,
       inChat: true,
-      run: async (invocation) => (await import("./review.ts")).review(invocation),
+      run: async (invocation) => (await import("../../src/cli/review.ts")).review(invocation),
     },
   },
   async tools({ index: { workspace }, signal }): Promise<Tool[]> {
     // Starting git takes time, so it is not asked where there is plainly no repository.
     const hasNone = granted({ name: "read" }) && !repositoryAround(workspace.root);
     if (hasNone || !mayRunGit()) return [];
-    const { Git } = await import("./git.ts");
+    const { Git } = await import("../../src/git/git.ts");
     return await Git.open(workspace, signal).then(() => [history], () => []);
   },
   get mcpTools(): Tool[] {

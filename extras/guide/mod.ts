@@ -2,5 +2,5 @@
 import type { Extra } from "../../extra.ts";
 
 export const guide: Extra = {
-  around: async (run) => (await import("./guide.ts")).withGuide(run),
+  around: async (run) => (await import("../../src/conversation/guide.ts")).withGuide(run),
 };

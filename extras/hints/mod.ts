@@ -3,7 +3,7 @@ import type { Extra } from "../../extra.ts";
 
 export const hints: Extra = {
   async around(run): Promise<typeof run> {
-    const { withHints } = await import("./hints.ts");
+    const { withHints } = await import("../../src/tools/mismatch.ts");
     return (question, given) => run(question, { ...given, tools: given.tools?.map(withHints) });
   },
 };

@@ -1,7 +1,7 @@
 /** Logs and tracebacks: their levels, their repeated errors, and their frames in this repository. */
 import type { Extra } from "../../extra.ts";
-import type { Tool } from "../../tools/tool.ts";
-import type { Evidence } from "../../workspace/text.ts";
+import type { Evidence } from "../../src/system/text.ts";
+import type { Tool } from "../../src/tools/tool.ts";
 import { streamOf } from "../shared/bytes.ts";
 
 const analyzeLogFile: Tool<{ path: string }> = {
@@ -9,8 +9,8 @@ const analyzeLogFile: Tool<{ path: string }> = {
   description: "Sum up a log: levels, repeated errors, and stack frames in this repository.",
   parameters: { path: { type: "string" } },
   async run(args, { index: { workspace }, signal }): Promise<string> {
-    const { analyzeLog } = await import("./analysis.ts");
-    const { formatReport } = await import("./report.ts");
+    const { analyzeLog } = await import("../../src/logs/analysis.ts");
+    const { formatReport } = await import("../../src/logs/report.ts");
     const { path, bytes } = streamOf(workspace, args.path);
     return formatReport(path, await analyzeLog(path, bytes, workspace, signal));
   },
@@ -23,13 +23,13 @@ export const logs: Extra = {
       usage: "FILE|-",
       summary: "a log's levels, repeated errors and stack frames",
       group: "Look, with no model",
-      run: async (invocation) => (await import("./report.ts")).logs(invocation),
+      run: async (invocation) => (await import("../../src/logs/report.ts")).logs(invocation),
     },
   },
   async material({ question, input = "", index }): Promise<Evidence | undefined> {
     const text = `${question}\n${input}`;
     if (/:\d|line \d|php\(\d/.test(text)) {
-      return (await import("./frames.ts")).linesOfFrames(text, index.workspace);
+      return (await import("../../src/logs/frames.ts")).linesOfFrames(text, index.workspace);
     }
   },
 };

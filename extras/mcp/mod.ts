@@ -7,7 +7,7 @@ export const mcp: Extra = {
       usage: "",
       summary: "the read-only tools, over MCP on standard input and output",
       group: "Manage",
-      run: async (invocation) => (await import("./server.ts")).mcp(invocation),
+      run: async (invocation) => (await import("../../src/server/mcp.ts")).mcp(invocation),
     },
   },
 };

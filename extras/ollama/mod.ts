@@ -2,5 +2,5 @@
 import type { Extra } from "../../extra.ts";
 
 export const ollama: Extra = {
-  dialects: { ollama: async () => (await import("./dialect.ts")).dialect },
+  dialects: { ollama: async () => (await import("../../src/model/dialects/ollama.ts")).dialect },
 };

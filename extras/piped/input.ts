@@ -1,12 +1,12 @@
 /** Reads standard input of any size, and fits it into a request. */
 import { stripAnsiCode } from "@std/fmt/colors";
-import { roomFor } from "../../agent/material.ts";
-import { openKeyboard, stdinText } from "../../cli/input.ts";
-import { UsageError, warn } from "../../workspace/errors.ts";
-import { holdsPrivateKey } from "../../workspace/secrets.ts";
-import { fill } from "../../workspace/text.ts";
-import { HeadAndTail } from "../shared/head_and_tail.ts";
-import inputPrompt from "./input.md" with { type: "text" };
+import inputPrompt from "../../prompts/input.md" with { type: "text" };
+import { roomFor } from "../../src/agent/first_hits.ts";
+import { openKeyboard, stdinText } from "../../src/cli/input.ts";
+import { UsageError, warn } from "../../src/system/errors.ts";
+import { HeadAndTail } from "../../src/system/head_and_tail.ts";
+import { fill } from "../../src/system/text.ts";
+import { holdsPrivateKey } from "../../src/workspace/secrets.ts";
 
 const KEPT_OF_EACH_END = 500_000;
 const ROOM = { share: 0.25, most: 40_000 };

@@ -1,8 +1,8 @@
 /** `@-` in a question attaches standard input. Scripts loop over that, so it is never read unasked. */
-import { budgetOf } from "../../agent/context.ts";
-import type { Answer, Events } from "../../agent/events.ts";
-import { dim, note } from "../../cli/terminal.ts";
 import type { Extra } from "../../extra.ts";
+import type { Answer, Events } from "../../src/agent/events.ts";
+import { dim, note } from "../../src/cli/terminal.ts";
+import { budgetOf } from "../../src/model/context_window.ts";
 
 const ATTACHES_INPUT = /(?<![\w@])@-(?![\w-])/;
 

@@ -1,7 +1,7 @@
 /** `--plan` and `--workers`: two ways to run the loop several times for one question. */
-import type { Answer, Events } from "../../agent/events.ts";
 import type { Extra } from "../../extra.ts";
-import { UsageError } from "../../workspace/errors.ts";
+import type { Answer, Events } from "../../src/agent/events.ts";
+import { UsageError } from "../../src/system/errors.ts";
 
 export const plans: Extra = {
   turnFlags: {
@@ -15,9 +15,13 @@ export const plans: Extra = {
     return async function* (question, given): Events<Answer> {
       const options = { ...given, run };
       if (plan) {
-        return yield* (await import("./plan.ts")).runPlan(question, options, turn.editor?.approve);
+        return yield* (await import("../../src/conversation/plan.ts")).runPlan(
+          question,
+          options,
+          turn.editor?.approve,
+        );
       }
-      const { runWorkers } = await import("./workers.ts");
+      const { runWorkers } = await import("../../src/conversation/workers.ts");
       return yield* runWorkers(
         question,
         options,

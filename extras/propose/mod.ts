@@ -2,5 +2,7 @@
 import type { Extra } from "../../extra.ts";
 
 export const propose: Extra = {
-  tools: async ({ result }) => [(await import("./tool.ts")).proposePatch(result.patches)],
+  tools: async (
+    { result },
+  ) => [(await import("../../src/tools/propose.ts")).proposePatch(result.patches)],
 };

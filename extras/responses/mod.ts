@@ -2,5 +2,7 @@
 import type { Extra } from "../../extra.ts";
 
 export const responses: Extra = {
-  dialects: { responses: async () => (await import("./dialect.ts")).dialect },
+  dialects: {
+    responses: async () => (await import("../../src/model/dialects/responses.ts")).dialect,
+  },
 };

@@ -8,7 +8,7 @@ export const server: Extra = {
       summary: "the web page and the HTTP API, on loopback",
       group: "Manage",
       flags: { port: { value: "PORT", summary: "0 takes any free one" } },
-      run: async (invocation) => (await import("./http.ts")).serve(invocation),
+      run: async (invocation) => (await import("../../src/server/http.ts")).serve(invocation),
     },
   },
 };

@@ -1,6 +1,6 @@
 /** Saved conversations, and `--resume`, which goes on with one. */
-import type { Events } from "../../agent/events.ts";
 import type { Extra } from "../../extra.ts";
+import type { Events } from "../../src/agent/events.ts";
 
 export const sessions: Extra = {
   commands: {
@@ -8,14 +8,14 @@ export const sessions: Extra = {
       usage: "",
       summary: "the saved conversations",
       group: "Manage",
-      run: async (invocation) => (await import("./commands.ts")).sessions(invocation),
+      run: async (invocation) => (await import("../../src/cli/sessions.ts")).sessions(invocation),
     },
     diff: {
       usage: "",
       summary: "the diffs that the conversation applied",
       group: "Ask and edit",
       inChat: true,
-      run: async (invocation) => (await import("./commands.ts")).showDiffs(invocation),
+      run: async (invocation) => (await import("../../src/cli/sessions.ts")).showDiffs(invocation),
     },
   },
   turnFlags: {
@@ -27,10 +27,14 @@ export const sessions: Extra = {
   },
   async prepare({ app, index, flags, chat }, { takesTurn }): Promise<void> {
     if (!takesTurn || flags.resume === undefined) return;
-    chat.conversation = (await import("./saved.ts")).resume(app, index, flags.resume);
+    chat.conversation = (await import("../../src/conversation/sessions.ts")).resume(
+      app,
+      index,
+      flags.resume,
+    );
   },
   async *watch(events, turn): Events<void> {
-    yield* (await import("./record.ts")).record(events, turn);
+    yield* (await import("../../src/conversation/record.ts")).record(events, turn);
   },
 };
 

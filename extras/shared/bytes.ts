@@ -1,5 +1,5 @@
 /** Reads files that are too large to read whole. Private keys are the caller's care. */
-import type { Workspace } from "../../workspace/workspace.ts";
+import type { Workspace } from "../../src/workspace/workspace.ts";
 
 /** Enough to tell what kind of file it is. */
 export function readStart(workspace: Workspace, path: string): Uint8Array {

@@ -1,7 +1,7 @@
 /** Builds the whole index ahead of time, and says how large it is. */
-import type { CodeIndex } from "../../rag/index.ts";
-import { INDEX_FILE } from "../../rag/index_file.ts";
-import { warnOf } from "../../rag/omissions.ts";
+import type { CodeIndex } from "../../src/rag/code_index.ts";
+import { INDEX_FILE } from "../../src/rag/index_file.ts";
+import { warnOf } from "../../src/rag/omissions.ts";
 
 export interface Statistics {
   files: number;

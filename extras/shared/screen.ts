@@ -1,6 +1,6 @@
 /** Ways to draw that only extras need. */
-import { dim, escapeControlCodes, MARK, output, write } from "../../cli/terminal.ts";
-import { attempt } from "../../workspace/errors.ts";
+import { dim, escapeControlCodes, MARK, output, write } from "../../src/cli/terminal.ts";
+import { attempt } from "../../src/system/errors.ts";
 
 let liveRows = 0;
 

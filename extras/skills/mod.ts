@@ -2,5 +2,5 @@
 import type { Extra } from "../../extra.ts";
 
 export const skills: Extra = {
-  findCommands: async () => (await import("./skills.ts")).skillCommands(),
+  findCommands: async () => (await import("../../src/conversation/skills.ts")).skillCommands(),
 };

@@ -4,6 +4,8 @@ import type { Extra } from "../../extra.ts";
 export const slash: Extra = {
   async prepare(invocation): Promise<void> {
     if (invocation.name !== "chat") return;
-    invocation.chat.slash = await (await import("./commands.ts")).slashCommandsFor(invocation);
+    invocation.chat.slash = await (await import("../../src/cli/slash.ts")).slashCommandsFor(
+      invocation,
+    );
   },
 };

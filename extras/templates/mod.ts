@@ -7,6 +7,6 @@ import type { Extra } from "../../extra.ts";
 export const templates: Extra = {
   connect(client): void {
     client.markupFor = async (draft) =>
-      (await import("./markup.ts")).markupFor(draft, client.endpoint);
+      (await import("../../src/model/live_text.ts")).markupFor(draft, client.endpoint);
   },
 };

@@ -1,7 +1,7 @@
 /** A line editor, rendered answers, and the progress of indexing and of a turn. */
-import { dim } from "../../cli/terminal.ts";
 import type { Extra } from "../../extra.ts";
-import { env } from "../../workspace/system.ts";
+import { dim } from "../../src/cli/terminal.ts";
+import { env } from "../../src/system/system.ts";
 import { showLive } from "../shared/screen.ts";
 
 const PROGRESS_INTERVAL_MS = 100;
@@ -11,7 +11,7 @@ export const terminal: Extra = {
     invocation.index.onProgress = showProgress;
     const isSeen = Deno.stdout.isTerminal() || Deno.stderr.isTerminal();
     if (!takesTurn || !isSeen || env("TERM") === "dumb") return;
-    invocation.chat.terminal = (await import("./terminal.ts")).terminalFor(invocation);
+    invocation.chat.terminal = (await import("../../src/cli/progress.ts")).terminalFor(invocation);
   },
 };
 

@@ -1,13 +1,14 @@
 /** Checks the citations in any text, with no model. */
 import type { Extra } from "../../extra.ts";
-import type { Tool } from "../../tools/tool.ts";
+import type { Tool } from "../../src/tools/tool.ts";
 
 const verifyCitations: Tool<{ text: string }> = {
   name: "verify_citations",
   description: "Check each path:line citation in a text: do the lines exist, and do they have " +
     "the names, numbers and quotes of the sentence that cites them?",
   parameters: { text: { type: "string" } },
-  run: async ({ text }, { index }) => (await import("./verify.ts")).describeVerdicts(text, index),
+  run: async ({ text }, { index }) =>
+    (await import("../../src/cli/verify.ts")).describeVerdicts(text, index),
 };
 
 export const verify: Extra = {
@@ -17,7 +18,7 @@ export const verify: Extra = {
       usage: "[FILE|-]",
       summary: "check the citations in any text",
       group: "Look, with no model",
-      run: async (invocation) => (await import("./verify.ts")).verifyText(invocation),
+      run: async (invocation) => (await import("../../src/cli/verify.ts")).verifyText(invocation),
     },
   },
 };

@@ -1,0 +1,126 @@
+/** What the loop is given, such as its model, and the events that it yields. */
+import type { Checked } from "../citations/references.ts";
+import type { Seen } from "../citations/seen.ts";
+import type { Message, ModelRequest, Reply, Usage } from "../model/messages.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
+import { onWarning } from "../system/errors.ts";
+import type { Tool, ToolResult } from "../tools/tool.ts";
+
+/** All that the loop needs of a model. `connect` makes one for a server, and a program may bring its own. */
+export interface Model {
+  /** A generator can stream the text as `answer_delta` events before it returns the reply. */
+  reply(request: ModelRequest): Promise<Reply> | Events<Reply>;
+  /** How many bytes a request may hold. */
+  readonly budget?: number;
+  /** Whether it does better with excerpts alone than with tools. */
+  readonly isSmall?: boolean;
+  /** Is called before each question, to learn the two above. */
+  prepare?(signal?: AbortSignal): Promise<void>;
+  /** `text` with the API key hidden, for whatever is shown or saved. */
+  hideKey?(text: string): string;
+}
+
+export interface AgentOptions {
+  model: Model;
+  index: CodeIndex;
+  /** `READ_TOOLS` unless given. */
+  tools?: readonly Tool[];
+  /** How many requests may offer tools; the `max_steps` setting unless given. */
+  maxSteps?: number;
+  /** What the first request shows of the repository; the best search hits unless given. */
+  material?: string;
+  /** Added to the system prompt. */
+  instructions?: string;
+  /** The messages so far. The loop adds its own, so pass the same array to go on from there. */
+  transcript?: Message[];
+  /** @internal The lines that the model was shown so far. */
+  seen?: Seen;
+  /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
+  mayGoOn?: (steps: number) => Promise<boolean>;
+  signal?: AbortSignal;
+}
+
+export interface Answer extends Checked {
+  text: string;
+  /** Whether a limit forced the answer, or ended it early. */
+  isCutShort?: boolean;
+}
+
+export interface CallSummary {
+  name: string;
+  /** Empty if the model's JSON was malformed. */
+  arguments: Record<string, unknown>;
+}
+
+/** A step of a plan, or a worker's part of a question. */
+export interface Task {
+  title: string;
+  status: "waiting" | "running" | "done" | "failed";
+  report?: string;
+}
+
+/** One run of the project's check. */
+export interface Check {
+  command: string;
+  passed: boolean;
+  /** Such as "exit code 1". */
+  outcome: string;
+  output: string;
+}
+
+/** What the pieces of `answer_delta` add up to is a draft: `thinking` and `notice` start it anew. */
+export type AgentEvent =
+  | { type: "thinking" }
+  | { type: "answer_delta"; text: string }
+  | { type: "notice"; message: string; isWarning?: boolean }
+  | { type: "usage"; usage: Usage }
+  | { type: "tool_start" } & CallSummary
+  | { type: "tool_end" } & CallSummary & ToolResult
+  | { type: "tasks"; tasks: Task[] }
+  | { type: "check" } & Check
+  | { type: "answer" } & Answer;
+
+/** Work that reports as it goes, and ends with a `Result`. */
+export type Events<Result> = AsyncGenerator<AgentEvent, Result>;
+
+/** `runAgent`, or something that calls it, such as a plan. */
+export type Strategy = (question: string, options: AgentOptions) => Events<Answer>;
+
+export function warning(message: string): AgentEvent {
+  return { type: "notice", message, isWarning: true };
+}
+
+export async function* askModel(model: Model, request: ModelRequest): Events<Reply> {
+  request.signal?.throwIfAborted();
+  yield { type: "thinking" };
+  return yield* replyOf(model, request);
+}
+
+export async function* replyOf(model: Model, request: ModelRequest): Events<Reply> {
+  const reply = await model.reply(request);
+  return Symbol.asyncIterator in reply ? yield* reply : reply;
+}
+
+/** Passes on the events of `work`, with each warning that it raises as a `notice` among them. */
+export async function* withWarningEvents<Result>(work: Events<Result>): Events<Result> {
+  const raised = new Set<string>();
+  const waiting: AgentEvent[] = [];
+  const listener = (message: string): void => {
+    if (!raised.has(message)) waiting.push(warning(message));
+    raised.add(message);
+  };
+  try {
+    while (true) {
+      let next: IteratorResult<AgentEvent, Result>;
+      try {
+        next = await onWarning(listener, () => work.next());
+      } finally {
+        yield* waiting.splice(0);
+      }
+      if (next.done) return next.value;
+      yield next.value;
+    }
+  } finally {
+    await work.return(undefined as Result);
+  }
+}

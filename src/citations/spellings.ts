@@ -1,0 +1,174 @@
+/** Finds the citations in a text, in every spelling that models and people use. */
+import type { Citation } from "../system/text.ts";
+import { type Mention, type Mentions, mentionsIn, Paths } from "./mentions.ts";
+import type { Span } from "./references.ts";
+
+/** A citation and its place in the text. Its path is empty if no file can be found for it. */
+export interface Written extends Citation {
+  span: Span;
+}
+
+/** A spaced dash may be prose, as in `a.ts:3 - 404 is sent`, so no word may follow that range. */
+const RANGE_END = String
+  .raw`(?:[-‐‑–—−~～至到]|\.\.| (?:to|through) | [-–] (?!\d+ \w))L?(?<last>\d+)`;
+const RANGE = String
+  .raw`L?(?<first>\d+)(?::\d+|C\d+)?(?:${RANGE_END}(?:C\d+)?)?(?![A-Za-z\d]|[._]\d)`;
+const LINE_WORD = String
+  .raw`(?<![\p{Script=Latin}\d_-])(?:lines?|ll?\.|ln|zeilen?|lignes?|l[ií]neas?|linhas?|строк[аеиу]?)`;
+
+interface Form {
+  pattern: RegExp;
+  /** A `suffix` counts only straight after a path. Any other form is a line reference by itself. */
+  kind: "suffix" | "alone" | "colon";
+}
+
+const FORMS: Form[] = [
+  // `a.ts:12`, `a.ts#L12-L30`, `a.ts†L12`, `a.ts(12,5)`, `a.ts [12-14]`
+  {
+    kind: "suffix",
+    pattern: formOf(
+      String
+        .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|[#†]|@(?=L)| ?\((?=\d+[-–,])|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
+    ),
+  },
+  // `path="a.ts" start="12" end="14"`, and the same in JSON
+  {
+    kind: "suffix",
+    pattern: formOf(
+      String
+        .raw`(?<="),? "?(?:lines?|start(?:_?line)?)"?[=:] ?"?(?<first>\d+)"?(?:(?:-|,? "?end\w*"?[=:] ?"?)(?<last>\d+))?`,
+    ),
+  },
+  {
+    kind: "alone",
+    pattern: formOf(
+      String.raw`${LINE_WORD}(?: numbers?)?:? ?[*\x60~#]{0,2}${RANGE}(?! (?:bytes|OK)\b)`,
+    ),
+  },
+  { kind: "alone", pattern: new RegExp(String.raw`(?<![\w#†@:.-])#?(?=L\d)${RANGE}`, "gu") },
+  { kind: "alone", pattern: formOf(String.raw`(?:第 ?|(?<=的 ?))${RANGE}(?=(?:、\d+){0,9} ?行)`) },
+  { kind: "alone", pattern: formOf(String.raw`(?<!\p{L})行 ?${RANGE}`) },
+  { kind: "alone", pattern: formOf(String.raw`(?<![\d-])${RANGE} ?(?:行目|번째 줄)`) },
+  {
+    kind: "colon",
+    pattern: formOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address|on) \x60?):${RANGE}`),
+  },
+];
+/** More ranges of the same file, as in `a.ts:3,8-9` and `a.ts, lines 3 and 8.` */
+const NEXT_RANGE = new RegExp(
+  String.raw`(?:[,、]|(?:,|,? and) (?=L?\d+(?:[-–,)\x60\]]|\.?$|\.\s| (?:of|in) )))${RANGE}`,
+  "ymu",
+);
+/** A code fence that opens with its lines and its file, as Cursor has models write it. */
+const FENCE_CITATION = /(?<=```)(?<first>\d+):(?<last>\d+):(?<path>\S+)/g;
+const CELL_RANGE = formOf(String.raw`(?<=\|[ *\x60]{0,4})${RANGE}(?=[\d ,*\x60–-]{0,40}\|)`);
+const LINE_COLUMN =
+  /\blines?\b(?! (?:changed|added|removed|of))|行(?!数)|\b(?:range|location|where|ref)/i;
+
+/** What may stand between a path and its lines, and between lines and the path that follows them. */
+const AFTER_PATH = /[`*"')]{0,3}[,:]? ?[(（]?(?:(?:at|on|的) ?)?$/;
+const BEFORE_PATH = /[`*)]{0,3} (?:of|in|from|de|von) (?:the )?(?:file )?[`*"[]{0,2}$/;
+
+function formOf(source: string): RegExp {
+  return new RegExp(source, "giu");
+}
+
+/** `known` lists the repository's paths, best guess first, to complete those given in part. */
+export function findCitations(text: string, known: string[]): Written[] {
+  const paths = new Paths(known);
+  const mentions = mentionsIn(text, paths);
+  const prose = withoutFencedCode(text);
+  const citations: Written[] = [];
+  const isTaken = new Uint8Array(text.length);
+
+  function add(path: string, match: RegExpExecArray, start: number, end: number): void {
+    const { first, last = first } = match.groups!;
+    citations.push({ path, start_line: Number(first), end_line: Number(last), span: [start, end] });
+    isTaken.fill(1, start, end);
+  }
+
+  function addWithRest(match: RegExpExecArray, owner?: Mention): void {
+    const matches = [match];
+    let end = NEXT_RANGE.lastIndex = match.index + match[0].length;
+    // In `a.ts(12,5)`, the second number is a column.
+    for (let next; match[0][0] !== "(" && (next = NEXT_RANGE.exec(text));) {
+      matches.push(next);
+      end = NEXT_RANGE.lastIndex;
+    }
+    const following = mentions.after(end);
+    const gap = following && text.slice(end, Math.min(following.span[0], end + 30));
+    const isBefore = !owner && gap?.search(BEFORE_PATH) === 0;
+    const path = (owner ?? (isBefore ? following : mentions.nearest(match.index)))?.path ?? "";
+    for (const one of matches) {
+      const start = one === match ? owner?.span[0] ?? one.index : one.index + one[0].search(/L?\d/);
+      const isJoined = isBefore && one === matches.at(-1);
+      add(path, one, start, isJoined ? following!.span[1] : one.index + one[0].length);
+    }
+  }
+
+  for (const match of text.matchAll(FENCE_CITATION)) {
+    const { path } = match.groups!;
+    add(paths.complete(path) ?? path, match, match.index, match.index + match[0].length);
+  }
+  for (const { kind, pattern } of FORMS) {
+    for (const match of text.matchAll(pattern)) {
+      const { index } = match;
+      if (isTaken[index + match[0].search(/\d/)]) continue;
+      const owner = pathBefore(text, index, kind === "suffix", paths);
+      if (kind === "suffix" ? isSuffixOf(owner, match) : owner) addWithRest(match, owner);
+      else if (
+        kind !== "suffix" && prose[index] === text[index] && isMeant(match, kind, mentions)
+      ) {
+        addWithRest(match);
+      }
+    }
+  }
+  for (const match of cellRangesIn(prose, mentions)) {
+    if (!isTaken[match.index]) addWithRest(match);
+  }
+  return citations.sort((a, b) => a.span[0] - b.span[0]);
+}
+
+/** Code is full of `res.json(200)` and `row.c[1]`, so brackets count only after a real file. */
+function isSuffixOf(owner: Mention | undefined, [suffix]: RegExpExecArray): boolean {
+  return owner !== undefined && (!/[([]/.test(suffix) || owner.isKnown || owner.path.includes("/"));
+}
+
+/** `L2` may be a cache and `:80` a port, so these short forms need a file on their own line. */
+function isMeant(match: RegExpExecArray, kind: Form["kind"], mentions: Mentions): boolean {
+  const isShort = kind === "colon" || (match[0][0] === "L" && /^L\d+$/.test(match[0]));
+  return !isShort || (!/^L[1-7]$/.test(match[0]) && mentions.isOnLineBefore(match.index));
+}
+
+/** The table cells that hold only lines, in a row that names a file. */
+function* cellRangesIn(prose: string, mentions: Mentions): Generator<RegExpExecArray> {
+  for (const table of prose.matchAll(/(?:^ *\|.*\n?)+/gm)) {
+    const [heading, rule = ""] = table[0].split("\n", 2);
+    const titles = /^[\s|:-]+$/.test(rule) ? heading.split("|") : undefined;
+    for (const match of table[0].matchAll(CELL_RANGE)) {
+      const row = table[0].slice(table[0].lastIndexOf("\n", match.index) + 1, match.index);
+      const title = titles?.[row.split("|", 100).length - 1];
+      match.index += table.index;
+      if (titles ? LINE_COLUMN.test(title ?? "") : mentions.isOnLineBefore(match.index)) {
+        yield match;
+      }
+    }
+  }
+}
+
+/** `text` at the same length, with the insides of its code fences made blank. */
+function withoutFencedCode(text: string): string {
+  return text.replace(/^ *```[^]*?(?:^ *```|$(?![^]))/gm, (code) => "\0".repeat(code.length));
+}
+
+/** The path that ends just before `offset`, apart from closing marks and a word such as "at". */
+function pathBefore(
+  text: string,
+  offset: number,
+  isSuffix: boolean,
+  paths: Paths,
+): Mention | undefined {
+  const before = text.slice(Math.max(0, offset - 12), offset);
+  const gap = before.match(isSuffix ? /[`*"')]{0,2}$/ : AFTER_PATH)![0];
+  return paths.endingAt(text, offset - gap.length);
+}

@@ -1,0 +1,73 @@
+import { assertEquals, assertStringIncludes } from "@std/assert";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, delta, ModelServer } from "../../testing/model_server.ts";
+import { hasNoPty as ignore, inTerminal } from "../../testing/pty.ts";
+
+const CHOICES = "[y]es";
+const create = (path) => ["edit_file", { path, old: "", new: "text\n" }];
+
+/** Has the model create two files, in a real terminal. Each reply is typed once its prompt shows. */
+async function editAnswering(...replies) {
+  using repo = new Repo();
+  await using server = new ModelServer([call(create("a.txt"), create("b.txt")), "Done."]);
+  await inTerminal(repo, ["edit", "go", "--base-url", server.url], replies);
+  return { written: ["a.txt", "b.txt"].filter((path) => repo.has(path)), told: server.text(-1) };
+}
+
+Deno.test("in a terminal, n refuses an edit and y approves one", { ignore }, async () => {
+  const { written } = await editAnswering([CHOICES, "n\r"], ["Why?", "\r"], [CHOICES, "y\r"]);
+  assertEquals(written, ["b.txt"]);
+});
+
+Deno.test("in a terminal, the reason for a refusal reaches the model", { ignore }, async () => {
+  const { told } = await editAnswering([CHOICES, "no, use tabs\r"], ["b.txt?", ""], [
+    CHOICES,
+    "y\r",
+  ]);
+  assertStringIncludes(told, "use tabs");
+});
+
+Deno.test("in a terminal, a approves the later edits too", { ignore }, async () => {
+  assertEquals((await editAnswering([CHOICES, "a\r"])).written, ["a.txt", "b.txt"]);
+});
+
+Deno.test("in a terminal, Ctrl-C at the prompt writes nothing", { ignore }, async () => {
+  assertEquals((await editAnswering([CHOICES, "\x03"])).written, []);
+});
+
+Deno.test("what was typed ahead does not answer a prompt", { ignore }, async () => {
+  using repo = new Repo();
+  const typed = Promise.withResolvers();
+  await using server = new ModelServer([
+    call(["list_files", {}]),
+    () => typed.promise.then(() => call(create("a.txt"))),
+    "Done.",
+  ]);
+  await inTerminal(repo, ["edit", "go", "--base-url", server.url], [
+    ["list_files", "y\rahead"],
+    ["ahead", () => (typed.resolve(), "")],
+    [CHOICES, "no, stop\r"],
+  ]);
+  assertEquals([repo.has("a.txt"), server.text(-1).endsWith("Reason: stop")], [false, true]);
+});
+
+Deno.test("a dumb terminal can hold a conversation", { ignore }, async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([call(create("a.txt")), "Done."]);
+  const replies = [["> ", "\x03"], ["To leave", "go\r"], [CHOICES, "y\r"], ["tokens in", "\x04"]];
+  await inTerminal(repo, ["--base-url", server.url], replies, {
+    shell: 'exec "$@"',
+    env: { TERM: "dumb" },
+  });
+  assertEquals(repo.has("a.txt"), true);
+});
+
+Deno.test("the model's reason is shown above its diff", { ignore }, async () => {
+  using repo = new Repo();
+  const reply = [delta({ content: "It is needed." }), ...call(create("a.txt"))];
+  await using server = new ModelServer([reply, "Done."]);
+  const screen = await inTerminal(repo, ["edit", "go", "--yes", "--base-url", server.url], [], {
+    env: { NO_COLOR: "1" },
+  });
+  assertStringIncludes(screen, "│ It is needed.\r\n--- /dev/null");
+});

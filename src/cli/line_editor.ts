@@ -1,0 +1,218 @@
+/** A line editor. It draws once for each read, not for each key, so a long paste arrives at once. */
+import { screenSize, showLive } from "../../extras/shared/screen.ts";
+import { attempt, Interrupted } from "../system/errors.ts";
+import { someOf } from "../system/text.ts";
+import { keyboard, readKeys } from "./input.ts";
+import { visible, widthOf } from "./markdown.ts";
+import { dim, escapeControlCodes, note, write } from "./terminal.ts";
+
+const PASTE_START = "\x1b[200~";
+const PASTE_END = "\x1b[201~";
+// deno-lint-ignore no-control-regex
+const KEY = /\x1b(?:\[[\d;]*[@-~]|O[A-Z]|[^\x1b])?|\r\n|\P{Cc}+|./gsu;
+// deno-lint-ignore no-control-regex
+const UNFINISHED_KEY = /\x1b(?:\[[\d;]*|O)?$/;
+const MAX_CHOICES_SHOWN = 40;
+const EXIT_CODES = { SIGTERM: 143, SIGHUP: 129 };
+const graphemes = new Intl.Segmenter();
+
+type Completer = (before: string) => string[];
+
+/** The terminal is raw for this one line, so that between lines Ctrl-C is an ordinary signal. */
+export async function editLine(
+  prompt: string,
+  signal: AbortSignal,
+  history: string[] = [],
+  complete: Completer = () => [],
+): Promise<string | undefined> {
+  const editor = new Editor(prompt, [...history, ""], complete);
+  const listeners = Object.entries(EXIT_CODES).map(([name, code]) => {
+    const leave = (): void => {
+      attempt(() => setEditing(false));
+      Deno.exit(code);
+    };
+    return { name: name as Deno.Signal, leave };
+  });
+  for (const { name, leave } of listeners) Deno.addSignalListener(name, leave);
+  showLive([]);
+  setEditing(true);
+  try {
+    while (true) {
+      editor.draw();
+      const keys = await readKeys(signal);
+      const outcome = keys === undefined ? "end" : editor.receive(keys);
+      if (outcome) return outcome === "send" ? editor.text : undefined;
+    }
+  } finally {
+    setEditing(false);
+    editor.finish();
+    for (const { name, leave } of listeners) Deno.removeSignalListener(name, leave);
+  }
+}
+
+/** Turns raw mode and bracketed paste on or off. */
+function setEditing(isOn: boolean): void {
+  keyboard?.setRaw(isOn);
+  write(isOn ? "\x1b[?2004h" : "\x1b[?2004l");
+}
+
+class Editor {
+  text = "";
+  #cursor = 0;
+  /** The row of the drawing that the terminal's cursor is on. */
+  #row = 0;
+  #recalled: number;
+  #unread = "";
+  #paste?: string;
+
+  constructor(readonly prompt: string, readonly history: string[], readonly complete: Completer) {
+    this.#recalled = history.length - 1;
+  }
+
+  receive(input: string): "send" | "end" | undefined {
+    if (input === "\x03") throw new Interrupted(); // Even a paste that never ends can be left.
+    const all = this.#unread + input;
+    this.#unread = all.match(UNFINISHED_KEY)?.[0] ?? "";
+    const keys = all.slice(0, all.length - this.#unread.length).match(KEY) ?? [];
+    for (const [at, key] of keys.entries()) {
+      if (key === PASTE_END) {
+        this.#insert(this.#paste?.replace(/\r\n?/g, "\n") ?? "");
+        this.#paste = undefined;
+      } else if (this.#paste !== undefined) this.#paste += key;
+      else if (key === PASTE_START) this.#paste = "";
+      else if (key === "\x03") throw new Interrupted();
+      else if (key === "\x04" && !this.text) return "end";
+      else if (!/^[\r\n]/.test(key)) this.#press(key);
+      // Where pastes are not bracketed, a line end with more behind it is part of one.
+      else if (at < keys.length - 1) this.#insert("\n");
+      else return "send";
+    }
+  }
+
+  #press(key: string): void {
+    const { text } = this;
+    const cursor = this.#cursor;
+    const before = text.slice(0, cursor);
+    const characters = graphemes.segment(text);
+    const left = characters.containing(cursor - 1)?.index ?? 0;
+    const right = cursor + (characters.containing(cursor)?.segment.length ?? 0);
+    const lineStart = before.lastIndexOf("\n") + 1;
+    const lineEnd = `${text}\n`.indexOf("\n", cursor);
+    const wordStart = (): number => startOfWord(before.trimEnd());
+    const wordEnd = (): number => cursor + text.slice(cursor).search(/(?<=\S)\s|$/);
+    const moveTo = (place: number): void => void (this.#cursor = place);
+
+    const actions: [string[], () => void][] = [
+      [["\x1b[D", "\x1bOD", "\x02"], () => moveTo(left)],
+      [["\x1b[C", "\x1bOC", "\x06"], () => moveTo(right)],
+      [["\x1b[1;5D", "\x1b[1;3D", "\x1bb"], () => moveTo(wordStart())],
+      [["\x1b[1;5C", "\x1b[1;3C", "\x1bf"], () => moveTo(wordEnd())],
+      [["\x1b[H", "\x1bOH", "\x1b[1~", "\x01"], () => moveTo(lineStart)],
+      [["\x1b[F", "\x1bOF", "\x1b[4~", "\x05"], () => moveTo(lineEnd)],
+      [["\x1b[A", "\x1bOA", "\x10"], () => lineStart ? moveTo(lineStart - 1) : this.#recall(-1)],
+      [
+        ["\x1b[B", "\x1bOB", "\x0e"],
+        () => lineEnd < text.length ? moveTo(lineEnd + 1) : this.#recall(1),
+      ],
+      [["\x7f", "\b"], () => this.#replace(left, cursor)],
+      [["\x1b[3~", "\x04"], () => this.#replace(cursor, right)],
+      [["\x17", "\x1b\x7f"], () => this.#replace(wordStart(), cursor)],
+      [["\x1bd"], () => this.#replace(cursor, wordEnd())],
+      [["\x15"], () => this.#replace(0, cursor)],
+      [["\x0b"], () => this.#replace(cursor, lineEnd)],
+      [["\x1b\r"], () => this.#insert("\n")],
+      [["\t"], () => this.#complete(before)],
+      [["\f"], () => write("\x1b[H\x1b[2J")],
+      [["\x1a"], () => this.#suspend()],
+    ];
+    if (/^\P{Cc}/u.test(key)) this.#insert(key);
+    else actions.find(([keys]) => keys.includes(key))?.[1]();
+  }
+
+  #insert(text: string): void {
+    this.#replace(this.#cursor, this.#cursor, text);
+  }
+
+  #replace(start: number, end: number, text = ""): void {
+    this.text = this.text.slice(0, start) + text + this.text.slice(end);
+    this.#cursor = start + text.length;
+  }
+
+  #recall(step: number): void {
+    if (this.history[this.#recalled + step] === undefined) return;
+    this.history[this.#recalled] = this.text;
+    this.#recalled += step;
+    this.#replace(0, this.text.length, this.history[this.#recalled]);
+  }
+
+  /** Types as much as the choices share, and lists them if that adds nothing. */
+  #complete(before: string): void {
+    const choices = this.complete(before);
+    if (choices.length === 0) return;
+    let [shared] = choices;
+    while (!choices.every((choice) => choice.startsWith(shared))) shared = shared.slice(0, -1);
+    const start = startOfWord(before);
+    const isUsable = shared.isWellFormed() && !/\s/.test(shared);
+    if (choices.length === 1 || (isUsable && start + shared.length > before.length)) {
+      return this.#replace(start, before.length, shared);
+    }
+    this.finish();
+    note(dim(someOf(choices.map((choice) => choice.trim()), MAX_CHOICES_SHOWN)));
+  }
+
+  #suspend(): void {
+    this.finish();
+    setEditing(false);
+    attempt(() => Deno.kill(Deno.pid, "SIGTSTP"));
+    setEditing(true);
+  }
+
+  /** Draws the rows around the cursor that fit. It breaks them itself, so it knows how many there are. */
+  draw(): void {
+    if (this.#paste !== undefined) return;
+    const { columns, rows: height } = screenSize();
+    const rows = [""];
+    let column = 0;
+    const add = (text: string): void => {
+      for (const character of visible(text)) {
+        const width = widthOf(character);
+        if (character === "\n" || column + width >= columns) {
+          rows.push("");
+          column = 0;
+        }
+        if (character === "\n") continue;
+        rows[rows.length - 1] += character;
+        column += width;
+      }
+    };
+    add(this.prompt + this.text.slice(0, this.#cursor));
+    const cursor = { row: rows.length - 1, column };
+    add(this.text.slice(this.#cursor));
+
+    const first = Math.max(0, cursor.row - height + 3);
+    const shown = rows.slice(first, first + height - 1);
+    if (first > 0) shown[0] = escapeControlCodes(dim(`[${first + 1} more rows]`), true);
+    const up = shown.length - 1 - (cursor.row - first);
+    write(`${this.#erase()}${shown.join("\r\n")}${moveUp(up)}\x1b[${cursor.column + 1}G`);
+    this.#row = cursor.row - first;
+  }
+
+  /** Leaves the whole text on the screen, as ordinary output. */
+  finish(): void {
+    write(this.#erase());
+    this.#row = 0;
+    note(this.prompt + visible(this.text));
+  }
+
+  #erase(): string {
+    return `\r${moveUp(this.#row)}\x1b[J`;
+  }
+}
+
+function moveUp(rows: number): string {
+  return rows > 0 ? `\x1b[${rows}A` : "";
+}
+
+function startOfWord(text: string): number {
+  return text.length - (text.split(/\s/).at(-1) ?? "").length;
+}

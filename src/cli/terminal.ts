@@ -1,0 +1,75 @@
+/**
+ * All output goes through here, and every control code in it is made visible. Our own colours
+ * survive because they travel under a mark that no file or model can know.
+ */
+import { Failure, Interrupted, messageOf, UsageError } from "../system/errors.ts";
+import { writeAll } from "../system/system.ts";
+
+export const MARK = `\ue000${Math.random()}\ue001`;
+/** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */
+const CONTROL = /(?![\t\n\f]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+/** A style, or the address of a link, which a space ends. */
+const MARKED = new RegExp(`${MARK}(?:(\\d+m)|<([!-~]*) )`, "g");
+
+type Style = (text: string) => string;
+export const style = (on: number, off: number): Style => (text) =>
+  `${MARK}${on}m${text}${MARK}${off}m`;
+export const bold = style(1, 22);
+export const dim = style(2, 22);
+export const red = style(31, 39);
+export const green = style(32, 39);
+export const yellow = style(33, 39);
+export const cyan = style(36, 39);
+
+/** `before` runs ahead of each output. An extra sets it, to erase a line of progress. */
+export const output = { before(): void {} };
+
+/** A result, for standard output. */
+export function print(text: string): void {
+  output.before();
+  console.log(escapeControlCodes(text, Deno.stdout.isTerminal()));
+}
+
+export function printJson(data: object): void {
+  // Escapes in JSON's own notation, so the data is unchanged.
+  print(JSON.stringify(data, null, Deno.stdout.isTerminal() ? 2 : 0));
+}
+
+/** Progress or advice, for standard error. */
+export function note(text: string): void {
+  output.before();
+  console.error(escapeControlCodes(text, Deno.stderr.isTerminal()));
+}
+
+/** The warnings of this command, or in a conversation, of this turn. */
+export const warningsShown = new Set<string>();
+
+export function showWarning(text: string): void {
+  if (!warningsShown.has(text)) note(yellow(text));
+  warningsShown.add(text);
+}
+
+/** Writes to standard error as it stands, so the caller must have escaped any untrusted text. */
+export function write(codes: string): void {
+  writeAll(Deno.stderr, new TextEncoder().encode(codes));
+}
+
+export function escapeControlCodes(text: string, isTerminal: boolean): string {
+  const visible = text.replace(CONTROL, (code, at) => {
+    if (code === "\r" && at === text.length - 1) return code; // our line break follows it
+    return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+  return visible.replace(MARKED, (_, code, url) => {
+    if (!isTerminal || Deno.noColor) return "";
+    return code ? `\x1b[${code}` : `\x1b]8;;${url}\x1b\\`;
+  });
+}
+
+/** Says why a command failed, and returns its exit code. */
+export function reportFailure(error: unknown): number {
+  if (error instanceof Interrupted) return 130;
+  // What the system refuses is no bug of ours either, and needs no stack trace.
+  const isExpected = error instanceof Failure || /\(os error \d+\)|--allow-/.test(messageOf(error));
+  note(`${red("ibid:")} ${isExpected ? messageOf(error) : (error as Error).stack}`);
+  return error instanceof UsageError ? 2 : 1;
+}

@@ -1,0 +1,149 @@
+/** Finds and loads saved conversations. A repository can ship one, so every field is checked. */
+import type { Reference } from "../citations/references.ts";
+import { historyOf } from "../model/context_window.ts";
+import type { Message, ToolCall } from "../model/messages.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
+import { attempt, messageOf, UsageError, warn } from "../system/errors.ts";
+import { readRecords } from "../system/journal.ts";
+import type { Store } from "../system/store.ts";
+import { nearest } from "../system/text.ts";
+import { type Agent, Conversation } from "./conversation.ts";
+import { fileOf, type SavedTurn, type Unfinished } from "./record.ts";
+import type { TurnResult } from "./result.ts";
+
+export interface SessionSummary {
+  id: string;
+  /** Its first question. */
+  title: string;
+  turns: number;
+  updated: string;
+}
+
+/** Goes on with a saved conversation: the latest, if `wanted` is empty. */
+export function resume(agent: Agent, index: CodeIndex, wanted: string): Conversation {
+  const { store } = index.workspace;
+  const conversation = new Conversation(agent, index, findSession(store, wanted));
+  for (const turn of loadTurns(store, conversation.id)) {
+    conversation.turns.push(turn);
+    // The lines come from a file, so they may be anything.
+    for (const [path, pairs] of Object.entries(Object(turn.shown))) {
+      for (const pair of Array.isArray(pairs) ? pairs : []) {
+        const isWhole = Number.isInteger(pair?.[0]) && pair[1] !== "";
+        if (isWhole) conversation.seen.addForm(path, pair[0], pair[1]);
+      }
+    }
+  }
+  return conversation;
+}
+
+function loadTurns(store: Store, id: string): SavedTurn[] {
+  const records = readRecords(store, fileOf(id));
+  // Two processes may add to one conversation at once, so a turn need not follow its question.
+  const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
+  const unmatched = Map.groupBy(finished, (question) => question);
+  return records.flatMap(({ type, question, messages, shown, result, unfinished, outputs }) => {
+    if (typeof question !== "string") return [];
+    if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
+    return {
+      question,
+      messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
+      shown: shown as SavedTurn["shown"],
+      result: isTurnResult(result) ? withTodaysFields(result) : undefined,
+      unfinished: unfinishedFrom(unfinished),
+      outputs: textsIn(outputs),
+    };
+  });
+}
+
+/** The most recently used first. */
+export function listSessions(store: Store): SessionSummary[] {
+  return idsIn(store).flatMap((id) => {
+    let turns: SavedTurn[] = [];
+    try {
+      turns = loadTurns(store, id);
+    } catch (error) {
+      warn(`The conversation ${id} is not listed: ${messageOf(error)}`);
+    }
+    if (turns.length === 0) return [];
+    const updated = store.stat(fileOf(id))!.mtime!.toISOString();
+    return { id, title: turns[0].question, turns: turns.length, updated };
+  }).sort((a, b) => b.updated.localeCompare(a.updated));
+}
+
+/** The session whose ID is or begins with `wanted`. With none wanted, the latest. */
+function findSession(store: Store, wanted: string): string {
+  const changed = (id: string): number => Number(store.stat(fileOf(id))?.mtime ?? 0);
+  const ids = wanted
+    ? idsIn(store)
+    : idsIn(store).sort((a, b) => changed(b) - changed(a)).slice(0, 1);
+  const matches = ids.filter((id) => id.startsWith(wanted.toLowerCase()));
+  if (matches.length === 1) return matches[0];
+  const choices = nearest(wanted, matches.length > 0 ? matches : ids).join(", ");
+  const advice = choices ? `Nearest: ${choices}` : "They are saved under --allow-write=.ibid.";
+  const cause = matches.length > 0 ? "Several sessions begin with" : "There is no saved session";
+  throw new UsageError(`${`${cause} ${wanted}`.trim()}. ${advice}`);
+}
+
+function idsIn(store: Store): string[] {
+  return store.list("sessions").flatMap((name) => name.match(/^([\w-]+)\.jsonl$/)?.[1] ?? []);
+}
+
+/** A repository can ship a session, which must not speak as the system or crash a request. */
+function isHistory(messages: unknown): messages is Message[] {
+  const isCall = (call: object): boolean =>
+    ["id", "name", "arguments"].every((field) => typeof Object(call)[field] === "string");
+  const isMessage = ({ role, content, pinned, images, calls = [] }: Message): boolean =>
+    ["user", "assistant", "tool"].includes(role) && typeof content === "string" && !pinned &&
+    !images &&
+    calls.every(isCall);
+  return attempt(() =>
+    (messages as Message[]).length > 1 && (messages as Message[]).every(isMessage)
+  ) ?? false;
+}
+
+function isListOf(list: unknown, ...fields: string[]): boolean {
+  return Array.isArray(list) &&
+    list.every((one) => fields.every((field) => typeof one?.[field] === "string"));
+}
+
+function textsIn(list: unknown): string[] {
+  return Array.isArray(list) ? list.filter((one) => typeof one === "string") : [];
+}
+
+function unfinishedFrom(saved: unknown): Unfinished | undefined {
+  const { error, is_stopped, partial_answer, warnings, patches, tool_calls } = Object(saved);
+  const isWhole = typeof error === "string" && typeof partial_answer === "string" &&
+    isListOf(patches, "path", "diff") && isListOf(tool_calls, "name");
+  if (!isWhole) return undefined;
+  const lists = { warnings: textsIn(warnings), patches, tool_calls };
+  return { error, is_stopped: is_stopped === true, partial_answer, ...lists };
+}
+
+function isTurnResult(result: unknown): result is TurnResult {
+  const { answer, references, patches = [], tool_calls = [] } = Object(result);
+  return typeof answer === "string" && isListOf(references, "path", "status") &&
+    isListOf(patches, "path", "diff") && isListOf(tool_calls, "name") &&
+    references.every(({ status }: Reference) => ["verified", "unread", "missing"].includes(status));
+}
+
+/** Release 1.0 checked no claims, and saved no warnings. */
+function withTodaysFields(result: TurnResult): TurnResult {
+  const unchecked = { support: "unchecked", lacking: [], found: [], quotes: [], origin: "model" };
+  const references = result.references.map((one) => Object.assign({ ...unchecked }, one));
+  return {
+    ...result,
+    references,
+    warnings: textsIn(result.warnings),
+    is_complete: result.is_complete ?? true,
+  };
+}
+
+/** Release 1.0 saved `providerData` as `carried`. */
+function withTodaysNames<Item extends Message | ToolCall>(saved: Item): Item {
+  const { carried, ...item } = saved as Item & { carried?: object; calls?: ToolCall[] };
+  return {
+    providerData: carried,
+    ...item,
+    calls: item.calls?.map(withTodaysNames),
+  } as unknown as Item;
+}

@@ -1,0 +1,105 @@
+/** Gathers the code that a skill is about: a file, some of its lines, a folder or a symbol. */
+import type { CodeIndex } from "../rag/code_index.ts";
+import { leadOf } from "../rag/symbols.ts";
+import { mapOf } from "../structure/map.ts";
+import { Tracer } from "../structure/tracer.ts";
+import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
+import { formatLine, itemsThatFit } from "../system/excerpts.ts";
+import { withSlash } from "../system/system.ts";
+import { type Evidence, nearest } from "../system/text.ts";
+import { addFile } from "../workspace/pages.ts";
+
+const MAX_CHOICES = 8;
+const MAX_USES = 10;
+const README_LINES = 30;
+
+export async function addSubject(
+  evidence: Evidence,
+  index: CodeIndex,
+  subject: string,
+): Promise<void> {
+  const { workspace } = index;
+  const isFile = (path?: string): boolean => Boolean(path && attempt(() => workspace.file(path)));
+  const [, path, first, last] = subject.match(/^(.+):(\d+)-(\d+)$/) ?? [];
+  const [, within, symbol] = subject.match(/^(.+?):(?!:)(.+)$/) ?? [];
+  if (isFile(subject)) return await addFile(evidence, workspace, subject);
+  if (isFile(path)) {
+    return await addFile(evidence, workspace, path, Number(first) || 1, Number(last));
+  }
+  if (isFile(within)) return await addSymbol(evidence, index, symbol, workspace.file(within).path);
+  if (workspace.isFolder(subject)) return await addFolder(evidence, index, subject);
+  try {
+    await addSymbol(evidence, index, subject);
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    const paths = workspace.lastListed().flatMap((
+      { path },
+    ) => [path, path.replace(/\/[^/]*$/, "")]);
+    const notSymbol = subject.includes("/") ? "" : `${messageOf(error)}\n`;
+    throw new Failure(
+      `${notSymbol}There is no file ${subject}. Nearest: ${nearest(subject, paths).join(", ")}`,
+    );
+  }
+}
+
+/** Whether a word is a path, or exactly a symbol's name. Either outranks a branch of that name. */
+export async function isSubject(index: CodeIndex, word: string): Promise<boolean> {
+  if (index.workspace.has(word)) return true;
+  if (!/^\w+$/.test(word) || /^(HEAD|[\da-f]{7,})$/.test(word)) return false;
+  await index.refresh();
+  const found = await new Tracer(index).find(word).catch(() => []);
+  return found.some(({ name }) => name === word);
+}
+
+async function addFolder(
+  evidence: Evidence,
+  { workspace }: CodeIndex,
+  folder: string,
+): Promise<void> {
+  const prefix = withSlash(workspace.locate(folder));
+  const readme = workspace.lastListed().find(({ path }) => {
+    return path.startsWith(prefix) && /^readme(\.(md|rst|txt))?$/i.test(path.slice(prefix.length));
+  });
+  if (readme) {
+    await addFile({ ...evidence, notes: [] }, workspace, readme.path, 1, README_LINES).catch(
+      () => {},
+    );
+  }
+  evidence.notes.push((await mapOf(workspace, folder)).text);
+}
+
+/** Within a file, `symbol` may also be the number of a line in the definition. */
+async function addSymbol(
+  evidence: Evidence,
+  index: CodeIndex,
+  symbol: string,
+  within?: string,
+): Promise<void> {
+  await index.refresh();
+  const tracer = new Tracer(index);
+  const found = within && /^\d+$/.test(symbol)
+    ? await tracer.around(within, Number(symbol))
+    : (await tracer.find(symbol)).filter(({ path }) => !within || path === within);
+  if (found.length === 0) {
+    throw new UsageError(`${within} has no definition at ${symbol}. See ibid map ${within}.`);
+  }
+  // Definitions in one file are overloads, and are shown together.
+  if (found.length > MAX_CHOICES || found.some(({ path }) => path !== found[0].path)) {
+    const choices = found.slice(0, MAX_CHOICES).map(formatLine).join("\n");
+    throw new UsageError(
+      `${symbol} has ${found.length} definitions. Name one as PATH:LINE.\n${choices}`,
+    );
+  }
+  for (const { path, line, end_line } of found) {
+    await addFile(
+      evidence,
+      index.workspace,
+      path,
+      leadOf(await index.workspace.readLines(path), line),
+      end_line,
+    );
+  }
+  const callers = await tracer.callersOf(found[0].name, 1);
+  const uses = itemsThatFit(callers.map(formatLine), undefined, MAX_USES);
+  if (uses.length > 0) evidence.notes.push(`Some uses, matched by name:\n${uses.join("\n")}`);
+}

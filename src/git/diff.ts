@@ -1,0 +1,163 @@
+/** Splits a diff by file, and leaves out whatever the workspace hides. */
+import { attempt, warn } from "../system/errors.ts";
+import { dirname, resolve } from "../system/system.ts";
+import { count, splitLines } from "../system/text.ts";
+import { repositoryAround, repositoryView } from "../workspace/git_view.ts";
+import { IgnoreRules, verdictOf } from "../workspace/ignore.ts";
+import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
+import { type GitView, withGitignore } from "../workspace/walk.ts";
+import { Secret, type Workspace } from "../workspace/workspace.ts";
+import type { Git } from "./git.ts";
+
+/** A file's part of a diff, or some text between files, which has no path. */
+export interface Change {
+  path: string;
+  /** Each path that the file had, as the diff gives it. */
+  names: string[];
+  /** The rows before the first hunk. */
+  head: string[];
+  /** Each starts with its `@@` row. */
+  hunks: string[][];
+}
+
+/** Tests come after source, and documents last. */
+const LATER = [
+  /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]/i,
+  /(^|\/)docs?\/|\.(mdx?|rst|adoc|txt)$/i,
+];
+const NAME_ROW =
+  /^(?:(?:---|\+\+\+|\*\*\*) "?(?:[abciow]\/)?|(?:rename|copy) \w+ "?)(.+?)"?(?:\t|$)/s;
+const LAST_NAME = /^diff (?:--git "?a\/.* "?b\/|.* )(.+?)"?$/s;
+
+export function parseDiff(diff: string): Change[] {
+  const start = /(^|\n)diff /.test(diff)
+    ? /\n(?=diff |commit [\da-f]{7})/
+    : /\n(?=--- .*\n\+\+\+ )/;
+  return diff.replaceAll("\r\n", "\n").split(start).filter(Boolean).map((section) => {
+    const [head, ...hunks] = section.split(/\n(?=@@)/).map(splitLines);
+    const written = head.flatMap((row) => row.match(NAME_ROW)?.[1] ?? []);
+    // A binary or empty file, or one whose mode alone changed, is named only in the first row.
+    if (written.length === 0) written.push(...head[0]?.match(LAST_NAME)?.slice(1) ?? []);
+    const names = written.filter((name) => name !== "/dev/null").map(unquoted);
+    return { path: names.at(-1) ?? "", names, head, hunks };
+  });
+}
+
+/** Git writes other characters than ASCII as octal bytes. */
+function unquoted(name: string): string {
+  return name.replace(/((?:\\[0-7]{3})+)|\\(["\\])/g, (_, run?: string, char?: string) => {
+    const bytes = run?.split("\\").slice(1).map((byte) => parseInt(byte, 8));
+    return char ?? new TextDecoder().decode(Uint8Array.from(bytes ?? []));
+  });
+}
+
+export function rowsOf({ head, hunks }: Change): string[] {
+  return [...head, ...hunks.flat()];
+}
+
+/** The text that some rows of a hunk leave, or with `+`, the text that they found. */
+export function sideOf(rows: string[], without = "-"): string[] {
+  return rows.filter((row) => !`${without}\\@`.includes(row[0] ?? " ")).map((row) => row.slice(1));
+}
+
+function showsKey(change: Change): boolean {
+  const sides = ["-", "+"].map((without) => sideOf(change.hunks.flat(), without));
+  return [...sides, rowsOf(change)].some((rows) => holdsPrivateKey(rows.join("\n")));
+}
+
+/** What may be shown of a revision or a range, or else of the changes since the last commit. */
+export async function changesOf(git: Git, revision?: string, staged = false): Promise<Change[]> {
+  const sides = revision && await git.sidesOf(revision);
+  const diff = async (context: string): Promise<Change[]> =>
+    parseDiff(
+      await (sides
+        ? git.between(sides, context)
+        : git.uncommitted(context, ...staged ? ["--cached"] : [], "--")),
+    );
+  // A hunk can hold the middle of a key without its first line, so whole files are searched.
+  const keys = new Set((await diff("-U9999999")).filter(showsKey).map(({ path }) => path));
+  return new Screen(git.workspace, git.top).pass(await diff("-U3"), keys);
+}
+
+/** Decides what may be shown of diffs. It goes by rules, since many of their files are gone. */
+export class Screen {
+  readonly #listed: Set<string>;
+  readonly #chosen: IgnoreRules[];
+  readonly #views = new Map<string, GitView>();
+  readonly #top: string;
+
+  /** Without git's `top`, the diff is a piped one, whose paths may start there or at the root. */
+  constructor(readonly workspace: Workspace, readonly top?: string) {
+    this.#listed = new Set(workspace.list().map(({ path }) => `${workspace.root}/${path}`));
+    this.#chosen = [workspace, workspace.outer ?? workspace].map(({ settings, root }) => {
+      return new IgnoreRules(settings.ignore.join("\n"), root);
+    });
+    this.#top = top ?? repositoryAround(workspace.root) ?? workspace.root;
+  }
+
+  /** Source comes first, and each path becomes the workspace's. `keys` are paths to hide too. */
+  pass(changes: Change[], keys = new Set<string>()): Change[] {
+    const { root } = this.workspace;
+    const inside = changes.filter(({ names }) =>
+      !this.top || names.every((name) => this.#isInside(`${this.#top}/${name}`))
+    );
+    const open = inside.filter((change) =>
+      !keys.has(change.path) && !showsKey(change) && !change.names.some((name) => this.hides(name))
+    );
+    const leaveOut = (amount: number, reason: string): void => {
+      if (amount > 0) warn(`Left out as ${reason}: changes to ${count(amount, "file")}.`);
+    };
+    leaveOut(changes.length - inside.length, "outside this folder, or moved across its edge");
+    leaveOut(inside.length - open.length, "secret or ignored");
+    return inReviewOrder(open.map((change) => {
+      const absolute = `${this.#top}/${change.path}`;
+      return this.#isInside(absolute)
+        ? { ...change, path: absolute.slice(root.length + 1) }
+        : change;
+    }));
+  }
+
+  /** Whether a path, as a diff gives it, is secret or ignored. */
+  hides(name: string): boolean {
+    const folders = this.top ? [this.top] : [this.#top, this.workspace.root];
+    return isSecretPath(name) || folders.some((folder) => {
+      const path = resolve(folder, name);
+      if (this.#listed.has(path)) return this.#holdsKey(path);
+      const isUnlisted = this.#isInside(path) && attempt(() => Deno.lstatSync(path).isFile);
+      return isUnlisted || this.#isIgnored(path, false);
+    });
+  }
+
+  #holdsKey(path: string): boolean {
+    try {
+      this.workspace.readText(path);
+      return false;
+    } catch (error) {
+      return error instanceof Secret;
+    }
+  }
+
+  #isInside(path: string): boolean {
+    return path.startsWith(`${this.workspace.root}/`);
+  }
+
+  #isIgnored(path: string, isFolder: boolean): boolean {
+    if (!path.startsWith(`${this.#top}/`) || path === this.workspace.root) return false;
+    const rules = [...this.#isInside(path) ? this.#chosen : [], ...this.#view(dirname(path)).rules];
+    return verdictOf(rules, path, isFolder) || this.#isIgnored(dirname(path), true);
+  }
+
+  #view(folder: string): GitView {
+    const view = this.#views.get(folder) ?? withGitignore(
+      folder,
+      folder === this.#top ? repositoryView(folder, folder) : this.#view(dirname(folder)),
+    );
+    this.#views.set(folder, view);
+    return view;
+  }
+}
+
+export function inReviewOrder(changes: Change[]): Change[] {
+  const rank = ({ path }: Change): number => LATER.findLastIndex((kind) => kind.test(path));
+  return changes.toSorted((a, b) => rank(a) - rank(b));
+}

@@ -1,0 +1,123 @@
+/** Runs git so that it only reads, and starts no program that a repository's settings name. */
+import { Failure, UsageError } from "../system/errors.ts";
+import { runProgram } from "../system/programs.ts";
+import { resolve } from "../system/system.ts";
+import { formatBytes } from "../system/text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+
+const SECONDS = 60;
+const MAX_OUTPUT_LENGTH = 100_000_000;
+const OPTIONS = ["--no-pager", "--no-optional-locks", "--literal-pathspecs"];
+const SETTINGS = ["core.fsmonitor=", "core.hooksPath=/dev/null", "log.showSignature=false"];
+/** An older git knows only the second, which leaves a lazy fetch no way to connect. */
+const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" };
+
+/** To see whether a submodule is dirty, git would run in it, under the submodule's settings. */
+export const DIFF_OPTIONS = [
+  "--no-ext-diff",
+  "--no-textconv",
+  "--no-color",
+  "--ignore-submodules=dirty",
+  "--submodule=short",
+  "--find-renames",
+];
+
+/** `diff` and `status` are not among these, since they rewrite the index. */
+type Subcommand =
+  | "cat-file"
+  | "config"
+  | "diff-index"
+  | "diff-tree"
+  | "hash-object"
+  | "log"
+  | "ls-files"
+  | "merge-base"
+  | "rev-parse";
+
+export class Git {
+  /** The repository's top folder, to which the paths in a diff are relative. */
+  top = "";
+  readonly #settings = [...SETTINGS];
+
+  private constructor(readonly workspace: Workspace, readonly signal?: AbortSignal) {}
+
+  /** Fails unless git may run, and the workspace lies in a work tree. */
+  static async open(workspace: Workspace, signal?: AbortSignal): Promise<Git> {
+    const git = new Git(workspace, signal);
+    const [isInside, up] = (await git.run("rev-parse", "--is-inside-work-tree", "--show-cdup"))
+      .split("\n");
+    if (isInside !== "true") throw new Failure(`${workspace.root} is not in a git work tree.`);
+    git.top = resolve(workspace.root, up);
+    return git;
+  }
+
+  async run(subcommand: Subcommand, ...args: string[]): Promise<string> {
+    const { workspace: { root, settings }, signal } = this;
+    const overrides = this.#settings.flatMap((setting) => ["-c", setting]);
+    const output = { stdout: "", stderr: "" };
+    const code = await runProgram(["git", ...OPTIONS, ...overrides, subcommand, ...args], {
+      cwd: root,
+      seconds: SECONDS,
+      env: NO_FETCH,
+      settings,
+      signal,
+      onOutput(text, stream): void {
+        if (output[stream].length <= MAX_OUTPUT_LENGTH) output[stream] += text;
+      },
+    });
+    if (code === undefined) throw new Failure(`git ${subcommand} took over ${SECONDS} seconds.`);
+    if (code !== 0) throw new Failure(`git ${subcommand} failed. ${output.stderr}`.trim());
+    if (output.stdout.length <= MAX_OUTPUT_LENGTH) return output.stdout;
+    throw new Failure(`git printed over ${formatBytes(MAX_OUTPUT_LENGTH)}. Ask for less.`);
+  }
+
+  /** The hash of a commit. Only such hashes go on to other subcommands, so none is an option. */
+  async commitOf(revision: string): Promise<string | undefined> {
+    if (/^[-^]|\0/.test(revision)) return undefined;
+    const found = await this.run("rev-parse", "--verify", `${revision}^{commit}`).catch(() => "");
+    return found.match(/^[\da-f]+(?=\n$)/)?.[0];
+  }
+
+  async requireCommit(revision: string): Promise<string> {
+    const commit = await this.commitOf(revision);
+    if (commit) return commit;
+    throw new UsageError(`There is no commit ${revision}.`);
+  }
+
+  /** The two sides of a commit, or of a range, which starts where its ends parted. */
+  async sidesOf(revision: string): Promise<[string, string]> {
+    const [, from, to = revision] = revision.match(/^(.*?)\.{2,3}(.*)$/) ?? [];
+    const last = await this.requireCommit(to || "HEAD");
+    if (from === undefined) return [await this.#orEmptyTree(`${last}^`), last];
+    const base = await this.run("merge-base", await this.requireCommit(from || "HEAD"), last);
+    return [base.trim(), last];
+  }
+
+  /** The changes since the last commit. `options` are ours, never the user's or the model's. */
+  async uncommitted(...options: string[]): Promise<string> {
+    await this.#turnFiltersOff();
+    const head = await this.#orEmptyTree("HEAD");
+    return await this.run("diff-index", "--patch", ...DIFF_OPTIONS, head, ...options);
+  }
+
+  between(sides: string[], ...options: string[]): Promise<string> {
+    return this.run("diff-tree", "--patch", ...DIFF_OPTIONS, ...options, ...sides, "--");
+  }
+
+  async #orEmptyTree(revision: string): Promise<string> {
+    return await this.commitOf(revision) ??
+      (await this.run("hash-object", "-t", "tree", "--stdin")).trim();
+  }
+
+  /** Git filters each file that it reads from the work tree, and has no switch for all filters. */
+  async #turnFiltersOff(): Promise<void> {
+    const keys = (await this.run("config", "--list", "--name-only", "-z")).split("\0");
+    for (const filter of new Set(keys.flatMap((key) => key.match(/^filter\..*\./s) ?? []))) {
+      if (/[=\ufffd]/.test(filter)) {
+        throw new Failure(`Git's setting ${filter}* names a program that cannot be turned off.`);
+      }
+      const blanks = ["clean=", "smudge=", "process=", "required=false"];
+      this.#settings.push(...blanks.map((blank) => filter + blank));
+    }
+  }
+}

@@ -1,0 +1,230 @@
+/** Reads a log as a stream. Every table here is bounded, so its size does not matter. */
+import { stripAnsiCode } from "@std/fmt/colors";
+import { Failure, pause, warn } from "../system/errors.ts";
+import { clip, count, MAX_LINE_LENGTH } from "../system/text.ts";
+import { holdsPrivateKey } from "../workspace/secrets.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { type Frame, frameResolver, framesIn, MAX_LINE_READ } from "./frames.ts";
+import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } from "./lines.ts";
+
+const MAX_KEYS = 5000;
+const MAX_REPORTED = 20;
+const MAX_FRAMES_OF_ERROR = 5;
+/** Go puts up to four lines between a panic and its first frame. */
+const MAX_LINES_TO_FRAME = 5;
+/** .NET's console logger writes the message on the line after this. */
+const DOTNET_HEADING = /^(?:fail|crit): \S+\[\d+\]$/;
+
+interface Message {
+  /** Where the `message`, a whole line, first stands in the log. */
+  line: number;
+  message: string;
+  /** What the line says, without its time and its other fields. */
+  summary: string;
+}
+
+/** The repeats of a message may differ in their innermost frame in this repository. */
+type Repeats<Place = Frame> = Message & { frames: Place[]; has_more_frames?: true };
+
+/** `text` is null if the file here is shorter than the one that ran. */
+export type SourceLine = Frame & { text: string | null };
+export type Group = Repeats<SourceLine> & { count: number };
+
+export interface LogReport {
+  lines: number;
+  levels: Record<string, number>;
+  /** The most frequent first, as in each list. */
+  errors: Group[];
+  /** Lines with no level that sound like failures. */
+  possible_errors: Group[];
+  frames: (SourceLine & { count: number })[];
+  /** How many errors and frames the lists leave out. */
+  other_errors: number;
+  other_possible_errors: number;
+  other_frames: number;
+}
+
+export async function analyzeLog(
+  name: string,
+  bytes: ReadableStream<Uint8Array<ArrayBuffer>>,
+  workspace: Workspace,
+  signal?: AbortSignal,
+): Promise<LogReport> {
+  const resolve = frameResolver(workspace.list().map(({ path }) => path));
+  const levels: Record<string, number> = {};
+  const errors = new Errors();
+  const frames = new Counts<Frame>();
+  const lines = await eachLine(name, bytes, signal, (text, line) => {
+    const entry = entryOf(text);
+    if (entry.level) levels[entry.level] = (levels[entry.level] ?? 0) + 1;
+    const ours: Frame[] = [];
+    for (const frame of framesIn(entry.body)) {
+      const path = resolve(frame.path);
+      frames.add(path && `${path}:${frame.line}`, () => ({ ...frame, path: path! }));
+      if (path) ours.push({ ...frame, path });
+    }
+    errors.read(entry, text, line, ours);
+  });
+  errors.settle();
+  const withText = async <Row extends Frame>(frame: Row): Promise<Row & SourceLine> => {
+    const text = (await workspace.readLines(frame.path).catch(() => []))[frame.line - 1];
+    return { ...frame, text: text === undefined ? null : clip(text, MAX_LINE_LENGTH) };
+  };
+  const groups = (counts: Counts<Repeats>): Promise<Group[]> =>
+    Promise.all(
+      counts.top().map(async (row) => ({
+        ...row,
+        frames: await Promise.all(row.frames.map(withText)),
+      })),
+    );
+  return {
+    lines,
+    levels,
+    errors: await groups(errors.certain),
+    possible_errors: await groups(errors.possible),
+    frames: await Promise.all(frames.top().map(withText)),
+    other_errors: errors.certain.others(),
+    other_possible_errors: errors.possible.others(),
+    other_frames: frames.others(),
+  };
+}
+
+/** Follows errors over their several lines, and counts them by message. */
+class Errors {
+  readonly certain = new Counts<Repeats>();
+  readonly possible = new Counts<Repeats>();
+  /** What still waits for a frame: a logged error, the exception under it, or both. */
+  #open: (Message & { level?: string })[] = [];
+  #linesLeft = 0;
+  #traceback?: { frame?: Frame };
+
+  read(entry: Entry, text: string, line: number, frames: Frame[]): void {
+    const { body } = entry;
+    const isOrdinary = entry.level && this.#open.length === 0 && !this.#traceback &&
+      !isError(entry);
+    if (!body || isOrdinary) return;
+    const isIndented = body[0] === " " || body[0] === "\t";
+    const last = this.#open.at(-1);
+    const found = (): Message => ({ line, message: text, summary: messageIn(entry) });
+    if (body.startsWith("Traceback (")) {
+      if (!last?.level) this.settle();
+      this.#traceback = {};
+    } else if (this.#traceback && isIndented) {
+      this.#traceback.frame = frames.at(-1) ?? this.#traceback.frame;
+    } else if (this.#traceback) {
+      // Python names the exception on the first line after a traceback that is not indented.
+      this.#open.push(found());
+      this.settle(this.#traceback.frame);
+      this.#traceback = undefined;
+    } else {
+      // Logcat repeats the level on each frame of an error.
+      const isFrame = body.includes("\tat ");
+      const isNew = !isFrame && isError(entry);
+      if (last && isIndented && DOTNET_HEADING.test(last.summary)) {
+        last.summary += ` ${body.trim()}`;
+      }
+      if (!isFrame && (entry.level || (isNew && !last?.level))) this.settle();
+      if (isNew) {
+        this.#open.push({ ...found(), level: entry.level });
+        this.#linesLeft = MAX_LINES_TO_FRAME;
+      } else if (!entry.level && !isIndented && soundsLikeFailure(entry)) {
+        this.#count(this.possible, found());
+      }
+      // Python's innermost frame comes last, also where one line holds a whole traceback.
+      if (frames.length > 0) this.settle(frames.at(body.includes(", line ") ? -1 : 0));
+      else if (!isIndented && this.#linesLeft-- === 0) this.settle();
+    }
+  }
+
+  settle(frame?: Frame): void {
+    while (this.#open.length > 0) this.#count(this.certain, this.#open.shift()!, frame);
+  }
+
+  #count(counts: Counts<Repeats>, { line, message, summary }: Message, frame?: Frame): void {
+    const isSecret = holdsPrivateKey(message) || holdsPrivateKey(summary);
+    const row = counts.add(isSecret ? undefined : groupOf(summary), () => ({
+      line,
+      message: clip(message, MAX_LINE_LENGTH),
+      summary: clip(summary, MAX_LINE_LENGTH),
+      frames: [],
+    }));
+    if (!row || !frame) return;
+    if (row.frames.some(({ path, line }) => path === frame.path && line === frame.line)) return;
+    if (row.frames.length < MAX_FRAMES_OF_ERROR) row.frames.push(frame);
+    else row.has_more_frames = true;
+  }
+}
+
+/** Returns how many lines there were. The end of a very long one is dropped as it comes. */
+async function eachLine(
+  name: string,
+  bytes: ReadableStream<Uint8Array<ArrayBuffer>>,
+  signal: AbortSignal | undefined,
+  visit: (text: string, line: number) => void,
+): Promise<number> {
+  let total = 0;
+  let partial = "";
+  let ending: string | RegExp | undefined;
+  let longLines = 0;
+  const take = (line: string): void => {
+    if (line.length > MAX_LINE_READ) longLines++;
+    visit(line.slice(0, MAX_LINE_READ).trimEnd(), ++total);
+  };
+  const decoder = new TextDecoder();
+  for await (const chunk of bytes) {
+    const piece = decoder.decode(chunk, { stream: true }).replaceAll("\u00a0", " ");
+    if (total === 0 && piece.slice(0, 100).includes("\0")) {
+      throw new Failure(
+        `${name} is not UTF-8 text: it is binary or compressed, or was saved as UTF-16.`,
+      );
+    }
+    // Among line feeds, a lone CR only redraws a progress bar, and must not shift line numbers.
+    if (piece.includes("\n")) ending ??= "\n";
+    else if (/\r./.test(piece)) ending ??= /\r\n?|\n/;
+    const text = partial + piece;
+    const lines = text.split(ending ?? "\n");
+    partial = lines.pop()!.slice(0, MAX_LINE_READ + 1);
+    const hasColors = text.includes("\x1b");
+    for (const line of lines) take(hasColors ? stripAnsiCode(line) : line);
+    await pause(signal);
+  }
+  if (partial) take(stripAnsiCode(partial));
+  if (longLines > 0) {
+    warn(
+      `Only the first ${MAX_LINE_READ} characters were read of ${count(longLines, "long line")}.`,
+    );
+  }
+  return total;
+}
+
+/** Counts by key, and keeps the first value of each. */
+class Counts<Value extends object> {
+  readonly #rows = new Map<string, Value & { count: number }>();
+  #total = 0;
+
+  add(key: string | undefined, value: () => Value): Value | undefined {
+    this.#total++;
+    if (!key) return;
+    const row = this.#rows.get(key);
+    if (row) {
+      row.count++;
+      return row;
+    }
+    // When full, the rarer half makes room, so a frequent error that begins late is still found.
+    if (this.#rows.size === MAX_KEYS) {
+      const byCount = [...this.#rows].sort(([, a], [, b]) => b.count - a.count);
+      for (const [rare] of byCount.slice(MAX_KEYS / 2)) this.#rows.delete(rare);
+    }
+    // A slice of a string keeps the whole piece of the log alive, and a copy does not.
+    this.#rows.set(structuredClone(key), { count: 1, ...structuredClone(value()) });
+    return this.#rows.get(key);
+  }
+
+  top(): (Value & { count: number })[] {
+    return [...this.#rows.values()].sort((a, b) => b.count - a.count).slice(0, MAX_REPORTED);
+  }
+
+  others(): number {
+    return this.top().reduce((rest, { count }) => rest - count, this.#total);
+  }
+}

@@ -1,0 +1,75 @@
+/** What goes to a model, and what comes back. */
+import type { Image } from "../system/text.ts";
+import type { Tool } from "../tools/tool.ts";
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** JSON as the model wrote it, which may be malformed. */
+  arguments: string;
+  /** What the provider wants back with this call, such as a signature. */
+  providerData?: Record<string, unknown>;
+}
+
+export interface Message {
+  /** `material` is the repository's text, sent as the user's. Like a tool's result, it may shrink. */
+  role: "system" | "user" | "material" | "assistant" | "tool";
+  content: string;
+  /** Never dropped to save room. */
+  pinned?: boolean;
+  /** Of an assistant: the calls that it makes. */
+  calls?: ToolCall[];
+  /** Of an assistant: what the provider wants back as it came, such as reasoning. `from` names it. */
+  providerData?: Record<string, unknown>;
+  /** Of a tool: the call that this answers. */
+  answers?: Pick<ToolCall, "id" | "name">;
+  /** Of a tool: whether the call failed. */
+  isError?: boolean;
+  /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
+  images?: Image[];
+}
+
+export function isResult({ role }: Message): boolean {
+  return role === "tool" || role === "material";
+}
+
+export interface ModelRequest {
+  messages: Message[];
+  tools: readonly Tool[];
+  /** False when the model must answer now. The tools are still sent, for the server's cache. */
+  mayCall: boolean;
+  /** True to send no tools. Calls that the model writes all the same are still parsed out of its text. */
+  hidesTools?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Reply {
+  /** The text for the user, without reasoning or calls. */
+  text: string;
+  calls?: ToolCall[];
+  /** What the transcript keeps of a reply with calls, if that is not `text`. */
+  content?: string;
+  providerData?: Message["providerData"];
+  /** Whether the output limit ended it. */
+  isCut?: boolean;
+  /** Whether it does not count against the limit on steps. */
+  isFree?: boolean;
+  /** The messages as the model got them, if they were cut to fit its context window. */
+  sent?: Message[];
+}
+
+export interface Usage {
+  prompt_tokens: number;
+  completion_tokens: number;
+  total_tokens: number;
+  /** How many of the prompt's tokens the server took from its cache. */
+  cached_tokens: number;
+}
+
+/** The counts come from a server, so they may be anything. */
+export function usageOf(prompt: unknown, completion: unknown, cached?: unknown): Usage {
+  const prompt_tokens = Number(prompt) || 0;
+  const completion_tokens = Number(completion) || 0;
+  const total_tokens = prompt_tokens + completion_tokens;
+  return { prompt_tokens, completion_tokens, total_tokens, cached_tokens: Number(cached) || 0 };
+}

@@ -1,0 +1,73 @@
+/** Takes a model's reasoning out of its text, both while that streams and once it is whole. */
+import { withCodeBlanked } from "./text_protocol.ts";
+
+export const OPENING = "<think>";
+export const CLOSING = "</think>";
+
+/** Keeps what gpt-oss meant for the user, and writes its calls as the text protocol does. */
+export function withoutChannels(content: string): string {
+  if (!/(^|<\|end\|>)\s*<\|(start|channel)\|>/.test(withCodeBlanked(content))) {
+    // A server that drops the marks leaves the channels' names.
+    return content.replace(/^analysis.*?assistantfinal|<\|(return|end|im_end|eot_id)\|>$/gs, "");
+  }
+  return content.split(/<\|(?:end|call|return)\|>/).map((message) => {
+    const [header, ...parts] = message.split("<|message|>");
+    const text = parts.join("<|message|>");
+    const name = header.match(/\bto=(?:functions\.)?([\w.-]+)/)?.[1];
+    if (name) return `tool: ${name}(${text})`;
+    return header.includes("analysis") ? "" : text;
+  }).join("\n").trim();
+}
+
+const LEADING_REASONING = /\s*<think>.*?(<\/think>|$)/gsy;
+/** A later block starts its own line. Any other opening tag is being talked about. */
+const LATER_REASONING = /(?<=\n)<think>.*?(<\/think>|$)/gs;
+/** Where a template opened the block, only this shows: at an end of its line, or between words. */
+const LONE_CLOSING = /^<\/think>|<\/think>[ \r]*$|(?<=[\p{L}\d.!?。])<\/think> ?(?=[\p{L}\d])/mu;
+
+export function withoutReasoning(content: string): string {
+  let text = content.replace(LEADING_REASONING, "");
+  const closing = LONE_CLOSING.exec(text);
+  if (closing && text === content) {
+    const before = text.slice(0, closing.index);
+    const after = text.slice(closing.index + closing[0].length);
+    const isInFence = [before, after].every((side) => side.split("```").length % 2 === 0);
+    if (!isInFence && !before.includes(OPENING)) text = after;
+  }
+  let kept = "";
+  let from = 0;
+  for (const { index, 0: block } of withCodeBlanked(text).matchAll(LATER_REASONING)) {
+    kept += text.slice(from, index);
+    from = index + block.length;
+  }
+  return (kept + text.slice(from)).trim();
+}
+
+/** Drops the blocks of reasoning that open a stream. A tag may be split between pieces. */
+export class ReasoningFilter {
+  #state: "between" | "reasoning" | "answer" = "between";
+  #pending = "";
+
+  push(piece: string): string {
+    let text = this.#pending + piece;
+    while (this.#state !== "answer") {
+      if (this.#state === "reasoning") {
+        const closing = text.indexOf(CLOSING);
+        if (closing < 0) return this.#hold(text.slice(-CLOSING.length));
+        text = text.slice(closing + CLOSING.length);
+        this.#state = "between";
+      }
+      const start = text.trimStart();
+      if (start.startsWith(OPENING)) this.#state = "reasoning";
+      else if (OPENING.startsWith(start)) return this.#hold(text.slice(-start.length - 1));
+      else this.#state = "answer";
+    }
+    this.#pending = "";
+    return text;
+  }
+
+  #hold(text: string): string {
+    this.#pending = text;
+    return "";
+  }
+}

@@ -1,0 +1,66 @@
+/** The forms in which models were trained to write calls. */
+import { parseArguments } from "../tools/tool.ts";
+import { type CallForm, endOfJson, type FoundCall, jsonArguments } from "./text_protocol.ts";
+
+export const FORMS: CallForm[] = [
+  { opening: /\[TOOL_CALLS\]([\w.-]+)\[ARGS\]\s*/y, read: jsonArguments },
+  {
+    opening: /<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?(\w+)[^{]{0,30}/y,
+    read: jsonArguments,
+  },
+  {
+    opening: /(?:<tool_call>|\[TOOL_REQUEST\]|\[TOOL_CALLS\])\s*(?:\[\s*)?(?=\{)/y,
+    read: jsonCall,
+  },
+  { opening: /<function=([\w.-]+)>\s*(?=\{)/y, read: jsonArguments },
+  {
+    opening: /<function=([\w.-]+)>/y,
+    read: tagged(
+      /\s*<parameter=(\w+)>\n?(.*?)\n?(?:<\/parameter>|(?=<parameter=|<\/function>)|$)/sy,
+    ),
+  },
+  {
+    opening: /<tool_call>([\w.-]+)\s*(?=<)/y,
+    read: tagged(/\s*<arg_key>(\w+)<\/arg_key>\s*<arg_value>(?:(.*?)<\/arg_value>|.*)/sy),
+  },
+  {
+    opening: /<｜+DSML｜+invoke name="([\w.-]+)">/y,
+    read: tagged(/\s*<｜+DSML｜+parameter name="(\w+)"[^>]*>(?:(.*?)<\/｜+DSML｜+parameter>|.*)/sy),
+  },
+  {
+    opening: /(?=\{\s*"(?:name|type|arguments|parameters)"\s*:)/y,
+    read: bareCall,
+    ambiguous: true,
+  },
+];
+
+/** `{"name": …, "arguments": …}`. A broken one is passed on, so that the model hears of it. */
+function jsonCall(text: string, from: number): FoundCall {
+  const end = endOfJson(text, from);
+  const json = text.slice(from, end);
+  const name = json.match(/"name"\s*:\s*"([^"]*)"/)?.[1] ?? "";
+  const parsed = parseArguments(json);
+  if (!parsed) return { name, arguments: json, end };
+  const call: Record<string, unknown> = Object(parsed.function ?? parsed);
+  const args = call.arguments ?? call.parameters ?? "";
+  const given = typeof args === "string" ? args : JSON.stringify(args);
+  return { name: typeof call.name === "string" ? call.name : "", arguments: given, end };
+}
+
+/** With no arguments, it is only an object that has a name, like a package.json. */
+function bareCall(text: string, from: number): FoundCall {
+  const found = jsonCall(text, from);
+  return found.arguments ? found : { ...found, name: "" };
+}
+
+/** Reads arguments that stand in tags, each a name and its raw text, if that has an end. */
+function tagged(parameter: RegExp): CallForm["read"] {
+  return (text, from, name) => {
+    const pairs: string[][] = [];
+    let end = parameter.lastIndex = from;
+    for (let match; (match = parameter.exec(text)); end = parameter.lastIndex) {
+      pairs.push(match.slice(1));
+    }
+    return { name, arguments: JSON.stringify(Object.fromEntries(pairs)), end };
+  };
+}

@@ -1,0 +1,110 @@
+/** The clients of the embedding and reranking endpoints that dense search uses. */
+import { delay } from "@std/async/delay";
+import { checkUsable, type Endpoint, endpointOf, headersFor } from "../../model/endpoint.ts";
+import { request, ServerError } from "../../model/http.ts";
+import { describeWait, diagnose, retryDelay } from "../../model/retries.ts";
+import type { Settings } from "../../settings/shape.ts";
+import { Failure, messageOf, UsageError, warn } from "../../system/errors.ts";
+import type { CodeIndex } from "../code_index.ts";
+import { DenseSearch, type Reranker } from "./search.ts";
+import type { EmbeddingModel } from "./vectors.ts";
+
+type EmbeddingSettings = NonNullable<Settings["embedding"]>;
+
+const MIN_TEXT_LENGTH = 200;
+
+/** `config set` builds the setting a key at a time, so it may be incomplete. */
+export function denseSearchOrPlain(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
+  try {
+    return denseSearchFor(index, chosen);
+  } catch (error) {
+    warn(`Searching without embeddings. ${messageOf(error)}`);
+    return new DenseSearch(index);
+  }
+}
+
+function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
+  const { provider = null, base_url = null, api_key = null, model, rerank_url, rerank_model } =
+    chosen;
+  const settings: Settings = { ...index.workspace.settings, provider, base_url, api_key };
+  const embedding = endpointOf(settings);
+  if (!(embedding && model) && (embedding || model || !rerank_url)) {
+    throw new UsageError("The embedding setting needs a model, and a provider or a base_url.");
+  }
+  const reranking = endpointOf({ ...settings, provider: null, base_url: rerank_url ?? null });
+  if (embedding) embedding.headers = headersFor(embedding, index.workspace.settings);
+  if (reranking && embedding) {
+    // The key is the embedding server's, and goes nowhere else.
+    const isSameServer = new URL(reranking.base_url).origin === new URL(embedding.base_url).origin;
+    reranking.key = isSameServer ? embedding.key : undefined;
+    reranking.headers = isSameServer ? embedding.headers : undefined;
+  }
+  const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
+  return new DenseSearch(
+    index,
+    embedding && embeddingModel(embedding, model!, batchSize),
+    reranking && reranker(reranking, rerank_model),
+  );
+}
+
+function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): EmbeddingModel {
+  type Reply = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
+  const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
+
+  async function embed(input: string[], signal?: AbortSignal): Promise<number[][]> {
+    try {
+      const { embeddings, data } = await post<Reply>(endpoint, path, { model, input }, signal);
+      const vectors = embeddings ??
+        data?.sort((a, b) => a.index - b.index).map((row) => row.embedding);
+      if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
+      throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
+    } catch (error) {
+      if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
+      // Smaller batches come first. Only a text that is too long by itself is shortened.
+      const middle = input.length >> 1;
+      if (middle > 0) {
+        return [
+          ...await embed(input.slice(0, middle), signal),
+          ...await embed(input.slice(middle), signal),
+        ];
+      }
+      if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
+      warn(`${model} got only the start of some long texts.`);
+      return embed([input[0].slice(0, input[0].length >> 1).toWellFormed()], signal);
+    }
+  }
+  return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };
+}
+
+function reranker(endpoint: Endpoint, model?: string): Reranker {
+  type Reply = { results?: { index: number; relevance_score: number }[] };
+  return async (query, documents, signal) => {
+    const { results } = await post<Reply>(endpoint, "", { model, query, documents }, signal);
+    if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
+    return documents.map((_, at) =>
+      results.find(({ index }) => index === at)?.relevance_score ?? -1e9
+    );
+  };
+}
+
+async function post<Reply>(
+  endpoint: Endpoint,
+  path: string,
+  body: object,
+  signal?: AbortSignal,
+): Promise<Partial<Reply>> {
+  checkUsable(endpoint);
+  for (let retries = 0;; retries++) {
+    try {
+      return Object((await Array.fromAsync(request(endpoint, path, body, signal)))[0]);
+    } catch (error) {
+      if (!(error instanceof ServerError)) throw error;
+      const diagnosis = diagnose(error);
+      const wait = retryDelay(diagnosis, retries);
+      const kind = diagnosis.cause === "too_long" ? "too_long" : "final";
+      if (wait === undefined) throw new ServerError(diagnosis.message, kind);
+      if (diagnosis.cause === "throttled") warn(describeWait(wait, diagnosis));
+      await delay(wait, { signal });
+    }
+  }
+}

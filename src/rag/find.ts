@@ -1,0 +1,135 @@
+/** Finds the lines that match a regular expression, which may come from a model and be a runaway. */
+import { attempt, Failure, messageOf, pause, UsageError, warn } from "../system/errors.ts";
+import { withSlash } from "../system/system.ts";
+import { clip, type Excerpt, MAX_LINE_LENGTH, someOf, splitLines } from "../system/text.ts";
+import { globMatcher } from "../workspace/ignore.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { type Corpus, omissionsFor, type UnsearchedFile, warnOf } from "./omissions.ts";
+
+const BATCH_CHARACTERS = 2_000_000;
+/** The time limit of one run of the pattern. A line that exceeds it ends the search of its file. */
+const SLICE_MS = 150;
+/** Past either of these, the pattern is at fault, and not some file. */
+const MAX_SLOW_FILES = 20;
+const MAX_SLICES = 60;
+
+type File = { path: string; size: number };
+
+/** A path that exists means itself, even if it looks like a pattern, as `app/[id]/page.tsx` does. */
+export function pathMatcher(workspace: Workspace, glob?: string): (path: string) => boolean {
+  if (!glob) return () => true;
+  if (!/[/[{]/.test(glob) || !workspace.has(glob)) return globMatcher(glob);
+  const start = withSlash(workspace.locate(glob));
+  return (path) => `${path}/`.startsWith(start);
+}
+
+/** An ignored file is searched if it is named. */
+export function filesMatching(workspace: Workspace, glob?: string): File[] {
+  const isWanted = pathMatcher(workspace, glob);
+  const files = workspace.list().filter(({ path }) => isWanted(path));
+  if (files.length > 0 || !glob) return files;
+  if (workspace.has(glob) && !workspace.isFolder(glob)) {
+    const { path, info } = workspace.file(glob);
+    return [{ path, size: info.size }];
+  }
+  warn(`No file matches ${glob}. An ignored file is searched only if its whole path is given.`);
+  return [];
+}
+
+/** Up to `limit` matching lines. Each file that could not be searched is named in a warning. */
+export async function findLines(
+  corpus: Corpus,
+  pattern: string,
+  files: File[],
+  limit: number,
+  signal?: AbortSignal,
+): Promise<Excerpt[]> {
+  const scan = new Scan(compile(pattern), limit);
+  const unsearched: UnsearchedFile[] = [];
+  for (const file of files) {
+    if (scan.matches.length >= limit) break;
+    try {
+      const text = corpus.workspace.readListed(file);
+      const mayMiss = text.includes("\ufffd") && /[^\0-\x7f]/.test(pattern);
+      if (mayMiss) unsearched.push({ path: file.path, reason: "not UTF-8" });
+      scan.add(file.path, text);
+    } catch (error) {
+      unsearched.push(...omissionsFor(file, error, corpus));
+    }
+    if (scan.waiting > BATCH_CHARACTERS) await scan.run(signal);
+  }
+  await scan.run(signal);
+  if (scan.matches.length === 0 && scan.slowFiles.length > 0) throw scan.timedOut();
+  const slow = scan.slowFiles.map((path) => ({ path, reason: "the pattern is too slow on it" }));
+  warnOf([...unsearched, ...slow]);
+  return scan.matches;
+}
+
+/** A JavaScript expression, and also the leading `(?i)` that models know from other languages. */
+function compile(pattern: string): RegExp {
+  const source = pattern.replace(/^\(\?i\)/, "");
+  const flags = source === pattern ? "" : "i";
+  try {
+    // `\p{L}` needs the u flag, which refuses the spare backslashes that people write.
+    return attempt(() => new RegExp(source, `${flags}u`)) ?? new RegExp(source, flags);
+  } catch (error) {
+    throw new UsageError(`${messageOf(error)}. Put \\ before a character that is meant literally.`);
+  }
+}
+
+/** Matches lines in short slices of time, so that a runaway pattern holds nothing else up. */
+class Scan {
+  readonly matches: Excerpt[] = [];
+  readonly slowFiles: string[] = [];
+  /** How many characters have been added and not yet searched. */
+  waiting = 0;
+  #files: { path: string; lines: string[] }[] = [];
+  #file = 0;
+  #line = 0;
+
+  constructor(readonly expression: RegExp, readonly limit: number) {}
+
+  add(path: string, text: string): void {
+    this.#files.push({ path, lines: splitLines(text) });
+    this.waiting += text.length;
+  }
+
+  async run(signal?: AbortSignal): Promise<void> {
+    // Only the engine can stop a runaway expression, and `vm` is the way to ask it to.
+    const { runInNewContext } = await import("node:vm");
+    const context = { work: (): void => this.#matchLines() };
+    for (let slices = 0; this.#file < this.#files.length; slices++) {
+      const before = `${this.#file}:${this.#line}`;
+      attempt(() => runInNewContext("work()", context, { timeout: SLICE_MS }));
+      if (before === `${this.#file}:${this.#line}`) {
+        this.slowFiles.push(this.#files[this.#file++].path);
+        this.#line = 0;
+      }
+      if (this.slowFiles.length > MAX_SLOW_FILES || slices > MAX_SLICES) throw this.timedOut();
+      await pause(signal);
+    }
+    this.#files = [];
+    this.#file = this.waiting = 0;
+  }
+
+  timedOut(): Failure {
+    const where = this.slowFiles.length > 0 ? ` in ${someOf(this.slowFiles)}` : "";
+    const advice = "Avoid repeats like (a+)+.";
+    return new Failure(`The search for ${this.expression} timed out${where}. ${advice}`);
+  }
+
+  #matchLines(): void {
+    for (; this.#file < this.#files.length; this.#file++, this.#line = 0) {
+      const { path, lines } = this.#files[this.#file];
+      for (; this.#line < lines.length && this.matches.length < this.limit; this.#line++) {
+        const found = lines[this.#line].search(this.expression);
+        const line = this.#line + 1;
+        // A slice may have ended just after this line was noted.
+        const last = this.matches.at(-1);
+        if (found < 0 || (last?.path === path && last.start_line === line)) continue;
+        const snippet = clip(lines[this.#line], MAX_LINE_LENGTH, found);
+        this.matches.push({ path, start_line: line, end_line: line, snippet });
+      }
+    }
+  }
+}

@@ -1,0 +1,66 @@
+/** The index as data, and as the file `.ibid/index.json`. */
+import { attempt, messageOf, warn } from "../system/errors.ts";
+import type { Store } from "../system/store.ts";
+
+export const INDEX_FILE = "index.json";
+
+/** Raise this with any change to the format, the chunks or the terms. */
+const VERSION = 3;
+
+/** The fingerprint of a file that could not be read. It matches none, so the file is tried again. */
+export const UNREAD = 0;
+
+export interface IndexData {
+  /** One entry for each file. A file that is not text has no chunks. */
+  paths: string[];
+  fingerprints: number[];
+  chunkCounts: number[];
+  /** One entry for each chunk, in the order of the files: its last line, and its number of terms. */
+  ends: number[];
+  lengths: number[];
+  columns: Uint8Array<ArrayBuffer>;
+}
+
+export function emptyIndex(): IndexData {
+  const columns = new Uint8Array();
+  return { paths: [], fingerprints: [], chunkCounts: [], ends: [], lengths: [], columns };
+}
+
+/** `analyzer` is the version of the one that made the index. */
+export function saveIndex(store: Store, data: IndexData, analyzer?: number): void {
+  if (!store.writable) return;
+  const saved = { version: VERSION, analyzer, checksum: checksum(data), ...data };
+  try {
+    store.write(INDEX_FILE, JSON.stringify({ ...saved, columns: data.columns.toBase64() }));
+  } catch (error) {
+    warn(`The index was not saved: ${messageOf(error)}`);
+  }
+}
+
+/** The saved index, unless it is missing, damaged or of another version. */
+export function loadIndex(store: Store, analyzer?: number): IndexData | undefined {
+  return attempt(() => {
+    const saved = JSON.parse(store.readText(INDEX_FILE) ?? "");
+    if (saved.version !== VERSION || saved.analyzer !== analyzer) return undefined;
+    const { paths, fingerprints, chunkCounts, ends, lengths } = saved as IndexData;
+    const columns = Uint8Array.fromBase64(saved.columns);
+    const data = { paths, fingerprints, chunkCounts, ends, lengths, columns };
+    const isWhole = saved.checksum === checksum(data) &&
+      fingerprints.length === paths.length && paths.every((path) => typeof path === "string") &&
+      chunkCounts.every((count) => Number.isInteger(count) && count >= 0) &&
+      chunkCounts.reduce((sum, count) => sum + count, 0) === ends.length;
+    return isWhole ? data : undefined;
+  });
+}
+
+/** Catches damage that leaves the JSON valid. A cryptographic hash would cost a tenth of a search. */
+function checksum({ chunkCounts, ends, lengths, columns }: IndexData): number {
+  const words = new Int32Array(columns.buffer, columns.byteOffset, columns.length >> 2);
+  const others = [columns.subarray(words.byteLength), chunkCounts, ends, lengths];
+  return [words, ...others.map((numbers) => new Int32Array(numbers))].reduce(mixIn, 0);
+}
+
+function mixIn(sum: number, numbers: Int32Array): number {
+  for (let at = 0; at < numbers.length; at++) sum = (Math.imul(sum, 31) + numbers[at]) | 0;
+  return sum;
+}

@@ -1,0 +1,83 @@
+/** Which files a search covers, and why it passes over the others. */
+import { Failure, type Progress, warn } from "../system/errors.ts";
+import { formatBytes, isImage, someOf } from "../system/text.ts";
+import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
+import { MAX_READ_BYTES, NotText, Secret, type Workspace } from "../workspace/workspace.ts";
+import type { Analyzer } from "./hits.ts";
+import { type IndexData, UNREAD } from "./index_file.ts";
+
+/** Not worth opening. Any other binary file is found out by its first bytes. */
+const NOT_TEXT =
+  /\.(png|jpe?g|gif|webp|ico|svg|pdf|[7gx]z|zip|tar|jar|mp[34]|wav|woff2?|[ot]tf|wasm|so|dll|exe|[ao]|class|pyc|map)$/i;
+const BYTE_ORDER_MARK_SIZE = 3;
+
+/** The files, and what is known of them. */
+export interface Corpus {
+  workspace: Workspace;
+  analyzer?: Analyzer;
+  onProgress?: Progress;
+}
+
+export interface UnsearchedFile {
+  path: string;
+  reason: string;
+}
+
+export function searchableFiles(workspace: Workspace): FileEntry[] {
+  const { root, documents, settings: { max_file_bytes, max_index_bytes } } = workspace;
+  const files = workspace.list().filter((file) => {
+    if (documents?.needsConverter(file.path)) return documents.indexedText(file) !== undefined;
+    return !isOversized(file, workspace) && !NOT_TEXT.test(file.path);
+  });
+  const total = files.reduce((sum, file) => sum + Math.min(file.size, max_file_bytes), 0);
+  if (total <= max_index_bytes) return files;
+  const [size, limit] = [total, max_index_bytes].map(formatBytes);
+  throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
+}
+
+function isOversized({ path, size }: FileEntry, { settings, documents }: Workspace): boolean {
+  return size > settings.max_file_bytes && !documents?.isBulky(path);
+}
+
+/** The listed files whose text the index lacks, each with the reason. */
+export function unsearchedFiles(data: IndexData, corpus: Corpus): UnsearchedFile[] {
+  const { workspace, workspace: { documents }, analyzer } = corpus;
+  const searched = new Set(data.paths.filter((_, at) => data.chunkCounts[at] > 0));
+  const unread = new Set(data.paths.filter((_, at) => data.fingerprints[at] === UNREAD));
+  return workspace.lastListed().flatMap((file) => {
+    const { path, size } = file;
+    if (size <= BYTE_ORDER_MARK_SIZE || searched.has(path)) return [];
+    if (documents?.needsConverter(path) && !isImage(path)) {
+      const isConverted = documents.indexedText(file) !== undefined;
+      return { path, reason: isConverted ? "has no text" : "needs ibid index --documents" };
+    }
+    if (NOT_TEXT.test(path)) return [];
+    if (isOversized(file, workspace)) return { path, reason: "over max_file_bytes" };
+    try {
+      if (unread.has(path) || analyzer?.isText(path) !== false) workspace.readListed(file);
+      return [];
+    } catch (error) {
+      return omissionsFor(file, error, corpus);
+    }
+  });
+}
+
+/** What the user should hear of a file that gave `error` when it was read, which may be nothing. */
+export function omissionsFor(
+  { path, size }: Pick<FileEntry, "path" | "size">,
+  error: unknown,
+  { workspace, analyzer }: Corpus,
+): UnsearchedFile[] {
+  const because = (reason: string): UnsearchedFile[] => [{ path, reason }];
+  if (workspace.documents?.needsConverter(path)) return isImage(path) ? [] : because("a document");
+  if (NOT_TEXT.test(path) || error instanceof Secret) return [];
+  if (!(error instanceof NotText)) {
+    return because(size > MAX_READ_BYTES ? "too large" : "unreadable");
+  }
+  return analyzer?.isText(path) === false ? [] : because("not UTF-8 text");
+}
+
+export function warnOf(unsearched: UnsearchedFile[]): void {
+  const named = unsearched.map(({ path, reason }) => `${path} (${reason})`);
+  if (named.length > 0) warn(`Not searched: ${someOf(named)}.`);
+}

@@ -1,0 +1,243 @@
+/** Chooses the lines to show across the best files, under one budget. */
+import { clipLine, type Excerpt } from "../system/text.ts";
+import { assignmentOf, constantsIn, type FilesWith } from "./constants.ts";
+import type { Limits } from "./hits.ts";
+import { Matcher } from "./matcher.ts";
+import { coverage, type Query } from "./query.ts";
+import { endOf, leadOf, type Source } from "./symbols.ts";
+import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
+
+/** Each further window of a file counts this much of the last, so that other files get a turn. */
+const REPEAT_WEIGHT = 0.96;
+/** Overloads and copies repeat a line, and a reader needs it once. */
+const DUPLICATE_WEIGHT = 0.5;
+/** Under a budget, a window with less than this share of the best score is not worth its lines. */
+const WEAKEST_SHARE = 0.05;
+/** A window grows by up to this many lines to finish a block that it opens. */
+const BLOCK_REST_LINES = 4;
+const CONSTANTS_PER_WINDOW = 2;
+/** A comment is shown with this much of the code that it describes. */
+const DESCRIBED_LINES = 3;
+const MAX_COMMENT_LINES = 60;
+
+const ASKS_FOR_PLACE = /^\s*(?:where|which (?:function|method|class))\b/i;
+const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Errorf)/;
+/** Blank lines, and lines that only close a block or open a comment. */
+const FILLER = /^[\s)\]};,]*$|^\s*(?:end|\/\*\*|\*\/?|\/\/\/?|""")\s*$/;
+
+export interface Passage extends Excerpt {
+  /** How well it matches, as a share of the best passage in its file. */
+  share: number;
+  score: number;
+}
+
+interface Range {
+  source: Source;
+  first: number;
+  last: number;
+  score: number;
+}
+
+/** The passages in the order that they were chosen. `files` come best first. */
+export function choosePassages(
+  files: Candidate[],
+  query: Query,
+  limits: Limits,
+  filesWith: FilesWith,
+): Passage[] {
+  const matcher = new Matcher(query);
+  const windows = scoreWindows(files, query, matcher);
+  const selection = new Selection(limits);
+  const isBudgeted = limits.budget < Infinity;
+
+  // A plain list of hits is also a list of files, so the best files fill half of it.
+  for (const { source } of isBudgeted ? [] : files.slice(0, Math.ceil(limits.limit / 2))) {
+    selection.add(rangeOf(windows.find((window) => window.source === source)!, limits.lines));
+  }
+  for (const window of inTurn(windows, isBudgeted ? WEAKEST_SHARE : 0)) {
+    if (selection.isFull) break;
+    selection.add(rangeOf(window, limits.lines));
+    for (const range of companionsOf(window, query, matcher, filesWith)) selection.add(range);
+  }
+  selection.widen();
+  return selection.passages(matcher);
+}
+
+/** The windows, best first, where each one lowers those that are like it. */
+function* inTurn(windows: Window[], weakestShare: number): Generator<Window> {
+  let left = windows;
+  const turns = new Map<Source, number>();
+  const texts = new Set<string>();
+  const worthOf = ({ source, anchor, score }: Window): number =>
+    score * REPEAT_WEIGHT ** (turns.get(source) ?? 0) *
+    (texts.has(source.text(anchor)) ? DUPLICATE_WEIGHT : 1);
+  while (left.length > 0) {
+    let best = left[0];
+    let worth = worthOf(best);
+    // No window is worth more than its score, and they are sorted by that.
+    for (let at = 1; at < left.length && left[at].score > worth; at++) {
+      if (worthOf(left[at]) > worth) worth = worthOf(best = left[at]);
+    }
+    if (worth < weakestShare * windows[0].score) return;
+    yield { ...best, score: worth };
+    const { source, first, last } = best;
+    turns.set(source, (turns.get(source) ?? 0) + 1);
+    for (let line = first; line <= last; line++) texts.add(source.text(line));
+    // A window that shares one line with it may still be chosen, and then starts after it.
+    const overlaps = (other: Window): boolean =>
+      other.source === source && Math.min(last, other.last) > Math.max(first, other.first);
+    left = left.filter((other) => other !== best && !overlaps(other));
+  }
+}
+
+/** A window without the filler at its ends. A definition that the query names is shown from its top. */
+function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: number): Range {
+  if (isNamed) {
+    first = Math.max(leadOf(source.lines, anchor), anchor - (most >> 2));
+    last = Math.max(anchor, Math.min(endOf(source.lines, anchor), anchor + 2 * WINDOW_LINES));
+  }
+  // Lines that open a block, such as a condition, say little without the rest of that block.
+  const opener = source.blocksAround(last).findLast((line) => line >= anchor);
+  const end = opener && source.isCode
+    ? endOf(source.lines, opener, last + BLOCK_REST_LINES + 1)
+    : 0;
+  if (end > last && end <= last + BLOCK_REST_LINES) last = end;
+  // So do the lines that lead up to an error without that error.
+  const failure = source.lines.slice(last, last + BLOCK_REST_LINES - 1).findIndex((text, at) =>
+    source.isCode && FAILS.test(text) && !source.isComment(last + at + 1) &&
+    source.headerOf(last + at + 1) === source.definitionOf(anchor)
+  );
+  last += failure + 1;
+  first = Math.max(first, anchor - most + 1);
+  last = Math.min(last, first + most - 1);
+  while (first < anchor && FILLER.test(source.text(first))) first++;
+  while (last > anchor && FILLER.test(source.text(last))) last--;
+  return { source, first, last, score };
+}
+
+/** What a window needs in order to be an answer: the code under a comment, and its constants' values. */
+function companionsOf(
+  window: Window,
+  query: Query,
+  matcher: Matcher,
+  filesWith: FilesWith,
+): Range[] {
+  const { source, first, last, header, score } = window;
+  if (!source.isCode) return [];
+  const linesFrom = (line: number, count: number): Range => {
+    return { source, first: line, last: Math.min(line + count - 1, source.lines.length), score };
+  };
+  const ranges: Range[] = [];
+  const described = source.isComment(window.anchor) ? source.codeFrom(window.anchor) : 0;
+  if (described > last && described <= Math.min(last + MAX_COMMENT_LINES, source.lines.length)) {
+    ranges.push(linesFrom(described, DESCRIBED_LINES));
+  }
+  if (header && ASKS_FOR_PLACE.test(query.text)) ranges.push(linesFrom(header, WINDOW_LINES));
+
+  const names = source.lines.slice(first - 1, last).flatMap((text, at) => {
+    if (source.isComment(first + at)) return [];
+    const isMatch = matcher.match(text).exact !== 0;
+    return constantsIn(text).filter((name) => isMatch || coverage(query, name) > 0);
+  });
+  const assignments = new Set(names).values().flatMap((name) => {
+    const assignment = assignmentOf(name, source, filesWith);
+    return assignment ? [{ ...assignment, score }] : [];
+  });
+  return [...ranges, ...assignments.take(CONSTANTS_PER_WINDOW)];
+}
+
+/** The ranges chosen so far. They never overlap, and those that touch are joined. */
+class Selection {
+  #ranges: Range[] = [];
+  #isOverBudget = false;
+
+  constructor(readonly limits: Limits) {}
+
+  get isFull(): boolean {
+    return this.#isOverBudget || this.#ranges.length >= this.limits.limit;
+  }
+
+  add(range: Range): void {
+    const { limit, lines, budget } = this.limits;
+    const neighbours = this.#neighboursOf(range);
+    let { first, last } = this.#spanOf([range, ...neighbours]);
+    let ranges: Range[];
+    if (neighbours.length > 0 && last - first < lines) {
+      const [oldest, ...others] = neighbours;
+      ranges = this.#ranges.filter((one) => !others.includes(one))
+        .map((one) => one === oldest ? { ...oldest, first, last } : one);
+    } else {
+      // Joined, they would be too long, so only the lines that are new are added.
+      const isTaken = (line: number): boolean =>
+        neighbours.some((one) => one.first <= line && line <= one.last);
+      const isFiller = (line: number): boolean =>
+        line <= range.last && FILLER.test(range.source.text(line));
+      for (first = range.first; isTaken(first) || (first > range.first && isFiller(first));) {
+        first++;
+      }
+      for (last = first; last < Math.min(range.last, first + lines - 1) && !isTaken(last + 1);) {
+        last++;
+      }
+      if (first > range.last) return;
+      ranges = [...this.#ranges, { ...range, first, last }];
+    }
+    if (this.#ranges.length > 0 && sizeOf(ranges) > budget) this.#isOverBudget = true;
+    else if (ranges.length <= limit) this.#ranges = ranges;
+  }
+
+  /** Spends what is left of the budget on showing each short definition whole. */
+  widen(): void {
+    for (const { source, first, score } of this.#ranges) {
+      const header = source.isCode ? source.definitionOf(first) : 0;
+      if (header === 0) continue;
+      const whole = { source, first: header, last: endOf(source.lines, header), score };
+      const neighbours = this.#neighboursOf(whole);
+      const span = this.#spanOf([whole, ...neighbours]);
+      if (neighbours.length > 0 && span.last - span.first < this.limits.lines) this.add(whole);
+    }
+  }
+
+  passages(matcher: Matcher): Passage[] {
+    const clip = (text: string): string => clipLine(text, (long) => matcher.firstMatchIn(long));
+    const byFile = Map.groupBy(this.#ranges, ({ source }) => source);
+    return this.#ranges.map((range) => {
+      const { source, first, last, score } = range;
+      const best = Math.max(...byFile.get(source)!.map((one) => one.score));
+      const header = headerOf(range);
+      return {
+        path: source.path,
+        start_line: first,
+        end_line: last,
+        snippet: source.lines.slice(first - 1, last).map(clip).join("\n"),
+        ...header > 0 && { header: { line: header, text: clip(source.text(header)) } },
+        score: Number(score.toFixed(4)),
+        share: best > 0 ? score / best : 1,
+      };
+    });
+  }
+
+  /** The ranges that overlap `range`, or are parted from it by one line at most. */
+  #neighboursOf({ source, first, last }: Range): Range[] {
+    return this.#ranges.filter((one) =>
+      one.source === source && one.first <= last + 2 && first <= one.last + 2
+    );
+  }
+
+  #spanOf(ranges: Range[]): { first: number; last: number } {
+    return {
+      first: Math.min(...ranges.map(({ first }) => first)),
+      last: Math.max(...ranges.map(({ last }) => last)),
+    };
+  }
+}
+
+/** The header that is shown above a range, or 0 if the range starts with a definition of its own. */
+function headerOf({ source, first }: Range): number {
+  const header = source.definitionOf(first);
+  return header < first ? header : 0;
+}
+
+function sizeOf(ranges: Range[]): number {
+  const sizes = ranges.map((range) => range.last - range.first + (headerOf(range) ? 2 : 1));
+  return sizes.reduce((sum, size) => sum + size, 0);
+}

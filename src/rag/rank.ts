@@ -1,0 +1,178 @@
+/** Ranks the chunks for a query: by BM25 on each chunk and on its whole file. */
+import { Columns } from "./columns.ts";
+import type { Analyzer, RankedChunk } from "./hits.ts";
+import type { IndexData } from "./index_file.ts";
+import type { Query } from "./query.ts";
+import { bucketOf, defining, inPath, inSymbol } from "./terms.ts";
+
+/** `k1` is how slowly repeats of a term stop counting; `b` is how much length counts against. */
+const CHUNK_BM25 = { k1: 3, b: 0.35 };
+const FILE_BM25 = { k1: 5, b: 0.25 };
+/** A term in a file's path, or in a name that it defines, counts as this many in its text. */
+const PATH_COUNT = 3;
+const SYMBOL_COUNT = 4;
+/** What a term counts where the code has another word for it. */
+const RELATED_COUNT = 0.2;
+/** Shares of the best score. */
+const CHUNK_SHARE = 0.4;
+const DEFINITION_BONUS = 0.3;
+/** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
+const CANDIDATES = 200;
+/** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
+const REPEAT_WEIGHT = 0.6;
+export const MAX_CHUNKS_PER_FILE = 3;
+
+interface Matches {
+  chunkScores: Float64Array;
+  fileScores: Float64Array;
+  /** How rare each term of the query is among the files. */
+  rarities: Map<string, number>;
+}
+
+/** Which file each chunk belongs to, and the other sums that every query needs. */
+export class Ranker {
+  readonly #columns: Columns;
+  readonly #fileOf: Int32Array;
+  readonly #firstChunk: number[] = [];
+  readonly #fileLengths: Float64Array;
+
+  constructor(readonly data: IndexData, readonly analyzer?: Analyzer) {
+    this.#columns = new Columns(data.columns);
+    this.#fileOf = new Int32Array(data.ends.length);
+    this.#fileLengths = new Float64Array(data.paths.length);
+    let chunk = 0;
+    data.chunkCounts.forEach((count, file) => {
+      this.#firstChunk.push(chunk);
+      for (const end = chunk + count; chunk < end; chunk++) {
+        this.#fileOf[chunk] = file;
+        this.#fileLengths[file] += data.lengths[chunk];
+      }
+    });
+  }
+
+  /** The best chunks, best first, of at least the `limit` best files. */
+  rank(query: Query, limit = 0): RankedChunk[] {
+    const { paths } = this.data;
+    const { chunkScores, fileScores, rarities } = this.#match(query);
+    const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
+      .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
+      .slice(0, Math.max(CANDIDATES, limit));
+    const priorOf = this.analyzer?.priors(query, candidates.map((file) => paths[file]), rarities);
+
+    const ranked = candidates.flatMap((file) => {
+      const { bonus = 0, weight = 1 } = priorOf?.(paths[file], this.#fileLengths[file]) ?? {};
+      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + bonus;
+      return this.#bestChunks(file, chunkScores).map((chunk, place) => {
+        const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
+        return { ...this.#rangeOf(chunk), score };
+      });
+    });
+    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1));
+  }
+
+  has(term: string): boolean {
+    return this.#columns.find(bucketOf(term)) !== undefined;
+  }
+
+  /** The files that have `term`. A shared bucket may add a false one. */
+  filesWith(term: string): string[] {
+    const paths = new Set<string>();
+    this.#eachChunkWith(term, (chunk) => paths.add(this.data.paths[this.#fileOf[chunk]]));
+    return [...paths].sort();
+  }
+
+  #match(query: Query): Matches {
+    const { data } = this;
+    const related = this.analyzer?.relatedTerms(query);
+    const chunks = new Bm25(data.lengths, CHUNK_BM25);
+    const files = new Bm25(this.#fileLengths, FILE_BM25);
+    const rarities = new Map<string, number>();
+    const count = (term: string, share: number): void =>
+      this.#eachChunkWith(term, (chunk, times) => {
+        chunks.count(chunk, share * times);
+        files.count(this.#fileOf[chunk], share * times);
+      });
+    for (const [term, weight] of query.terms) {
+      count(term, 1);
+      for (const other of related?.get(term) ?? []) count(other, RELATED_COUNT);
+      // The terms of a whole file are kept with its first chunk.
+      this.#eachChunkWith(inSymbol(term), (first, times) => {
+        files.count(this.#fileOf[first], SYMBOL_COUNT * times);
+      });
+      this.#eachChunkWith(inPath(term), (first) => {
+        const file = this.#fileOf[first];
+        files.count(file, PATH_COUNT);
+        for (let at = 0; at < data.chunkCounts[file]; at++) chunks.count(first + at, PATH_COUNT);
+      });
+      chunks.finishTerm(weight);
+      rarities.set(term, files.finishTerm(weight));
+    }
+    const chunkScores = chunks.shares();
+    const bonus = DEFINITION_BONUS / CHUNK_SHARE / query.symbols.length;
+    for (const symbol of query.symbols) {
+      this.#eachChunkWith(defining(symbol), (chunk) => chunkScores[chunk] += bonus);
+    }
+    return { chunkScores, fileScores: files.shares(), rarities };
+  }
+
+  #eachChunkWith(term: string, visit: (chunk: number, times: number) => void): void {
+    this.#columns.find(bucketOf(term))?.forEach(visit);
+  }
+
+  #rangeOf(chunk: number): Omit<RankedChunk, "score"> {
+    const file = this.#fileOf[chunk];
+    const start_line = chunk === this.#firstChunk[file] ? 1 : this.data.ends[chunk - 1] + 1;
+    return { path: this.data.paths[file], start_line, end_line: this.data.ends[chunk] };
+  }
+
+  #bestChunks(file: number, scores: Float64Array): number[] {
+    const first = this.#firstChunk[file];
+    return Array.from({ length: this.data.chunkCounts[file] }, (_, at) => first + at)
+      .filter((chunk) => scores[chunk] > 0).sort((a, b) => scores[b] - scores[a])
+      .slice(0, MAX_CHUNKS_PER_FILE);
+  }
+}
+
+class Bm25 {
+  readonly #scores: Float64Array;
+  readonly #counts: Float64Array;
+  readonly #meanLength: number;
+  #matched: number[] = [];
+
+  constructor(readonly lengths: number[] | Float64Array, readonly parameters: typeof FILE_BM25) {
+    this.#scores = new Float64Array(lengths.length);
+    this.#counts = new Float64Array(lengths.length);
+    let total = 0;
+    for (let at = 0; at < lengths.length; at++) total += lengths[at];
+    this.#meanLength = total / lengths.length || 1;
+  }
+
+  count(document: number, count: number): void {
+    if (this.#counts[document] === 0) this.#matched.push(document);
+    this.#counts[document] += count;
+  }
+
+  /** Scores what was counted, and returns the term's rarity: 1 if just one document has it. */
+  finishTerm(weight: number): number {
+    const { k1, b } = this.parameters;
+    const rarity = this.#rarity(this.#matched.length) / this.#rarity(1);
+    for (const document of this.#matched) {
+      const count = this.#counts[document];
+      const relativeLength = 1 - b + b * this.lengths[document] / this.#meanLength;
+      this.#scores[document] += weight * rarity * count / (count + k1 * relativeLength);
+      this.#counts[document] = 0;
+    }
+    this.#matched = [];
+    return rarity;
+  }
+
+  /** Each score as a share of the best. */
+  shares(): Float64Array {
+    const best = this.#scores.reduce((most, score) => Math.max(most, score), 0) || 1;
+    return this.#scores.map((score) => score / best);
+  }
+
+  #rarity(matches: number): number {
+    return Math.log((this.lengths.length + 1) / (matches + 0.5));
+  }
+}

@@ -1,0 +1,181 @@
+/** Scores every window of a few lines in the best files, for how well it answers the query. */
+import { eachTerm, type Match, type Matcher } from "./matcher.ts";
+import { coverage, type Query } from "./query.ts";
+import { MAX_CODE_LINE, type Source } from "./symbols.ts";
+
+export const WINDOW_LINES = 5;
+
+/** What a term counts where it stands, against 1 in a line of code inside the window. */
+const COUNT_IN = { comment: 0.6, otherWords: 0.7, header: 0.5, outerHeader: 0.2, path: 0.5 };
+/** A term that stands this often has earned half of its weight, so several terms beat one repeated. */
+const HALF_SATURATION = 0.8;
+/** The window's score is multiplied by these. */
+const FACTOR = {
+  coveredName: 0.2,
+  namedSymbol: 1.3,
+  onlySymbol: 3,
+  value: 0.25,
+  condition: 1.15,
+  imports: 0.5,
+  tests: 0.4,
+};
+/** No budget has room for nearly so many, and scoring a line's windows in full is slow. */
+const ANCHORS_KEPT = 250;
+
+const TEST_MODULE = /^mod tests? \{/;
+const ASKS_FOR_VALUE =
+  /\b(?:default|value|max\w*|min\w*|limit|\w+est|how (?:many|much|long|big|large|often|deep\w*))\b/i;
+/** A name that is given a number or a string: `MAX = 3`, `"port": 80`, `#define EOF (-1)`. */
+const SETS_VALUE =
+  /\b(\w+)["']?(?:(?:: \w+)? *[=:]>? *|(?<=#\s*define \w+) +)(?:[\w.:]*\()?(?:\w+=)?(?:-?\d|["'/][^"'])/;
+/** "What happens if…" is answered by the code that tests for that case. */
+const NAMES_A_CASE = /\b(?:if|when)\b/i;
+const CONDITION = /^\s*(?:\} else )?(?:if|unless|elif)\b/;
+const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
+
+/** A file that the ranking chose. */
+export interface Candidate {
+  source: Source;
+  /** Its rank's score, as a share of the best file's. */
+  weight: number;
+  /** Where its best chunk starts, which is shown if no line has a word of the query. */
+  start: number;
+}
+
+export interface Window {
+  source: Source;
+  first: number;
+  last: number;
+  /** The line that matched. */
+  anchor: number;
+  /** The line of the definition that the anchor is, describes or lies in; or 0. */
+  header: number;
+  /** Whether that definition is one that the query names, and starts in the window. */
+  isNamed: boolean;
+  score: number;
+}
+
+/** The best windows, best first. Each file has at least one among them. */
+export function scoreWindows(files: Candidate[], query: Query, matcher: Matcher): Window[] {
+  const matches = files.map(({ source }) => source.lines.map((line) => matcher.match(line)));
+  const weights = termWeights(matches, matcher);
+  const anchors = bestAnchors(files, matches, weights, query);
+  return files.flatMap((file, at) =>
+    windowsIn(file, anchors[at], matches[at], weights, matcher, query)
+  )
+    .sort(byScore);
+}
+
+/** For each file, the matching lines that have the most terms in and around them. */
+function bestAnchors(
+  files: Candidate[],
+  matches: Match[][],
+  weights: number[],
+  query: Query,
+): number[][] {
+  const worths = new Map<number, number>();
+  const worthOf = (terms: number): number =>
+    worths.getOrInsertComputed(terms, () => {
+      return weights.reduce((sum, weight, bit) => sum + weight * (terms >> bit & 1), 0);
+    });
+  const scores = files.map(({ weight }, file) => {
+    const terms = matches[file].map(({ exact, related }) => exact | related);
+    return terms.map((own, at) => {
+      if (own === 0) return 0;
+      const around = terms.slice(Math.max(0, at - 2), at + WINDOW_LINES).reduce((a, b) => a | b);
+      return weight * (worthOf(own) + worthOf(around));
+    });
+  });
+  const least = new Float64Array(scores.flat().filter(Boolean)).sort().at(-ANCHORS_KEPT) ?? 0;
+  return files.map(({ source }, file) => {
+    const bar = Math.min(least, scores[file].reduce((a, b) => Math.max(a, b), 0));
+    // A definition that the query names has no more terms than any of its uses.
+    const isNamed = (line: number): boolean =>
+      query.symbols.some((name) => source.text(line).includes(name)) &&
+      source.nameAt(line) !== undefined;
+    const anchors: number[] = [];
+    scores[file].forEach((score, at) => {
+      if (score > 0 && (score >= bar || isNamed(at + 1))) anchors.push(at + 1);
+    });
+    return anchors;
+  });
+}
+
+/** A term counts for less the more lines of these files have it. */
+function termWeights(matches: Match[][], matcher: Matcher): number[] {
+  const linesWith = matcher.weights.map(() => 0);
+  let total = 0;
+  for (const lines of matches) {
+    total += lines.length;
+    for (const { exact, related } of lines) eachTerm(exact | related, (bit) => linesWith[bit]++);
+  }
+  return matcher.weights.map((weight, bit) => weight * Math.log(1 + total / (linesWith[bit] + 1)));
+}
+
+function windowsIn(
+  { source, weight, start }: Candidate,
+  anchors: number[],
+  matches: Match[],
+  termWeights: number[],
+  matcher: Matcher,
+  query: Query,
+): Window[] {
+  const inPath = matcher.match(source.path).exact;
+  const isMatch = (line: number): boolean =>
+    (matches[line - 1].exact | matches[line - 1].related) !== 0;
+  const asksForValue = ASKS_FOR_VALUE.test(query.text);
+  const namesACase = source.isCode && NAMES_A_CASE.test(query.text);
+  const counts = new Float64Array(termWeights.length);
+  const add = (terms: number, count: number): void => eachTerm(terms, (at) => counts[at] += count);
+
+  function windowAt(first: number, anchor: number): Window {
+    const last = Math.min(first + WINDOW_LINES - 1, matches.length);
+    const header = source.definitionOf(anchor);
+    counts.fill(0);
+    for (let line = first; line <= last; line++) {
+      const count = source.isComment(line) ? COUNT_IN.comment : 1;
+      add(matches[line - 1].exact, count);
+      add(matches[line - 1].related, count * COUNT_IN.otherWords);
+    }
+    for (let line = header; line > 0; line = source.headerOf(line)) {
+      add(matches[line - 1].exact, line === header ? COUNT_IN.header : COUNT_IN.outerHeader);
+    }
+    add(inPath, COUNT_IN.path);
+    let score = 0;
+    counts.forEach((count, bit) => score += termWeights[bit] * count / (count + HALF_SATURATION));
+
+    const blocks = source.blocksAround(anchor);
+    const name = source.isCode && header === anchor ? source.nameAt(header) : undefined;
+    const isNamed = name !== undefined && query.symbols.includes(name.replace(/^[$#~]/, ""));
+    if (name) score *= 1 + FACTOR.coveredName * coverage(query, name) ** 2;
+    const [, assigned] =
+      asksForValue && source.text(anchor).slice(0, MAX_CODE_LINE).match(SETS_VALUE) || [];
+    if (assigned && !source.isComment(anchor)) {
+      const { exact, related } = matcher.match(assigned);
+      let terms = 0;
+      eachTerm(exact | related, () => terms++);
+      score *= 1 + FACTOR.value * Math.min(2, terms);
+    }
+    if (namesACase && CONDITION.test(source.text(first))) score *= FACTOR.condition;
+    if (isNamed) score *= /\s/.test(query.text.trim()) ? FACTOR.namedSymbol : FACTOR.onlySymbol;
+    if (source.isCode && [anchor, ...blocks].some((line) => IMPORT.test(source.text(line)))) {
+      score *= FACTOR.imports;
+    }
+    // Rust keeps its tests in the file that they test.
+    const isTest = TEST_MODULE.test(source.text(blocks.at(-1) ?? 0));
+    if (isTest && !/\btest/i.test(query.text)) score *= FACTOR.tests;
+    return { source, first, last, anchor, header, isNamed, score: score * weight };
+  }
+
+  const windows: Window[] = [];
+  for (const line of anchors) {
+    // The answer mostly follows the matching line, as a body follows its condition.
+    windows.push(windowAt(line, line));
+    if (line > 2 && !isMatch(line - 2)) windows.push(windowAt(line - 2, line));
+  }
+  return windows.length > 0 ? windows : [windowAt(start, start)];
+}
+
+function byScore(a: Window, b: Window): number {
+  return b.score - a.score;
+}

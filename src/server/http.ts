@@ -1,0 +1,120 @@
+/** Serves the page and the API on loopback. */
+import type { App, Invocation } from "../../extra.ts";
+import { dim, note, print, warningsShown } from "../cli/terminal.ts";
+import { ServerError } from "../model/http.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
+import { attempt, Failure, messageOf, UsageError, withWarnings } from "../system/errors.ts";
+import markdown from "../system/markdown.js" with { type: "text" };
+import { granted } from "../system/system.ts";
+import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
+import answer from "./page/answer.js" with { type: "text" };
+import api from "./page/api.js" with { type: "text" };
+import app from "./page/app.js" with { type: "text" };
+import html from "./page/index.html" with { type: "text" };
+import settings from "./page/settings.js" with { type: "text" };
+import source from "./page/source.js" with { type: "text" };
+import css from "./page/style.css" with { type: "text" };
+import turn from "./page/turn.js" with { type: "text" };
+import views from "./page/views.js" with { type: "text" };
+import { Project } from "./project.ts";
+import { ROUTES } from "./routes.ts";
+
+const PAGE = new Map([
+  ["/", [html, "text/html"]],
+  ["/style.css", [css, "text/css"]],
+  ...Object.entries({ answer, api, app, markdown, settings, source, turn, views }).map((
+    [name, code],
+  ) => [`/${name}.js`, [code, "text/javascript"]] as const),
+] as [string, readonly string[]][]);
+
+const HEADERS = {
+  "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; " +
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+    "require-trusted-types-for 'script'",
+  "x-content-type-options": "nosniff",
+  "referrer-policy": "no-referrer",
+  "cache-control": "no-store",
+};
+
+function startServer(
+  home: CodeIndex,
+  port: number,
+  app: App,
+): { url: string; finished: Promise<void> } {
+  const token = crypto.getRandomValues(new Uint8Array(24)).toHex();
+  const whole = new Project(app, home, [...warningsShown]);
+  const projects = new Map([["", whole]]);
+
+  function projectAt(path = "."): Project {
+    const folder = attempt(() =>
+      home.workspace.locate(home.workspace.has(path) ? path : path.trim())
+    );
+    if (folder === undefined) {
+      throw new HttpError(
+        403,
+        "project_path must lie in the folder that ibid was started in, and be no secret.",
+      );
+    }
+    if (!home.workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
+    return projects.getOrInsertComputed(folder, () => whole.inner(folder));
+  }
+
+  async function respond(request: Request): Promise<Response> {
+    checkSource(request, server.addr.port);
+    const { pathname } = new URL(request.url);
+    const [file, type] = request.method === "GET" && PAGE.get(pathname) || [];
+    if (file) return new Response(file, { headers: { "content-type": `${type}; charset=utf-8` } });
+    if (pathname === "/favicon.ico") return new Response(null, { status: 204 });
+
+    checkToken(request, token);
+    const [, id = ""] = pathname.match(/^\/api\/sessions\/([^/]+)$/) ?? [];
+    const path = id ? "/api/sessions/ID" : pathname;
+    const route = ROUTES[`${request.method} ${path}`];
+    if (!route) {
+      const known = Object.keys(ROUTES).find((name) => name.endsWith(` ${path}`));
+      throw known
+        ? new HttpError(405, `Use ${known}.`)
+        : new HttpError(404, "There is no such route.");
+    }
+    const fields = await Fields.of(request);
+    const { result, warnings } = await withWarnings(async () => {
+      const project = projectAt(fields.text("project_path"));
+      return await route({ project, fields, id, signal: request.signal });
+    });
+    return result instanceof Response ? result : Response.json({ warnings, ...result });
+  }
+
+  const options = { hostname: "127.0.0.1", port, onListen(): void {} };
+  const server = Deno.serve(options, async (request) => {
+    const response = await respond(request)
+      .catch((error) => Response.json({ error: messageOf(error) }, { status: statusOf(error) }));
+    for (const [name, value] of Object.entries(HEADERS)) response.headers.set(name, value);
+    return response;
+  });
+  return { url: `http://127.0.0.1:${server.addr.port}/#token=${token}`, finished: server.finished };
+}
+
+function statusOf(error: unknown): number {
+  if (error instanceof HttpError) return error.status;
+  return error instanceof ServerError ? 502 : error instanceof Failure ? 400 : 500;
+}
+
+const DEFAULT_PORT = 4243;
+
+export async function serve(invocation: Invocation): Promise<void> {
+  const { index, flags } = invocation;
+  const { port = DEFAULT_PORT } = flags;
+  if (port > 65_535) throw new UsageError("--port needs a number from 0 to 65535.");
+  if (!granted({ name: "net", host: `127.0.0.1:${port}` })) {
+    throw new UsageError("Cannot listen. Run Deno with --allow-net=127.0.0.1.");
+  }
+  try {
+    const { url, finished } = startServer(index, port, invocation.app);
+    print(url);
+    note(dim("Open that address in a browser. Ctrl-C stops the server."));
+    await finished;
+  } catch (error) {
+    if (!(error instanceof Deno.errors.AddrInUse)) throw error;
+    throw new Failure(`Port ${port} is in use. Name another with --port, or 0 for any free one.`);
+  }
+}

@@ -1,0 +1,159 @@
+/** The read-only tools over the Model Context Protocol: one JSON-RPC message a line. */
+import { delay } from "@std/async/delay";
+import type { Invocation } from "../../extra.ts";
+import { readLine } from "../cli/input.ts";
+import { print } from "../cli/terminal.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
+import { VERSION } from "../settings/shape.ts";
+import { attempt, messageOf } from "../system/errors.ts";
+import { withHints } from "../tools/mismatch.ts";
+import { proposePatch } from "../tools/propose.ts";
+import { runTool, schemaOf, type Tool } from "../tools/tool.ts";
+
+/** These open with `initialize`. The newest comes first. */
+const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/** This one has no handshake: each request names it. */
+const STATELESS_REVISION = "2026-07-28";
+
+const META = "io.modelcontextprotocol/";
+const SERVER_INFO = { name: "ibid", version: VERSION };
+const CAPABILITIES = { tools: {} };
+const CACHEABLE = { ttlMs: 3_600_000, cacheScope: "public" };
+const CODES = {
+  parse: -32700,
+  request: -32600,
+  method: -32601,
+  params: -32602,
+  internal: -32603,
+  revision: -32022,
+};
+
+type Params = Record<string, unknown>;
+
+class RpcError extends Error {
+  constructor(readonly code: number, message: string, readonly data?: object) {
+    super(message);
+  }
+}
+
+class McpServer {
+  readonly #running = new Map<unknown, AbortController>();
+  #isInitialized = false;
+
+  constructor(readonly index: CodeIndex, readonly tools: readonly Tool[]) {}
+
+  /** The reply to one line, if it calls for one. */
+  async receive(line: string): Promise<object | undefined> {
+    const parsed = attempt(() => JSON.parse(line));
+    if (parsed === undefined) {
+      return refusal(undefined, new RpcError(CODES.parse, "The line is not JSON."));
+    }
+    if (!Array.isArray(parsed) || parsed.length === 0) return await this.#handle(parsed);
+    const replies = (await Promise.all(parsed.map((one) => this.#handle(one)))).filter(Boolean);
+    return replies.length > 0 ? replies : undefined;
+  }
+
+  async #handle(message: unknown): Promise<object | undefined> {
+    const { jsonrpc, id, method, params, result, error } = Object(message);
+    const hasId = typeof id === "string" || Number.isFinite(id);
+    if (method === undefined && (result || error)) return; // a reply, though we ask nothing
+    if (jsonrpc !== "2.0" || typeof method !== "string" || (id !== undefined && !hasId)) {
+      return refusal(
+        hasId ? id : undefined,
+        new RpcError(CODES.request, "This is not a JSON-RPC request."),
+      );
+    }
+    if (method === "notifications/cancelled") this.#running.get(params?.requestId)?.abort();
+    if (!hasId) return;
+    const call = new AbortController();
+    this.#running.set(id, call);
+    const reply = await this.#answer(method, Object(params), call.signal)
+      .then((result) => ({ jsonrpc, id, result }), (error) => refusal(id, error));
+    await delay(0); // a cancellation may have come while a tool held the thread
+    this.#running.delete(id);
+    return call.signal.aborted ? undefined : reply;
+  }
+
+  async #answer(method: string, params: Params, signal: AbortSignal): Promise<object> {
+    const meta: Params = Object(params._meta);
+    const requested = meta[`${META}protocolVersion`];
+    if (method === "initialize") {
+      this.#isInitialized = true;
+      const known = HANDSHAKE_REVISIONS.find((revision) => revision === params.protocolVersion);
+      return {
+        protocolVersion: known ?? HANDSHAKE_REVISIONS[0],
+        capabilities: CAPABILITIES,
+        serverInfo: SERVER_INFO,
+      };
+    }
+    if (!requested && method === "ping") return {};
+    if (!requested && (this.#isInitialized || !/^(tools|server)\//.test(method))) {
+      return await this.#serveTools(method, params, signal);
+    }
+    if (typeof requested === "string" && requested !== STATELESS_REVISION) {
+      const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested };
+      throw new RpcError(
+        CODES.revision,
+        `Without initialize, the version must be ${STATELESS_REVISION}.`,
+        data,
+      );
+    }
+    if (requested !== STATELESS_REVISION || !meta[`${META}clientCapabilities`]) {
+      throw new RpcError(
+        CODES.params,
+        "Send initialize first, or the protocol version and capabilities in _meta.",
+      );
+    }
+    const result = method === "server/discover"
+      ? {
+        supportedVersions: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS],
+        capabilities: CAPABILITIES,
+      }
+      : await this.#serveTools(method, params, signal);
+    const _meta = { [`${META}serverInfo`]: SERVER_INFO };
+    return { resultType: "complete", ...result, ...method !== "tools/call" && CACHEABLE, _meta };
+  }
+
+  async #serveTools(method: string, params: Params, signal: AbortSignal): Promise<object> {
+    const tools: Tool[] = [...this.tools, withHints(proposePatch())];
+    if (method === "tools/list") return { tools: tools.map(describe) };
+    if (method !== "tools/call") throw new RpcError(CODES.method, `There is no method ${method}.`);
+    if (typeof params.name !== "string") throw new RpcError(CODES.params, "Name a tool.");
+    const name = tools.find(({ name }) => name === params.name)?.name;
+    if (!name) throw new RpcError(CODES.params, `There is no tool named ${params.name}.`);
+    const call = { name, arguments: JSON.stringify(params.arguments ?? {}) };
+    const { text, image, error } = await runTool(tools, call, { index: this.index, signal });
+    const images = image ? [{ type: "image", data: image.base64, mimeType: image.type }] : [];
+    return { content: [{ type: "text", text }, ...images], isError: error !== null };
+  }
+}
+
+function describe(tool: Tool): object {
+  const { name, description } = tool;
+  return { name, description, inputSchema: schemaOf(tool), annotations: { readOnlyHint: true } };
+}
+
+/** Where the request has no usable id, the reply has none: MCP's schemas reject null. */
+function refusal(id: unknown, error: unknown): object {
+  const { code = CODES.internal, data } = error instanceof RpcError
+    ? error
+    : {} as Partial<RpcError>;
+  return { jsonrpc: "2.0", id, error: { code, message: messageOf(error), data } };
+}
+
+export async function mcp(invocation: Invocation): Promise<void> {
+  const { index, app: { readTools, extras } } = invocation;
+  const server = new McpServer(index, [
+    ...readTools,
+    ...extras.flatMap((one) => one.mcpTools ?? []),
+  ]);
+  // Lines are read while calls run, so that one can be cancelled.
+  const pending = new Set<Promise<unknown>>();
+  for (let line; (line = await readLine("")) !== undefined;) {
+    if (!line.trim()) continue;
+    const reply = server.receive(line).then((message) => message && print(JSON.stringify(message)));
+    pending.add(reply);
+    reply.then(() => pending.delete(reply));
+  }
+  await Promise.all(pending);
+}

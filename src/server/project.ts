@@ -1,0 +1,91 @@
+/** A repository that the server has opened, with its conversations. */
+import type { App } from "../../extra.ts";
+import { Conversation } from "../conversation/conversation.ts";
+import { listSessions, resume, type SessionSummary } from "../conversation/sessions.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
+import { attempt, onWarning } from "../system/errors.ts";
+import { HttpError } from "./guard.ts";
+
+const MAX_IN_MEMORY = 500;
+
+interface Running {
+  stop: AbortController;
+  ended: PromiseWithResolvers<void>;
+}
+
+export class Project {
+  /** The least recently used first. Where nothing can be saved, this is all there is. */
+  readonly #open = new Map<string, { conversation: Conversation; updated: string }>();
+  readonly #answering = new Map<Conversation, Running>();
+
+  /** `warnings` are those about its settings. */
+  constructor(readonly app: App, readonly index: CodeIndex, readonly warnings: string[]) {}
+
+  /** The project in one of this one's folders. */
+  inner(folder: string): Project {
+    const outer = this.index.workspace;
+    const warnings = new Set(this.warnings);
+    const open = (): CodeIndex => this.app.open(`${outer.root}/${folder}`);
+    const index = onWarning((message) => warnings.add(message), open);
+    const { workspace } = index;
+    workspace.outer = outer;
+    // Users and models also name its files by their paths in the whole repository.
+    const locate = workspace.locate.bind(workspace);
+    workspace.locate = (path) => {
+      const isFull = path.startsWith(`${folder}/`) && !outer.has(`${folder}/${path}`) &&
+        (outer.has(path) || !outer.has(`${folder}/${folder}`));
+      return locate(isFull ? `${outer.root}/${path}` : path);
+    };
+    return new Project(this.app, index, [...warnings]);
+  }
+
+  find(id: string): Conversation {
+    const open = this.#open.get(id)?.conversation;
+    if (open && this.#answering.has(open)) return open;
+    // A terminal may have gone on with it.
+    const saved = attempt(() => resume(this.app, this.index, id));
+    const conversation = saved && saved.turns.length > (open?.turns.length ?? 0) ? saved : open;
+    if (conversation?.id === id) return conversation;
+    throw new HttpError(
+      404,
+      "There is no such conversation in this project. GET /api/sessions lists them.",
+    );
+  }
+
+  /** Takes a conversation for one turn, until `release`. With no ID, a new one. */
+  claim(id: string | undefined, stop: AbortController): Conversation {
+    const conversation = id ? this.find(id) : new Conversation(this.app, this.index);
+    if (this.#answering.has(conversation)) {
+      throw new HttpError(409, "This conversation is still answering.");
+    }
+    this.#answering.set(conversation, { stop, ended: Promise.withResolvers() });
+    this.#open.delete(conversation.id);
+    this.#open.set(conversation.id, { conversation, updated: new Date().toISOString() });
+    if (this.#open.size > MAX_IN_MEMORY) this.#open.delete(this.#open.keys().next().value!);
+    return conversation;
+  }
+
+  release(conversation: Conversation): void {
+    this.#answering.get(conversation)?.ended.resolve();
+    this.#answering.delete(conversation);
+  }
+
+  /** Ends the turn that is running, if one is, and waits until it is saved. */
+  async stop(id: string): Promise<void> {
+    const running = this.#answering.get(this.find(id));
+    running?.stop.abort();
+    await running?.ended.promise;
+  }
+
+  sessions(): SessionSummary[] {
+    // Two conversations can share one tick of the clock. The sort keeps this order for such a tie.
+    const latestFirst = [...this.#open.values()].reverse();
+    const open = latestFirst.flatMap(({ conversation: { id, turns }, updated }) => {
+      return turns.length > 0 ? { id, title: turns[0].question, turns: turns.length, updated } : [];
+    });
+    const byId = new Map(
+      [...open, ...listSessions(this.index.workspace.store)].map((one) => [one.id, one]),
+    );
+    return [...byId.values()].sort((a, b) => b.updated.localeCompare(a.updated));
+  }
+}

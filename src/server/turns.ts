@@ -1,0 +1,37 @@
+/** A turn as the API gives it. */
+import type { SavedTurn } from "../conversation/record.ts";
+import type { Patch } from "../conversation/result.ts";
+import { quotedPath } from "../tools/diff.ts";
+import { repositoryAround } from "../workspace/git_view.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+
+/** A turn with no answer has an `error`, so that no program takes it for a success. */
+export function turnOf(turn: SavedTurn, workspace: Workspace): object {
+  const { question, result, unfinished, outputs } = turn;
+  const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
+  const failure = { error: "No answer was saved.", ...unfinished, is_complete: false };
+  return {
+    question,
+    ...result,
+    ...(unfinished || !result) && failure,
+    tool_calls: tool_calls.map((call, at) => ({ ...call, text: outputs?.[at] })),
+    patch: patchOf(patches, workspace),
+  };
+}
+
+/** All that a turn proposed as one diff, and the folder in which `git apply` takes it. */
+export function patchOf(patches: Patch[], workspace: Workspace): object | undefined {
+  const proposed = patches.filter(({ applied }) => !applied);
+  if (proposed.length === 0) return undefined;
+  const folder = repositoryAround(workspace.root) ?? (workspace.outer ?? workspace).root;
+  const prefix = `${workspace.root}/`.slice(folder.length + 1);
+  const diffs = proposed.map(({ path, diff }) => {
+    const names = new Map(["a/", "b/"].map((side) => {
+      return [quotedPath(side + path), quotedPath(side + prefix + path)];
+    }));
+    const anyName = new RegExp([...names.keys()].map(RegExp.escape).join("|"), "g");
+    const [header] = diff.split("\n@@", 1);
+    return header.replace(anyName, (name) => names.get(name) ?? name) + diff.slice(header.length);
+  });
+  return { folder, diff: diffs.join("") };
+}

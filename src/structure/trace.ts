@@ -1,0 +1,62 @@
+/** The report of `trace`: a symbol's definitions, callers and callees, as data and as text. */
+import type { CodeIndex } from "../rag/code_index.ts";
+import { warn } from "../system/errors.ts";
+import { formatLine, MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/excerpts.ts";
+import { type Branch, type Defined, Tracer } from "./tracer.ts";
+
+const MAX_DEFINITIONS_FOLLOWED = 5;
+
+export interface Trace {
+  definitions: Defined[];
+  callers: Branch[];
+  callees: Branch[];
+  /** Whether some names were not followed, for their number. */
+  is_cut: boolean;
+}
+
+export async function traceSymbol(
+  index: CodeIndex,
+  symbol: string,
+  depth = 1,
+  signal?: AbortSignal,
+): Promise<Trace> {
+  await index.refresh(signal);
+  const tracer = new Tracer(index, signal);
+  const definitions = await tracer.find(symbol.trim());
+  const callees: Branch[][] = [];
+  for (const one of definitions.slice(0, MAX_DEFINITIONS_FOLLOWED)) {
+    callees.push(await tracer.calleesOf(one, depth));
+  }
+  const callers = await tracer.callersOf(definitions[0].name, depth);
+  if (tracer.isCut || definitions.length > MAX_DEFINITIONS_FOLLOWED) {
+    warn("There were too many names to follow them all. Trace one of them, or give Owner.name.");
+  }
+  return {
+    definitions,
+    callers,
+    callees: [...new Map(callees.flat().map((callee) => [formatLine(callee), callee])).values()],
+    is_cut: tracer.isCut,
+  };
+}
+
+export function formatTrace({ definitions, callers, callees }: Trace): string {
+  const rowsOf = (branch: Defined | Branch): string[] => {
+    const next = "next" in branch ? branch.next.flatMap(rowsOf) : [];
+    return [formatLine(branch), ...next].map((row) => `  ${row}`);
+  };
+  const sections = Object.entries({ Definition: definitions, Callers: callers, Callees: callees });
+  const shown = sections.flatMap(([title, branches]) => {
+    const rows = branches.flatMap(rowsOf);
+    const room = { bytes: MAX_RESULT_BYTES / 3, lines: MAX_RESULT_LINES / 3 };
+    const describeRest = (left: number): string =>
+      `The trace leaves out ${left} more under ${title}. Search for the name as a pattern to see all.`;
+    return [
+      rows.length > 0 ? title : `${title}: none found`,
+      ...truncated(rows, describeRest, room),
+    ];
+  });
+  return [
+    ...shown,
+    "[Matched by name alone: namesakes are mixed in, and indirect calls are missed.]",
+  ].join("\n");
+}

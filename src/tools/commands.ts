@@ -1,0 +1,131 @@
+/** `run_command`, and how any command line is run: as an argument list, never by a shell. */
+import { stripAnsiCode } from "@std/fmt/colors";
+import type { Check } from "../agent/events.ts";
+import type { Turn } from "../conversation/conversation.ts";
+import { Failure, UsageError, warn } from "../system/errors.ts";
+import { itemsThatFit } from "../system/excerpts.ts";
+import { HeadAndTail } from "../system/head_and_tail.ts";
+import { canEndGroups, mayRun, runProgram } from "../system/programs.ts";
+import { clip, count } from "../system/text.ts";
+import { type Approver, requireApproval, type Tool } from "./tool.ts";
+
+/** What is kept of each end of an output, and how much of that is shown at first. */
+const KEPT_CHARACTERS = 1_000_000;
+const SHOWN = { bytes: 3000, lines: 80 };
+
+const SURVIVORS = Deno.build.os === "windows"
+  ? "; the programs that it started may still run"
+  : "; ending the programs that it started needs an --allow-run with no list";
+
+const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
+const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
+
+/** The lines of the last command or check of each turn, for `read_output`. */
+const lastOutputs = new WeakMap<Turn, string[]>();
+
+/** The commands that the model ran in each turn that could be undone. */
+export const commandsRun = new WeakMap<Turn, Set<string>>();
+
+/** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
+export function commandTools(turn: Turn, approve: Approver): Tool[] {
+  const { index, editor } = turn;
+  const { commands, check } = index.workspace.settings;
+  const allowed = commands.filter((command) => mayRun(wordsOf(command)[0]));
+  const choices = allowed.join(", ");
+
+  const runCommand: Tool<{ command: string }> = {
+    name: "run_command",
+    description: `Run a command, with no shell. It must start with one of: ${choices}.`,
+    parameters: { command: { type: "string" } },
+    async run({ command }, { reason }): Promise<string> {
+      const words = wordsOf(command);
+      if (!allowed.some((start) => wordsOf(start).every((word, at) => word === words[at]))) {
+        throw new Failure(`That command is not allowed. It must start with one of: ${choices}.`);
+      }
+      const shown = words.map((word) => /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word))
+        .join(" ");
+      await requireApproval(approve, { kind: "command", action: `Run ${shown}`, reason });
+      editor?.undo.noteCommand(shown);
+      if (editor) commandsRun.getOrInsert(turn, new Set()).add(shown);
+      const { outcome, output } = await execute(command, turn);
+      return `The command ended with ${outcome}.\n${output}`.trimEnd();
+    },
+  };
+
+  const readOutput: Tool<{ start_line: number }> = {
+    name: "read_output",
+    description: "Read on in the output of the last command or check.",
+    parameters: { start_line: { type: "integer" } },
+    run({ start_line }): string {
+      const lines = lastOutputs.get(turn) ?? [];
+      const rest = lines.slice(Math.max(0, start_line - 1));
+      if (rest.length === 0) {
+        throw new Failure(`The last output has ${count(lines.length, "line")}.`);
+      }
+      const page = itemsThatFit(rest);
+      const more = `[For more, use start_line=${lines.length - rest.length + page.length + 1}.]`;
+      return [...page, ...page.length < rest.length ? [more] : []].join("\n");
+    },
+  };
+  if (allowed.length > 0) return [runCommand, readOutput];
+  return check || editor ? [readOutput] : [];
+}
+
+/** Splits at spaces, outside quotes. Shell syntax is refused, since it would not do what it says. */
+export function wordsOf(command: string): string[] {
+  const unquoted = command.trim().replace(QUOTED, "");
+  const [syntax] = unquoted.match(/[;&|<>`\n"']|\$[({]|^\w+=/) ?? [];
+  if (syntax || !command.trim()) {
+    const cause = syntax
+      ? `${JSON.stringify(syntax)} needs a shell, and there is none`
+      : "it is empty";
+    throw new UsageError(
+      `Cannot run "${clip(command, 80)}": ${cause}. Give one program and its arguments.`,
+    );
+  }
+  return command.match(WORD)!.map((word) => {
+    return word.replace(
+      QUOTED,
+      (_, double, single) => single ?? double.replace(/\\(["\\])/g, "$1"),
+    );
+  });
+}
+
+export async function execute(command: string, turn: Turn): Promise<Omit<Check, "command">> {
+  const { index: { workspace: { root, settings } }, signal } = turn;
+  const output = new HeadAndTail(KEPT_CHARACTERS);
+  const survivors = canEndGroups() ? "" : SURVIVORS;
+  const seconds = settings.command_seconds;
+  const code = await runProgram(wordsOf(command), {
+    cwd: root,
+    seconds,
+    settings,
+    signal,
+    asGroup: true,
+    onOutput: (text) => output.add(text),
+  }).catch((error) => {
+    if (signal?.aborted && survivors) warn(`The command was ended${survivors}.`);
+    throw error;
+  });
+  const outcome = code === undefined
+    ? `a time-out after ${seconds} s${survivors}`
+    : `exit code ${code}`;
+  if (output.isCut) {
+    warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
+  }
+  // A long line is split, so that each page has room for some of it.
+  const lines = stripAnsiCode(`${output}`).trimEnd().split(/\r?\n/)
+    .flatMap((line: string) => line.match(/.{1,1000}/gsu) ?? [""]);
+  lastOutputs.set(turn, lines);
+  return { passed: code === 0, outcome, output: endsOf(lines) };
+}
+
+/** Errors tend to come first, and totals last. */
+function endsOf(lines: string[]): string {
+  const head = itemsThatFit(lines, SHOWN.bytes, SHOWN.lines);
+  const tail = itemsThatFit(lines.slice(head.length).reverse(), SHOWN.bytes, SHOWN.lines).reverse();
+  const cut = lines.length - head.length - tail.length;
+  const advice = `read_output with start_line=${head.length + 1} has them`;
+  const note = `[${count(cut, "line")} were cut here. ${advice}.]`;
+  return [...head, ...cut > 0 ? [note] : [], ...tail].join("\n");
+}

@@ -1,0 +1,164 @@
+/** `edit_file`, and how any change is made. An edit shows its diff, asks, saves the old bytes, writes. */
+import type { Seen } from "../citations/seen.ts";
+import { changedPaths, type Patch } from "../conversation/result.ts";
+import { Failure, messageOf, warn } from "../system/errors.ts";
+import { byteLength, citationOf, formatExcerpt } from "../system/excerpts.ts";
+import { clip, MAX_LINE_LENGTH, splitLines } from "../system/text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
+import { newRangesIn, unifiedDiff } from "./diff.ts";
+import { replace, type Replacement } from "./replace.ts";
+import { type Approver, requireApproval, type Tool, type ToolContext } from "./tool.ts";
+
+const MAX_FILES_PER_TURN = 20;
+const MAX_LINES_ECHOED = 40;
+const MAX_EDIT_BYTES = 200_000;
+
+export const REPLACEMENT: Tool["parameters"] = {
+  path: { type: "string" },
+  old: { type: "string" },
+  new: { type: "string" },
+  all: { type: "boolean", optional: true },
+};
+
+/** The changes of one editing turn. */
+export class Editor {
+  readonly undo: UndoLog;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly approve: Approver,
+    readonly seen: Seen,
+    readonly patches: Patch[],
+  ) {
+    this.undo = new UndoLog(workspace);
+  }
+
+  readonly editFile: Tool<Replacement> = {
+    name: "edit_file",
+    description: "Replace the exact text old with new, in lines that you were shown. " +
+      "old must occur once, unless all is true. Empty old creates a file.",
+    parameters: REPLACEMENT,
+    run: async (args, context) => {
+      checkTexts(args.old, args.new);
+      const target = this.open(args.path);
+      const before = shownText(this.workspace, target.path, exactText(target));
+      const { text, places } = replace(before, { ...args, path: target.path });
+      const unseen = this.unseenLines(target.path, before);
+      for (const [start_line, end_line] of places) {
+        if (!range(start_line, end_line).some((line) => unseen.has(line))) continue;
+        const place = citationOf({ path: target.path, start_line, end_line });
+        throw new Failure(`You have not seen ${place} as it is now. Call read_file on it first.`);
+      }
+      // The lines after each place move, and those that were not seen stay so.
+      const growth = args.new.split("\n").length - args.old.split("\n").length;
+      let passed = 0;
+      const moved = [...unseen].map((line) => {
+        while (passed < places.length && places[passed][1] < line) passed++;
+        return line + passed * growth;
+      });
+      return await this.write(target, before, text, new Set(moved), context);
+    },
+  };
+
+  /** The file that a change is asked for, if it may be changed. */
+  open(path: string): Target {
+    const target = targetOf(this.workspace, path);
+    if ((target.info?.nlink ?? 1) > 1) {
+      throw new Failure(`${target.path} has other hard links, which would keep the old text.`);
+    }
+    if (changedPaths(this.patches).add(target.path).size > MAX_FILES_PER_TURN) {
+      throw new Failure(`One turn may change ${MAX_FILES_PER_TURN} files. Say what is left to do.`);
+    }
+    return target;
+  }
+
+  /** Shows a change, asks for approval, and then makes it by calling `write`. */
+  async apply(
+    action: string,
+    change: Pick<Patch, "path" | "diff">,
+    { reason, signal }: ToolContext,
+    write: () => Promise<void>,
+  ): Promise<void> {
+    const patch: Patch = { ...change, applied: false };
+    this.patches.push(patch);
+    await requireApproval(this.approve, { kind: "edit", action, diff: patch.diff, reason });
+    signal?.throwIfAborted();
+    await write().catch((error) => {
+      patch.error = messageOf(error);
+      warn(patch.error);
+      throw error;
+    });
+    patch.applied = true;
+  }
+
+  /** The lines not yet shown. With `mustBeWhole`, cut lines and this reply's reads do not count. */
+  unseenLines(path: string, text = "", { mustBeWhole = false } = {}): Set<number> {
+    const lines = linesOf(text);
+    const records = mustBeWhole ? [this.seen] : [this.seen, this.seen.pending];
+    const isSeen = (line: number): boolean =>
+      records.some((seen) => seen?.has(path, line, lines[line - 1], { mustBeWhole }));
+    return new Set(range(1, lines.length).filter((line) => !isSeen(line)));
+  }
+
+  /** Replaces the text `before` by `after`, in which the model has not seen the `unseen` lines. */
+  async write(
+    target: Target,
+    before: string | undefined,
+    after: string,
+    unseen: Set<number>,
+    context: ToolContext,
+  ): Promise<string> {
+    const { path } = target;
+    const old = exactText(target);
+    const stored = this.workspace.documents?.storedText(path, old, after) ?? after;
+    if (stored === old) throw new Failure("That would change nothing.");
+    const hasSeenWhole = this.unseenLines(path, before, { mustBeWhole: true }).size === 0;
+    const diff = await unifiedDiff(path, old, stored);
+    const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
+    const bytes = new TextEncoder().encode(stored);
+    await this.apply(action, { path, diff }, context, () => this.undo.write(target, bytes));
+
+    // The model knows what it wrote and what it saw, wherever those lines are now.
+    const shown = shownText(this.workspace, path, stored) ?? "";
+    const lines = linesOf(shown);
+    lines.forEach((text, at) => {
+      const mayBeCut = text.length > MAX_LINE_LENGTH && !hasSeenWhole;
+      if (!unseen.has(at + 1) && !mayBeCut) this.seen.add(path, at + 1, text);
+    });
+    // The first changed lines go back with their numbers, so that it can cite them.
+    const shownDiff = shown === stored ? diff : await unifiedDiff(path, before, shown);
+    const [[first, last] = [1, 0]] = newRangesIn(shownDiff);
+    const size = Math.min(last - first + 1, MAX_LINES_ECHOED);
+    return `Wrote ${path}.\n${excerptAt(path, lines, first - 1, size)}`;
+  }
+}
+
+export function shownText({ documents }: Workspace, path: string, stored?: string): typeof stored {
+  return stored && documents ? documents.shownText(path, stored) : stored;
+}
+
+/** `first` counts from 0. */
+export function excerptAt(path: string, lines: string[], first: number, size: number): string {
+  const shown = lines.slice(first, first + size).map((line) => clip(line, MAX_LINE_LENGTH));
+  if (shown.length === 0) return `${path} has no lines there.`;
+  const range = { start_line: first + 1, end_line: first + shown.length };
+  return formatExcerpt({ path, ...range, snippet: shown.join("\n") });
+}
+
+function linesOf(text: string): string[] {
+  return splitLines(text.replace(/^\ufeff/, ""));
+}
+
+function range(first: number, last: number): number[] {
+  return Array.from({ length: last - first + 1 }, (_, at) => first + at);
+}
+
+export function checkTexts(...texts: string[]): void {
+  if (texts.some((text) => byteLength(text) > MAX_EDIT_BYTES)) {
+    throw new Failure(`An edit is limited to ${MAX_EDIT_BYTES} bytes. Make smaller ones.`);
+  }
+  if (texts.some((text) => text.includes("\0") || !text.isWellFormed())) {
+    throw new Failure("The text holds a NUL or half a character, which a text file cannot.");
+  }
+}

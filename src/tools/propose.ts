@@ -1,0 +1,45 @@
+/** The tool `propose_patch`. It makes a diff as an edit would, and writes nothing. */
+import type { Patch } from "../conversation/result.ts";
+import { Failure } from "../system/errors.ts";
+import { itemsThatFit } from "../system/excerpts.ts";
+import { exactText, targetOf } from "../workspace/writes.ts";
+import { unifiedDiff } from "./diff.ts";
+import { checkTexts, REPLACEMENT, shownText } from "./edit.ts";
+import { replace, type Replacement } from "./replace.ts";
+import type { Tool } from "./tool.ts";
+
+/** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
+export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
+  const drafts = new Map<string, { before?: string; after: string; patch: Patch }>();
+  return {
+    name: "propose_patch",
+    description:
+      "Suggest replacing the exact text old with new. Shows the user a diff; writes nothing.",
+    parameters: REPLACEMENT,
+    async run(args, { index: { workspace } }): Promise<string> {
+      checkTexts(args.old, args.new);
+      const target = targetOf(workspace, args.path);
+      const { path } = target;
+      const before = exactText(target);
+      const draft = drafts.get(path);
+      const base = draft && draft.before === before ? draft.after : before;
+      const shown = shownText(workspace, path, base);
+      const { text } = replace(shown, { ...args, path });
+      const after = workspace.documents?.storedText(path, base, text) ?? text;
+      if (after === before) {
+        if (!draft) throw new Failure("That would change nothing.");
+        drafts.delete(path);
+        patches.splice(patches.indexOf(draft.patch), 1);
+        return `The patch for ${path} is withdrawn.`;
+      }
+      const patch = draft?.patch ?? { path, diff: "", applied: false };
+      patch.diff = await unifiedDiff(path, before, after);
+      if (!draft) patches.push(patch);
+      drafts.set(path, { before, after, patch });
+      const rows = patch.diff.split("\n");
+      return itemsThatFit(rows).length === rows.length
+        ? patch.diff
+        : `The patch for ${path} is too long to repeat. The user is shown all of it.`;
+    },
+  };
+}

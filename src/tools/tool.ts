@@ -1,0 +1,160 @@
+/** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
+import type { CodeIndex } from "../rag/code_index.ts";
+import { attempt, Failure, messageOf, warn, withWarnings } from "../system/errors.ts";
+import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/excerpts.ts";
+import { clip, type Image } from "../system/text.ts";
+
+export const DECLINED = "The user declined, so nothing was done.";
+export const CANCELLED = "The call was cancelled.";
+const MAX_DEPTH = 20;
+
+interface Parameter {
+  type: "string" | "integer" | "boolean";
+  optional?: boolean;
+}
+
+export interface ToolContext {
+  index: CodeIndex;
+  /** What the model said before its call. */
+  reason?: string;
+  signal?: AbortSignal;
+}
+
+export interface ToolOutput {
+  /** What the model is told. */
+  text: string;
+  /** What it is shown too, if it can see. */
+  image?: Image;
+}
+
+export interface Tool<Args extends object = object> {
+  name: string;
+  /** Sent with every request, so keep it short. It should explain the parameters too. */
+  description: string;
+  parameters: Record<string, Parameter>;
+  /** Gets checked arguments. Whatever it throws goes to the model as the result. */
+  run(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
+}
+
+/** Such as `read_file(path, start_line?, end_line?)`. */
+export function signatureOf({ name, parameters }: Tool): string {
+  const names = Object.entries(parameters).map(([key, { optional }]) => optional ? `${key}?` : key);
+  return `${name}(${names.join(", ")})`;
+}
+
+/** The parameters as JSON Schema. */
+export function schemaOf({ parameters }: Tool): object {
+  const entries = Object.entries(parameters);
+  return {
+    type: "object",
+    properties: Object.fromEntries(entries.map(([key, { type }]) => [key, { type }])),
+    required: entries.filter(([, { optional }]) => !optional).map(([key]) => key),
+  };
+}
+
+export interface ApprovalRequest {
+  /** "All" covers one kind. `--yes` covers neither a `guess` at the check, nor more `steps`. */
+  kind: "edit" | "command" | "note" | "guess" | "steps" | "plan";
+  /** What would be done, such as "Edit main.ts". */
+  action: string;
+  diff?: string;
+  /** The steps of a plan. */
+  details?: string;
+  /** Why the model wants it, in its own words. */
+  reason?: string;
+}
+
+export interface Decision {
+  approved: boolean;
+  reason?: string;
+}
+
+export type Approver = (request: ApprovalRequest) => Promise<Decision>;
+
+/** Throws what the model should hear, unless the user approves. */
+export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {
+  const { approved, reason } = await approve(request);
+  if (!approved) throw new Failure(reason ? `${DECLINED} Reason: ${reason}` : DECLINED);
+}
+
+export interface ToolResult extends ToolOutput {
+  error: string | null;
+}
+
+/** The arguments that a JSON text holds, if it is an object. */
+export function parseArguments(json: string): Record<string, unknown> | undefined {
+  const value = attempt(() => JSON.parse(json.trim() || "{}"));
+  const isObject = value && typeof value === "object" && !Array.isArray(value);
+  return isObject && !isTooDeep(value) ? value : undefined;
+}
+
+export async function runTool(
+  tools: readonly Tool[],
+  call: { name: string; arguments: string },
+  context: ToolContext,
+): Promise<ToolResult> {
+  try {
+    context.signal?.throwIfAborted();
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool) {
+      const offered = tools.map(signatureOf).join(", ");
+      throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
+    }
+    const args = checkArguments(tool, call.arguments);
+    const { result, warnings } = await withWarnings(() => tool.run(args, context));
+    const output = typeof result === "string" ? { text: result } : result;
+    // What a tool left out bears on the model's next step, and on the user's trust in the answer.
+    warnings.forEach(warn);
+    const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
+    return { ...output, text: [withinHardLimit(output.text), ...notes].join("\n"), error: null };
+  } catch (error) {
+    return failed(context.signal?.aborted ? CANCELLED : messageOf(error));
+  }
+}
+
+export function failed(cause: string): ToolResult {
+  const error = withinHardLimit(cause);
+  return { text: `Error: ${error}`, error };
+}
+
+function checkArguments(tool: Tool, json: string): object {
+  const refusal = (cause: string): Failure => new Failure(`${cause} Usage: ${signatureOf(tool)}`);
+  const given = parseArguments(json);
+  if (!given) throw refusal(`The arguments are not a JSON object: ${clip(json, 200)}`);
+  // Dropping `offset` in silence would show the model other lines than it thinks it asked for.
+  const unknown = Object.keys(given).find((key) => !Object.hasOwn(tool.parameters, key));
+  if (unknown !== undefined) throw refusal(`There is no argument "${clip(unknown, 80)}".`);
+  const args: Record<string, unknown> = {};
+  for (const [key, { type, optional }] of Object.entries(tool.parameters)) {
+    const value = given[key];
+    if (value === undefined || value === null || (optional && value === "")) {
+      if (!optional) throw refusal(`The argument "${key}" is missing.`);
+    } else if (type === "integer") {
+      // Small models quote their numbers.
+      if (!/^\d+$/.test(String(value))) throw refusal(`"${key}" must be a whole number.`);
+      args[key] = Number(value);
+    } else if (type === "boolean") {
+      if (!/^(true|false)$/i.test(String(value))) throw refusal(`"${key}" must be true or false.`);
+      args[key] = /^t/i.test(String(value));
+    } else {
+      if (typeof value === "object") throw refusal(`"${key}" must be a string.`);
+      args[key] = String(value);
+    }
+  }
+  return args;
+}
+
+/** Our tools stay well within this and say how to get more. It is for those that do not. */
+function withinHardLimit(text: string): string {
+  const lines = text.split("\n").map((line) => clip(line, MAX_RESULT_BYTES / 3));
+  const room = { bytes: MAX_RESULT_BYTES * 1.25, lines: MAX_RESULT_LINES * 1.25 };
+  const describeRest = (left: number): string =>
+    `The last ${left} lines of a result were cut. Ask for less at a time.`;
+  return truncated(lines, describeRest, room).join("\n");
+}
+
+/** Whatever handles arguments later is recursive, and would overflow the stack. */
+function isTooDeep(value: unknown, depth = 0): boolean {
+  if (!value || typeof value !== "object") return false;
+  return depth > MAX_DEPTH || Object.values(value).some((inner) => isTooDeep(inner, depth + 1));
+}

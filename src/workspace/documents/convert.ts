@@ -1,0 +1,116 @@
+/** Turns a document into text with the program that the `converters` table names for its ending. */
+import { readStart } from "../../../extras/shared/bytes.ts";
+import type { Settings } from "../../settings/shape.ts";
+import { Failure, Unavailable, warn } from "../../system/errors.ts";
+import { mayRun, runProgram } from "../../system/programs.ts";
+import { clip, count, formatBytes, isImage, splitLines } from "../../system/text.ts";
+import { holdsPrivateKey } from "../secrets.ts";
+import type { Workspace } from "../workspace.ts";
+import script from "./describe_data.py" with { type: "text" };
+
+const MAX_OUTPUT_LENGTH = 16_000_000;
+const PLACEHOLDER = /\{(file|part|script)\}/g;
+/** Where a program is in a package of another name. */
+const PACKAGES: Record<string, string> = {
+  pdftotext: "poppler-utils",
+  pdfinfo: "poppler-utils",
+  tesseract: "tesseract-ocr",
+};
+
+/** Checked before any program sees the file: tesseract takes other input for a list of files and URLs. */
+const IMAGES: Record<string, RegExp> = {
+  "image/png": /^89504e47/,
+  "image/jpeg": /^ffd8ff/,
+  "image/gif": /^47494638/,
+  "image/webp": /^52494646.{8}57454250/,
+};
+/** Office wraps an encrypted document in its old container. */
+const ENCRYPTED_OFFICE = /^d0cf11e0/;
+/** Code or a formula, where pandoc escapes nothing, or an escape. `\#` and `\|` keep the layout. */
+const CODE_OR_ESCAPE = /^ {4}(?! *(?:-|\d+\.) ).*|`[^`\n]*`|\$[^$\n]+\$|\\([^\w\s#|]|_)/gm;
+const NO_TEXT = "[This page has no text. It may be a scan.]";
+const NOT_IN_DOCX =
+  "[Not shown: any headers, footers, text boxes, charts, or comments on no text.]";
+
+/** An image's media type, going by its first bytes. */
+export function imageType(workspace: Workspace, path: string): string {
+  const start = readStart(workspace, path).toHex();
+  const type = Object.keys(IMAGES).find((type) => IMAGES[type].test(start));
+  if (type) return type;
+  throw new Failure(`${path} is damaged, or is no PNG, JPEG, GIF or WebP image.`);
+}
+
+/** The output of `command` for a file. Each page that it marks with a form feed gets a heading. */
+export async function convert(
+  workspace: Workspace,
+  path: string,
+  command: string[],
+  part = "",
+  signal?: AbortSignal,
+): Promise<string[]> {
+  if (isImage(path)) imageType(workspace, path);
+  if (/\.(doc|xls)x$/i.test(path) && ENCRYPTED_OFFICE.test(readStart(workspace, path).toHex())) {
+    throw new Failure(`${path} is encrypted, or is in Office's old format. Save a plain copy.`);
+  }
+  if (part.startsWith("-")) throw new Failure("A part cannot start with -. Put a slice in [].");
+  // An absolute path cannot be taken for an option.
+  const { absolute } = workspace.file(path);
+  const values: Record<string, string> = { file: absolute, part, script };
+  const words = command.map((word) => word.replace(PLACEHOLDER, (_, key) => values[key]));
+
+  const { code, stdout, stderr } = await outputOf(words, path, workspace.settings, signal);
+  if (code !== 0) {
+    const said = splitLines(stderr.trim()).slice(-2).join(" ").replaceAll(absolute, path);
+    const message = `Cannot read ${path}: ${clip(said, 400) || `${words[0]} ended with ${code}`}`;
+    if (said.includes("pip install")) throw new Unavailable(message);
+    const guess = part ? "" : " It may be damaged or encrypted.";
+    throw new Failure(message.replace(/\.?$/, ".") + guess);
+  }
+  if (holdsPrivateKey(stdout)) throw new Failure(`${path} holds a private key: access refused.`);
+  if (words[0] === "pandoc") {
+    const text = stdout.replace(CODE_OR_ESCAPE, (code, escaped) => escaped ?? code);
+    return [...splitLines(text.trimEnd()), ...words.includes("--from=docx") ? [NOT_IN_DOCX] : []];
+  }
+  if (!stdout.includes("\f") || isImage(path)) return splitLines(stdout.trimEnd());
+  const pages = stdout.replace(/\f\n*$/, "").split("\f").map((page) => page.trimEnd() || NO_TEXT);
+  const blank = pages.filter((page) => page === NO_TEXT).length;
+  if (blank > 0) warn(`${path} has no text on ${count(blank, "page")}. A scan needs OCR first.`);
+  return splitLines(pages.map((page, at) => `# Page ${at + 1}\n${page}`).join("\n\n"));
+}
+
+async function outputOf(
+  words: string[],
+  path: string,
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<{ code: number; stdout: string; stderr: string }> {
+  const [program] = words;
+  const seconds = settings.converter_seconds;
+  const output = { stdout: "", stderr: "" };
+  const flood = new AbortController();
+  const tooMuch = `${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`;
+  const code = await runProgram(words, {
+    cwd: "/", // outside the repository, whose files it must not load
+    seconds,
+    settings,
+    signal: AbortSignal.any([flood.signal, ...signal ? [signal] : []]),
+    onOutput(text, stream): void {
+      if (output[stream].length < MAX_OUTPUT_LENGTH) output[stream] += text;
+      else flood.abort(new Failure(tooMuch));
+    },
+  }).catch((error) => {
+    if (!(error instanceof Unavailable)) throw error;
+    throw new Unavailable(`Cannot convert ${path}. ${adviceFor(program)}`);
+  });
+  if (code !== undefined) return { code, ...output };
+  throw new Failure(`${program} took over ${seconds} s on ${path}. Raise converter_seconds.`);
+}
+
+/** What makes a converter ready, if it is not. */
+export function adviceFor(program: string): string {
+  const install = `Install ${PACKAGES[program] ?? program}`;
+  // Deno leaves a program that is not installed out of an --allow-run list.
+  return mayRun(program)
+    ? `${install}.`
+    : `${install} if need be, and run Deno with --allow-run=${program}.`;
+}

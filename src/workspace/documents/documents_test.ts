@@ -1,0 +1,35 @@
+import { assertEquals, assertStringIncludes } from "@std/assert";
+import { onWarning, openIndex } from "../../../rag.ts";
+import { Repo } from "../../../testing/fixtures.ts";
+import { ALL, ibid } from "../../../testing/run.ts";
+
+async function searchWarnings(repo, query, settings) {
+  const warnings = [];
+  await onWarning((one) => warnings.push(one), () => openIndex(repo.root, settings).search(query));
+  return warnings.join("\n");
+}
+
+Deno.test("a search names a document that is not converted yet", async () => {
+  using repo = new Repo({ "a.pdf": "%PDF-1.4" });
+  assertEquals(
+    await searchWarnings(repo, "needle"),
+    "Not searched: a.pdf (needs ibid index --documents).",
+  );
+});
+
+Deno.test("a search is quiet where the documents left out are not at stake", async () => {
+  using repo = new Repo({ "a.pdf": "%PDF-1.4", "a.ts": "retry failed request twice" });
+  assertEquals(await searchWarnings(repo, "is a failed request retried twice?"), "");
+});
+
+Deno.test("a documents.json from elsewhere starts no converter", async () => {
+  const files = { "a.memo": "quince", "../mine.yaml": "converters: {memo: [cat, '{file}']}" };
+  using theirs = new Repo(files);
+  const options = { allow: ALL, env: { PATH: Deno.env.get("PATH") } };
+  const run = (repo, ...args) => ibid(repo, [...args, "--config", "../mine.yaml"], options);
+  await run(theirs, "index", "--documents");
+  using mine = new Repo({ ...files, ".ibid/documents.json": theirs.read(".ibid/documents.json") });
+  const { json, err } = await run(mine, "search", "quince", "--json");
+  assertEquals(json.results, []);
+  assertStringIncludes(err, "Run ibid index --documents");
+});

@@ -1,0 +1,106 @@
+/** The text of the documents that search covers. It is kept from `index --documents` until `clean`. */
+import {
+  attempt,
+  Failure,
+  messageOf,
+  type Progress,
+  Unavailable,
+  warn,
+} from "../../system/errors.ts";
+import type { Store } from "../../system/store.ts";
+import type { FileEntry } from "../walk.ts";
+import type { Workspace } from "../workspace.ts";
+
+const DOCUMENTS_FILE = "documents.json";
+
+const VERSION = 1;
+const SAVE_INTERVAL_MS = 5000;
+
+/** A document that could not be converted has an empty text. */
+type Texts = Map<string, { fingerprint: number; text: string }>;
+
+export class DocumentTexts {
+  /** Null where documents are not searched, and undefined until that is known. */
+  #texts?: Texts | null;
+
+  constructor(readonly workspace: Workspace, readonly isDocument: (path: string) => boolean) {}
+
+  /** Undefined unless the document is covered, and has not changed. */
+  of({ path, fingerprint }: Pick<FileEntry, "path" | "fingerprint">): string | undefined {
+    const entry = this.#loaded()?.get(path);
+    return entry?.fingerprint === fingerprint ? entry.text : undefined;
+  }
+
+  /** Converts what is new or changed. `isAsked` starts the covering, and retries what failed. */
+  async update(isAsked: boolean, onProgress?: Progress, signal?: AbortSignal): Promise<void> {
+    const { workspace } = this;
+    if (!this.#loaded() && !isAsked) {
+      if (workspace.store.stat(DOCUMENTS_FILE)?.size === undefined) return;
+      return warn(
+        `Documents are not searched: .ibid/${DOCUMENTS_FILE} is damaged, old or from elsewhere. ` +
+          "Run ibid index --documents, or ibid clean.",
+      );
+    }
+    const texts = this.#texts ??= new Map();
+    const files = workspace.list().filter(({ path }) => this.isDocument(path));
+    const stale = files.filter((file) => isAsked ? !this.of(file) : this.of(file) === undefined);
+    const gone = new Set(texts.keys()).difference(new Set(files.map(({ path }) => path)));
+    for (const path of gone) texts.delete(path);
+
+    let isDirty = isAsked || gone.size > 0;
+    let savedAt = Date.now();
+    const warned = new Set<string>();
+    for (const [done, { path, fingerprint }] of stale.entries()) {
+      onProgress?.(done, stale.length);
+      let text = "";
+      try {
+        text = (await workspace.readLines(path, signal)).join("\n");
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        const cause = error instanceof Unavailable ? error.message.replace(path, "") : path;
+        if (!warned.has(cause)) warn(error.message);
+        warned.add(cause);
+        if (error instanceof Unavailable) continue;
+      }
+      texts.set(path, { fingerprint, text });
+      isDirty = true;
+      if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
+      this.#save(texts);
+      savedAt = Date.now();
+    }
+    if (isDirty) this.#save(texts);
+  }
+
+  #loaded(): Texts | null {
+    if (this.#texts !== undefined) return this.#texts;
+    const { store } = this.workspace;
+    const saved = attempt(() => {
+      const { version, made_in, files } = JSON.parse(store.readText(DOCUMENTS_FILE) ?? "");
+      // One that came with the repository must neither start converters nor supply text.
+      if (made_in !== identityOf(store)) return undefined;
+      const texts: Texts = new Map(files);
+      const isWhole = texts.values().every(({ text }) => typeof text === "string");
+      return version === VERSION && isWhole ? texts : undefined;
+    });
+    return this.#texts = saved ?? null;
+  }
+
+  #save(texts: Texts): void {
+    const { store } = this.workspace;
+    if (!store.writable) return;
+    try {
+      // The folder has an identity only once it exists.
+      if (!store.stat(DOCUMENTS_FILE)) store.write(DOCUMENTS_FILE, "");
+      const saved = { version: VERSION, made_in: identityOf(store), files: [...texts] };
+      store.write(DOCUMENTS_FILE, JSON.stringify(saved));
+    } catch (error) {
+      warn(`The documents' text was not saved: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** Tells this `.ibid` from any copy of it, so a repository cannot ship the value. */
+function identityOf(store: Store): string {
+  const { ino, birthtime } = Deno.lstatSync(store.locate("."));
+  return `${ino}:${Number(birthtime)}`;
+}

@@ -1,0 +1,60 @@
+/**
+ * Sees what git sees: the user's global excludes, and tracked files that a rule would hide. Git is not
+ * run for this, since that needs a permission, and a repository's settings can make it start a program.
+ */
+import type { Extra } from "../../extra.ts";
+import { attempt, Failure, messageOf, warn } from "../system/errors.ts";
+import { configFolder, dirname, granted, resolve, unlessAbsent } from "../system/system.ts";
+import { gitConfig, isTrue, withHome } from "./git_config.ts";
+import { trackedPaths } from "./git_index.ts";
+import { IgnoreRules } from "./ignore.ts";
+import { type GitView, readGitFile } from "./walk.ts";
+
+export const gitView: Extra = {
+  open({ workspace }): void {
+    workspace.readRepository = repositoryView;
+  },
+};
+
+/** The view from the `top` folder of a repository, for questions about what lies in `within`. */
+export function repositoryView(top: string, within: string): GitView {
+  // In a worktree or a submodule, .git is a file that says where the real folder is.
+  const own = resolve(top, readGitFile(`${top}/.git`).match(/^gitdir: (.+)/)?.[1] ?? ".git");
+  const common = resolve(own, readGitFile(`${own}/commondir`).trim());
+  const config = gitConfig(own, common);
+  const files = [`${common}/info/exclude`];
+  const named = config.get("core.excludesfile");
+  if (named) {
+    const path = resolve(top, withHome(named));
+    if (!granted({ name: "read", path })) {
+      throw new Failure(`Cannot read git's excludes. Run Deno with --allow-read=${path} too.`);
+    }
+    files.push(path);
+  } else if (configFolder()) files.push(`${configFolder()}/git/ignore`);
+  const ignoreCase = isTrue(config.get("core.ignorecase"));
+
+  function readIndex(): Set<string> {
+    const path = `${own}/index`;
+    const hashBytes = config.get("extensions.objectformat") === "sha256" ? 32 : 20;
+    try {
+      if (!granted({ name: "read", path })) throw new Failure("--allow-read does not cover it");
+      if (!unlessAbsent(path, Deno.statSync)?.isFile) return new Set();
+      return trackedPaths(Deno.readFileSync(path), hashBytes, `${within}/`.slice(top.length + 1));
+    } catch (error) {
+      warn(`Tracked files may be left out, since ${path} was not read: ${messageOf(error)}.`);
+      return new Set();
+    }
+  }
+  let tracked: Set<string> | undefined;
+  return {
+    rules: files.map((file) => new IgnoreRules(readGitFile(file), top, ignoreCase, file)),
+    tracks: (path) => (tracked ??= readIndex()).has(path.slice(top.length + 1)),
+  };
+}
+
+/** The top of the repository that a folder is in, as far up as Deno lets us look. */
+export function repositoryAround(folder: string): string | undefined {
+  const path = `${folder}/.git`;
+  if (dirname(folder) === folder || !granted({ name: "read", path })) return undefined;
+  return attempt(() => Deno.lstatSync(path)) ? folder : repositoryAround(dirname(folder));
+}

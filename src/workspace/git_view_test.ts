@@ -1,0 +1,129 @@
+import { assertEquals, assertStringIncludes, assertThrows } from "@std/assert";
+import { Repo } from "../../testing/fixtures.ts";
+import { ALL, ibid } from "../../testing/run.ts";
+import { DEFAULTS } from "../settings/shape.ts";
+import { onWarning } from "../system/errors.ts";
+import { repositoryView as readRepository } from "./git_view.ts";
+import { listingOf, walk } from "./walk.ts";
+
+const walked = (root, settings = {}) =>
+  listingOf(root, walk({ root, settings: { ...DEFAULTS, ...settings }, readRepository }));
+const listed = (...args) => walked(...args).files.map(({ path }) => path);
+const LONG = `app/build/${"é".repeat(100)}.go`;
+const SEEN = [".gitignore", "app/build/plan.go", LONG, "gen/api.ts", "kept.log"];
+
+function tracking(...flags) {
+  const hidden = ["node_modules/a.js", "gen/.env"];
+  const repo = new Repo(Object.fromEntries([...SEEN, ...hidden].map((path) => [path, ""])));
+  repo.write({ ".gitignore": "*.log\ngen/\n" });
+  repo.git("init", ...flags);
+  repo.git("add", "--force", ".");
+  repo.write({ "app/build/out.o": "", "gen/new.ts": "", "new.log": "" });
+  return repo;
+}
+
+for (const hash of ["sha1", "sha256"]) {
+  for (const version of ["2", "3", "4"]) {
+    Deno.test(`tracked source is seen through an index of version ${version}, ${hash}`, () => {
+      using repo = tracking(`--object-format=${hash}`);
+      if (version !== "2") repo.git("update-index", "--skip-worktree", "app/build/plan.go");
+      repo.git("update-index", "--index-version", version);
+      assertEquals(listed(repo.root), SEEN);
+    });
+  }
+}
+
+Deno.test("tracked source is seen from a sub-folder", () => {
+  using repo = tracking();
+  assertEquals(listed(repo.at("app")), ["build/plan.go", LONG.slice(4)]);
+});
+
+Deno.test("tracked source is seen in a worktree, and in a submodule inside build/", () => {
+  using repo = tracking();
+  repo.git("commit", "-m", "first");
+  repo.git("worktree", "add", "../other");
+  assertEquals(listed(`${repo.base}/other`), SEEN);
+  repo.git("-c", "protocol.file.allow=always", "submodule", "add", repo.root, "build/sub");
+  const inside = listed(repo.root).filter((path) => path.startsWith("build/"));
+  assertEquals(inside, SEEN.map((path) => `build/sub/${path}`));
+});
+
+Deno.test("the user's ignore hides tracked source", () => {
+  using repo = tracking();
+  assertEquals(listed(repo.root, { ignore: ["build/", "*.ts", "*.log"] }), [".gitignore"]);
+});
+
+Deno.test("what is left out is named with its reason, except for secrets", () => {
+  using repo = tracking();
+  Deno.symlinkSync("kept.log", repo.at("alias"));
+  assertEquals(walked(repo.root).skipped, [
+    { path: "alias", reason: "link" },
+    { path: "app/build/out.o", reason: "skipped" },
+    { path: "gen/new.ts", reason: "ignored" },
+    { path: "new.log", reason: "ignored" },
+    { path: "node_modules", reason: "skipped" },
+  ]);
+});
+
+Deno.test("an index that is split or cut short gets a warning", () => {
+  using repo = tracking();
+  const whole = Deno.readFileSync(repo.at(".git/index"));
+  const warnings = [];
+  repo.git("update-index", "--split-index");
+  onWarning((message) => warnings.push(message), () => listed(repo.root));
+  repo.write({ ".git/index": whole.subarray(0, 100) });
+  onWarning((message) => warnings.push(message), () => listed(repo.root));
+  assertStringIncludes(warnings[0], "it is split");
+  assertStringIncludes(warnings[1], "Tracked files may be left out");
+});
+
+Deno.test("an ignore file that cannot be obeyed is refused", () => {
+  using repo = new Repo({ ".gitignore": `private/\n${"# note\n".repeat(200_000)}` });
+  assertThrows(() => listed(repo.root), Error, ".gitignore is over 1 MB");
+  repo.write({ ".gitignore": `private${"*".repeat(1000)}` });
+  assertThrows(() => listed(repo.root), Error, ".gitignore is over 1000 characters");
+});
+
+Deno.test("includes count exactly where git follows them", () => {
+  using repo = new Repo({ "a.tmp": "", "../excludes #1": "*.tmp" });
+  repo.write({ "../more": `[Core] excludesFile = "${repo.base}/excludes #1" ; note\r\n` });
+  repo.git("init", "--initial-branch=topic/x");
+  repo.git("remote", "add", "origin", "https://example.com/team/app.git");
+  const config = repo.read(".git/config");
+  const conditions = [
+    `gitdir:${repo.base}/`,
+    "gitdir:ws/.git",
+    "gitdir:WS/",
+    "gitdir/i:WS/",
+    "onbranch:topic/",
+    "onbranch:main",
+    "hasconfig:remote.*.url:https://example.com/**",
+    "hasconfig:remote.*.url:https://example.org/**",
+  ];
+  for (const heading of ["include", ...conditions.map((one) => `includeIf "${one}"`)]) {
+    repo.write({ ".git/config": `${config}[${heading}]\n\tpath = ../../more\n` });
+    const byGit = repo.git("ls-files", "-o", "--exclude-standard").trim();
+    assertEquals(listed(repo.root).join(), byGit, heading);
+  }
+});
+
+for (const variable of ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"]) {
+  Deno.test(`${variable} counts`, async () => {
+    using repo = new Repo({ "a.tmp": "x", "b.txt": "x", "../home/excludes": "*.tmp" });
+    repo.write({ "../named": "[core]\nexcludesfile = ~/excludes" });
+    repo.git("init");
+    const env = { [variable]: `${repo.base}/named` };
+    const { json } = await ibid(repo, ["find", "x", "--json"], { allow: ALL, env });
+    assertEquals(json.results.map(({ path }) => path), ["b.txt"]);
+  });
+}
+
+Deno.test("info/exclude, core.excludesFile and core.ignoreCase count, as in git", () => {
+  using repo = new Repo({ "a.LOG": "", "b.tmp": "", "c.ts": "", "../global": "*.tmp" });
+  repo.git("init");
+  repo.git("config", "core.excludesFile", `${repo.base}/global`);
+  repo.git("config", "core.ignoreCase", "true");
+  repo.write({ ".git/info/exclude": "*.log" });
+  assertEquals(listed(repo.root), ["c.ts"]);
+  assertEquals(repo.git("ls-files", "-o", "--exclude-standard"), "c.ts\n");
+});

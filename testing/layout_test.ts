@@ -1,0 +1,55 @@
+// The rules that make ibid easy to read and to audit. docs/audit.md explains each.
+import { assert, assertEquals } from "@std/assert";
+import { openIndex } from "../rag.ts";
+import { resolve } from "../src/system/system.ts";
+
+const { workspace } = openIndex(`${import.meta.dirname}/..`);
+const paths = workspace.list().map(({ path }) => path);
+const product = paths.filter((path) =>
+  /\.[jt]s$/.test(path) && !/_test\.ts$|^(bench|testing|examples|src\/server\/page)\//.test(path)
+);
+const codeOf = (path) => workspace.readText(path).replace(/\/\*\*[^]*?\*\/|^\s*\/\/.*/gm, "");
+const filesWith = (pattern) => product.filter((path) => pattern.test(codeOf(path)));
+
+/** Static, dynamic and type-only imports alike. */
+function importsOf(path) {
+  return [...codeOf(path).matchAll(/(?:from |import\(|^import )\s*"([^"]+)"/gm)]
+    .map(([, name]) => name[0] === "." ? resolve(`/${path}/../${name}`).slice(1) : name);
+}
+
+Deno.test("imports have no cycle", () => {
+  const done = new Set();
+  const visit = (path, trail) => {
+    assert(!trail.includes(path), `A cycle: ${[...trail, path].join(" -> ")}`);
+    if (done.has(path) || !product.includes(path)) return;
+    for (const next of importsOf(path)) visit(next, [...trail, path]);
+    done.add(path);
+  };
+  for (const path of product) visit(path, []);
+});
+
+Deno.test("the product imports only the standard library", () => {
+  const foreign = product.flatMap(importsOf).filter((name) => !paths.includes(name));
+  const isStandard = (name) => /^(@std\/|node:(async_hooks|fs|https?|util|vm)$)/.test(name);
+  assertEquals(foreign.filter((name) => !isStandard(name)), []);
+});
+
+const EFFECTS = {
+  sends: [/\b(fetch|WebSocket|EventSource|createHttpClient)\b|Deno\.connect|node:http/, [
+    "src/model/http.ts",
+  ]],
+  listens: [/Deno\.(serve|listen)/, ["src/server/http.ts"]],
+  "runs a program": [/Deno\.(Command|spawn|run|dlopen)|new Worker\b/, ["src/system/programs.ts"]],
+  writes: [
+    /Deno\.(write|remove(?!Signal)|rename|mkdir|create(?!Http)|copy|ch(mod|own)|(sym)?link|truncate|makeTemp|utime)|\b(append|write|create(New)?): true/,
+    ["src/settings/save.ts", "src/system/store.ts", "src/workspace/writes.ts"],
+  ],
+};
+
+for (const [effect, [pattern, allowed]] of Object.entries(EFFECTS)) {
+  Deno.test(`only the named code ${effect}`, () => assertEquals(filesWith(pattern), allowed));
+}
+
+Deno.test("the loop can be read in one sitting", async () => {
+  assert((await workspace.readLines("agent.ts")).length < 250);
+});
