@@ -21,18 +21,19 @@ import { bestHits } from "./src/agent/first_hits.ts";
 import { type Checker, checker } from "./src/citations/references.ts";
 import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./src/citations/repair.ts";
 import { Seen } from "./src/citations/seen.ts";
-import { clientFor, type ModelClient } from "./src/model/client.ts";
 import { budgetOf } from "./src/model/context_window.ts";
 import type { Message, Reply } from "./src/model/messages.ts";
-import { applyLayer, DEFAULTS, type Settings } from "./src/settings/shape.ts";
-import { Failure, messageOf, warn } from "./src/system/errors.ts";
+import { parseArguments } from "./src/model/tool_description.ts";
+import { Failure, messageOf } from "./src/system/errors.ts";
 import { clip, fill } from "./src/system/text.ts";
-import { failed, parseArguments, runTool, type Tool } from "./src/tools/tool.ts";
+import { warn } from "./src/system/warnings.ts";
+import { failed, runTool, type Tool } from "./src/tools/tool.ts";
 import { READ_TOOLS } from "./tools.ts";
 
 export type { Reference } from "./src/citations/references.ts";
-export type { AgentEvent, AgentOptions, Answer, Model } from "./src/agent/events.ts";
-export type { Message, ModelRequest, Reply } from "./src/model/messages.ts";
+export type { AgentEvent, AgentOptions, Answer } from "./src/agent/events.ts";
+export { connect } from "./src/model/client.ts";
+export type { Message, Model, ModelRequest, Reply } from "./src/model/messages.ts";
 
 /** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
 const MAX_REPEATS = 3;
@@ -55,11 +56,6 @@ interface Run extends AgentOptions {
   stop?: "steps" | "repeats" | "empty reply";
   /** Each call so far with its result, to notice when one comes again. */
   outcomes: Set<string>;
-}
-
-/** The model that the settings name, or undefined if they name none. */
-export function connect(settings: Partial<Settings>): ModelClient | undefined {
-  return clientFor(applyLayer(DEFAULTS, settings), extras);
 }
 
 /** Answers one question. The last event is the `answer`. */

@@ -68,7 +68,7 @@ keep_tracked: [dist/, build/, target/] # in these skipped folders, what git trac
 
 # --- Documents: from a file's extension to the command that prints it as text. [] turns a row off.
 #
-# {file} is its absolute path, and {script} is extras/documents/describe_data.py. A command with {part}
+# {file} is its absolute path, and {script} is the bundled describe_data.py. A command with {part}
 # is given that argument; for the others, ibid picks the part by `#` headings and form feeds.
 
 converters:

@@ -5,13 +5,13 @@
 import type { Strategy } from "./src/agent/events.ts";
 import type { Checker, Reference } from "./src/citations/references.ts";
 import type { Agent, Conversation, TurnEvent, TurnHooks } from "./src/conversation/conversation.ts";
-import type { ModelClient, ModelHooks } from "./src/model/client.ts";
+import type { ModelClient } from "./src/model/client.ts";
 import type { CodeIndex } from "./src/rag/code_index.ts";
 import type { Settings } from "./src/settings/shape.ts";
 import type { Tool } from "./src/tools/tool.ts";
 import type { Workspace } from "./src/workspace/workspace.ts";
 
-export interface Extra extends TurnHooks, ModelHooks {
+export interface Extra extends TurnHooks {
   commands?: Record<string, Command>;
   /** Commands that are known only at run time, such as the user's skills. */
   findCommands?(): Promise<Record<string, Command>>;
@@ -25,10 +25,6 @@ export interface Extra extends TurnHooks, ModelHooks {
   aroundAgent?(run: Strategy): Strategy;
   /** Takes the place of the core's check of citations. */
   checker?(): Promise<Checker>;
-  /** More settings for the repository in `root`. They outrank the `user`'s own file. */
-  settings?(root: string, user: Partial<Settings>): Partial<Settings>;
-  /** Is called with each index that is opened. */
-  open?(index: CodeIndex): void;
   /** Is called before a command runs. It may fill in `chat`. */
   prepare?(invocation: Invocation, command: Command): Promise<void>;
 }

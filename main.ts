@@ -1,6 +1,7 @@
 /** Arguments -> command -> exit code. This is where the core and the extras are put together. */
 import type { App, Extra, Flags, Invocation } from "./extra.ts";
 import { EXTRAS } from "./extras/mod.ts";
+import { showProgress } from "./extras/shared/screen.ts";
 import { loadSettings, openIndex } from "./rag.ts";
 import type { Answer, Events } from "./src/agent/events.ts";
 import {
@@ -13,8 +14,9 @@ import {
 } from "./src/cli/arguments.ts";
 import { COMMANDS } from "./src/cli/commands.ts";
 import { print, printJson, reportFailure, showWarning, warningsShown } from "./src/cli/terminal.ts";
-import { VERSION } from "./src/settings/shape.ts";
-import { attempt, onWarning } from "./src/system/errors.ts";
+import { attempt } from "./src/system/errors.ts";
+import { VERSION } from "./src/system/version.ts";
+import { onWarning } from "./src/system/warnings.ts";
 import { READ_TOOLS } from "./tools.ts";
 
 const extras: Extra[] = EXTRAS;
@@ -58,7 +60,7 @@ function appWith(flags: Flags): App {
       // A skill cannot take the place of a command.
       return merged([commands, ...found, commands]);
     },
-    open: (folder) => openIndex(folder, loadSettings(folder, chosen, flags.config)),
+    open: (folder) => openIndex(folder, loadSettings(folder, chosen, flags.config), showProgress),
   };
 }
 

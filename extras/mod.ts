@@ -4,33 +4,20 @@
  */
 import type { Extra } from "../extra.ts";
 import { attachments } from "../src/conversation/attachments.ts";
-import { projectSettings } from "../src/settings/repository.ts";
 import { notes } from "../src/tools/notes.ts";
-import { gitView } from "../src/workspace/git_view.ts";
-import { anthropic } from "./anthropic/mod.ts";
 import { browse } from "./browse/mod.ts";
 import { claims } from "./claims/mod.ts";
-import { code } from "./code/mod.ts";
 import { commands } from "./commands/mod.ts";
-import { compatible } from "./compatible/mod.ts";
-import { dense } from "./dense/mod.ts";
-import { discovery } from "./discovery/mod.ts";
-import { documents } from "./documents/mod.ts";
 import { files } from "./files/mod.ts";
 import { followUps } from "./follow_ups/mod.ts";
 import { git } from "./git/mod.ts";
 import { guide } from "./guide/mod.ts";
 import { hints } from "./hints/mod.ts";
-import { layoutCache } from "./layout_cache.ts";
 import { logs } from "./logs/mod.ts";
 import { mcp } from "./mcp/mod.ts";
-import { ollama } from "./ollama/mod.ts";
-import { ownApi } from "./own_api.ts";
 import { piped } from "./piped/mod.ts";
 import { plans } from "./plans/mod.ts";
 import { propose } from "./propose/mod.ts";
-import { recovery } from "./recovery/mod.ts";
-import { responses } from "./responses/mod.ts";
 import { server } from "./server/mod.ts";
 import { sessions } from "./sessions/mod.ts";
 import { setup } from "./setup/mod.ts";
@@ -38,19 +25,10 @@ import { skills } from "./skills/mod.ts";
 import { slash } from "./slash/mod.ts";
 import { smallModels } from "./small_models/mod.ts";
 import { structure } from "./structure/mod.ts";
-import { templates } from "./templates/mod.ts";
 import { terminal } from "./terminal/mod.ts";
 import { verify } from "./verify/mod.ts";
 
 export const EXTRAS: Extra[] = [
-  // The repository
-  projectSettings,
-  gitView,
-  layoutCache,
-  documents,
-  // Search
-  code,
-  dense,
   // Tools and material
   browse,
   structure,
@@ -73,15 +51,6 @@ export const EXTRAS: Extra[] = [
   followUps,
   guide,
   sessions,
-  // Models
-  ownApi,
-  discovery,
-  recovery,
-  templates,
-  compatible,
-  ollama,
-  anthropic,
-  responses,
   // Ways in
   setup,
   slash,

@@ -1,8 +1,8 @@
 /** Seeded random input for the parsers. FUZZ_ROUNDS sets how many inputs each one gets. */
 import { assert } from "@std/assert";
 import { connect } from "../agent.ts";
-import { ServerError } from "../src/model/http.ts";
-import { streamReply } from "../src/model/reply.ts";
+import { ReplyReader } from "../src/model/reply.ts";
+import { ServerError } from "../src/model/server_error.ts";
 import { Random } from "./fixtures.ts";
 import { delta, ModelServer } from "./model_server.ts";
 
@@ -59,10 +59,10 @@ const FIELDS = ("choices delta message content tool_calls function name argument
 export async function shownOf(server, body, random, dialect, provider) {
   const pieces = inPieces(new TextEncoder().encode(body), random);
   server.script[0] = () => new Response(ReadableStream.from(pieces));
-  const model = connect({ base_url: server.url, provider, model: "m" });
-  const connection = { ...model, protocol: "auto" };
+  const { endpoint } = connect({ base_url: server.url, provider, model: "m" });
+  const connection = { endpoint, dialect, protocol: "auto" };
   const request = { messages: [], tools: [] };
-  const events = await Array.fromAsync(streamReply(connection, dialect, {}, request));
+  const events = await Array.fromAsync(new ReplyReader().read(connection, {}, request));
   return events.map((event) => event.text ?? "").join("");
 }
 

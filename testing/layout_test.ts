@@ -1,7 +1,7 @@
 // The rules that make ibid easy to read and to audit. docs/audit.md explains each.
 import { assert, assertEquals } from "@std/assert";
 import { openIndex } from "../rag.ts";
-import { resolve } from "../src/system/system.ts";
+import { resolve } from "../src/system/paths.ts";
 
 const { workspace } = openIndex(`${import.meta.dirname}/..`);
 const paths = workspace.list().map(({ path }) => path);

@@ -1,4 +1,5 @@
 /** One turn against a scripted server, in a small repository. */
+import { withWarnings } from "../src/system/warnings.ts";
 import { numberedLines, Repo } from "./fixtures.ts";
 import { ModelServer } from "./model_server.ts";
 import { talk } from "./run.ts";
@@ -38,6 +39,6 @@ export function endless(first, repeated, everyMs = 0) {
 
 /** The warnings of one reply to `messages`. */
 export async function warningsOf(model, messages) {
-  const events = await Array.fromAsync(model.reply({ messages, tools: [], mayCall: false }));
-  return events.filter((event) => event.isWarning).map((event) => event.message).join("\n");
+  const request = { messages, tools: [], mayCall: false };
+  return (await withWarnings(() => Array.fromAsync(model.reply(request)))).warnings.join("\n");
 }

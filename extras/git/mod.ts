@@ -2,7 +2,7 @@
 import type { Extra } from "../../extra.ts";
 import type { HistoryRequest } from "../../src/git/history.ts";
 import { attempt } from "../../src/system/errors.ts";
-import { granted } from "../../src/system/system.ts";
+import { granted } from "../../src/system/permissions.ts";
 import type { Tool } from "../../src/tools/tool.ts";
 import { repositoryAround } from "../../src/workspace/git_view.ts";
 

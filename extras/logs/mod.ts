@@ -1,18 +1,17 @@
 /** Logs and tracebacks: their levels, their repeated errors, and their frames in this repository. */
 import type { Extra } from "../../extra.ts";
-import type { Evidence } from "../../src/system/text.ts";
+import type { Evidence } from "../../src/system/excerpts.ts";
 import type { Tool } from "../../src/tools/tool.ts";
-import { streamOf } from "../shared/bytes.ts";
 
 const analyzeLogFile: Tool<{ path: string }> = {
   name: "analyze_log",
   description: "Sum up a log: levels, repeated errors, and stack frames in this repository.",
   parameters: { path: { type: "string" } },
   async run(args, { index: { workspace }, signal }): Promise<string> {
-    const { analyzeLog } = await import("../../src/logs/analysis.ts");
+    const { analyzeLogFile } = await import("../../src/logs/analysis.ts");
     const { formatReport } = await import("../../src/logs/report.ts");
-    const { path, bytes } = streamOf(workspace, args.path);
-    return formatReport(path, await analyzeLog(path, bytes, workspace, signal));
+    const { path, report } = await analyzeLogFile(workspace, args.path, signal);
+    return formatReport(path, report);
   },
 };
 

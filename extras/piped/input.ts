@@ -3,9 +3,10 @@ import { stripAnsiCode } from "@std/fmt/colors";
 import inputPrompt from "../../prompts/input.md" with { type: "text" };
 import { roomFor } from "../../src/agent/first_hits.ts";
 import { openKeyboard, stdinText } from "../../src/cli/input.ts";
-import { UsageError, warn } from "../../src/system/errors.ts";
-import { HeadAndTail } from "../../src/system/head_and_tail.ts";
+import { UsageError } from "../../src/system/errors.ts";
+import { HeadAndTail } from "../../src/system/limits.ts";
 import { fill } from "../../src/system/text.ts";
+import { warn } from "../../src/system/warnings.ts";
 import { holdsPrivateKey } from "../../src/workspace/secrets.ts";
 
 const KEPT_OF_EACH_END = 500_000;

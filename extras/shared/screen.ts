@@ -32,3 +32,13 @@ export function renderPairs(pairs: string[][]): string {
 export function hyperlink(text: string, url: string): string {
   return `${MARK}<${url} ${text}${MARK}< `;
 }
+
+const PROGRESS_INTERVAL_MS = 100;
+
+let progressShownAt = 0;
+
+export function showProgress(done: number, total: number): void {
+  if (performance.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
+  progressShownAt = performance.now();
+  showLive([dim(`Indexing: ${done} of ${total}`)]);
+}

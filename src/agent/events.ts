@@ -1,24 +1,10 @@
 /** What the loop is given, such as its model, and the events that it yields. */
 import type { Checked } from "../citations/references.ts";
 import type { Seen } from "../citations/seen.ts";
-import type { Message, ModelRequest, Reply, Usage } from "../model/messages.ts";
+import type { Message, Model, ModelEvent, ModelRequest, Reply } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { onWarning } from "../system/errors.ts";
+import { onWarning } from "../system/warnings.ts";
 import type { Tool, ToolResult } from "../tools/tool.ts";
-
-/** All that the loop needs of a model. `connect` makes one for a server, and a program may bring its own. */
-export interface Model {
-  /** A generator can stream the text as `answer_delta` events before it returns the reply. */
-  reply(request: ModelRequest): Promise<Reply> | Events<Reply>;
-  /** How many bytes a request may hold. */
-  readonly budget?: number;
-  /** Whether it does better with excerpts alone than with tools. */
-  readonly isSmall?: boolean;
-  /** Is called before each question, to learn the two above. */
-  prepare?(signal?: AbortSignal): Promise<void>;
-  /** `text` with the API key hidden, for whatever is shown or saved. */
-  hideKey?(text: string): string;
-}
 
 export interface AgentOptions {
   model: Model;
@@ -68,12 +54,10 @@ export interface Check {
   output: string;
 }
 
-/** What the pieces of `answer_delta` add up to is a draft: `thinking` and `notice` start it anew. */
+/** `thinking` comes before each request, and starts the draft of the answer anew. */
 export type AgentEvent =
   | { type: "thinking" }
-  | { type: "answer_delta"; text: string }
-  | { type: "notice"; message: string; isWarning?: boolean }
-  | { type: "usage"; usage: Usage }
+  | ModelEvent
   | { type: "tool_start" } & CallSummary
   | { type: "tool_end" } & CallSummary & ToolResult
   | { type: "tasks"; tasks: Task[] }

@@ -1,8 +1,10 @@
 /** What the first request shows of the repository, so that an easy question takes one round trip. */
 import hitsPrompt from "../../prompts/hits.md" with { type: "text" };
 import type { CodeIndex } from "../rag/code_index.ts";
-import { byteLength, formatByFile, formatExcerpt, truncated } from "../system/excerpts.ts";
-import { type Evidence, type Excerpt, fill } from "../system/text.ts";
+import { type Evidence, type Excerpt, formatByFile, formatExcerpt } from "../system/excerpts.ts";
+import { byteLength, truncated } from "../system/limits.ts";
+import { fill } from "../system/text.ts";
+import { outlineOf } from "./outline.ts";
 
 const OUTLINE_BYTES = 900;
 /** The most lines in all the hits, and in each. */
@@ -33,8 +35,13 @@ export async function bestHits(
   if (hits.length === 0) return { excerpts: "", outline: "" };
 
   const files = isBestLast ? formatByFile(hits).reverse() : formatByFile(hits);
-  const outline = await index.analyzer?.outline(hits, question, Math.min(OUTLINE_BYTES, room / 4));
-  return { excerpts: fill(hitsPrompt, { hits: files.join("\n\n") }), outline: outline ?? "" };
+  const outline = await outlineOf(
+    hits,
+    question,
+    index.workspace,
+    Math.min(OUTLINE_BYTES, room / 4),
+  );
+  return { excerpts: fill(hitsPrompt, { hits: files.join("\n\n") }), outline };
 }
 
 /** Small pieces come whole, and the large ones share the room that is left. */

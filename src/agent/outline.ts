@@ -4,7 +4,7 @@ import type { Hit } from "../rag/hits.ts";
 import { Matcher } from "../rag/matcher.ts";
 import { parseQuery } from "../rag/query.ts";
 import { definitionsIn, Source } from "../rag/symbols.ts";
-import { itemsThatFit } from "../system/excerpts.ts";
+import { itemsThatFit } from "../system/limits.ts";
 import { fill } from "../system/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 

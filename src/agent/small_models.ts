@@ -3,7 +3,7 @@ import firstTryPrompt from "../../prompts/first_try.md" with { type: "text" };
 import toolFailedPrompt from "../../prompts/tool_failed.md" with { type: "text" };
 import useToolsPrompt from "../../prompts/use_tools.md" with { type: "text" };
 import { budgetOf } from "../model/context_window.ts";
-import type { Message, ModelRequest, Reply } from "../model/messages.ts";
+import type { Message, Model, ModelRequest, Reply } from "../model/messages.ts";
 import { fill } from "../system/text.ts";
 import {
   type AgentOptions,
@@ -60,7 +60,7 @@ export async function* runCoached(
   }
 
   const material = hits?.excerpts ?? options.material;
-  const coached = { reply, budget: model.budget };
+  const coached = { reply, budget: model.budget } as Model;
   return yield* run(question, { ...options, model: coached, transcript, material });
 }
 

@@ -1,7 +1,7 @@
 /** The whole check of a text: finds its citations, judges its claims, and cites for those that do not. */
 import holdingPrompt from "../../prompts/repair_hints.md" with { type: "text" };
-import { formatLine } from "../system/excerpts.ts";
-import { clipLine, fill } from "../system/text.ts";
+import { clipLine, formatLine } from "../system/excerpts.ts";
+import { fill } from "../system/text.ts";
 import type { Cited } from "./cited.ts";
 import { type Claim, claimsIn } from "./claims.ts";
 import { Judge } from "./judge.ts";

@@ -3,7 +3,7 @@ import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
-import { withWarnings } from "../system/errors.ts";
+import { withWarnings } from "../system/warnings.ts";
 import { check } from "./check.ts";
 import { quantitiesIn } from "./quantities.ts";
 import { Seen } from "./seen.ts";

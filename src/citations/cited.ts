@@ -4,7 +4,7 @@ import { assignmentOf, constantsIn, sourcesWith } from "../rag/constants.ts";
 import { Matcher } from "../rag/matcher.ts";
 import { parseQuery } from "../rag/query.ts";
 import { leadOf, type Source } from "../rag/symbols.ts";
-import { clipLine, type NumberedLine } from "../system/text.ts";
+import { clipLine, type NumberedLine } from "../system/excerpts.ts";
 import { Lines, unnumbered } from "./lines.ts";
 import type { Term } from "./terms.ts";
 

@@ -1,6 +1,6 @@
 /** Judges whether cited lines bear out a claim, by looking for the claim's terms in them. */
-import { warn } from "../system/errors.ts";
-import type { Citation } from "../system/text.ts";
+import type { Citation } from "../system/excerpts.ts";
+import { warn } from "../system/warnings.ts";
 import type { Cited } from "./cited.ts";
 import { type Claim, type Clause, clausesOf, leadsIn } from "./claims.ts";
 import { type Lines, unnumbered } from "./lines.ts";

@@ -1,6 +1,6 @@
 /** Looks for a term in some lines, whatever its letter case, its separators or its unit. */
 import { partsOf } from "../rag/terms.ts";
-import type { NumberedLine } from "../system/text.ts";
+import type { NumberedLine } from "../system/excerpts.ts";
 import { isSameQuantity, quantitiesIn, type Quantity } from "./quantities.ts";
 import type { Term } from "./terms.ts";
 

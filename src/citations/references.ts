@@ -1,7 +1,9 @@
 /** Checks an answer's citations: do the lines exist, and was the model shown them as they are now? */
 import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, messageOf, warn } from "../system/errors.ts";
-import { type Citation, type NumberedLine, someOf } from "../system/text.ts";
+import { attempt, messageOf } from "../system/errors.ts";
+import type { Citation, NumberedLine } from "../system/excerpts.ts";
+import { someOf } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import type { Seen } from "./seen.ts";
 
 /** `path:12` or `path:12-30`, but not in a URL. */
@@ -106,9 +108,9 @@ export class References {
     const { workspace, workspace: { documents } } = this.context.index;
     const path = this.versions.has(named) ? named : attempt(() => workspace.locate(named)) ?? named;
     if (this.versions.has(path)) return path;
-    const versions = documents?.versionsOf(path) ?? [];
+    const versions = documents.versionsOf(path);
     this.versions.set(path, versions);
-    const isConverted = versions.length > 0 && documents?.needsConverter(path);
+    const isConverted = versions.length > 0 && documents.needsConverter(path);
     if (isConverted || !workspace.has(path)) return path;
     await workspace.readLines(path).then(
       (lines) => versions.unshift(lines),

@@ -1,8 +1,8 @@
 import { assertEquals, assertMatch } from "@std/assert";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
-import { withWarnings } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
+import { withWarnings } from "../system/warnings.ts";
 import { checker } from "./references.ts";
 import { Seen } from "./seen.ts";
 

@@ -1,7 +1,7 @@
 /** The lines that one check can look at: those that are cited, and those that the model was shown. */
 import { Source } from "../rag/symbols.ts";
-import { onWarning, warn } from "../system/errors.ts";
-import type { Citation } from "../system/text.ts";
+import type { Citation } from "../system/excerpts.ts";
+import { onWarning, warn } from "../system/warnings.ts";
 import { Cited } from "./cited.ts";
 import { type CheckContext, References, type Span } from "./references.ts";
 import type { Seen } from "./seen.ts";

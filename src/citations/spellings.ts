@@ -1,5 +1,5 @@
 /** Finds the citations in a text, in every spelling that models and people use. */
-import type { Citation } from "../system/text.ts";
+import type { Citation } from "../system/excerpts.ts";
 import { type Mention, type Mentions, mentionsIn, Paths } from "./mentions.ts";
 import type { Span } from "./references.ts";
 

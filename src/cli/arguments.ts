@@ -1,8 +1,9 @@
 /** Reads the command line against the tables of commands and flags, and prints the help from them. */
 import { parseArgs } from "@std/cli/parse-args";
 import type { Command, Flag, Flags, Invocation } from "../../extra.ts";
-import { UsageError, warn } from "../system/errors.ts";
+import { UsageError } from "../system/errors.ts";
 import { fill, nearest } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import help from "./help.txt" with { type: "text" };
 
 const ALIASES = { h: "help", y: "yes" };

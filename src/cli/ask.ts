@@ -4,9 +4,10 @@ import { isFaulty } from "../citations/references.ts";
 import { isUnplacedWarning } from "../citations/repair.ts";
 import { Conversation, type TurnOptions } from "../conversation/conversation.ts";
 import { changedPaths, type TurnResult } from "../conversation/result.ts";
-import { clientFor } from "../model/client.ts";
-import { Failure, Interrupted, messageOf, UsageError, warn } from "../system/errors.ts";
+import { connect } from "../model/client.ts";
+import { Failure, Interrupted, messageOf, UsageError } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { approver, NO_TERMINAL, readAll, readLine } from "./input.ts";
 import { follow, renderCost, renderResult } from "./render.ts";
 import { bold, dim, note, red, warningsShown, yellow } from "./terminal.ts";
@@ -114,13 +115,12 @@ export function startChat(invocation: Invocation): Chat & { conversation: Conver
   return { ...chat, conversation: chat.conversation };
 }
 
-export function modelOf({ app, settings, flags }: Invocation, name: string | null): Chat["model"] {
-  const model = clientFor({ ...settings, model: name }, app.extras);
-  if (model && flags.trace) {
-    model.trace = (title, json) =>
-      note(`${bold(title)}\n${dim(JSON.stringify(JSON.parse(json), null, 2))}`);
-  }
-  return model;
+export function modelOf({ settings, flags }: Invocation, name: string | null): Chat["model"] {
+  return connect({ ...settings, model: name }, flags.trace ? showTrace : undefined);
+}
+
+function showTrace(title: string, json: string): void {
+  note(`${bold(title)}\n${dim(JSON.stringify(JSON.parse(json), null, 2))}`);
 }
 
 async function questionOf({ operands, settings }: Invocation): Promise<string> {

@@ -1,9 +1,10 @@
 /** The core's commands, and the code of those that need no model. */
 import type { Command, Flag, Invocation } from "../../extra.ts";
-import { UsageError, warn } from "../system/errors.ts";
+import { UsageError } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
-import { readPage } from "../tools/read.ts";
+import { warn } from "../system/warnings.ts";
+import { filesMatching } from "../workspace/globs.ts";
 import { renderExcerpts } from "./render.ts";
 import { cyan, dim, yellow } from "./terminal.ts";
 
@@ -81,9 +82,14 @@ async function search({ index, workspace, operands, flags, output }: Invocation)
 
 async function find({ index, operands, flags, output }: Invocation): Promise<void> {
   const [pattern, glob] = operands;
-  const { filesMatching, findLines } = await import("../rag/find.ts");
+  const { findLines } = await import("../rag/find.ts");
   const limit = flags.k ?? DEFAULT_MATCHES;
-  const matches = await findLines(index, pattern, filesMatching(index.workspace, glob), limit + 1);
+  const matches = await findLines(
+    index.workspace,
+    pattern,
+    filesMatching(index.workspace, glob),
+    limit + 1,
+  );
   if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
   const results = matches.slice(0, limit);
   output({ results }, () => {
@@ -99,7 +105,7 @@ async function read({ workspace, operands: [operand], flags, output }: Invocatio
   const howToGoOn = (line: number, part?: string): string =>
     `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
   const request = { path, start_line, end_line, part: flags.part };
-  const { excerpts, notes } = await readPage(workspace, request, { howToGoOn });
+  const { excerpts, notes } = await workspace.documents.read(request, { howToGoOn });
   output({ results: excerpts, notes }, () => {
     return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
   });

@@ -1,13 +1,15 @@
 /** The commands that set a user up: `config` and `models`. */
 import type { Invocation } from "../../extra.ts";
-import { clientFor } from "../model/client.ts";
-import { firstChatModel, type ListedModel, listModels, modelNames } from "../model/discovery.ts";
+import { connect } from "../model/client.ts";
+import type { ListedModel } from "../model/dialects/dialect.ts";
+import { firstChatModel } from "../model/discovery.ts";
 import { providerNamed } from "../model/endpoint.ts";
 import { fileLayer } from "../settings/load.ts";
 import { saveSettings, settingFrom, userFile } from "../settings/save.ts";
 import type { Settings } from "../settings/shape.ts";
-import { Failure, messageOf, UsageError, warn } from "../system/errors.ts";
-import { env } from "../system/system.ts";
+import { Failure, messageOf, UsageError } from "../system/errors.ts";
+import { env } from "../system/permissions.ts";
+import { warn } from "../system/warnings.ts";
 import { readAll, readLine } from "./input.ts";
 import { bold, dim, note, print } from "./terminal.ts";
 
@@ -15,9 +17,9 @@ const MAX_LISTED = 30;
 const MAX_VALUE_LENGTH = 100_000;
 
 export async function models(invocation: Invocation): Promise<void> {
-  const model = clientFor(invocation.settings, invocation.app.extras);
+  const model = connect(invocation.settings);
   if (!model) throw new UsageError("No provider is set. Run ibid config, or add --provider NAME.");
-  const names = await modelNames(model);
+  const names = (await model.models()).map(({ name }) => name);
   invocation.output({ models: names }, () => names.join("\n") || "The server lists no models.");
 }
 
@@ -37,7 +39,7 @@ export async function config(invocation: Invocation): Promise<void> {
   invocation.output({ file, key }, () => `Saved ${key} to ${file}.`);
 }
 
-async function interview({ settings, app }: Invocation): Promise<Partial<Settings>> {
+async function interview({ settings }: Invocation): Promise<Partial<Settings>> {
   const names = Object.keys(settings.providers);
   const provider = providerNamed(await choose("Provider", names, settings.provider), settings);
   const row = settings.providers[provider];
@@ -57,7 +59,7 @@ async function interview({ settings, app }: Invocation): Promise<Partial<Setting
   };
   let offered: ListedModel[] = [];
   try {
-    offered = await listModels(clientFor({ ...settings, ...chosen }, app.extras)!);
+    offered = await connect({ ...settings, ...chosen })!.models();
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }

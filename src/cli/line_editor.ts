@@ -1,6 +1,7 @@
 /** A line editor. It draws once for each read, not for each key, so a long paste arrives at once. */
 import { screenSize, showLive } from "../../extras/shared/screen.ts";
 import { attempt, Interrupted } from "../system/errors.ts";
+import { beforeEnding } from "../system/programs.ts";
 import { someOf } from "../system/text.ts";
 import { keyboard, readKeys } from "./input.ts";
 import { visible, widthOf } from "./markdown.ts";
@@ -13,7 +14,6 @@ const KEY = /\x1b(?:\[[\d;]*[@-~]|O[A-Z]|[^\x1b])?|\r\n|\P{Cc}+|./gsu;
 // deno-lint-ignore no-control-regex
 const UNFINISHED_KEY = /\x1b(?:\[[\d;]*|O)?$/;
 const MAX_CHOICES_SHOWN = 40;
-const EXIT_CODES = { SIGTERM: 143, SIGHUP: 129 };
 const graphemes = new Intl.Segmenter();
 
 type Completer = (before: string) => string[];
@@ -26,14 +26,7 @@ export async function editLine(
   complete: Completer = () => [],
 ): Promise<string | undefined> {
   const editor = new Editor(prompt, [...history, ""], complete);
-  const listeners = Object.entries(EXIT_CODES).map(([name, code]) => {
-    const leave = (): void => {
-      attempt(() => setEditing(false));
-      Deno.exit(code);
-    };
-    return { name: name as Deno.Signal, leave };
-  });
-  for (const { name, leave } of listeners) Deno.addSignalListener(name, leave);
+  using _restore = beforeEnding(() => setEditing(false));
   showLive([]);
   setEditing(true);
   try {
@@ -46,7 +39,6 @@ export async function editLine(
   } finally {
     setEditing(false);
     editor.finish();
-    for (const { name, leave } of listeners) Deno.removeSignalListener(name, leave);
   }
 }
 

@@ -4,7 +4,7 @@ import { hyperlink, screenSize, showLive } from "../../extras/shared/screen.ts";
 import type { Reference } from "../citations/references.ts";
 import type { TurnEvent } from "../conversation/conversation.ts";
 import type { Usage } from "../model/messages.ts";
-import { env } from "../system/system.ts";
+import { env } from "../system/permissions.ts";
 import { editLine } from "./line_editor.ts";
 import { renderMarkdown } from "./markdown.ts";
 import { completions, History } from "./recall.ts";

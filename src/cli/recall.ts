@@ -1,7 +1,8 @@
 /** What saves typing: earlier questions, and the names that Tab completes. */
-import { messageOf, warn } from "../system/errors.ts";
+import { messageOf } from "../system/errors.ts";
 import { appendRecord, readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
+import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const FILE = "history.jsonl";

@@ -7,8 +7,8 @@ import { changedPaths, type Patch, type TurnResult } from "../conversation/resul
 import type { Hit } from "../rag/hits.ts";
 import { parseQuery } from "../rag/query.ts";
 import { termsOf, WORD } from "../rag/terms.ts";
-import { citationOf, formatExcerpt } from "../system/excerpts.ts";
-import { clip, count, type Excerpt, numberedLines } from "../system/text.ts";
+import { citationOf, type Excerpt, formatExcerpt, numberedLines } from "../system/excerpts.ts";
+import { clip, count } from "../system/text.ts";
 import { bold, cyan, dim, green, note, red, showWarning, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;

@@ -19,9 +19,11 @@ import {
   pipedChanges,
 } from "../git/parts.ts";
 import { budgetOf } from "../model/context_window.ts";
-import { attempt, Failure, messageOf, UsageError, warn } from "../system/errors.ts";
-import { byteLength, formatByFile } from "../system/excerpts.ts";
+import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
+import { formatByFile } from "../system/excerpts.ts";
+import { byteLength } from "../system/limits.ts";
 import { clip, count, fill, someOf, splitLines } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { exitCodeOf, startChat, takeTurn } from "./ask.ts";
 
 /** The rest of the window is for the prompts, the tools, and what the model reads besides. */

@@ -2,8 +2,8 @@
 import type { Invocation } from "../../extra.ts";
 import type { SavedTurn } from "../conversation/record.ts";
 import { listSessions, resume } from "../conversation/sessions.ts";
-import { warn } from "../system/errors.ts";
 import { clip, count } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { renderDiff } from "./render.ts";
 import { cyan, dim } from "./terminal.ts";
 

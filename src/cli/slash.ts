@@ -2,7 +2,6 @@
 import type { Chat, Command, Invocation } from "../../extra.ts";
 import { renderPairs } from "../../extras/shared/screen.ts";
 import { Conversation } from "../conversation/conversation.ts";
-import { modelNames } from "../model/discovery.ts";
 import { UsageError } from "../system/errors.ts";
 import { nearest } from "../system/text.ts";
 import { runCommand } from "./arguments.ts";
@@ -30,7 +29,7 @@ const OWN: Record<string, SlashCommand> = {
       if (!chat.model) throw new UsageError("No provider is set. Leave, and run ibid config.");
       const { model = "the server's first", base_url } = chat.model.endpoint;
       print(`Using ${model} at ${base_url}.`);
-      for (const offered of name ? [] : await modelNames(chat.model)) print(`  ${offered}`);
+      for (const offered of name ? [] : await chat.model.models()) print(`  ${offered.name}`);
     },
   },
   sources: {

@@ -2,9 +2,9 @@
 import type { Invocation } from "../../extra.ts";
 import { mapFiles, mapOf } from "../structure/map.ts";
 import { formatTrace, traceSymbol } from "../structure/trace.ts";
-import { warn } from "../system/errors.ts";
 import { count } from "../system/text.ts";
-import { filesUnder } from "../tools/browse.ts";
+import { warn } from "../system/warnings.ts";
+import { filesUnder } from "../workspace/globs.ts";
 import { renderToolText } from "./render.ts";
 import { bold, dim } from "./terminal.ts";
 

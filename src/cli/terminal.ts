@@ -3,7 +3,7 @@
  * survive because they travel under a mark that no file or model can know.
  */
 import { Failure, Interrupted, messageOf, UsageError } from "../system/errors.ts";
-import { writeAll } from "../system/system.ts";
+import { writeAll } from "../system/store.ts";
 
 export const MARK = `\ue000${Math.random()}\ue001`;
 /** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */

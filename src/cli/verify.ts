@@ -4,10 +4,11 @@ import { check } from "../citations/check.ts";
 import { faultOf, isFaulty } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, UsageError, warn } from "../system/errors.ts";
+import { attempt, UsageError } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
-import { textOf } from "../workspace/workspace.ts";
+import { warn } from "../system/warnings.ts";
+import { textOf } from "../workspace/boundary.ts";
 import { readAll } from "./input.ts";
 import { renderSources } from "./render.ts";
 

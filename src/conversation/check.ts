@@ -1,9 +1,10 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
 import failedPrompt from "../../prompts/check_failed.md" with { type: "text" };
 import type { AgentOptions, Answer, Events, Strategy } from "../agent/events.ts";
-import { attempt, Failure, UsageError, warn } from "../system/errors.ts";
-import { mayRun } from "../system/programs.ts";
+import { attempt, Failure, UsageError } from "../system/errors.ts";
+import { mayRun } from "../system/permissions.ts";
 import { clip, fill, someOf } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { commandsRun, execute, wordsOf } from "../tools/commands.ts";
 import type { Approver } from "../tools/tool.ts";
 import type { Workspace } from "../workspace/workspace.ts";

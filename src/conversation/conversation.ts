@@ -3,7 +3,6 @@ import editingPrompt from "../../prompts/editing.md" with { type: "text" };
 import {
   type AgentEvent,
   type Events,
-  type Model,
   type Strategy,
   warning,
   withWarningEvents,
@@ -11,14 +10,15 @@ import {
 import { formatEvidence, withHeaders } from "../agent/first_hits.ts";
 import { referenceTo } from "../citations/references.ts";
 import { Seen } from "../citations/seen.ts";
-import { budgetOf, historyOf, recentTurns } from "../model/context_window.ts";
-import type { Message } from "../model/messages.ts";
+import { budgetOf } from "../model/context_window.ts";
+import type { Message, Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { UsageError } from "../system/errors.ts";
-import { citationOf, formatExcerpt } from "../system/excerpts.ts";
-import { type Evidence, fill } from "../system/text.ts";
+import { citationOf, type Evidence, formatExcerpt } from "../system/excerpts.ts";
+import { fill } from "../system/text.ts";
 import { Editor } from "../tools/edit.ts";
 import type { Approver, Tool } from "../tools/tool.ts";
+import { historyOf, recentTurns } from "./history.ts";
 import { addEvent, changedPaths, emptyResult, type TurnResult } from "./result.ts";
 
 /** With no model, an answer is this many lines, with so many in each excerpt. */

@@ -3,9 +3,10 @@ import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
 import type { Answer, Events, Strategy } from "../agent/events.ts";
 import { formatEvidence } from "../agent/first_hits.ts";
 import { parseQuery } from "../rag/query.ts";
-import { type Evidence, fill } from "../system/text.ts";
+import type { Evidence } from "../system/excerpts.ts";
+import { fill } from "../system/text.ts";
 import { newRangesIn } from "../tools/diff.ts";
-import { addFile } from "../workspace/pages.ts";
+import { addFile } from "./attachments.ts";
 import type { Conversation } from "./conversation.ts";
 
 /** Pronouns that refer to the last turn. */

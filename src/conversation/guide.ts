@@ -3,10 +3,11 @@ import guidePrompt from "../../prompts/guide.md" with { type: "text" };
 import type { Answer, Events, Strategy } from "../agent/events.ts";
 import { cutExcerpt, roomFor } from "../agent/first_hits.ts";
 import { budgetOf } from "../model/context_window.ts";
-import { messageOf, warn } from "../system/errors.ts";
+import { messageOf } from "../system/errors.ts";
 import { formatExcerpt } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
-import { excerptOf } from "../tools/read.ts";
+import { warn } from "../system/warnings.ts";
+import { excerptOf } from "../workspace/pages.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const NAMES = ["AGENTS.md", "CLAUDE.md"];

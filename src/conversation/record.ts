@@ -1,9 +1,10 @@
 /** Saves each turn in `.ibid/sessions/ID.jsonl`: a record when it starts, and one when it ends. */
 import type { Events } from "../agent/events.ts";
 import type { Form, Seen } from "../citations/seen.ts";
-import { Interrupted, messageOf, warn } from "../system/errors.ts";
+import { Interrupted, messageOf } from "../system/errors.ts";
 import { appendRecord } from "../system/journal.ts";
 import { clip } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { type PastTurn, type Turn, withoutKey } from "./conversation.ts";
 import type { TurnResult } from "./result.ts";
 

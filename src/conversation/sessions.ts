@@ -1,13 +1,14 @@
 /** Finds and loads saved conversations. A repository can ship one, so every field is checked. */
 import type { Reference } from "../citations/references.ts";
-import { historyOf } from "../model/context_window.ts";
 import type { Message, ToolCall } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, messageOf, UsageError, warn } from "../system/errors.ts";
+import { attempt, messageOf, UsageError } from "../system/errors.ts";
 import { readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
 import { nearest } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { type Agent, Conversation } from "./conversation.ts";
+import { historyOf } from "./history.ts";
 import { fileOf, type SavedTurn, type Unfinished } from "./record.ts";
 import type { TurnResult } from "./result.ts";
 

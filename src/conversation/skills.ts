@@ -12,9 +12,10 @@ import type { CodeIndex } from "../rag/code_index.ts";
 import type { Hit } from "../rag/hits.ts";
 import { userFolder } from "../settings/load.ts";
 import { attempt, messageOf, UsageError } from "../system/errors.ts";
-import { granted } from "../system/system.ts";
-import { type Evidence, fill } from "../system/text.ts";
-import { textOf } from "../workspace/workspace.ts";
+import type { Evidence } from "../system/excerpts.ts";
+import { granted } from "../system/permissions.ts";
+import { fill } from "../system/text.ts";
+import { textOf } from "../workspace/boundary.ts";
 
 const BUNDLED = { explain, review, summary, compare, "test-suggest": testSuggest };
 const MAX_INPUT_LENGTH = 10_000_000;

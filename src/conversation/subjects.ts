@@ -4,10 +4,11 @@ import { leadOf } from "../rag/symbols.ts";
 import { mapOf } from "../structure/map.ts";
 import { Tracer } from "../structure/tracer.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
-import { formatLine, itemsThatFit } from "../system/excerpts.ts";
-import { withSlash } from "../system/system.ts";
-import { type Evidence, nearest } from "../system/text.ts";
-import { addFile } from "../workspace/pages.ts";
+import { type Evidence, formatLine } from "../system/excerpts.ts";
+import { itemsThatFit } from "../system/limits.ts";
+import { withSlash } from "../system/paths.ts";
+import { nearest } from "../system/text.ts";
+import { addFile } from "./attachments.ts";
 
 const MAX_CHOICES = 8;
 const MAX_USES = 10;

@@ -14,8 +14,9 @@ import { bestHits, formatEvidence } from "../agent/first_hits.ts";
 import { check } from "../citations/check.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message } from "../model/messages.ts";
-import { attempt, Failure, warn } from "../system/errors.ts";
+import { attempt, Failure } from "../system/errors.ts";
 import { clip, fill } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 
 const MAX_TITLE_LENGTH = 300;
 /** All the tasks of a turn together get this many times `max_steps`, for each try. */

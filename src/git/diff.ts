@@ -1,12 +1,20 @@
 /** Splits a diff by file, and leaves out whatever the workspace hides. */
-import { attempt, warn } from "../system/errors.ts";
-import { dirname, resolve } from "../system/system.ts";
+import { dirname } from "@std/path/dirname";
+import { DOCUMENT_PATH, TEST_PATH } from "../rag/kinds.ts";
+import { attempt } from "../system/errors.ts";
+import { resolve } from "../system/paths.ts";
 import { count, splitLines } from "../system/text.ts";
-import { repositoryAround, repositoryView } from "../workspace/git_view.ts";
+import { warn } from "../system/warnings.ts";
+import { Secret } from "../workspace/boundary.ts";
+import {
+  type GitView,
+  repositoryAround,
+  repositoryView,
+  withGitignore,
+} from "../workspace/git_view.ts";
 import { IgnoreRules, verdictOf } from "../workspace/ignore.ts";
 import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
-import { type GitView, withGitignore } from "../workspace/walk.ts";
-import { Secret, type Workspace } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Git } from "./git.ts";
 
 /** A file's part of a diff, or some text between files, which has no path. */
@@ -21,10 +29,7 @@ export interface Change {
 }
 
 /** Tests come after source, and documents last. */
-const LATER = [
-  /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]/i,
-  /(^|\/)docs?\/|\.(mdx?|rst|adoc|txt)$/i,
-];
+const LATER = [TEST_PATH, DOCUMENT_PATH];
 const NAME_ROW =
   /^(?:(?:---|\+\+\+|\*\*\*) "?(?:[abciow]\/)?|(?:rename|copy) \w+ "?)(.+?)"?(?:\t|$)/s;
 const LAST_NAME = /^diff (?:--git "?a\/.* "?b\/|.* )(.+?)"?$/s;

@@ -1,7 +1,8 @@
 /** Runs git so that it only reads, and starts no program that a repository's settings name. */
+import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
-import { runProgram } from "../system/programs.ts";
-import { resolve } from "../system/system.ts";
+import { resolve } from "../system/paths.ts";
+import { outputOf } from "../system/programs.ts";
 import { formatBytes } from "../system/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
@@ -54,21 +55,19 @@ export class Git {
   async run(subcommand: Subcommand, ...args: string[]): Promise<string> {
     const { workspace: { root, settings }, signal } = this;
     const overrides = this.#settings.flatMap((setting) => ["-c", setting]);
-    const output = { stdout: "", stderr: "" };
-    const code = await runProgram(["git", ...OPTIONS, ...overrides, subcommand, ...args], {
+    const words = ["git", ...OPTIONS, ...overrides, subcommand, ...args];
+    const { code, stdout, stderr } = await outputOf(words, {
       cwd: root,
       seconds: SECONDS,
       env: NO_FETCH,
-      settings,
+      keys: keysIn(settings),
       signal,
-      onOutput(text, stream): void {
-        if (output[stream].length <= MAX_OUTPUT_LENGTH) output[stream] += text;
-      },
+      limit: MAX_OUTPUT_LENGTH,
+      tooMuch: `git printed over ${formatBytes(MAX_OUTPUT_LENGTH)}. Ask for less.`,
     });
     if (code === undefined) throw new Failure(`git ${subcommand} took over ${SECONDS} seconds.`);
-    if (code !== 0) throw new Failure(`git ${subcommand} failed. ${output.stderr}`.trim());
-    if (output.stdout.length <= MAX_OUTPUT_LENGTH) return output.stdout;
-    throw new Failure(`git printed over ${formatBytes(MAX_OUTPUT_LENGTH)}. Ask for less.`);
+    if (code !== 0) throw new Failure(`git ${subcommand} failed. ${stderr}`.trim());
+    return stdout;
   }
 
   /** The hash of a commit. Only such hashes go on to other subcommands, so none is an option. */

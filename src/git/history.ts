@@ -1,10 +1,12 @@
 /** The `history` tool: recent commits, the commits that changed some lines, or a revision's diff. */
 import citingPrompt from "../../prompts/citing_history.md" with { type: "text" };
 import { Failure } from "../system/errors.ts";
-import { formatExcerpt, MAX_RESULT_LINES, truncated } from "../system/excerpts.ts";
-import { clipLine, fill, splitLines } from "../system/text.ts";
-import { excerptOf } from "../tools/read.ts";
+import { clipLine, formatExcerpt } from "../system/excerpts.ts";
+import { MAX_RESULT_LINES, truncated } from "../system/limits.ts";
+import { fill, splitLines } from "../system/text.ts";
 import type { ToolContext } from "../tools/tool.ts";
+import { isNotebook } from "../workspace/documents/notebook.ts";
+import { excerptOf } from "../workspace/pages.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import { changesOf, parseDiff, rowsOf, Screen } from "./diff.ts";
 import { DIFF_OPTIONS, Git } from "./git.ts";
@@ -90,7 +92,7 @@ async function ofLines(
   if (!path || range[0] < 1 || range[1] < range[0]) {
     throw new Failure("Give a file as path, and 1 <= start_line <= end_line.");
   }
-  if (git.workspace.documents?.isBulky(path)) {
+  if (isNotebook(path)) {
     throw new Failure("Git counts a notebook's JSON, not its cells. Give the path with no lines.");
   }
   const rows: string[] = [];

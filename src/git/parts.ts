@@ -1,9 +1,12 @@
 /** Sets each hunk of a diff beside the work tree's lines, which alone can be cited. */
 import { stripAnsiCode } from "@std/fmt/colors";
-import { UsageError, warn } from "../system/errors.ts";
-import { byteLength, formatByFile, itemsThatFit } from "../system/excerpts.ts";
-import { clip, type Evidence, type Excerpt } from "../system/text.ts";
-import { excerptOf } from "../tools/read.ts";
+import { UsageError } from "../system/errors.ts";
+import { type Evidence, type Excerpt, formatByFile } from "../system/excerpts.ts";
+import { byteLength, itemsThatFit } from "../system/limits.ts";
+import { clip } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { isNotebook } from "../workspace/documents/notebook.ts";
+import { excerptOf } from "../workspace/pages.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Change, parseDiff, Screen, sideOf } from "./diff.ts";
 
@@ -40,8 +43,7 @@ export async function piecesOf(
   const generated: string[] = [];
   for (const { path, head, hunks } of changes) {
     // A notebook is read as cells, whose lines are not those of its JSON.
-    const isNotebook = workspace.documents?.isBulky(path);
-    const lines = workspace.has(path) && !isNotebook
+    const lines = workspace.has(path) && !isNotebook(path)
       ? await workspace.readLines(path).catch(() => [])
       : [];
     const isMarked = lines.slice(0, 5).some((line) => GENERATED_MARK.test(clip(line, 200)));
@@ -61,7 +63,7 @@ export async function piecesOf(
         stated += after.length;
         const title = `@@${heading.replace(/^@+[^@]*@+/, "")}`;
         if (start === undefined) {
-          const remark = isNotebook ? OF_NOTEBOOK : after.length > 0 ? NOT_IN_TREE : "";
+          const remark = isNotebook(path) ? OF_NOTEBOOK : after.length > 0 ? NOT_IN_TREE : "";
           pieces.push({ path, diff: [title, ...rows, remark].join("\n").trimEnd() });
           continue;
         }

@@ -1,7 +1,10 @@
 /** Reads a log as a stream. Every table here is bounded, so its size does not matter. */
 import { stripAnsiCode } from "@std/fmt/colors";
-import { Failure, pause, warn } from "../system/errors.ts";
-import { clip, count, MAX_LINE_LENGTH } from "../system/text.ts";
+import { Failure } from "../system/errors.ts";
+import { MAX_LINE_LENGTH } from "../system/excerpts.ts";
+import { pause } from "../system/pause.ts";
+import { clip, count } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Frame, frameResolver, framesIn, MAX_LINE_READ } from "./frames.ts";
@@ -42,6 +45,17 @@ export interface LogReport {
   other_errors: number;
   other_possible_errors: number;
   other_frames: number;
+}
+
+/** A log may be too large to read whole, so private keys are looked for line by line. */
+export async function analyzeLogFile(
+  workspace: Workspace,
+  named: string,
+  signal?: AbortSignal,
+): Promise<{ path: string; report: LogReport }> {
+  const { path, absolute } = workspace.file(named);
+  const bytes = Deno.openSync(absolute).readable;
+  return { path, report: await analyzeLog(path, bytes, workspace, signal) };
 }
 
 export async function analyzeLog(

@@ -1,7 +1,8 @@
 /** Finds stack frames in a log, and the files of this repository that they mean. */
-import { messageOf, warn } from "../system/errors.ts";
-import type { Evidence } from "../system/text.ts";
-import { addFile } from "../workspace/pages.ts";
+import { addFile } from "../conversation/attachments.ts";
+import { messageOf } from "../system/errors.ts";
+import type { Evidence } from "../system/excerpts.ts";
+import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { matchesOf } from "./lines.ts";
 

@@ -1,130 +1,163 @@
-/** A model behind an HTTP API: fits a request to its context window, sends it, and reads the reply. */
+/** A model behind an HTTP API. It fits each request to the context window, sends it, and retries. */
+import { delay } from "@std/async/delay";
 import { deepMerge } from "@std/collections/deep-merge";
-import { type AgentEvent, type Events, type Model, warning } from "../agent/events.ts";
-import type { Settings } from "../settings/shape.ts";
-import { UsageError } from "../system/errors.ts";
-import { byteLength } from "../system/excerpts.ts";
-import type { Tool } from "../tools/tool.ts";
-import { budgetFor, ContextWindow, sizeOf } from "./context_window.ts";
-import { chatCompletions, describeTools } from "./dialects/chat_completions.ts";
-import type { Dialect } from "./dialects/dialect.ts";
-import { checkUsable, type Endpoint, endpointOf, headersFor, hideKey } from "./endpoint.ts";
-import { ServerError } from "./http.ts";
-import type { Message, ModelRequest, Reply } from "./messages.ts";
-import { type Connection, sourceOf, streamReply } from "./reply.ts";
+import { applyLayer, DEFAULTS, type Settings } from "../settings/shape.ts";
+import { Failure, UsageError } from "../system/errors.ts";
+import { byteLength } from "../system/limits.ts";
+import { warn } from "../system/warnings.ts";
+import { budgetFor, ContextWindow, sizeOf, warnOfLoss } from "./context_window.ts";
+import { describeTools } from "./dialects/chat_completions.ts";
+import type { Dialect, ListedModel } from "./dialects/dialect.ts";
+import { dialectOf } from "./dialects/table.ts";
+import {
+  contextTokensOf,
+  firstChatModel,
+  isSmallModel,
+  listingOf,
+  listModels,
+} from "./discovery.ts";
+import { candidatesOf, checkUsable, type Endpoint, endpointOf, hideKey } from "./endpoint.ts";
+import type { Message, Model, ModelEvents, ModelRequest, Reply } from "./messages.ts";
+import { adapt, type Quirks } from "./quirks.ts";
+import { ReplyReader, sourceOf, type Trace } from "./reply.ts";
+import { describeWait, diagnose, type Diagnosis, retryDelay } from "./retries.ts";
+import { ServerError } from "./server_error.ts";
 import { asText, describeInText } from "./text_protocol.ts";
+import type { ToolDescription } from "./tool_description.ts";
 
-/** What an extra can add to a client. */
-export interface ModelHooks {
-  /** Chat APIs, by the name that a provider's `api` gives. */
-  dialects?: Record<string, () => Promise<Dialect>>;
-  /** Is called with each client that is made, and may set its optional members. */
-  connect?(client: ModelClient): void;
-}
+const MAX_SHRINKS = 4;
+const SHRINK_TO = 0.6;
 
-/** What a server has shown that it needs. A null field is one that it refuses. */
-interface Quirks {
-  protocol: Settings["protocol"];
-  refusesImages?: boolean;
-  fields: Record<string, unknown>;
-}
-
-export interface FailedRequest {
-  error: ServerError;
-  request: ModelRequest;
-  sent: Message[];
-  toolBytes: number;
-  quirks: Quirks;
-}
-
-/** The client for the model that the settings name, or undefined if they name none. */
-export function clientFor(settings: Settings, extras: ModelHooks[]): ModelClient | undefined {
+/** The model that the settings name, or undefined if they name none. */
+export function connect(chosen: Partial<Settings>, trace?: Trace): ModelClient | undefined {
+  const settings = applyLayer(DEFAULTS, chosen);
   const endpoint = endpointOf(settings);
-  return endpoint && new ModelClient(endpoint, settings, extras);
+  return endpoint && new ModelClient(endpoint, settings, trace);
 }
 
 export class ModelClient implements Model {
+  endpoint: Endpoint;
   budget: number;
   isSmall: boolean;
-  quirks: Quirks;
-  prepare?: Model["prepare"];
-  /** The names of the models that the server offers. */
-  list?: (signal?: AbortSignal) => Promise<string[]>;
-  trace?: Connection["trace"];
-  markupFor?: Connection["markupFor"];
-  /** Returns once a request is worth another try, and else throws. */
-  recover?: (failed: FailedRequest) => Events<void>;
+  #quirks: Quirks;
+  /** Whether the server has described the model. */
+  #isDescribed = false;
   readonly #window = new ContextWindow();
+  readonly #replies: ReplyReader;
 
-  constructor(
-    readonly endpoint: Endpoint,
-    readonly settings: Settings,
-    readonly extras: ModelHooks[],
-  ) {
-    endpoint.headers = headersFor(endpoint, settings);
+  constructor(endpoint: Endpoint, readonly settings: Settings, trace?: Trace) {
+    this.endpoint = candidatesOf(endpoint)[0] ?? endpoint;
+    checkUsable(this.endpoint);
     this.budget = budgetFor(endpoint.context_tokens);
-    this.isSmall = settings.small_model ?? false;
-    this.quirks = { protocol: settings.protocol, fields: {} };
-    for (const extra of extras) extra.connect?.(this);
-    checkUsable(endpoint);
+    this.isSmall = settings.small_model ?? isSmallModel(endpoint);
+    this.#quirks = { protocol: settings.protocol, fields: {} };
+    this.#replies = new ReplyReader(trace);
+  }
+
+  /** Learns what only the server knows: which model it has, how large, and with what window. */
+  async prepare(signal?: AbortSignal): Promise<void> {
+    if (this.#isDescribed || (this.endpoint.model && !this.endpoint.is_local)) return;
+    // A server that cannot list its models may not need a name.
+    const models = await this.models(signal).catch(() => []);
+    const model = this.endpoint.model ?? firstChatModel(models) ?? "default";
+    const listing = listingOf(model, models);
+    const context_tokens = contextTokensOf(this.endpoint, this.settings, listing);
+    if (context_tokens !== this.endpoint.context_tokens) this.budget = budgetFor(context_tokens);
+    this.endpoint = { ...this.endpoint, model, context_tokens };
+    this.isSmall = this.settings.small_model ?? isSmallModel(this.endpoint, listing);
+    this.#isDescribed = listing !== undefined;
+  }
+
+  /** The server's models. The port that lists them is used from then on. */
+  async models(signal?: AbortSignal): Promise<ListedModel[]> {
+    const { base_url, models } = await listModels(this.endpoint, signal);
+    this.endpoint = { ...this.endpoint, base_url };
+    return models;
   }
 
   hideKey(text: string): string {
     return hideKey(text, this.endpoint);
   }
 
-  async *reply(request: ModelRequest): Events<Reply> {
-    if (!this.endpoint.model) await this.prepare?.(request.signal);
+  async *reply(request: ModelRequest): ModelEvents<Reply> {
+    const { signal } = request;
+    if (!this.endpoint.model) await this.prepare(signal);
+    const dialect = await dialectOf(this.endpoint);
     const tools = request.hidesTools ? [] : request.tools;
-    const asJson = JSON.stringify(describeTools(tools));
-    const dialect = await this.dialect();
+    let retries = 0;
+    let shrinks = 0;
     while (true) {
-      const { quirks, quirks: { protocol } } = this;
-      const toolBytes = byteLength(protocol === "text" ? describeInText(tools) : asJson);
-      const sent = yield* this.#fitted(request.messages, toolBytes);
-      const body = this.#body(dialect, sent, tools);
-      const fitted = { ...request, messages: sent };
+      const { endpoint } = this;
+      const quirks = this.#quirks;
+      const toolBytes = sizeOfTools(tools, quirks);
+      const messages = this.#fit(request.messages, toolBytes);
+      const body = this.#body(dialect, messages, tools);
+      let diagnosis: Diagnosis;
       try {
-        return yield* streamReply({ ...this, protocol }, dialect, body, fitted);
+        const connection = { endpoint, dialect, protocol: quirks.protocol };
+        return yield* this.#replies.read(connection, body, { ...request, messages });
       } catch (error) {
-        if (!(error instanceof ServerError) || !this.recover) throw error;
-        yield* this.recover({ error, request, sent, toolBytes, quirks });
+        if (!(error instanceof ServerError)) throw error;
+        diagnosis = diagnose(error);
+      }
+
+      // The request failed. It is tried again later, shorter, or without what the server refuses.
+      const wait = retryDelay(diagnosis, retries);
+      const hasImages = !quirks.refusesImages && messages.some(({ images }) => images);
+      if (wait !== undefined) {
+        retries++;
+        yield { type: "notice", message: describeWait(wait, diagnosis) };
+        await delay(wait, { signal });
+      } else if (diagnosis.cause === "too_long") {
+        if (shrinks++ === MAX_SHRINKS || !this.#lowerBudget(messages, toolBytes)) {
+          const advice = "Raise the server's context size, or ask a shorter question.";
+          throw new Failure(`${diagnosis.message}\n${advice}`);
+        }
+        warn("The request was too long for the model. Sending less.");
+      } else if (diagnosis.cause === "rejected" && hasImages) {
+        // Servers have no common wording for this. Any other cause shows itself on the next try.
+        this.#quirks = { ...this.#quirks, refusesImages: true };
+      } else if (quirks === this.#quirks) { // If not, a parallel request has just adapted them.
+        const effort = this.settings.reasoning_effort ?? endpoint.body?.reasoning_effort;
+        const adapted = adapt(quirks, diagnosis, Boolean(effort));
+        this.#quirks = adapted.quirks;
+        yield { type: "notice", message: adapted.notice };
       }
     }
   }
 
-  async dialect(): Promise<Dialect> {
-    const { api = "openai", key } = this.endpoint;
-    const loaders = new Map(this.extras.flatMap(({ dialects = {} }) => Object.entries(dialects)));
-    const dialect = await loaders.get(api)?.() ?? (api === "openai" && chatCompletions);
-    const choices = [...new Set(["openai", ...loaders.keys()])].join(", ");
-    if (!dialect) throw new UsageError(`There is no api named ${api}. Choose from: ${choices}.`);
-    this.endpoint.dialectHeaders = dialect.headers?.(key);
-    return dialect;
-  }
-
-  *#fitted(messages: Message[], toolBytes: number): Generator<AgentEvent, Message[]> {
+  /** The messages to send. The user is warned of what they lack. */
+  #fit(messages: Message[], toolBytes: number): Message[] {
     const { context_tokens } = this.endpoint;
     const sent = this.#window.fit(messages, this.budget - toolBytes);
     if (sizeOf(sent.filter(({ pinned }) => pinned)) + toolBytes > budgetFor(context_tokens)) {
       const cause = `The question does not fit a context window of ${context_tokens} tokens.`;
       throw new UsageError(`${cause} Shorten it, or raise context_tokens.`);
     }
-    if (this.quirks.refusesImages && messages.some(({ images }) => images)) {
-      yield warning("The model takes no images. It gets the text in them.");
+    if (this.#quirks.refusesImages && messages.some(({ images }) => images)) {
+      warn("The model takes no images. It gets the text in them.");
     }
-    const loss = lossIn(sent, messages);
-    if (loss) yield warning(loss);
+    warnOfLoss(sent, messages);
     return sent;
   }
 
-  #body(dialect: Dialect, sent: Message[], tools: readonly Tool[]): object {
+  /** Lowers the budget below what was sent. False if nothing more can go. */
+  #lowerBudget(sent: Message[], toolBytes: number): boolean {
+    const smaller = SHRINK_TO * (sizeOf(sent) + toolBytes);
+    const size = sizeOf(new ContextWindow().fit(sent, smaller - toolBytes));
+    if (size >= sizeOf(sent)) return false;
+    this.budget = Math.max(smaller, size + toolBytes);
+    return true;
+  }
+
+  #body(dialect: Dialect, sent: Message[], tools: readonly ToolDescription[]): object {
     const { endpoint, settings: { temperature, reasoning_effort: effort } } = this;
-    const { protocol, refusesImages, fields } = this.quirks;
+    const { protocol, refusesImages, fields } = this.#quirks;
     const messages = sent.map((message) => {
       const { from = sourceOf(endpoint), ...providerData } = message.providerData ?? {};
       const images = refusesImages ? undefined : message.images;
       if (from === sourceOf(endpoint)) return { ...message, images, providerData };
+      // One provider may refuse the reasoning of another.
       const calls = message.calls?.map((call) => ({ ...call, providerData: undefined }));
       return { ...message, images, calls, providerData: undefined };
     });
@@ -132,22 +165,14 @@ export class ModelClient implements Model {
       ? { messages: asText(messages, tools), tools: [] }
       : { messages, tools };
     const body = dialect.body({ ...chat, endpoint, temperature, effort });
-    const ours: typeof body = { model: endpoint.model ?? "default", stream: true, ...body };
+    const ours: typeof body = { model: endpoint.model, stream: true, ...body };
     const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
   }
 }
 
-/** What fitting the window has cost. Results that the model has already replied to do not count. */
-function lossIn(sent: Message[], whole: Message[]): string | undefined {
-  const advice = "to fit the context window. If the model can take more, raise context_tokens.";
-  const newest = whole.slice(whole.findLastIndex(({ role }) => role === "assistant") + 1);
-  if (newest.length > 0 && sizeOf(sent.slice(-newest.length)) < sizeOf(newest)) {
-    return `Some of what was read was cut ${advice}`;
-  }
-  const earlier = whole.slice(0, whole.findLastIndex(({ pinned }) => pinned));
-  const kept = new Set(sent);
-  if (earlier.some((message) => message.role === "user" && !kept.has(message))) {
-    return `Earlier turns were left out ${advice}`;
-  }
+function sizeOfTools(tools: readonly ToolDescription[], { protocol }: Quirks): number {
+  return byteLength(
+    protocol === "text" ? describeInText(tools) : JSON.stringify(describeTools(tools)),
+  );
 }

@@ -1,10 +1,8 @@
-/** Fits a turn, and the turns before it, into a context window. Sizes are in bytes, not tokens. */
-import type { Model } from "../agent/events.ts";
-import { warn } from "../system/errors.ts";
-import { byteLength, itemsThatFit } from "../system/excerpts.ts";
+/** Fits the messages of a request into a context window. Sizes are in bytes, not tokens. */
+import { byteLength, itemsThatFit } from "../system/limits.ts";
 import { clip } from "../system/text.ts";
-import { CANCELLED } from "../tools/tool.ts";
-import { isResult, type Message } from "./messages.ts";
+import { warn } from "../system/warnings.ts";
+import { isResult, type Message, type Model } from "./messages.ts";
 
 /** Numbered code takes about this many. Prose takes more, so the estimate errs on the safe side. */
 const BYTES_PER_TOKEN = 3;
@@ -15,7 +13,6 @@ const MESSAGE_OVERHEAD = 20;
 const IMAGE_BYTES = 1000 * BYTES_PER_TOKEN;
 /** After a trim, this many requests fit before the next one is needed. */
 const STEPS_PER_TRIM = 4;
-const SHARE_FOR_HISTORY = 0.3;
 const STUB_BYTES = 200;
 const REASONING_KEPT = 1000;
 const CUT_NOTE = "[Cut to fit the context window. Read on from there, or ask for less at a time.]";
@@ -44,40 +41,45 @@ export function sizeOf(messages: Message[]): number {
 export class ContextWindow {
   /** What is sent in place of a message: less of it, or nothing. */
   readonly #trimmed = new WeakMap<Message, Message | undefined>();
-  /** The questions that have filled the window. */
-  readonly #full = new WeakSet<Message>();
+  /** The questions whose turn has filled the window at some step. */
+  readonly #filled = new WeakSet<Message>();
 
-  /** The messages to send. What is pinned stays, so the outcome can still be over the budget. */
-  fit(conversation: Message[], budget: number): Message[] {
-    const excessOver = (target: number): number => sizeOf(this.#current(conversation)) - target;
-    const question = conversation.findLast(({ pinned }) => pinned) ?? conversation[0];
-    const lastReply = conversation.findLastIndex(({ role }) => role === "assistant");
-    const older = conversation.slice(0, Math.max(0, lastReply));
-    const newest = conversation.slice(lastReply + 1).filter(isResult);
-    const isStep = newest.some(({ role }) => role === "tool");
-    const isOver = excessOver(budget) > 0;
-    if (isOver) this.#full.add(question);
+  /** The messages to send. Pinned ones always stay, so the outcome can still be over the budget. */
+  fit(messages: Message[], budget: number): Message[] {
+    const excessOver = (target: number): number => sizeOf(this.#current(messages)) - target;
+    const question = messages.findLast(({ pinned }) => pinned) ?? messages[0];
+    const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
+    const newResults = messages.slice(lastReply + 1).filter(isResult);
+    const followsCalls = newResults.some(({ role }) => role === "tool");
+    const pinnedBytes = sizeOf(messages.filter(({ pinned }) => pinned));
+    const bytesPerStep = (budget - pinnedBytes) / (STEPS_PER_TRIM + 1);
+    if (excessOver(budget) > 0) this.#filled.add(question);
 
-    // First the new results: once the window has been full, each step gets an equal share of it.
-    const share = (budget - sizeOf(conversation.filter(({ pinned }) => pinned))) /
-      (STEPS_PER_TRIM + 1);
-    if (isStep && this.#full.has(question)) {
-      this.#shrinkEvenly(newest, sizeOf(this.#current(conversation.slice(lastReply))) - share);
+    // 1. Once a turn has filled the window, each new step is held to an equal share of it.
+    if (followsCalls && this.#filled.has(question)) {
+      const stepBytes = sizeOf(this.#current(messages.slice(lastReply)));
+      this.#shrinkEvenly(newResults, stepBytes - bytesPerStep);
     }
-    if (!isOver) return this.#current(conversation);
+    if (excessOver(budget) <= 0) return this.#current(messages);
 
-    const target = isStep ? budget - (STEPS_PER_TRIM - 1) * share : budget;
-    if (excessOver(budget) > 0) {
-      // Then old results, of which the search hits last longest, and then whole exchanges.
-      const { tool = [], material = [] } = Object.groupBy(older, ({ role }) => role);
-      for (const result of [...tool, ...material]) this.#shrink(result, excessOver(target));
-      this.#dropExchanges(conversation.slice(0, lastReply + (isStep ? 0 : 1)), excessOver(target));
-    }
-    // Last of all the latest reasoning, and every result alike.
-    const reply = conversation[lastReply];
+    // 2. Old results shrink, the search hits last of all. Between calls, that also frees the room
+    // that the next steps will need.
+    const target = followsCalls ? budget - (STEPS_PER_TRIM - 1) * bytesPerStep : budget;
+    const older = messages.slice(0, Math.max(0, lastReply));
+    const { tool = [], material = [] } = Object.groupBy(older, ({ role }) => role);
+    for (const result of [...tool, ...material]) this.#shrink(result, excessOver(target));
+
+    // 3. Whole exchanges go, but never the calls whose results are new.
+    this.#dropExchanges(
+      followsCalls ? older : messages.slice(0, lastReply + 1),
+      excessOver(target),
+    );
+
+    // 4. If that is not enough, the latest reasoning is cut, and then every result alike.
+    const reply = messages[lastReply];
     if (excessOver(budget) > 0 && reply?.calls) this.#trimmed.set(reply, withShortReasoning(reply));
-    this.#shrinkEvenly(conversation.filter(isResult), excessOver(budget));
-    return this.#current(conversation);
+    this.#shrinkEvenly(messages.filter(isResult), excessOver(budget));
+    return this.#current(messages);
   }
 
   #current(messages: Message[]): Message[] {
@@ -117,7 +119,7 @@ export class ContextWindow {
 }
 
 /** Whole lines from the start of `text`, and a note if that is not all of it. */
-function cutTo(text: string, bytes: number): string {
+export function cutTo(text: string, bytes: number): string {
   if (byteLength(text) <= Math.max(bytes, STUB_BYTES)) return text;
   const room = Math.max(bytes, STUB_BYTES) - CUT_NOTE.length;
   return [...itemsThatFit(text.split("\n"), room, Infinity), CUT_NOTE].join("\n");
@@ -132,51 +134,16 @@ function withShortReasoning(message: Message): Message {
   return { ...message, content: clip(message.content, REASONING_KEPT), providerData };
 }
 
-/**
- * One turn, cut down for keeping. A round of calls stays, without its output, only where the
- * provider wants its reasoning back, or where the model should know that it was interrupted.
- */
-export function historyOf(question: string, transcript: Message[], answer: string): Message[] {
-  const wasCancelled = ({ content }: Message): boolean => content.endsWith(CANCELLED);
-  const rounds = transcript.flatMap((message, at) => {
-    const { calls = [] } = message;
-    const results = transcript.slice(at + 1, at + 1 + calls.length).filter((one) => one.answers);
-    const isWanted = [message, ...calls].some((one) => one.providerData) ||
-      results.some(wasCancelled);
-    if (calls.length === 0 || results.length < calls.length || !isWanted) return [];
-    const stubs = results.map((result): Message => {
-      const content = wasCancelled(result) ? result.content : "[No longer shown.]";
-      return { role: "tool", content, answers: result.answers };
-    });
-    return [message, ...stubs];
-  });
-  const last = transcript.at(-1);
-  const providerData = last?.calls ? undefined : last?.providerData;
-  return [
-    { role: "user", content: question },
-    ...rounds,
-    { role: "assistant", content: answer || "[This turn ended with no answer.]", providerData },
-  ];
-}
-
-/** The latest turns that fit a share of the budget. The very last one is cut to fit if need be. */
-export function recentTurns(turns: Message[][], budget: number): Message[] {
-  const room = SHARE_FOR_HISTORY * budget;
-  const last = turns.at(-1) ?? [];
-  if (sizeOf(last) > room) {
-    const ends = [last[0], last[last.length - 1]];
-    return ends.map(({ role, content }) => ({ role, content: cutTo(content, room / 2) }));
+/** Says what fitting the window has cost. Results that the model has already replied to do not count. */
+export function warnOfLoss(sent: Message[], whole: Message[]): void {
+  const advice = "to fit the context window. If the model can take more, raise context_tokens.";
+  const newest = whole.slice(whole.findLastIndex(({ role }) => role === "assistant") + 1);
+  if (newest.length > 0 && sizeOf(sent.slice(-newest.length)) < sizeOf(newest)) {
+    warn(`Some of what was read was cut ${advice}`);
   }
-  // Half of the room is freed at a time, so that most turns start as the one before them did.
-  let first = 0;
-  let size = 0;
-  turns.forEach((turn, at) => {
-    size += sizeOf(turn);
-    if (size <= room) return;
-    while (size > room / 2 && first < at) size -= sizeOf(turns[first++]);
-  });
-  if (first > 0) {
-    warn("The oldest turns of this conversation no longer fit, so the model does not get them.");
+  const earlier = whole.slice(0, whole.findLastIndex(({ pinned }) => pinned));
+  const kept = new Set(sent);
+  if (earlier.some((message) => message.role === "user" && !kept.has(message))) {
+    warn(`Earlier turns were left out ${advice}`);
   }
-  return turns.slice(first).flat();
 }

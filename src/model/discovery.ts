@@ -1,80 +1,31 @@
 /** Asks a server which models it has, how large they are, and what context window they take. */
-import { candidatesOf } from "../../extras/discovery/ports.ts";
-import { DEFAULTS } from "../settings/shape.ts";
-import type { ModelClient } from "./client.ts";
-import { budgetFor } from "./context_window.ts";
-import type { Dialect } from "./dialects/dialect.ts";
+import { DEFAULTS, type Settings } from "../settings/shape.ts";
+import { type ListedModel, parametersIn } from "./dialects/dialect.ts";
+import { dialectOf } from "./dialects/table.ts";
+import { candidatesOf, type Endpoint } from "./endpoint.ts";
 import { request } from "./http.ts";
 
 const LIST_SECONDS = 10;
 /** Models of fewer parameters than this do not use tools well. */
 const SMALL_BELOW = 7e9;
 
-export interface ListedModel {
-  name: string;
-  parameters?: number;
-  contextTokens?: number;
-  /** False for a model that is known not to chat, such as an embedder. */
-  canChat?: boolean;
+/** A server's models, and the address at which it answered. */
+export interface ModelList {
+  base_url: string;
+  models: ListedModel[];
 }
 
-/** A chat API whose list of models is not as OpenAI's. */
-export interface ListingDialect extends Dialect {
-  /** `get` fetches the JSON at a path. */
-  models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
-}
-
-/** The clients whose model the server has described. */
-const described = new WeakSet<ModelClient>();
-
-/** Learns what only the server knows: which model it has, how large, and with what window. */
-export async function discover(client: ModelClient, signal?: AbortSignal): Promise<void> {
-  const { endpoint } = client;
-  if (described.has(client)) return;
-  client.isSmall = isSmall(client);
-  if (endpoint.model && !endpoint.is_local) return;
-  // A server that cannot list its models may not need a name.
-  const listed = await listModels(client, signal).catch(() => []);
-  const model = endpoint.model ??= firstChatModel(listed) ?? "default";
-  // llama.cpp answers with its one model, whatever the name.
-  const listing = listed.find(({ name }) => name === model || name === `${model}:latest`) ??
-    (listed.length === 1 ? listed[0] : undefined);
-  if (listing) described.add(client);
-  client.isSmall = isSmall(client, listing);
-  const tokens = Number(listing?.contextTokens);
-  if (tokens > 0 && !hasChosenWindow(client)) {
-    endpoint.context_tokens = tokens;
-    client.budget = budgetFor(tokens);
-  }
-}
-
-function isSmall({ endpoint, settings }: ModelClient, listing?: ListedModel): boolean {
-  const parameters = listing?.parameters ?? parametersIn(endpoint.model ?? "");
-  return settings.small_model ??
-    (parameters ? parameters < SMALL_BELOW : Boolean(endpoint.is_local));
-}
-
-/** A window that the user chose outranks what the server says. */
-function hasChosenWindow({ endpoint: { provider }, settings }: ModelClient): boolean {
-  return Boolean(settings.context_tokens) ||
-    settings.providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
-}
-
-/** The first of the endpoint's ports that gives a list is used from then on. */
-export async function listModels(
-  client: ModelClient,
-  signal?: AbortSignal,
-): Promise<ListedModel[]> {
-  const { models = openAiModels }: ListingDialect = await client.dialect();
-  const timeout_seconds = Math.min(client.endpoint.timeout_seconds, LIST_SECONDS);
+/** Tries each of the endpoint's ports, and throws the first one's error if none gives a list. */
+export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Promise<ModelList> {
+  const { models: readList = openAiModels, headers } = await dialectOf(endpoint);
+  const options = { signal, keyHeaders: headers?.(endpoint.key) };
+  const timeout_seconds = Math.min(endpoint.timeout_seconds, LIST_SECONDS);
   const failures: unknown[] = [];
-  for (const candidate of candidatesOf({ ...client.endpoint, timeout_seconds })) {
+  for (const candidate of candidatesOf({ ...endpoint, timeout_seconds })) {
     try {
-      const listed = await models(async (path) => {
-        return (await Array.fromAsync(request(candidate, path, undefined, signal)))[0];
-      });
-      client.endpoint.base_url = candidate.base_url;
-      return listed;
+      const get = async (path: string): Promise<unknown> =>
+        (await Array.fromAsync(request(candidate, path, options)))[0];
+      return { base_url: candidate.base_url, models: await readList(get) };
     } catch (error) {
       failures.push(error);
     }
@@ -82,8 +33,28 @@ export async function listModels(
   throw failures[0];
 }
 
-export async function modelNames(client: ModelClient, signal?: AbortSignal): Promise<string[]> {
-  return (await listModels(client, signal)).map(({ name }) => name);
+/** What the list says of the model `name`. llama.cpp answers with its one model, whatever the name. */
+export function listingOf(name: string, models: ListedModel[]): ListedModel | undefined {
+  return models.find((model) => model.name === name || model.name === `${name}:latest`) ??
+    (models.length === 1 ? models[0] : undefined);
+}
+
+export function isSmallModel({ model = "", is_local }: Endpoint, listing?: ListedModel): boolean {
+  const parameters = listing?.parameters ?? parametersIn(model);
+  return parameters ? parameters < SMALL_BELOW : Boolean(is_local);
+}
+
+/** The model's context window. One that the user chose outranks what the server says. */
+export function contextTokensOf(
+  endpoint: Endpoint,
+  settings: Settings,
+  listing?: ListedModel,
+): number {
+  const { provider, context_tokens } = endpoint;
+  const isChosen = settings.context_tokens ||
+    settings.providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
+  const listed = Number(listing?.contextTokens);
+  return listed > 0 && !isChosen ? listed : context_tokens;
 }
 
 export function firstChatModel(models: ListedModel[]): string | undefined {
@@ -102,10 +73,4 @@ async function openAiModels(get: (path: string) => Promise<unknown>): Promise<Li
     parameters: row?.meta?.n_params,
     contextTokens: row?.meta?.n_ctx ?? props.default_generation_settings?.n_ctx,
   }));
-}
-
-/** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */
-export function parametersIn(name: string): number | undefined {
-  const [, size] = name.match(/(?<![a-z\d.])(\d+(?:\.\d+)?b|\d{2,}m)(?![a-z\d])/i) ?? [];
-  return size ? parseFloat(size) * (/b$/i.test(size) ? 1e9 : 1e6) : undefined;
 }

@@ -1,11 +1,10 @@
 /** Works out from the settings which server to talk to, with which key. */
+import { secretsOf } from "../settings/keys.ts";
 import { isSameProvider, type Provider, type Settings } from "../settings/shape.ts";
 import { UsageError } from "../system/errors.ts";
-import { env, granted } from "../system/system.ts";
+import { env, granted } from "../system/permissions.ts";
 
 const OLLAMA_PORT = "11434";
-/** Shorter keys are stand-ins such as "none", which would be found in ordinary text. */
-const MIN_KEY_LENGTH = 8;
 const API_VERSION = /\?api-version=([\w.-]+)$/;
 
 export interface Endpoint extends Provider {
@@ -15,8 +14,6 @@ export interface Endpoint extends Provider {
   /** Azure wants this in the query of each request. */
   apiVersion?: string;
   key?: string;
-  /** What the dialect sends in place of the key as a bearer token. */
-  dialectHeaders?: Record<string, string>;
   timeout_seconds: number;
 }
 
@@ -27,18 +24,19 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   const row = settings.providers[provider];
   const named = settings.base_url ?? env(row.url_env);
   const url = named ?? row.base_url;
-  if (!url) throw new UsageError(`The provider ${provider} needs a URL. Add --base-url URL.`);
-  const routeApi = /\/responses\/*(\?|$)/.test(url) ? "responses" : row.api;
-  const api = /\/api\/(chat|generate)\/*$/.test(url) ? "ollama" : routeApi;
+  if (!url) throw new UsageError(`The provider ${provider} needs a base URL. Give one.`);
+  const api = apiInRoute(url) ?? row.api;
+  const base_url = baseOf(url, api === "ollama");
+  const isAtRow = row.base_url !== undefined && baseOf(row.base_url, api === "ollama") === base_url;
   return {
     ...row,
     provider,
-    api,
+    api: api ?? (isAtRow ? row.own_api : undefined),
     other_ports: named ? undefined : row.other_ports,
-    headers: undefined, // set later by `headersFor`, which checks the address
+    headers: { ...isAtRow && row.headers, ...settings.headers },
     apiVersion: url.match(API_VERSION)?.[1],
     needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
-    base_url: baseOf(url, api === "ollama"),
+    base_url,
     model: settings.model ?? env(row.model_env) ?? row.model,
     key: settings.api_key ?? env(row.key_env),
     context_tokens: settings.context_tokens ?? row.context_tokens ??
@@ -47,12 +45,10 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   };
 }
 
-/** Those of the user's headers that were set for the address of `endpoint`. */
-export function headersFor(endpoint: Endpoint, settings: Settings): Record<string, string> {
-  const { base_url, headers } = settings.providers[endpoint.provider] ?? {};
-  const isAtRow = base_url && baseOf(base_url, endpoint.api === "ollama") === endpoint.base_url;
-  const isChosen = settings.headers && endpointOf(settings)?.base_url === endpoint.base_url;
-  return { ...isAtRow && headers, ...isChosen && settings.headers };
+/** A pasted URL may end in the route of one API. */
+function apiInRoute(url: string): string | undefined {
+  if (/\/api\/(chat|generate)\/*$/.test(url)) return "ollama";
+  return /\/responses\/*(\?|$)/.test(url) ? "responses" : undefined;
 }
 
 export function providerNamed(written: string, { providers }: Settings): string {
@@ -72,15 +68,25 @@ export function checkUsable(endpoint: Endpoint): void {
     throw new UsageError(`The model is at ${host}. Run Deno with --allow-net=${host}.`);
   }
   if (needs_key && !key) {
-    throw new UsageError(`${provider} needs a key. Set ${key_env}, and run Deno with --allow-env.`);
+    throw new UsageError(
+      `${provider} needs an API key. Give one, or set ${key_env} and run Deno with --allow-env.`,
+    );
   }
   if (key && /[^!-~]/.test(key)) {
     throw new UsageError("The API key holds a space or a character beyond ASCII. Copy it again.");
   }
 }
 
+/** The endpoint at each of its ports that Deno lets us reach. Builds of a server differ in theirs. */
+export function candidatesOf(endpoint: Endpoint): Endpoint[] {
+  const others = (endpoint.other_ports ?? []).map((port) => {
+    return { ...endpoint, base_url: endpoint.base_url.replace(/:\d+(?=\/|$)/, `:${port}`) };
+  });
+  return [endpoint, ...others].filter((one) => granted({ name: "net", host: hostOf(one) }));
+}
+
 /** As `--allow-net` takes it. */
-export function hostOf({ base_url }: Endpoint): string {
+function hostOf({ base_url }: Endpoint): string {
   const { hostname, port, protocol } = new URL(base_url);
   return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 }
@@ -99,13 +105,6 @@ function baseOf(pasted: string, isOllama: boolean): string {
   if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
   const path = url.pathname.replace(/(\/chat\/completions|\/responses)?\/*$/, "");
   return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
-}
-
-/** The key and the headers' values, the longest first. A token may be echoed without its scheme. */
-export function secretsOf({ key = "", headers }: Pick<Endpoint, "key" | "headers">): string[] {
-  const values = Object.values(headers ?? {}).map((value) => value.trim());
-  return [key, ...values, ...values.map((value) => value.replace(/^(Bearer|Basic) +/i, ""))]
-    .filter((secret) => secret.length >= MIN_KEY_LENGTH).sort((a, b) => b.length - a.length);
 }
 
 /** A key that is a plain word stays in a path, where hiding it would break a true citation. */

@@ -1,26 +1,35 @@
 /** The only module that calls `fetch`: one request, and the values or the error in its reply. */
+import { LimitedBytesTransformStream } from "@std/streams/limited-bytes-transform-stream";
+import { TextLineStream } from "@std/streams/text-line-stream";
 import type { AgentOptions, IncomingMessage } from "node:http";
-import { attempt, Failure, messageOf } from "../system/errors.ts";
-import { env, granted } from "../system/system.ts";
+import { attempt, messageOf } from "../system/errors.ts";
+import { env, granted } from "../system/permissions.ts";
 import { clip, formatBytes } from "../system/text.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
+import { ErrorResponse, ServerError } from "./server_error.ts";
 
 /** How an event stream says that it is complete. */
 export const DONE = "[DONE]";
 
-const MAX_REPLY_LENGTH = 64_000_000;
+const MAX_REPLY_BYTES = 64_000_000;
 const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/;
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
   .flatMap((name) => [name, name.toLowerCase()]);
 
 type Sending = { body?: string; headers: Record<string, string> };
 
+interface RequestOptions {
+  body?: object;
+  signal?: AbortSignal;
+  /** The headers that carry the key, where an API has its own. */
+  keyHeaders?: Record<string, string>;
+}
+
 /** POSTs `body`, or GETs without one, and yields each JSON value of the reply as it arrives. */
 export async function* request<Value>(
   endpoint: Endpoint,
   path: string,
-  body?: object,
-  signal?: AbortSignal,
+  { body, signal, keyHeaders = bearerHeader(endpoint) }: RequestOptions,
 ): AsyncGenerator<Value | typeof DONE> {
   const stop = new AbortController();
   const silence = `${endpoint.base_url} was silent for ${endpoint.timeout_seconds} s.` +
@@ -38,7 +47,7 @@ export async function* request<Value>(
       body: body && JSON.stringify(body),
       headers: {
         "content-type": "application/json",
-        ...endpoint.dialectHeaders ?? keyHeader(endpoint),
+        ...keyHeaders,
         ...endpoint.headers,
       },
       redirect: "manual", // code goes to the host that the user named, and to no other
@@ -52,6 +61,9 @@ export async function* request<Value>(
     signal?.throwIfAborted();
     stop.signal.throwIfAborted();
     if (error instanceof ServerError) throw error;
+    if (error instanceof RangeError) {
+      throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_BYTES)}.`);
+    }
     const causes = messageOf((error as Error).cause ?? error);
     const cause = causes.split(": ").at(-1);
     if (response) throw new ServerError(`The reply was cut off: ${cause}.`, "retryable");
@@ -67,7 +79,7 @@ export async function* request<Value>(
   }
 }
 
-function keyHeader({ key, apiVersion }: Endpoint): Record<string, string> {
+function bearerHeader({ key, apiVersion }: Endpoint): Record<string, string> {
   if (!key) return {};
   return apiVersion ? { "api-key": key } : { authorization: `Bearer ${key}` };
 }
@@ -90,23 +102,11 @@ async function fetchDirectly(url: URL, { body, ...options }: Sending): Promise<R
   return Object.defineProperty(response, "url", { value: url.href });
 }
 
-/** Only each new piece is searched for line breaks, so a very long line takes linear time. */
-async function* linesOf({ body }: Response): AsyncGenerator<string> {
-  let received = 0;
-  let partial = "";
-  const decoder = new TextDecoder();
-  for await (const bytes of body ?? []) {
-    const piece = decoder.decode(bytes, { stream: true });
-    received += piece.length;
-    if (received > MAX_REPLY_LENGTH) {
-      throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_LENGTH)}.`);
-    }
-    const lines = piece.split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? "";
-    yield* lines;
-  }
-  yield partial;
+function linesOf({ body }: Response): ReadableStream<string> {
+  return (body ?? new Blob().stream())
+    .pipeThrough<BufferSource>(new LimitedBytesTransformStream(MAX_REPLY_BYTES, { error: true }))
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new TextLineStream());
 }
 
 /**
@@ -171,46 +171,4 @@ async function* valuesIn<Value>(
     pending.push(data);
   }
   yield* takePending();
-}
-
-export class ServerError extends Failure {
-  /** `kind` says whether the same request, or a shorter one, could succeed. */
-  constructor(message: string, readonly kind: "retryable" | "too_long" | "final" = "final") {
-    super(message);
-  }
-}
-
-/** An error that the server reported, as a status or inside a 200. */
-export class ErrorResponse extends ServerError {
-  readonly status: number;
-  /** The message without its advice. */
-  readonly summary: string;
-
-  constructor(readonly body: string, readonly response: Response) {
-    const inner = response.ok ? body.match(/"code":\s*([45]\d\d)\b/)?.[1] : undefined;
-    const status = Number(inner ?? response.status);
-    const said = clip(messageInBody(body).replace(/\s+/g, " ").trim(), 400) || "(no message)";
-    const how = status === 200 ? "with an error" : status;
-    const summary = `${response.url} answered ${how}: ${said}`;
-    super(summary + adviceFor(status, said));
-    this.status = status;
-    this.summary = summary;
-  }
-}
-
-function adviceFor(status: number, said: string): string {
-  if (status === 401 || status === 403) return "\nCheck the API key.";
-  if (status !== 404 && status !== 405) return "";
-  return /model/i.test(said)
-    ? "\nRun ibid models to see the names that the server knows."
-    : "\nCheck the base URL: most end in /v1, and Ollama takes --provider ollama.";
-}
-
-function messageInBody(body: string): string {
-  const [value] = [attempt(() => JSON.parse(body))].flat();
-  const error = (value?.choices?.[0] ?? value)?.error;
-  const message = error?.message ?? error ?? value?.message;
-  const raw = error?.metadata?.raw; // where OpenRouter puts the cause
-  if (typeof message !== "string") return body;
-  return raw ? `${message}: ${typeof raw === "string" ? raw : JSON.stringify(raw)}` : message;
 }

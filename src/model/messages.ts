@@ -1,6 +1,7 @@
-/** What goes to a model, and what comes back. */
-import type { Image } from "../system/text.ts";
-import type { Tool } from "../tools/tool.ts";
+/** What a model is to the rest of ibid: the messages that go to it, and what comes back. */
+import type { ToolDescription } from "./tool_description.ts";
+
+export type Image = { type: string; base64: string };
 
 export interface ToolCall {
   id: string;
@@ -33,9 +34,31 @@ export function isResult({ role }: Message): boolean {
   return role === "tool" || role === "material";
 }
 
+/** All that the loop needs of a model. `connect` makes one for a server, and a program may bring its own. */
+export interface Model {
+  /** A generator can stream the text as `answer_delta` events before it returns the reply. */
+  reply(request: ModelRequest): Promise<Reply> | ModelEvents<Reply>;
+  /** How many bytes a request may hold. */
+  readonly budget?: number;
+  /** Whether it does better with excerpts alone than with tools. */
+  readonly isSmall?: boolean;
+  /** Is called before each question, to learn the two above. */
+  prepare?(signal?: AbortSignal): Promise<void>;
+  /** `text` with the API key hidden, for whatever is shown or saved. */
+  hideKey?(text: string): string;
+}
+
+/** What the pieces of `answer_delta` add up to is a draft, which a `notice` starts anew. */
+export type ModelEvent =
+  | { type: "answer_delta"; text: string }
+  | { type: "notice"; message: string; isWarning?: boolean }
+  | { type: "usage"; usage: Usage };
+
+export type ModelEvents<Result> = AsyncGenerator<ModelEvent, Result>;
+
 export interface ModelRequest {
   messages: Message[];
-  tools: readonly Tool[];
+  tools: readonly ToolDescription[];
   /** False when the model must answer now. The tools are still sent, for the server's cache. */
   mayCall: boolean;
   /** True to send no tools. Calls that the model writes all the same are still parsed out of its text. */

@@ -4,9 +4,8 @@ import { Repo } from "../../testing/fixtures.ts";
 import { delta, ModelServer, refusal } from "../../testing/model_server.ts";
 import { ibid, talk } from "../../testing/run.ts";
 import { listen, turnWith } from "../../testing/turns.ts";
-import { checkSettings } from "../settings/load.ts";
+import { checkSettings } from "../settings/parse.ts";
 import { applyLayer, DEFAULTS } from "../settings/shape.ts";
-import { ModelClient } from "./client.ts";
 import { endpointOf, hideKey } from "./endpoint.ts";
 import { request } from "./http.ts";
 
@@ -25,13 +24,11 @@ Deno.test("headers go only to the address that they were set for", () => {
   const [mine, other] = ["http://mine/v1", "http://other/v1"];
   const top = { provider: "custom", base_url: mine, headers };
   const row = { provider: "row", providers: { row: { base_url: mine, headers } } };
-  const sent = (settings, named) =>
-    new ModelClient(endpointOf({ ...settings, ...named }), settings, []).endpoint.headers;
+  const sent = (settings) => endpointOf(settings).headers;
   for (const layer of [top, row]) {
     assertEquals(sent(layered(layer)), headers);
     for (const change of [{ base_url: other }, { provider: "vllm", base_url: null }]) {
       assertEquals(sent(layered(layer, change)), {});
-      assertEquals(sent(layered(layer), change), {});
     }
   }
 });
@@ -49,7 +46,7 @@ Deno.test("an Azure URL keeps its api-version, and takes the key as api-key", as
   );
   const base_url = `${server.url}/deployments/d/chat/completions?api-version=2024-10-21`;
   const endpoint = endpointOf(layered({ base_url, api_key: "k" }));
-  const [heard] = await Array.fromAsync(request(endpoint, "/chat/completions", {}));
+  const [heard] = await Array.fromAsync(request(endpoint, "/chat/completions", { body: {} }));
   assertEquals(heard, [base_url, "k", null]);
 });
 

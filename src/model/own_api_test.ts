@@ -16,12 +16,10 @@ Deno.test("a maker's own API is used at its own address alone, unless the user n
   assertEquals(apiOf({ base_url, providers: { openai: { api: "responses" } } }), "responses");
 });
 
-Deno.test("a body that was written for chat completions keeps that API", () => {
-  const apiOf = (provider, body) =>
-    connect({ provider, api_key: TOKEN, providers: { [provider]: { body } } }).endpoint.api;
-  assertEquals(apiOf("openai", { reasoning_effort: "low" }), undefined);
-  assertEquals(apiOf("openai", { max_tokens: 99 }), undefined);
-  assertEquals(apiOf("anthropic", { stop: ["x"] }), undefined);
-  assertEquals(apiOf("openai", { reasoning_effort: null, service_tier: "flex" }), "responses");
-  assertEquals(apiOf("anthropic", { max_tokens: 99, thinking: null }), "anthropic");
+Deno.test("only a row's api chooses another API, and its body does not", () => {
+  const providers = { openai: { body: { reasoning_effort: "low" } } };
+  assertEquals(
+    connect({ provider: "openai", api_key: TOKEN, providers }).endpoint.api,
+    "responses",
+  );
 });

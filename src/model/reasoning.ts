@@ -1,5 +1,4 @@
 /** Takes a model's reasoning out of its text, both while that streams and once it is whole. */
-import { withCodeBlanked } from "./text_protocol.ts";
 
 export const OPENING = "<think>";
 export const CLOSING = "</think>";
@@ -70,4 +69,13 @@ export class ReasoningFilter {
     this.#pending = text;
     return "";
   }
+}
+
+/** A fence runs to the line that closes it, or to the end of the text. */
+const FENCE = /^ *(`{3,}|~{3,}(?!~))[^`\n]*\n.*?(?:^ *\1|(?!.))/;
+const CODE = new RegExp(`${FENCE.source}|${/```.*?```|`[^`\n]*`/.source}`, "gms");
+
+/** `text` at the same length, with its fenced and inline code turned into dots. */
+export function withCodeBlanked(text: string): string {
+  return text.replace(CODE, (code) => ".".repeat(code.length));
 }

@@ -1,12 +1,15 @@
 /** Reads one streamed reply, and tells the text for the user from its calls. */
-import { type Events, warning } from "../agent/events.ts";
 import type { Settings } from "../settings/shape.ts";
 import { attempt } from "../system/errors.ts";
+import { warn } from "../system/warnings.ts";
 import { sizeOf } from "./context_window.ts";
-import type { Dialect, Draft, Markup } from "./dialects/dialect.ts";
+import type { Dialect, Draft } from "./dialects/dialect.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
-import { DONE, request, ServerError } from "./http.ts";
-import type { ModelRequest, Reply, ToolCall } from "./messages.ts";
+import { DONE, request } from "./http.ts";
+import { LiveText } from "./live_text.ts";
+import type { ModelEvents, ModelRequest, Reply, ToolCall } from "./messages.ts";
+import { CLOSING, withoutChannels, withoutReasoning } from "./reasoning.ts";
+import { ServerError } from "./server_error.ts";
 import { findTextCalls } from "./text_protocol.ts";
 
 const ORDINARY_ENDINGS = ["stop", "end", "eos", "tool_calls", "function_call"];
@@ -14,61 +17,88 @@ const ORDINARY_ENDINGS = ["stop", "end", "eos", "tool_calls", "function_call"];
 const MAX_BYTES_PER_TOKEN = 10;
 const MIN_BYTES_TO_JUDGE = 8000;
 
-export interface Connection {
+/** Is shown each request and reply, with the key hidden. */
+export type Trace = (title: string, json: string) => void;
+
+interface Connection {
   endpoint: Endpoint;
+  dialect: Dialect;
   protocol: Settings["protocol"];
-  /** Is shown each request and reply, with the key hidden. */
-  trace?: (title: string, json: string) => void;
-  markupFor?: (draft: Draft) => Promise<Markup>;
 }
 
-export async function* streamReply(
-  { endpoint, protocol, trace, markupFor }: Connection,
-  dialect: Dialect,
-  body: object,
-  { messages: sent, tools, signal }: ModelRequest,
-): Events<Reply> {
-  const path = dialect.chatPath(endpoint);
-  trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
-  const draft: Draft = { content: "", calls: [], providerData: {} };
-  const read = dialect.reader(draft);
-  const markup = await markupFor?.(draft);
-  let pieces = 0;
-  for await (const piece of request<never>(endpoint, path, body, signal)) {
-    pieces++;
-    if (piece === DONE) draft.finish ??= "stop";
-    const text = piece === DONE ? "" : attempt(() => read(piece));
-    if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
-    const shown = markup?.show(text);
-    draft.content += text;
-    if (shown) yield { type: "answer_delta", text: shown };
+export class ReplyReader {
+  /** Whether a reply has shown that the model's chat template opens a block of reasoning. */
+  #opensReasoning = false;
+
+  constructor(readonly trace?: Trace) {}
+
+  /** Sends `body`, and yields the reply's text as it comes. */
+  async *read(
+    { endpoint, dialect, protocol }: Connection,
+    body: object,
+    { messages: sent, tools, signal }: ModelRequest,
+  ): ModelEvents<Reply> {
+    const path = dialect.chatPath(endpoint);
+    this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
+    const draft: Draft = { content: "", calls: [], providerData: {} };
+    const addPiece = dialect.reader(draft);
+    const live = new LiveText(draft, endpoint, this.#opensReasoning);
+    const keyHeaders = dialect.headers?.(endpoint.key);
+    let pieces = 0;
+    for await (const piece of request<never>(endpoint, path, { body, signal, keyHeaders })) {
+      pieces++;
+      if (piece === DONE) draft.finish ??= "stop";
+      const text = piece === DONE ? "" : attempt(() => addPiece(piece));
+      if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
+      const shown = live.show(text);
+      draft.content += text;
+      if (shown) yield { type: "answer_delta", text: shown };
+    }
+    if (pieces === 0) draft.finish = "stop"; // An empty reply was not cut off.
+    const json = attempt(() => JSON.stringify(draft));
+    if (!json) throw new ServerError("The reply is nested too deeply.", "retryable");
+    this.trace?.("Reply", hideKey(json, endpoint));
+    if (draft.usage) yield { type: "usage", usage: draft.usage };
+    const warnings = checkEnding(draft, sizeOf(sent));
+
+    const reply = replyOf(draft, endpoint, tools.map(({ name }) => name), protocol);
+    const showedReasoning = draft.content.includes(CLOSING) &&
+      !reply.text.startsWith(live.shown.trim());
+    if (showedReasoning) {
+      this.#opensReasoning = true;
+      yield {
+        type: "notice",
+        message: "That was the model's reasoning. It is hidden from now on.",
+      };
+    }
+    const shown = showedReasoning ? "" : live.shown;
+    const rest = reply.text.startsWith(shown) && reply.text.slice(shown.length);
+    if (rest) yield { type: "answer_delta", text: rest };
+    for (const message of warnings) warn(hideKey(message, endpoint));
+    return { ...reply, sent };
   }
-  if (pieces === 0) draft.finish = "stop"; // empty, which is not the same as cut off
-  const json = attempt(() => JSON.stringify(draft));
-  if (!json) throw new ServerError("The reply is nested too deeply.", "retryable");
-  trace?.("Reply", hideKey(json, endpoint));
-  if (draft.usage) yield { type: "usage", usage: draft.usage };
-  const warnings = checkEnding(draft, sizeOf(sent));
+}
 
-  const offered = tools.map(({ name }) => name);
-  const { content = draft.content, answer = content.trim() } = markup?.split() ?? {};
-  const written = findTextCalls(answer, offered, protocol, markup?.forms);
-  // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
-  const text = hideKey(written.prose, endpoint);
-  yield* markup?.finish(text) ?? [{ type: "answer_delta", text }];
-  yield* warnings.map((message) => warning(hideKey(message, endpoint)));
-
+/** Separates the text for the user from the reasoning and the calls. */
+function replyOf(
+  draft: Draft,
+  endpoint: Endpoint,
+  offered: string[],
+  protocol: Settings["protocol"],
+): Reply {
+  const content = withoutChannels(draft.content);
+  const written = findTextCalls(withoutReasoning(content), offered, protocol);
   const isNative = draft.calls.length > 0;
   const calls = withUsableIdsAndNames(isNative ? draft.calls : written.calls, offered);
   const hasData = [draft, ...calls].some((one) => Object.keys(one.providerData ?? {}).length > 0);
   return {
-    text,
+    // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
+    text: hideKey(written.prose, endpoint),
     content: isNative ? content : written.prose,
     calls: calls.length > 0 ? calls : undefined,
     // One provider may refuse the reasoning of another, so it is marked with its source.
     providerData: hasData ? { ...draft.providerData, from: sourceOf(endpoint) } : undefined,
     isCut: draft.finish === "length",
-    sent,
   };
 }
 
@@ -95,7 +125,7 @@ function checkEnding(draft: Draft, sentBytes: number): string[] {
   if (tokens && sentBytes > MIN_BYTES_TO_JUDGE && sentBytes > tokens * MAX_BYTES_PER_TOKEN) {
     warnings.push(
       `The server seems to have cut the prompt: it counted ${tokens} tokens in ${sentBytes} bytes. ` +
-        "Raise its context size (for Ollama, use --provider ollama), or lower context_tokens.",
+        "Raise its context size (for Ollama, use the provider ollama), or lower context_tokens.",
     );
   }
   return warnings;

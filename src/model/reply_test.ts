@@ -21,7 +21,7 @@ Deno.test("a server that only keeps the connection open times out", async () => 
 Deno.test("a reply that has no end is given up", async () => {
   const megabyte = "x".repeat(1e6);
   const flood = new Response(new Blob(Array(65).fill(megabyte)));
-  await assertRejects(() => turnWith([flood]), Error, "no end after 64.0 MB");
+  await assertRejects(() => turnWith([flood]), Error, "no end after 64 MB");
 });
 
 Deno.test("text that comes as a list of parts is kept", async () => {

@@ -1,5 +1,5 @@
 /** Tells from a server's error what went wrong, and how long to wait before trying again. */
-import { ErrorResponse, type ServerError } from "./http.ts";
+import { ErrorResponse, type ServerError } from "./server_error.ts";
 
 /** `rejected` is a fault in the request that no wording explains. It may be an image. */
 export type Cause =

@@ -10,8 +10,8 @@ import { Repo } from "../../testing/fixtures.ts";
 import { call, delta, hang, ModelServer, refusal, stream } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 import { endless, FILES, turnWith, warningsOf } from "../../testing/turns.ts";
-import { ErrorResponse } from "./http.ts";
 import { diagnose, retryDelay } from "./retries.ts";
+import { ErrorResponse } from "./server_error.ts";
 
 const NOW = { "retry-after-ms": "1" };
 

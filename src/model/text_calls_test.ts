@@ -1,15 +1,14 @@
 import { assert, assertEquals } from "@std/assert";
 import { Random } from "../../testing/fixtures.ts";
 import { fuzz, inPieces } from "../../testing/fuzz.ts";
-import { markupFor } from "./live_text.ts";
+import { LiveText } from "./live_text.ts";
 import { withoutReasoning } from "./reasoning.ts";
-import { FORMS } from "./text_calls.ts";
 import { findTextCalls } from "./text_protocol.ts";
 
-const callsIn = (text, protocol = "text") => findTextCalls(text, ["grep"], protocol, FORMS);
+const callsIn = (text, protocol = "text") => findTextCalls(text, ["grep"], protocol);
 
 function shownOf(pieces, key) {
-  const markup = markupFor({ content: "", providerData: {} }, { key });
+  const markup = new LiveText({ content: "", providerData: {} }, { key });
   return pieces.map((piece) => markup.show(piece)).join("");
 }
 

@@ -3,15 +3,17 @@ import instructions from "../../prompts/text_protocol.md" with { type: "text" };
 import resultPrompt from "../../prompts/text_result.md" with { type: "text" };
 import type { Settings } from "../settings/shape.ts";
 import { fill } from "../system/text.ts";
-import { signatureOf, type Tool } from "../tools/tool.ts";
+import { CALL_FORMS, type FoundCall } from "./call_forms.ts";
 import type { Message, ToolCall } from "./messages.ts";
+import { withCodeBlanked } from "./reasoning.ts";
+import { signatureOf, type ToolDescription } from "./tool_description.ts";
 
-export function describeInText(tools: readonly Tool[]): string {
+export function describeInText(tools: readonly ToolDescription[]): string {
   const rows = tools.map((tool) => `- ${signatureOf(tool)}: ${tool.description}`);
   return tools.length > 0 ? `\n\n${fill(instructions, { tools: rows.join("\n") })}` : "";
 }
 
-export function asText(messages: Message[], tools: readonly Tool[]): Message[] {
+export function asText(messages: Message[], tools: readonly ToolDescription[]): Message[] {
   return messages.map(({ calls = [], answers, ...message }) => {
     const { role, content } = message;
     if (role === "system") return { role, content: content + describeInText(tools) };
@@ -22,26 +24,7 @@ export function asText(messages: Message[], tools: readonly Tool[]): Message[] {
   });
 }
 
-export interface FoundCall {
-  name: string;
-  arguments: string;
-  end: number;
-  isUnmistakable?: boolean;
-}
-
-export interface CallForm {
-  /** Where a call begins. Its first group is the tool's name, if that stands there. */
-  opening: RegExp;
-  read(text: string, from: number, name: string): FoundCall;
-  /** Ordinary code looks like this too, so it is a call only if it names an offered tool. */
-  ambiguous?: boolean;
-}
-
-const FORMS: CallForm[] = [
-  { opening: /^tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
-  { opening: /^[ \t`]+tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments, ambiguous: true },
-];
-
+const ANY_OPENING = new RegExp(CALL_FORMS.map(({ opening }) => opening.source).join("|"), "gim");
 const WRAPPER_AT_END = /(```\w*|\[|<tool_call>|<｜[^<>]*>)$/;
 const OPENS_WITH_QUOTED_CALL = /^(?:```\w*\s+|`)(?:tool:|[<[{])/i;
 
@@ -54,22 +37,19 @@ export function findTextCalls(
   text: string,
   offered: string[],
   protocol: Settings["protocol"] = "text",
-  moreForms: CallForm[] = [],
 ): { prose: string; calls: ToolCall[] } {
-  const forms = [...FORMS, ...moreForms];
-  const anyOpening = new RegExp(forms.map(({ opening }) => opening.source).join("|"), "gim");
   const calls: ToolCall[] = [];
   const outsideCode = withCodeBlanked(text);
   const isAllCalls = OPENS_WITH_QUOTED_CALL.test(text) && !/[^.\s]/.test(outsideCode);
   const runsQuoted = protocol === "text" || (protocol === "auto" && isAllCalls);
   let prose = text;
   let done = 0;
-  for (const { index } of text.matchAll(anyOpening)) {
+  for (const { index } of text.matchAll(ANY_OPENING)) {
     // After a backtick in mid-sentence, the model is talking about a call.
     if (index < done || text[index - 1] === "`") continue;
     const isInCode = outsideCode[index] !== text[index];
     if (isInCode && !runsQuoted && calls.length === 0) continue;
-    const found = readCall(text, index, forms);
+    const found = readCall(text, index);
     if (!found) continue;
     done = found.end;
     // A name that was not offered is a mistaken call only where real arguments follow it.
@@ -82,8 +62,8 @@ export function findTextCalls(
   return { prose, calls };
 }
 
-function readCall(text: string, at: number, forms: CallForm[]): FoundCall | undefined {
-  for (const { opening, read, ambiguous } of forms) {
+function readCall(text: string, at: number): FoundCall | undefined {
+  for (const { opening, read, ambiguous } of CALL_FORMS) {
     opening.lastIndex = at;
     const match = opening.exec(text);
     if (!match) continue;
@@ -91,35 +71,4 @@ function readCall(text: string, at: number, forms: CallForm[]): FoundCall | unde
     const hasArguments = found.arguments.startsWith("{") && found.end > opening.lastIndex;
     return { ...found, isUnmistakable: hasArguments && !ambiguous };
   }
-}
-
-export function jsonArguments(text: string, from: number, name: string): FoundCall {
-  if (text[from] === "{") {
-    const end = endOfJson(text, from);
-    return { name, arguments: text.slice(from, end), end };
-  }
-  const [rest] = text.slice(from).split("\n", 1);
-  return { name, arguments: rest.replace(/\)[ `]*$/, ""), end: from + rest.length };
-}
-
-/** Just past the brace that closes the object at `from`, or the end of the text. */
-export function endOfJson(text: string, from: number): number {
-  let depth = 0;
-  let inString = false;
-  for (let at = from; at < text.length; at++) {
-    if (inString && text[at] === "\\") at++;
-    else if (text[at] === '"') inString = !inString;
-    else if (!inString && text[at] === "{") depth++;
-    else if (!inString && text[at] === "}" && --depth === 0) return at + 1;
-  }
-  return text.length;
-}
-
-/** A fence runs to the line that closes it, or to the end of the text. */
-const FENCE = /^ *(`{3,}|~{3,}(?!~))[^`\n]*\n.*?(?:^ *\1|(?!.))/;
-const CODE = new RegExp(`${FENCE.source}|${/```.*?```|`[^`\n]*`/.source}`, "gms");
-
-/** `text` at the same length, with its fenced and inline code turned into dots. */
-export function withCodeBlanked(text: string): string {
-  return text.replace(CODE, (code) => ".".repeat(code.length));
 }

@@ -1,7 +1,6 @@
 /** The second stage of a search: reads the best files, and has the best lines chosen from them. */
-import type { CodeIndex } from "./code_index.ts";
 import { sourcesWith } from "./constants.ts";
-import type { Hit, Limits, RankedChunk } from "./hits.ts";
+import type { Corpus, Hit, Limits, RankedChunk } from "./hits.ts";
 import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
 import { choosePassages } from "./passages.ts";
 import type { Query } from "./query.ts";
@@ -18,7 +17,7 @@ const RANK_EXPONENT = 1.1;
 
 /** `files` has the best chunk of each file. */
 export async function bestPassages(
-  index: CodeIndex,
+  index: Corpus,
   files: RankedChunk[],
   query: Query,
   limits: Limits,
@@ -45,7 +44,7 @@ export async function bestPassages(
 }
 
 async function candidatesFrom(
-  { workspace }: CodeIndex,
+  { workspace }: Corpus,
   files: RankedChunk[],
   wanted: number,
 ): Promise<Candidate[]> {

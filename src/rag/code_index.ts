@@ -1,13 +1,14 @@
 /** A repository's index, which keeps itself fresh. */
-import type { Progress } from "../system/errors.ts";
-import { clipLine } from "../system/text.ts";
+import type { Progress } from "../system/pause.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { Analyzer, Hit, Limits, RankedChunk } from "./hits.ts";
-import { emptyIndex, type IndexData, loadIndex, saveIndex } from "./index_file.ts";
+import { bestPassages } from "./candidates.ts";
+import type { DenseSearch } from "./dense/search.ts";
+import type { Hit, Limits } from "./hits.ts";
+import { emptyIndex, INDEX_FILE, loadIndex, saveIndex } from "./index_file.ts";
 import { type UnsearchedFile, unsearchedFiles, warnOf } from "./omissions.ts";
 import { coverage, parseQuery, type Query } from "./query.ts";
 import { Ranker } from "./rank.ts";
-import { termsIn, termsOf, titleOf, WORD } from "./terms.ts";
+import { titleOf } from "./terms.ts";
 import { updateIndex } from "./update.ts";
 
 /** A query of up to this many terms is a list of keywords. */
@@ -17,21 +18,19 @@ export interface SearchOptions extends Partial<Limits> {
   signal?: AbortSignal;
 }
 
-/** Takes the place of `Ranker.rank`, which it may build on. */
-export interface Ranking {
-  rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]>;
-  update(data: IndexData, signal?: AbortSignal): Promise<void>;
+export interface Statistics {
+  files: number;
+  chunks: number;
+  /** The size of the saved index, or null if there is none. */
+  saved_bytes: number | null;
 }
 
 export class CodeIndex {
-  /** These two are set by extras. */
-  analyzer?: Analyzer;
-  ranking?: Ranking;
-  onProgress?: Progress;
   #ranker?: Ranker;
   #refreshing?: Promise<Ranker>;
+  #dense?: DenseSearch;
 
-  constructor(readonly workspace: Workspace) {}
+  constructor(readonly workspace: Workspace, readonly onProgress?: Progress) {}
 
   /** Reads what was added or changed, and saves the index where that is allowed. */
   refresh(signal?: AbortSignal): Promise<Ranker> {
@@ -49,14 +48,29 @@ export class CodeIndex {
   async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
     const { budget = Infinity, limit = options.budget ?? 10, lines = 20, signal } = options;
     const query = parseQuery(text);
-    await this.workspace.documents?.update(false, this.onProgress, signal);
+    await this.workspace.documents.texts.update(false, this.onProgress, signal);
     const ranker = await this.refresh(signal);
-    const chunks = await this.ranking?.rank(ranker, query, signal) ?? ranker.rank(query, limit);
+    const dense = await this.#denseSearch();
+    const chunks = dense ? await dense.rank(ranker, query, signal) : ranker.rank(query, limit);
     warnOf(this.#unsearchedFor(query));
     const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
-    if (this.analyzer) return await this.analyzer.passages(files, query, { limit, lines, budget });
-    const shown = chunks.slice(0, Math.min(limit, Math.max(1, budget / lines)));
-    return await Promise.all(shown.map((chunk) => this.#hitIn(chunk, query, lines)));
+    return await bestPassages(this, files, query, { limit, lines, budget });
+  }
+
+  /** A refresh, with the slower parts too. With `documents`, those are searched from now on. */
+  async build(options: { documents?: boolean; signal?: AbortSignal }): Promise<Statistics> {
+    const { documents = false, signal } = options;
+    await this.workspace.documents.texts.update(documents, this.onProgress, signal);
+    const { data } = await this.refresh(signal);
+    await (await this.#denseSearch())?.update(data, signal);
+    warnOf(this.unsearched());
+    return await this.statistics();
+  }
+
+  async statistics(): Promise<Statistics> {
+    const { chunkCounts, ends } = (await this.ready()).data;
+    const saved_bytes = this.workspace.store.stat(INDEX_FILE)?.size ?? null;
+    return { files: chunkCounts.filter(Boolean).length, chunks: ends.length, saved_bytes };
   }
 
   /** The files that have `term`, as of the last refresh. A shared bucket may add a false one. */
@@ -67,15 +81,15 @@ export class CodeIndex {
   /** The files that a search passes over although they have text, as of the last refresh. */
   unsearched(): UnsearchedFile[] {
     const unreadable = this.workspace.omissions().filter(({ reason }) => reason === "unreadable");
-    return [...unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this), ...unreadable];
+    return [...unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this.workspace), ...unreadable];
   }
 
   async #refresh(signal?: AbortSignal): Promise<Ranker> {
-    const { analyzer, workspace: { store } } = this;
-    const old = this.#ranker?.data ?? loadIndex(store, analyzer?.version) ?? emptyIndex();
-    const data = await updateIndex(old, this, signal);
-    if (data !== old) saveIndex(store, data, analyzer?.version);
-    if (data !== this.#ranker?.data) this.#ranker = new Ranker(data, analyzer);
+    const { workspace, workspace: { store } } = this;
+    const old = this.#ranker?.data ?? loadIndex(store) ?? emptyIndex();
+    const data = await updateIndex(old, workspace, this.onProgress, signal);
+    if (data !== old) saveIndex(store, data);
+    if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
     return this.#ranker;
   }
 
@@ -91,18 +105,10 @@ export class CodeIndex {
     return unsearched.filter(({ path }) => coverage(query, titleOf(path)) > 0);
   }
 
-  /** Up to `most` lines of a chunk, around the one that has the most of the query. */
-  async #hitIn(chunk: RankedChunk, { terms }: Query, most: number): Promise<Hit> {
-    const lines = (await this.workspace.readLines(chunk.path))
-      .slice(chunk.start_line - 1, chunk.end_line);
-    const matches = lines.map((line) => new Set(termsIn(line)).intersection(terms).size);
-    const best = matches.indexOf(Math.max(...matches));
-    const skipped = Math.max(0, Math.min(best - (most >> 2), lines.length - most));
-    const focus = (line: string): number | undefined =>
-      line.matchAll(WORD).find(([word]) => termsOf(word).some((term) => terms.has(term)))?.index;
-    const shown = lines.slice(skipped, skipped + most).map((line) => clipLine(line, focus));
-    const start_line = chunk.start_line + skipped;
-    const end_line = start_line + shown.length - 1;
-    return { ...chunk, start_line, end_line, snippet: shown.join("\n") };
+  /** Search by meaning, where the `embedding` setting names a server for it. */
+  async #denseSearch(): Promise<DenseSearch | undefined> {
+    if (!this.workspace.settings.embedding) return undefined;
+    const { DenseSearch } = await import("./dense/search.ts");
+    return this.#dense ??= new DenseSearch(this, this.onProgress);
   }
 }

@@ -116,22 +116,3 @@ Deno.test("property: an updated index ranks as a fresh one does", async () => {
     assertEquals(hits, await openIndex(repo.root).search(query));
   }
 });
-
-Deno.test("with no analyzer, a hit shows the lines around the best match", async () => {
-  using repo = new Repo({ "a.txt": `${numberedLines(60)}the retry limit\n${numberedLines(9)}` });
-  const index = Object.assign(openIndex(repo.root), { analyzer: undefined });
-  const [{ start_line, end_line, snippet }] = await index.search("retry limit", { lines: 8 });
-  assertEquals([start_line, end_line], [59, 66]);
-  assertEquals(snippet.split("\n")[2], "the retry limit");
-});
-
-Deno.test("an index that another analyzer saved is made again", async () => {
-  using repo = new Repo({ "a.txt": "plain words\n" });
-  await settle();
-  await openIndex(repo.root).refresh();
-  const structureOf = () => ({ breaks: [], terms: [{ term: "added", line: 1 }] });
-  const analyzer = { version: -1, wordsOf: (text) => text, structureOf };
-  const index = Object.assign(openIndex(repo.root), { analyzer });
-  await index.refresh();
-  assertEquals(index.filesWith("added"), ["a.txt"]);
-});

@@ -1,7 +1,7 @@
 /** Finds the constants that a line uses, and the lines that give them their values. */
 import { attempt } from "../system/errors.ts";
 import { splitLines } from "../system/text.ts";
-import type { CodeIndex } from "./code_index.ts";
+import type { Corpus } from "./hits.ts";
 import { kindWeigher } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
 import { MAX_CODE_LINE, Source } from "./symbols.ts";
@@ -64,7 +64,7 @@ function assignmentIn(source: Source, name: string): Assignment | undefined {
 
 /** The product's own code files that mention `name`. Each is read when it is asked for, and once. */
 export function* sourcesWith(
-  index: CodeIndex,
+  index: Corpus,
   name: string,
   read = new Map<string, Source>(),
 ): Generator<Source> {

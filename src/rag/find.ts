@@ -1,10 +1,10 @@
 /** Finds the lines that match a regular expression, which may come from a model and be a runaway. */
-import { attempt, Failure, messageOf, pause, UsageError, warn } from "../system/errors.ts";
-import { withSlash } from "../system/system.ts";
-import { clip, type Excerpt, MAX_LINE_LENGTH, someOf, splitLines } from "../system/text.ts";
-import { globMatcher } from "../workspace/ignore.ts";
+import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
+import { type Excerpt, MAX_LINE_LENGTH } from "../system/excerpts.ts";
+import { pause } from "../system/pause.ts";
+import { clip, someOf, splitLines } from "../system/text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { type Corpus, omissionsFor, type UnsearchedFile, warnOf } from "./omissions.ts";
+import { omissionsFor, type UnsearchedFile, warnOf } from "./omissions.ts";
 
 const BATCH_CHARACTERS = 2_000_000;
 /** The time limit of one run of the pattern. A line that exceeds it ends the search of its file. */
@@ -15,30 +15,9 @@ const MAX_SLICES = 60;
 
 type File = { path: string; size: number };
 
-/** A path that exists means itself, even if it looks like a pattern, as `app/[id]/page.tsx` does. */
-export function pathMatcher(workspace: Workspace, glob?: string): (path: string) => boolean {
-  if (!glob) return () => true;
-  if (!/[/[{]/.test(glob) || !workspace.has(glob)) return globMatcher(glob);
-  const start = withSlash(workspace.locate(glob));
-  return (path) => `${path}/`.startsWith(start);
-}
-
-/** An ignored file is searched if it is named. */
-export function filesMatching(workspace: Workspace, glob?: string): File[] {
-  const isWanted = pathMatcher(workspace, glob);
-  const files = workspace.list().filter(({ path }) => isWanted(path));
-  if (files.length > 0 || !glob) return files;
-  if (workspace.has(glob) && !workspace.isFolder(glob)) {
-    const { path, info } = workspace.file(glob);
-    return [{ path, size: info.size }];
-  }
-  warn(`No file matches ${glob}. An ignored file is searched only if its whole path is given.`);
-  return [];
-}
-
 /** Up to `limit` matching lines. Each file that could not be searched is named in a warning. */
 export async function findLines(
-  corpus: Corpus,
+  workspace: Workspace,
   pattern: string,
   files: File[],
   limit: number,
@@ -49,12 +28,12 @@ export async function findLines(
   for (const file of files) {
     if (scan.matches.length >= limit) break;
     try {
-      const text = corpus.workspace.readListed(file);
+      const text = workspace.readListed(file);
       const mayMiss = text.includes("\ufffd") && /[^\0-\x7f]/.test(pattern);
       if (mayMiss) unsearched.push({ path: file.path, reason: "not UTF-8" });
       scan.add(file.path, text);
     } catch (error) {
-      unsearched.push(...omissionsFor(file, error, corpus));
+      unsearched.push(...omissionsFor(file, error, workspace));
     }
     if (scan.waiting > BATCH_CHARACTERS) await scan.run(signal);
   }

@@ -1,11 +1,12 @@
 /** The index as data, and as the file `.ibid/index.json`. */
-import { attempt, messageOf, warn } from "../system/errors.ts";
+import { attempt, messageOf } from "../system/errors.ts";
 import type { Store } from "../system/store.ts";
+import { warn } from "../system/warnings.ts";
 
 export const INDEX_FILE = "index.json";
 
-/** Raise this with any change to the format, the chunks or the terms. */
-const VERSION = 3;
+/** Raise this with any change to the format, the chunks, the terms or a language's patterns. */
+const VERSION = 4;
 
 /** The fingerprint of a file that could not be read. It matches none, so the file is tried again. */
 export const UNREAD = 0;
@@ -26,10 +27,9 @@ export function emptyIndex(): IndexData {
   return { paths: [], fingerprints: [], chunkCounts: [], ends: [], lengths: [], columns };
 }
 
-/** `analyzer` is the version of the one that made the index. */
-export function saveIndex(store: Store, data: IndexData, analyzer?: number): void {
+export function saveIndex(store: Store, data: IndexData): void {
   if (!store.writable) return;
-  const saved = { version: VERSION, analyzer, checksum: checksum(data), ...data };
+  const saved = { version: VERSION, checksum: checksum(data), ...data };
   try {
     store.write(INDEX_FILE, JSON.stringify({ ...saved, columns: data.columns.toBase64() }));
   } catch (error) {
@@ -38,10 +38,10 @@ export function saveIndex(store: Store, data: IndexData, analyzer?: number): voi
 }
 
 /** The saved index, unless it is missing, damaged or of another version. */
-export function loadIndex(store: Store, analyzer?: number): IndexData | undefined {
+export function loadIndex(store: Store): IndexData | undefined {
   return attempt(() => {
     const saved = JSON.parse(store.readText(INDEX_FILE) ?? "");
-    if (saved.version !== VERSION || saved.analyzer !== analyzer) return undefined;
+    if (saved.version !== VERSION) return undefined;
     const { paths, fingerprints, chunkCounts, ends, lengths } = saved as IndexData;
     const columns = Uint8Array.fromBase64(saved.columns);
     const data = { paths, fingerprints, chunkCounts, ends, lengths, columns };

@@ -15,11 +15,15 @@ interface Kind {
 const ASKED_WEIGHT = 2;
 export const ASIDE_WEIGHT = 0.3;
 
+export const TEST_PATH = /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/;
+export const DOCUMENT_PATH =
+  /(^|\/)docs?\/|\.(mdx?|rst|[ar]doc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i;
+
 /** The first row that matches a path decides. */
 const KINDS: Kind[] = [
   { path: /[.-]lock(\.\w+)?$|\.min\.\w+$|\.snap$|(^|\/)dist\/|go\.sum$/i, weight: 0.2 },
   {
-    path: /(^|[/_.-])(tests?|specs?|testdata|fixtures?)[/_.-]|(^|[a-z./])Tests?[./]/,
+    path: TEST_PATH,
     asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,
   },
   {
@@ -34,7 +38,7 @@ const KINDS: Kind[] = [
     askedWeight: 1.2,
   },
   {
-    path: /(^|\/)docs?\/|\.(mdx?|rst|[ar]doc|txt)$|(^|\/)(readme|licen[cs]e|changelog)$/i,
+    path: DOCUMENT_PATH,
     asked: /\b(docs?|documentation|documented|readme|guide|changelog|licen[cs]e)\b/i,
   },
   { path: /(^|\/)(vendor|third[_-]party|deps)\//i, weight: 0.5 },

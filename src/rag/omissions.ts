@@ -1,22 +1,21 @@
 /** Which files a search covers, and why it passes over the others. */
-import { Failure, type Progress, warn } from "../system/errors.ts";
-import { formatBytes, isImage, someOf } from "../system/text.ts";
+import { Failure } from "../system/errors.ts";
+import { formatBytes, someOf } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { MAX_READ_BYTES, NotText, Secret } from "../workspace/boundary.ts";
+import { isImage } from "../workspace/documents/images.ts";
+import { isNotebook } from "../workspace/documents/notebook.ts";
 import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
-import { MAX_READ_BYTES, NotText, Secret, type Workspace } from "../workspace/workspace.ts";
-import type { Analyzer } from "./hits.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { type IndexData, UNREAD } from "./index_file.ts";
+import { languageOf } from "./languages.ts";
 
 /** Not worth opening. Any other binary file is found out by its first bytes. */
 const NOT_TEXT =
   /\.(png|jpe?g|gif|webp|ico|svg|pdf|[7gx]z|zip|tar|jar|mp[34]|wav|woff2?|[ot]tf|wasm|so|dll|exe|[ao]|class|pyc|map)$/i;
+const OTHER_TEXT =
+  /\.(txt|md|rst|csv|tsv|json|ya?ml|toml|ini|xml|html|css|log|ps1|bat|properties)$/i;
 const BYTE_ORDER_MARK_SIZE = 3;
-
-/** The files, and what is known of them. */
-export interface Corpus {
-  workspace: Workspace;
-  analyzer?: Analyzer;
-  onProgress?: Progress;
-}
 
 export interface UnsearchedFile {
   path: string;
@@ -26,7 +25,7 @@ export interface UnsearchedFile {
 export function searchableFiles(workspace: Workspace): FileEntry[] {
   const { root, documents, settings: { max_file_bytes, max_index_bytes } } = workspace;
   const files = workspace.list().filter((file) => {
-    if (documents?.needsConverter(file.path)) return documents.indexedText(file) !== undefined;
+    if (documents.needsConverter(file.path)) return documents.texts.of(file) !== undefined;
     return !isOversized(file, workspace) && !NOT_TEXT.test(file.path);
   });
   const total = files.reduce((sum, file) => sum + Math.min(file.size, max_file_bytes), 0);
@@ -35,29 +34,30 @@ export function searchableFiles(workspace: Workspace): FileEntry[] {
   throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
-function isOversized({ path, size }: FileEntry, { settings, documents }: Workspace): boolean {
-  return size > settings.max_file_bytes && !documents?.isBulky(path);
+function isOversized({ path, size }: FileEntry, { settings }: Workspace): boolean {
+  // A notebook may be full of plots, so its size says little of its text.
+  return size > settings.max_file_bytes && !isNotebook(path);
 }
 
 /** The listed files whose text the index lacks, each with the reason. */
-export function unsearchedFiles(data: IndexData, corpus: Corpus): UnsearchedFile[] {
-  const { workspace, workspace: { documents }, analyzer } = corpus;
+export function unsearchedFiles(data: IndexData, workspace: Workspace): UnsearchedFile[] {
+  const { documents } = workspace;
   const searched = new Set(data.paths.filter((_, at) => data.chunkCounts[at] > 0));
   const unread = new Set(data.paths.filter((_, at) => data.fingerprints[at] === UNREAD));
   return workspace.lastListed().flatMap((file) => {
     const { path, size } = file;
     if (size <= BYTE_ORDER_MARK_SIZE || searched.has(path)) return [];
-    if (documents?.needsConverter(path) && !isImage(path)) {
-      const isConverted = documents.indexedText(file) !== undefined;
+    if (documents.needsConverter(path) && !isImage(path)) {
+      const isConverted = documents.texts.of(file) !== undefined;
       return { path, reason: isConverted ? "has no text" : "needs ibid index --documents" };
     }
     if (NOT_TEXT.test(path)) return [];
     if (isOversized(file, workspace)) return { path, reason: "over max_file_bytes" };
     try {
-      if (unread.has(path) || analyzer?.isText(path) !== false) workspace.readListed(file);
+      if (unread.has(path) || looksLikeText(path)) workspace.readListed(file);
       return [];
     } catch (error) {
-      return omissionsFor(file, error, corpus);
+      return omissionsFor(file, error, workspace);
     }
   });
 }
@@ -66,15 +66,20 @@ export function unsearchedFiles(data: IndexData, corpus: Corpus): UnsearchedFile
 export function omissionsFor(
   { path, size }: Pick<FileEntry, "path" | "size">,
   error: unknown,
-  { workspace, analyzer }: Corpus,
+  workspace: Workspace,
 ): UnsearchedFile[] {
   const because = (reason: string): UnsearchedFile[] => [{ path, reason }];
-  if (workspace.documents?.needsConverter(path)) return isImage(path) ? [] : because("a document");
+  if (workspace.documents.needsConverter(path)) return isImage(path) ? [] : because("a document");
   if (NOT_TEXT.test(path) || error instanceof Secret) return [];
   if (!(error instanceof NotText)) {
     return because(size > MAX_READ_BYTES ? "too large" : "unreadable");
   }
-  return analyzer?.isText(path) === false ? [] : because("not UTF-8 text");
+  return looksLikeText(path) ? because("not UTF-8 text") : [];
+}
+
+/** Whether people expect a file of this name to be text, and so must hear if it is not. */
+function looksLikeText(path: string): boolean {
+  return languageOf(path) !== undefined || OTHER_TEXT.test(path);
 }
 
 export function warnOf(unsearched: UnsearchedFile[]): void {

@@ -1,5 +1,5 @@
 /** Chooses the lines to show across the best files, under one budget. */
-import { clipLine, type Excerpt } from "../system/text.ts";
+import { clipLine, type Excerpt } from "../system/excerpts.ts";
 import { assignmentOf, constantsIn, type FilesWith } from "./constants.ts";
 import type { Limits } from "./hits.ts";
 import { Matcher } from "./matcher.ts";

@@ -1,7 +1,5 @@
 /** What counts for a file besides its text: its name, its kind, its version and its size. */
-import type { CodeIndex } from "./code_index.ts";
-import type { Prior } from "./hits.ts";
-import { kindWeigher, SCRIPT } from "./kinds.ts";
+import { kindWeigher } from "./kinds.ts";
 import { coverage, type Query } from "./query.ts";
 import { termsIn, titleOf, wholeTerm } from "./terms.ts";
 
@@ -13,13 +11,17 @@ const FOLDER_BONUS = 0.1;
 const SIZE_EXPONENT = 0.04;
 const OLD_VERSION_WEIGHT = 0.6;
 
+/** What is added to the score of a file with so many terms, and what the sum is multiplied by. */
+type Prior = (path: string, terms: number) => { bonus: number; weight: number };
+
+/** Judges the `rivals` for a query. `rarities` has 1 for a term that just one file has. */
 export function priorsFor(
-  index: CodeIndex,
   query: Query,
   rivals: string[],
   rarities: Map<string, number>,
+  scripts: Set<string>,
 ): Prior {
-  const kindWeight = kindWeigher(query.text, new Set(index.filesWith(SCRIPT)));
+  const kindWeight = kindWeigher(query.text, scripts);
   return (path, terms) => ({
     bonus: pathBonus(query, rarities, path),
     weight: kindWeight(path) * versionWeight(query.text, path, rivals) *

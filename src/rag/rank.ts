@@ -1,8 +1,11 @@
 /** Ranks the chunks for a query: by BM25 on each chunk and on its whole file. */
 import { Columns } from "./columns.ts";
-import type { Analyzer, RankedChunk } from "./hits.ts";
+import type { RankedChunk } from "./hits.ts";
 import type { IndexData } from "./index_file.ts";
+import { SCRIPT } from "./kinds.ts";
+import { priorsFor } from "./priors.ts";
 import type { Query } from "./query.ts";
+import { relatedTerms } from "./synonyms.ts";
 import { bucketOf, defining, inPath, inSymbol } from "./terms.ts";
 
 /** `k1` is how slowly repeats of a term stop counting; `b` is how much length counts against. */
@@ -36,7 +39,7 @@ export class Ranker {
   readonly #firstChunk: number[] = [];
   readonly #fileLengths: Float64Array;
 
-  constructor(readonly data: IndexData, readonly analyzer?: Analyzer) {
+  constructor(readonly data: IndexData) {
     this.#columns = new Columns(data.columns);
     this.#fileOf = new Int32Array(data.ends.length);
     this.#fileLengths = new Float64Array(data.paths.length);
@@ -57,10 +60,11 @@ export class Ranker {
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
       .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
       .slice(0, Math.max(CANDIDATES, limit));
-    const priorOf = this.analyzer?.priors(query, candidates.map((file) => paths[file]), rarities);
+    const rivals = candidates.map((file) => paths[file]);
+    const priorOf = priorsFor(query, rivals, rarities, new Set(this.filesWith(SCRIPT)));
 
     const ranked = candidates.flatMap((file) => {
-      const { bonus = 0, weight = 1 } = priorOf?.(paths[file], this.#fileLengths[file]) ?? {};
+      const { bonus, weight } = priorOf(paths[file], this.#fileLengths[file]);
       const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + bonus;
       return this.#bestChunks(file, chunkScores).map((chunk, place) => {
         const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
@@ -83,7 +87,8 @@ export class Ranker {
 
   #match(query: Query): Matches {
     const { data } = this;
-    const related = this.analyzer?.relatedTerms(query);
+    // Keywords and commit subjects are in the code's own words already. A question is not.
+    const related = query.text.includes("?") ? relatedTerms(query) : undefined;
     const chunks = new Bm25(data.lengths, CHUNK_BM25);
     const files = new Bm25(this.#fileLengths, FILE_BM25);
     const rarities = new Map<string, number>();

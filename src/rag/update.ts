@@ -1,31 +1,28 @@
 /** Brings the index up to date, by reading only the files that changed and cutting them into chunks. */
-import { pause } from "../system/errors.ts";
+import { pause, type Progress } from "../system/pause.ts";
 import { splitLines } from "../system/text.ts";
+import { NotText, Secret } from "../workspace/boundary.ts";
 import type { FileEntry } from "../workspace/walk.ts";
-import { NotText, Secret } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { chunksOf } from "./chunks.ts";
 import { mergeColumns } from "./columns.ts";
-import type { Structure } from "./hits.ts";
+import { withoutEncodedData } from "./encoded.ts";
 import { emptyIndex, type IndexData, UNREAD } from "./index_file.ts";
-import { type Corpus, searchableFiles } from "./omissions.ts";
-import { termsOfPath } from "./terms.ts";
+import { searchableFiles } from "./omissions.ts";
 import { Embedder } from "./vectors.ts";
-
-const MIN_CHUNK_LINES = 20;
-const MAX_CHUNK_LINES = 80;
-const PLAIN_TEXT: Structure = { breaks: [], terms: [] };
 
 /** Returns `old` itself if nothing has changed. */
 export async function updateIndex(
   old: IndexData,
-  corpus: Corpus,
+  workspace: Workspace,
+  onProgress?: Progress,
   signal?: AbortSignal,
 ): Promise<IndexData> {
-  const { workspace, analyzer, onProgress } = corpus;
   const toRead = new Map(searchableFiles(workspace).map((file) => [file.path, file]));
   const isKept = old.paths.map((path, at) => {
     const file = toRead.get(path);
     const isStillUnread = old.fingerprints[at] === UNREAD && file &&
-      indexedTextOf(file, corpus) === undefined;
+      indexedTextOf(file, workspace) === undefined;
     const isSame = isStillUnread || file?.fingerprint === old.fingerprints[at];
     if (isSame) toRead.delete(path);
     return isSame;
@@ -37,7 +34,7 @@ export async function updateIndex(
   for (const [done, file] of [...toRead.values()].entries()) {
     onProgress?.(done, toRead.size);
     await pause(signal);
-    const text = indexedTextOf(file, corpus);
+    const text = indexedTextOf(file, workspace);
     data.paths.push(file.path);
     data.fingerprints.push(text === undefined ? UNREAD : file.fingerprint);
     data.chunkCounts.push(text ? addChunks(file.path, text) : 0);
@@ -49,10 +46,7 @@ export async function updateIndex(
 
   /** Returns how many chunks the file has. */
   function addChunks(path: string, text: string): number {
-    const lines = splitLines(text);
-    const { breaks, terms } = analyzer?.structureOf(path, lines) ?? PLAIN_TEXT;
-    const ends = chunkEnds([...breaks, lines.length]);
-    for (const term of termsOfPath(path)) embedder.addTerm(data.ends.length, term);
+    const { ends, terms } = chunksOf(path, splitLines(text));
     let line = 0;
     let offset = 0;
     let next = 0;
@@ -68,10 +62,10 @@ export async function updateIndex(
 }
 
 /** Empty for a file that has no text to index, and undefined for one that cannot be read now. */
-function indexedTextOf(file: FileEntry, { workspace, analyzer }: Corpus): string | undefined {
+function indexedTextOf(file: FileEntry, workspace: Workspace): string | undefined {
   try {
-    const text = workspace.documents?.indexedText(file) ?? workspace.readListed(file);
-    return analyzer?.wordsOf(text) ?? text;
+    const text = workspace.documents.texts.of(file) ?? workspace.readListed(file);
+    return withoutEncodedData(text);
   } catch (error) {
     return error instanceof NotText || error instanceof Secret ? "" : undefined;
   }
@@ -95,18 +89,4 @@ function keepOnly(old: IndexData, isKept: boolean[]): { data: IndexData; renumbe
     }
   }
   return { data, renumbered };
-}
-
-/** The last line of each chunk. The last of the `breaks` is the end of the file. */
-function chunkEnds(breaks: number[]): number[] {
-  const ends: number[] = [];
-  let done = 0;
-  for (const [at, end] of breaks.entries()) {
-    while (end - done > MAX_CHUNK_LINES) {
-      done += Math.min(MAX_CHUNK_LINES, (end - done) >> 1);
-      ends.push(done);
-    }
-    if (end - done >= (at === breaks.length - 1 ? 1 : MIN_CHUNK_LINES)) ends.push(done = end);
-  }
-  return ends;
 }

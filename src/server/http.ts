@@ -1,11 +1,12 @@
 /** Serves the page and the API on loopback. */
 import type { App, Invocation } from "../../extra.ts";
 import { dim, note, print, warningsShown } from "../cli/terminal.ts";
-import { ServerError } from "../model/http.ts";
+import { ServerError } from "../model/server_error.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, Failure, messageOf, UsageError, withWarnings } from "../system/errors.ts";
+import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
 import markdown from "../system/markdown.js" with { type: "text" };
-import { granted } from "../system/system.ts";
+import { granted } from "../system/permissions.ts";
+import { withWarnings } from "../system/warnings.ts";
 import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
 import answer from "./page/answer.js" with { type: "text" };
 import api from "./page/api.js" with { type: "text" };

@@ -176,3 +176,21 @@ Deno.test("a project inside the folder shows nothing that the folder hides", asy
     );
   }
 });
+
+Deno.test("a server that a request names gets none of the headers setting", async () => {
+  await using own = new ModelServer(["Own."]);
+  await using other = new ModelServer(["Other."]);
+  using repo = new Repo({
+    "../home/.config/ibid/config.yaml": JSON.stringify({
+      base_url: own.url,
+      headers: { "x-team": "team-token" },
+      providers: { row: { base_url: other.url } },
+    }),
+  });
+  await using api = await serve(repo);
+  for (const fields of [{}, { base_url: other.url }, { provider: "row" }]) {
+    await api.json("chat", { message: "x", model: "m", ...fields });
+  }
+  const tokensAt = (server) => server.heard.map(({ headers }) => headers.get("x-team"));
+  assertEquals([tokensAt(own), tokensAt(other)], [["team-token"], [null, null]]);
+});

@@ -3,12 +3,13 @@ import { delay } from "@std/async/delay";
 import type { Invocation } from "../../extra.ts";
 import { readLine } from "../cli/input.ts";
 import { print } from "../cli/terminal.ts";
+import { schemaOf } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { VERSION } from "../settings/shape.ts";
 import { attempt, messageOf } from "../system/errors.ts";
+import { VERSION } from "../system/version.ts";
 import { withHints } from "../tools/mismatch.ts";
 import { proposePatch } from "../tools/propose.ts";
-import { runTool, schemaOf, type Tool } from "../tools/tool.ts";
+import { runTool, type Tool } from "../tools/tool.ts";
 
 /** These open with `initialize`. The newest comes first. */
 const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

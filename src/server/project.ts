@@ -2,8 +2,10 @@
 import type { App } from "../../extra.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import { listSessions, resume, type SessionSummary } from "../conversation/sessions.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, onWarning } from "../system/errors.ts";
+import { CodeIndex } from "../rag/code_index.ts";
+import { attempt } from "../system/errors.ts";
+import { onWarning } from "../system/warnings.ts";
+import { Workspace } from "../workspace/workspace.ts";
 import { HttpError } from "./guard.ts";
 
 const MAX_IN_MEMORY = 500;
@@ -25,17 +27,12 @@ export class Project {
   inner(folder: string): Project {
     const outer = this.index.workspace;
     const warnings = new Set(this.warnings);
-    const open = (): CodeIndex => this.app.open(`${outer.root}/${folder}`);
-    const index = onWarning((message) => warnings.add(message), open);
-    const { workspace } = index;
-    workspace.outer = outer;
-    // Users and models also name its files by their paths in the whole repository.
-    const locate = workspace.locate.bind(workspace);
-    workspace.locate = (path) => {
-      const isFull = path.startsWith(`${folder}/`) && !outer.has(`${folder}/${path}`) &&
-        (outer.has(path) || !outer.has(`${folder}/${folder}`));
-      return locate(isFull ? `${outer.root}/${path}` : path);
-    };
+    const root = `${outer.root}/${folder}`;
+    const settings = onWarning(
+      (message) => warnings.add(message),
+      () => this.app.open(root).workspace.settings,
+    );
+    const index = new CodeIndex(new Workspace(root, settings, outer));
     return new Project(this.app, index, [...warnings]);
   }
 

@@ -1,14 +1,11 @@
 /** The API. Each route takes a project and the request's fields, and returns JSON or a stream. */
 import { delay } from "@std/async/delay";
 import { ServerSentEventStream } from "@std/http/server-sent-event-stream";
-import { buildIndex } from "../../extras/shared/indexing.ts";
 import { checkQuestion, type Conversation, type TurnEvent } from "../conversation/conversation.ts";
 import { ModelClient } from "../model/client.ts";
-import { modelNames } from "../model/discovery.ts";
 import { endpointOf, providerNamed } from "../model/endpoint.ts";
-import { VERSION } from "../settings/shape.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
-import { readPage } from "../tools/read.ts";
+import { VERSION } from "../system/version.ts";
 import { type Fields, HttpError } from "./guard.ts";
 import type { Project } from "./project.ts";
 import { patchOf, turnOf } from "./turns.ts";
@@ -56,7 +53,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     return { conversation_id };
   },
   async "POST /api/projects/index"({ project: { index }, signal }): Promise<object> {
-    return { root: index.workspace.root, ...await buildIndex(index, { signal }) };
+    return { root: index.workspace.root, ...await index.build({ signal }) };
   },
   async "POST /api/projects/search"({ project, fields, signal }): Promise<object> {
     const limit = fields.number("top_k", MAX_HITS);
@@ -71,26 +68,31 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     const { path } = workspace.file(named);
     const range = { start_line: fields.number("start_line"), end_line: fields.number("end_line") };
     const request = { path, ...range, part: fields.text("part") };
-    const { excerpts, notes } = await readPage(workspace, request, { signal });
+    const { excerpts, notes } = await workspace.documents.read(request, { signal });
     return { results: excerpts, notes };
   },
   async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {
     const model = modelFor(fields, project);
-    if (!model) throw new UsageError("Name a provider or a base_url.");
-    return { models: await modelNames(model, signal) };
+    if (!model) throw new UsageError("Name a provider or a base URL.");
+    return { models: (await model.models(signal)).map(({ name }) => name) };
   },
 };
 
 /** A model for this request alone. */
-function modelFor(fields: Fields, { app, index }: Project): ModelClient | undefined {
+function modelFor(fields: Fields, { index }: Project): ModelClient | undefined {
   const own = index.workspace.settings;
   const names = ["provider", "model", "base_url", "api_key"];
   const [named, model, base_url, api_key] = names.map((name) => fields.text(name)?.trim());
   const provider = named && providerNamed(named, own);
   const isOwn = provider ? provider === endpointOf(own)?.provider : !base_url;
-  const base = isOwn
-    ? own
-    : { ...own, provider: provider ?? null, base_url: null, model: null, api_key: null };
+  const base = isOwn ? own : {
+    ...own,
+    provider: provider ?? null,
+    base_url: null,
+    model: null,
+    api_key: null,
+    headers: null,
+  };
   const endpoint = endpointOf({
     ...base,
     model: model ?? base.model,
@@ -98,10 +100,8 @@ function modelFor(fields: Fields, { app, index }: Project): ModelClient | undefi
   });
   if (!endpoint) return undefined;
   // A URL that a request names gets that request's key or none, and never the server's or its headers.
-  if (api_key || base_url) endpoint.key = api_key;
-  const client = new ModelClient(endpoint, own, app.extras);
-  if (base_url) client.endpoint.headers = undefined;
-  return client;
+  const credentials = base_url ? { key: api_key, headers: {} } : { key: api_key ?? endpoint.key };
+  return new ModelClient({ ...endpoint, ...credentials }, own);
 }
 
 interface StartedTurn {

@@ -1,8 +1,12 @@
-/** A repository's own `.ibid/config.yaml`. It is not trusted, so it may only hide more, and set limits within the user's. */
-import type { Extra } from "../../extra.ts";
-import { attempt, warn } from "../system/errors.ts";
+/**
+ * A repository's own `.ibid/config.yaml`. It is not trusted, so it may only hide more files, and set
+ * limits within the user's.
+ */
+import { attempt } from "../system/errors.ts";
+import { realFolder } from "../system/paths.ts";
 import { Store } from "../system/store.ts";
-import { checkSettings, type Layer, parseYaml } from "./load.ts";
+import { warn } from "../system/warnings.ts";
+import { checkSettings, type Layer, parseYaml } from "./parse.ts";
 
 const LIMITS = [
   "input_limit",
@@ -17,11 +21,11 @@ const REPOSITORY_MAY_SET: string[] = ["ignore", ...LIMITS];
 const FILE = ".ibid/config.yaml";
 const MAX_BYTES = 100_000;
 
-export const projectSettings: Extra = {
-  settings: (root, user) => withinBounds(repositoryLayer(new Store(root)), user),
-};
+export function repositoryLayer(folder: string, user: Layer): Layer {
+  return withinBounds(readLayer(new Store(realFolder(folder))), user);
+}
 
-function repositoryLayer(store: Store): Layer {
+function readLayer(store: Store): Layer {
   const bytes = store.read("config.yaml", MAX_BYTES);
   if (!bytes && attempt(() => Deno.lstatSync(`${store.root}/${FILE}`))) {
     warn(`Ignoring ${FILE}: it is not a regular file, or is reached through a link.`);

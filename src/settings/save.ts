@@ -1,11 +1,15 @@
 /** Changes the user's config.yaml, and keeps the comments and layout of what does not change. */
 import { deepMerge } from "@std/collections/deep-merge";
+import { dirname } from "@std/path/dirname";
 import { parse } from "@std/yaml/parse";
 import { stringify } from "@std/yaml/stringify";
-import { attempt, UsageError, warn } from "../system/errors.ts";
+import { attempt, UsageError } from "../system/errors.ts";
+import { realPathOf, unlessAbsent } from "../system/paths.ts";
+import { granted } from "../system/permissions.ts";
 import { OWNER_ONLY, writeAtomically } from "../system/store.ts";
-import { dirname, granted, realPathOf, unlessAbsent } from "../system/system.ts";
-import { checkSettings, parseSettings, parseYaml, userFolder } from "./load.ts";
+import { warn } from "../system/warnings.ts";
+import { userFolder } from "./load.ts";
+import { checkSettings, parseSettings, parseYaml } from "./parse.ts";
 import { DEFAULTS, type Settings, withoutStaleChoices } from "./shape.ts";
 
 /** Where the user's settings go, once it is known that they can be saved there. */

@@ -3,8 +3,6 @@ import { parse } from "@std/yaml/parse";
 import bundled from "../../config.yaml" with { type: "text" };
 import { nearest } from "../system/text.ts";
 
-export const VERSION = "1.1.0";
-
 export class WrongSetting extends Error {
   constructor(readonly key: string, message: string) {
     super(message);

@@ -1,13 +1,15 @@
 /** Which files matter most: those whose symbols other files use, and that other files import. */
-import { readStart } from "../../extras/shared/bytes.ts";
 import { kindWeigher } from "../rag/kinds.ts";
 import { languageOf } from "../rag/languages.ts";
 import { searchableFiles } from "../rag/omissions.ts";
 import { type Definition, definitionsIn, indentOf } from "../rag/symbols.ts";
-import { attempt, messageOf, pause, warn } from "../system/errors.ts";
-import { truncated } from "../system/excerpts.ts";
-import { clip, type NumberedLine, someOf } from "../system/text.ts";
-import { filesUnder } from "../tools/browse.ts";
+import { attempt, messageOf } from "../system/errors.ts";
+import type { NumberedLine } from "../system/excerpts.ts";
+import { truncated } from "../system/limits.ts";
+import { pause } from "../system/pause.ts";
+import { clip, someOf } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { filesUnder } from "../workspace/globs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { ImportResolver, importsIn } from "./imports.ts";
 
@@ -31,7 +33,7 @@ export interface MappedFile {
   imports: string[];
 }
 
-export function outlineOf(path: string, lines: string[]): OutlineEntry[] {
+function outlineOf(path: string, lines: string[]): OutlineEntry[] {
   return definitionsIn(path, lines).map((definition) => {
     return { ...definition, text: clip(lines[definition.line - 1], MAX_SIGNATURE_LENGTH) };
   });
@@ -52,7 +54,7 @@ export async function mapFiles(workspace: Workspace, signal?: AbortSignal): Prom
   for (const path of paths) {
     await pause(signal);
     if (!languageOf(path)) {
-      const start = searchable.has(path) ? attempt(() => readStart(workspace, path)) : undefined;
+      const start = searchable.has(path) ? attempt(() => workspace.readStart(path)) : undefined;
       if (!languageOf(path, new TextDecoder().decode(start))) continue;
       scripts.add(path);
     }

@@ -2,7 +2,7 @@ import { assert, assertEquals, assertMatch } from "@std/assert";
 import { callTool, Repo } from "../../testing/fixtures.ts";
 import { ibid } from "../../testing/run.ts";
 import { definitionsIn } from "../rag/symbols.ts";
-import { withWarnings } from "../system/errors.ts";
+import { withWarnings } from "../system/warnings.ts";
 import { mapFiles } from "./map.ts";
 
 Deno.test("each language's definitions are found, and its calls are not", () => {

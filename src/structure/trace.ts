@@ -1,7 +1,8 @@
 /** The report of `trace`: a symbol's definitions, callers and callees, as data and as text. */
 import type { CodeIndex } from "../rag/code_index.ts";
-import { warn } from "../system/errors.ts";
-import { formatLine, MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/excerpts.ts";
+import { formatLine } from "../system/excerpts.ts";
+import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
+import { warn } from "../system/warnings.ts";
 import { type Branch, type Defined, Tracer } from "./tracer.ts";
 
 const MAX_DEFINITIONS_FOLLOWED = 5;

@@ -11,8 +11,10 @@ import {
   Source,
 } from "../rag/symbols.ts";
 import { defining, wholeTerm } from "../rag/terms.ts";
-import { Failure, messageOf, pause, warn } from "../system/errors.ts";
+import { Failure, messageOf } from "../system/errors.ts";
+import { pause } from "../system/pause.ts";
 import { nearest } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 
 /** A name that more files define says too little about which of them is called. */
 const MAX_NAMESAKES = 3;

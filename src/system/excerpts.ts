@@ -1,14 +1,51 @@
-/** How tools show code. The citation check reads these forms back from what a model was sent. */
-import { warn } from "./errors.ts";
-import { type Citation, type Excerpt, numberedLines } from "./text.ts";
+/**
+ * The excerpt is the form in which all code is shown. The citation check reads these forms back from
+ * what a model was sent.
+ */
+import { clip } from "./text.ts";
 
-export const MAX_RESULT_LINES = 200;
-export const MAX_RESULT_BYTES = 12_000;
+export const MAX_LINE_LENGTH = 400;
 
 /** Stands where lines of a file are skipped. */
 const GAP = "...";
 
+export interface NumberedLine {
+  line: number;
+  text: string;
+}
+
+/** Some lines of a file, counted from 1. */
+export interface Citation {
+  path: string;
+  start_line: number;
+  end_line: number;
+}
+
+/** A very long line is cut, with `…` where text is missing. */
+export interface Excerpt extends Citation {
+  snippet: string;
+  /** The first line of the definition that these lines lie in, unless it is one of them. */
+  header?: NumberedLine;
+}
+
+/** Lines of the repository, and texts of other kinds, such as a map or a diff. */
+export interface Evidence {
+  excerpts: Excerpt[];
+  notes: string[];
+}
+
 type ShownLine = { path: string; line: number; text: string };
+
+/** The lines of an excerpt with their numbers, its header first. */
+export function numberedLines({ start_line, snippet, header }: Excerpt): NumberedLine[] {
+  const lines = snippet.split("\n").map((text, at) => ({ line: start_line + at, text }));
+  return header ? [header, ...lines] : lines;
+}
+
+/** A line cut to length, around the place that `focus` finds in it. */
+export function clipLine(text: string, focus?: (text: string) => number | undefined): string {
+  return text.length <= MAX_LINE_LENGTH ? text : clip(text, MAX_LINE_LENGTH, focus?.(text));
+}
 
 /** `path:12` or `path:12-30`. */
 export function citationOf({ path, start_line, end_line }: Citation): string {
@@ -48,40 +85,4 @@ export function* linesShownIn(result: string): Generator<ShownLine> {
     else if (single) yield { path: single[1], line: Number(single[2]), text: single[3] };
     else if (row !== GAP) path = row.match(/^(.+):(\d+(-\d+)?)?$/s)?.[1];
   }
-}
-
-export function byteLength(text: string): number {
-  return new TextEncoder().encode(text).length;
-}
-
-/** The first items that fit within both limits. An item may have several lines. */
-export function itemsThatFit(
-  items: string[],
-  bytes = MAX_RESULT_BYTES,
-  lines = MAX_RESULT_LINES,
-): string[] {
-  const overflow = items.findIndex((item) => {
-    bytes -= byteLength(item) + 1;
-    lines -= item.split("\n").length;
-    return bytes < 0 || lines < 0;
-  });
-  return overflow < 0 ? items : items.slice(0, overflow);
-}
-
-/**
- * Cuts a list short: the items that fit, and a last row that says what is missing.
- * `describeRest` words that row, with a way to get the rest. The user is warned in the same words.
- */
-export function truncated(
-  items: string[],
-  describeRest: (left: number, kept: number) => string,
-  { bytes = MAX_RESULT_BYTES, lines = MAX_RESULT_LINES, items: most = Infinity } = {},
-): string[] {
-  const first = items.slice(0, most);
-  if (itemsThatFit(first, bytes, lines).length === items.length) return items;
-  const longestNote = `[${describeRest(items.length, items.length)}]\n`;
-  const kept = itemsThatFit(first, bytes - longestNote.length, lines);
-  const note = describeRest(items.length - kept.length, kept.length);
-  warn(note);
-  return [...kept, `[${note}]`];
 }

@@ -1,7 +1,8 @@
 /** Files in `.ibid` that only grow, by one JSON record to a line. */
-import { attempt, Failure, warn } from "./errors.ts";
+import { attempt, Failure } from "./errors.ts";
 import type { Store } from "./store.ts";
 import { count } from "./text.ts";
+import { warn } from "./warnings.ts";
 
 const VERSION = 1;
 

@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
-import { withWarnings } from "./errors.ts";
 import { readRecords } from "./journal.ts";
+import { withWarnings } from "./warnings.ts";
 
 Deno.test("a journal's damaged line is named", async () => {
   using repo = new Repo({ ".ibid/a.jsonl": '{"version":1}\n\n{"vers\n' });

@@ -1,27 +1,28 @@
 /** Runs another program: with no shell, no keys, no input, and a time limit. */
-import { secretsOf } from "../model/endpoint.ts";
-import type { Settings } from "../settings/shape.ts";
-import { attempt, messageOf, Unavailable } from "./errors.ts";
-import { granted } from "./system.ts";
+import { attempt, Failure, messageOf, Unavailable } from "./errors.ts";
+import { granted, mayRun } from "./permissions.ts";
 
 /** How long a program may take to end once it is told to, and its pipes to close once it has. */
 const GRACE_MS = 1000;
-const ENDING_SIGNALS = { SIGTERM: 143, SIGHUP: 129 } as const;
+const ENDING_SIGNALS = [["SIGTERM", 143], ["SIGHUP", 129]] as const;
+
+/** The variables that may hold a key, and the keys that are known from elsewhere. */
+export interface Keys {
+  variables: string[];
+  values: string[];
+}
 
 export interface ProgramOptions {
   cwd: string;
   seconds: number;
-  settings: Settings;
+  /** What the program must not find in its environment. */
+  keys: Keys;
   signal?: AbortSignal;
   /** Variables to set, besides those that it inherits. */
   env?: Record<string, string>;
   /** Whether the programs that it starts end with it. The terminal's Ctrl-C then misses them all. */
   asGroup?: boolean;
   onOutput(text: string, stream: "stdout" | "stderr"): void;
-}
-
-export function mayRun(program: string): boolean {
-  return attempt(() => granted({ name: "run", command: program })) ?? false;
 }
 
 /** Deno signals a process group only under an `--allow-run` that lists no programs. */
@@ -32,11 +33,11 @@ export function canEndGroups(): boolean {
 /** Returns the exit code, or undefined if the time ran out. */
 export async function runProgram(
   [program, ...args]: string[],
-  { cwd, seconds, settings, signal, env, asGroup, onOutput }: ProgramOptions,
+  { cwd, seconds, keys, signal, env, asGroup, onOutput }: ProgramOptions,
 ): Promise<number | undefined> {
   signal?.throwIfAborted();
   const detached = asGroup && canEndGroups();
-  const { clearEnv, env: inherited } = environment(settings);
+  const { clearEnv, env: inherited } = environment(keys);
   const child = spawn(program, { args, cwd, detached, clearEnv, env: { ...inherited, ...env } });
   const send = (name: Deno.Signal): void =>
     void attempt(() => detached ? Deno.kill(-child.pid, name) : child.kill(name));
@@ -55,14 +56,7 @@ export async function runProgram(
   });
   signal?.addEventListener("abort", end);
   cleanUp.defer(() => signal?.removeEventListener("abort", end));
-  for (const [name, code] of detached ? Object.entries(ENDING_SIGNALS) : []) {
-    const leave = (): void => {
-      send("SIGKILL");
-      Deno.exit(code);
-    };
-    Deno.addSignalListener(name as Deno.Signal, leave);
-    cleanUp.defer(() => Deno.removeSignalListener(name as Deno.Signal, leave));
-  }
+  if (detached) cleanUp.use(beforeEnding(() => send("SIGKILL")));
 
   const closing = new AbortController();
   const reading = Promise.allSettled((["stdout", "stderr"] as const).map((stream) => {
@@ -76,6 +70,38 @@ export async function runProgram(
   await reading;
   signal?.throwIfAborted();
   return timedOut ? undefined : code;
+}
+
+/** As `runProgram`, but it collects the output. Past `limit` characters, it throws `tooMuch`. */
+export async function outputOf(
+  words: string[],
+  options: Omit<ProgramOptions, "onOutput"> & { limit: number; tooMuch: string },
+): Promise<{ code?: number; stdout: string; stderr: string }> {
+  const output = { stdout: "", stderr: "" };
+  const flood = new AbortController();
+  const code = await runProgram(words, {
+    ...options,
+    signal: AbortSignal.any([flood.signal, options.signal ?? flood.signal]),
+    onOutput(text, stream): void {
+      if (output[stream].length <= options.limit) output[stream] += text;
+      if (output[stream].length > options.limit) flood.abort(new Failure(options.tooMuch));
+    },
+  });
+  return { code, ...output };
+}
+
+/** Until the result is disposed of, a signal that ends ibid runs `cleanUp` first. */
+export function beforeEnding(cleanUp: () => void): Disposable {
+  const listeners = new DisposableStack();
+  for (const [name, code] of ENDING_SIGNALS) {
+    const leave = (): void => {
+      attempt(cleanUp);
+      Deno.exit(code);
+    };
+    Deno.addSignalListener(name, leave);
+    listeners.defer(() => Deno.removeSignalListener(name, leave));
+  }
+  return listeners;
 }
 
 function spawn(program: string, options: Deno.CommandOptions): Deno.ChildProcess {
@@ -92,19 +118,17 @@ function spawn(program: string, options: Deno.CommandOptions): Deno.ChildProcess
   }
 }
 
-function environment({ providers, api_key, headers, embedding }: Settings): Deno.CommandOptions {
-  const names = ["IBID_API_KEY", ...Object.values(providers).flatMap((row) => row.key_env ?? [])];
+function environment({ variables, values }: Keys): Deno.CommandOptions {
+  // What cannot be read cannot be filtered, but it can be blanked.
+  if (!granted({ name: "env" })) {
+    return { env: Object.fromEntries(variables.map((name) => [name, ""])) };
+  }
   // A scoped --allow-run refuses to pass on the variables that load code into a program.
   const loadsCode = (name: string): boolean =>
     /^(LD|DYLD)_/.test(name) && !granted({ name: "run" });
-  // What cannot be read cannot be filtered, but it can be blanked.
-  if (!granted({ name: "env" })) {
-    return { env: Object.fromEntries(names.map((name) => [name, ""])) };
-  }
-  const keys = [api_key, embedding?.api_key, ...names.map((name) => Deno.env.get(name))];
-  keys.push(...[{ headers: headers ?? {} }, ...Object.values(providers)].flatMap(secretsOf));
+  const keys = [...values, ...variables.map((name) => Deno.env.get(name))];
   const kept = Object.entries(Deno.env.toObject()).filter(([name, value]) => {
-    return !names.includes(name) && !(value && keys.includes(value)) && !loadsCode(name);
+    return !variables.includes(name) && !(value && keys.includes(value)) && !loadsCode(name);
   });
   return { clearEnv: true, env: Object.fromEntries(kept) };
 }

@@ -2,8 +2,10 @@
  * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
  * so no link in it is ever followed.
  */
+import { dirname } from "@std/path/dirname";
 import { attempt, Failure } from "./errors.ts";
-import { dirname, granted, unlessAbsent, writeAll } from "./system.ts";
+import { unlessAbsent } from "./paths.ts";
+import { granted } from "./permissions.ts";
 
 const MAX_STORED_BYTES = 400_000_000;
 const NEWLINE = 10;
@@ -136,4 +138,8 @@ export function writeAtomically(
     attempt(() => Deno.removeSync(draft));
     throw error;
   }
+}
+
+export function writeAll(file: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
+  for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
 }

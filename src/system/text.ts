@@ -1,5 +1,7 @@
-/** Small helpers for text, and the excerpt: the form in which all code is shown. */
+/** Small helpers for text. */
 import { levenshteinDistance } from "@std/text/levenshtein-distance";
+
+export { format as formatBytes } from "@std/fmt/bytes";
 
 /** Lines as an editor numbers them: a final line break starts no new line. */
 export function splitLines(text: string): string[] {
@@ -21,57 +23,8 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-export function formatBytes(bytes: number): string {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
-}
-
 export async function sha256(bytes: BufferSource): Promise<string> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
-}
-
-export type Image = { type: string; base64: string };
-
-export function isImage(path: string): boolean {
-  return /\.(png|jpe?g|gif|webp)$/i.test(path);
-}
-
-export const MAX_LINE_LENGTH = 400;
-
-export interface NumberedLine {
-  line: number;
-  text: string;
-}
-
-/** Some lines of a file, counted from 1. */
-export interface Citation {
-  path: string;
-  start_line: number;
-  end_line: number;
-}
-
-/** A very long line is cut, with `…` where text is missing. */
-export interface Excerpt extends Citation {
-  snippet: string;
-  /** The first line of the definition that these lines lie in, unless it is one of them. */
-  header?: NumberedLine;
-}
-
-/** Lines of the repository, and texts of other kinds, such as a map or a diff. */
-export interface Evidence {
-  excerpts: Excerpt[];
-  notes: string[];
-}
-
-/** The lines of an excerpt with their numbers, its header first. */
-export function numberedLines({ start_line, snippet, header }: Excerpt): NumberedLine[] {
-  const lines = snippet.split("\n").map((text, at) => ({ line: start_line + at, text }));
-  return header ? [header, ...lines] : lines;
-}
-
-/** A line cut to length, around the place that `focus` finds in it. */
-export function clipLine(text: string, focus?: (text: string) => number | undefined): string {
-  return text.length <= MAX_LINE_LENGTH ? text : clip(text, MAX_LINE_LENGTH, focus?.(text));
 }
 
 const MAX_COMPARED_LENGTH = 200;

@@ -1,10 +1,10 @@
 /** What `grep` and `list_files` tell a model, a page at a time. */
-import { filesMatching, findLines, pathMatcher } from "../rag/find.ts";
+import { findLines } from "../rag/find.ts";
 import { sourceFirst } from "../rag/kinds.ts";
-import { Failure } from "../system/errors.ts";
-import { formatExcerpt, formatLine, itemsThatFit, truncated } from "../system/excerpts.ts";
-import { withSlash } from "../system/system.ts";
-import { clip, clipLine, count, type Excerpt, splitLines } from "../system/text.ts";
+import { clipLine, type Excerpt, formatExcerpt, formatLine } from "../system/excerpts.ts";
+import { itemsThatFit, truncated } from "../system/limits.ts";
+import { clip, count, splitLines } from "../system/text.ts";
+import { filesMatching, filesUnder } from "../workspace/globs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -20,10 +20,10 @@ export interface GrepRequest {
 
 export async function grep(
   { pattern, glob, context = 0, offset = 0 }: GrepRequest,
-  { index, index: { workspace }, signal }: ToolContext,
+  { index: { workspace }, signal }: ToolContext,
 ): Promise<string> {
   const files = sourceFirst(filesMatching(workspace, glob));
-  const all = await findLines(index, pattern, files, offset + MAX_MATCHES + 1, signal);
+  const all = await findLines(workspace, pattern, files, offset + MAX_MATCHES + 1, signal);
   if (all.length === 0) return "No lines match. To ignore case, start with (?i).";
   if (all.length <= offset) return `There are only ${count(all.length, "matching line")}.`;
   const matches = all.slice(offset);
@@ -68,24 +68,4 @@ export function listFiles(workspace: Workspace, path = ".", glob?: string): stri
   const hint = "Give a folder as path, or a narrower glob.";
   const shown = truncated(rows, (left) => `${left} more entries are not listed. ${hint}`);
   return [`[${paths.length} files, grouped by folder. ${hint}]`, ...shown].join("\n");
-}
-
-/** `folder` comes back empty for the root, and else with a closing slash. */
-export function filesUnder(
-  workspace: Workspace,
-  path: string,
-  glob?: string,
-): { folder: string; paths: string[] } {
-  const folder = withSlash(workspace.locate(path));
-  const all = workspace.list().map((file) => file.path).filter((file) =>
-    `${file}/`.startsWith(folder)
-  );
-  if (folder && all.length === 0) {
-    throw new Failure(`${path} does not exist, is empty, or is ignored.`);
-  }
-  const matches = pathMatcher(workspace, glob);
-  return {
-    folder,
-    paths: all.filter((file) => matches(file) || matches(file.slice(folder.length))),
-  };
 }

@@ -2,11 +2,13 @@
 import { stripAnsiCode } from "@std/fmt/colors";
 import type { Check } from "../agent/events.ts";
 import type { Turn } from "../conversation/conversation.ts";
-import { Failure, UsageError, warn } from "../system/errors.ts";
-import { itemsThatFit } from "../system/excerpts.ts";
-import { HeadAndTail } from "../system/head_and_tail.ts";
-import { canEndGroups, mayRun, runProgram } from "../system/programs.ts";
+import { keysIn } from "../settings/keys.ts";
+import { Failure, UsageError } from "../system/errors.ts";
+import { HeadAndTail, itemsThatFit } from "../system/limits.ts";
+import { mayRun } from "../system/permissions.ts";
+import { canEndGroups, runProgram } from "../system/programs.ts";
 import { clip, count } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { type Approver, requireApproval, type Tool } from "./tool.ts";
 
 /** What is kept of each end of an output, and how much of that is shown at first. */
@@ -99,7 +101,7 @@ export async function execute(command: string, turn: Turn): Promise<Omit<Check, 
   const code = await runProgram(wordsOf(command), {
     cwd: root,
     seconds,
-    settings,
+    keys: keysIn(settings),
     signal,
     asGroup: true,
     onOutput: (text) => output.add(text),

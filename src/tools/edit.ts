@@ -1,9 +1,12 @@
 /** `edit_file`, and how any change is made. An edit shows its diff, asks, saves the old bytes, writes. */
 import type { Seen } from "../citations/seen.ts";
 import { changedPaths, type Patch } from "../conversation/result.ts";
-import { Failure, messageOf, warn } from "../system/errors.ts";
-import { byteLength, citationOf, formatExcerpt } from "../system/excerpts.ts";
-import { clip, MAX_LINE_LENGTH, splitLines } from "../system/text.ts";
+import { Failure, messageOf } from "../system/errors.ts";
+import { citationOf, formatExcerpt, MAX_LINE_LENGTH } from "../system/excerpts.ts";
+import { byteLength } from "../system/limits.ts";
+import { clip, splitLines } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
 import { newRangesIn, unifiedDiff } from "./diff.ts";
@@ -42,7 +45,7 @@ export class Editor {
     run: async (args, context) => {
       checkTexts(args.old, args.new);
       const target = this.open(args.path);
-      const before = shownText(this.workspace, target.path, exactText(target));
+      const before = editableText(target);
       const { text, places } = replace(before, { ...args, path: target.path });
       const unseen = this.unseenLines(target.path, before);
       for (const [start_line, end_line] of places) {
@@ -111,7 +114,7 @@ export class Editor {
   ): Promise<string> {
     const { path } = target;
     const old = exactText(target);
-    const stored = this.workspace.documents?.storedText(path, old, after) ?? after;
+    const stored = storedText(path, old, after);
     if (stored === old) throw new Failure("That would change nothing.");
     const hasSeenWhole = this.unseenLines(path, before, { mustBeWhole: true }).size === 0;
     const diff = await unifiedDiff(path, old, stored);
@@ -120,7 +123,7 @@ export class Editor {
     await this.apply(action, { path, diff }, context, () => this.undo.write(target, bytes));
 
     // The model knows what it wrote and what it saw, wherever those lines are now.
-    const shown = shownText(this.workspace, path, stored) ?? "";
+    const shown = stored && shownText(path, stored);
     const lines = linesOf(shown);
     lines.forEach((text, at) => {
       const mayBeCut = text.length > MAX_LINE_LENGTH && !hasSeenWhole;
@@ -134,8 +137,10 @@ export class Editor {
   }
 }
 
-export function shownText({ documents }: Workspace, path: string, stored?: string): typeof stored {
-  return stored && documents ? documents.shownText(path, stored) : stored;
+/** The text of a file as the model sees it, or undefined if there is no such file. */
+export function editableText(target: Target): string | undefined {
+  const stored = exactText(target);
+  return stored && shownText(target.path, stored);
 }
 
 /** `first` counts from 0. */

@@ -1,11 +1,11 @@
 /** The tools for whole files. Only a file that is replaced must have been read. */
 import { attempt, Failure } from "../system/errors.ts";
-import { resolve } from "../system/system.ts";
+import { resolve } from "../system/paths.ts";
 import { splitLines } from "../system/text.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import { exactText, type Target } from "../workspace/writes.ts";
 import { quotedPath, unifiedDiff } from "./diff.ts";
-import { checkTexts, type Editor, shownText } from "./edit.ts";
+import { checkTexts, editableText, type Editor } from "./edit.ts";
 import { splice, withLf } from "./replace.ts";
 import type { Tool } from "./tool.ts";
 
@@ -17,7 +17,7 @@ export function fileTools(editor: Editor): Tool[] {
     async run({ path, content }, context): Promise<string> {
       checkTexts(content);
       const target = editor.open(path);
-      const before = shownText(editor.workspace, target.path, exactText(target));
+      const before = editableText(target);
       const [unseen] = editor.unseenLines(target.path, before, { mustBeWhole: true });
       const advice = `Read from line ${unseen}, or use edit_file.`;
       if (unseen) throw new Failure(`You have not seen all of ${path} as it is now. ${advice}`);

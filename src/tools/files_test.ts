@@ -4,7 +4,7 @@ import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 import { Seen } from "../citations/seen.ts";
-import { withWarnings } from "../system/errors.ts";
+import { withWarnings } from "../system/warnings.ts";
 import { undoLastTurn } from "../workspace/writes.ts";
 import { Editor } from "./edit.ts";
 import { fileTools, replaceWhole } from "./files.ts";

@@ -5,10 +5,12 @@ import { cyan } from "../cli/terminal.ts";
 import type { Turn } from "../conversation/conversation.ts";
 import { parseQuery } from "../rag/query.ts";
 import { termsIn } from "../rag/terms.ts";
-import { messageOf, UsageError, warn } from "../system/errors.ts";
+import { messageOf, UsageError } from "../system/errors.ts";
+import type { Evidence } from "../system/excerpts.ts";
 import { appendRecord, readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
-import { type Evidence, fill, nearest } from "../system/text.ts";
+import { fill, nearest } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { type Approver, requireApproval, type Tool } from "./tool.ts";
 
 const NOTES_RECALLED = 5;

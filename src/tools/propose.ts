@@ -1,10 +1,11 @@
 /** The tool `propose_patch`. It makes a diff as an edit would, and writes nothing. */
 import type { Patch } from "../conversation/result.ts";
 import { Failure } from "../system/errors.ts";
-import { itemsThatFit } from "../system/excerpts.ts";
+import { itemsThatFit } from "../system/limits.ts";
+import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import { exactText, targetOf } from "../workspace/writes.ts";
 import { unifiedDiff } from "./diff.ts";
-import { checkTexts, REPLACEMENT, shownText } from "./edit.ts";
+import { checkTexts, REPLACEMENT } from "./edit.ts";
 import { replace, type Replacement } from "./replace.ts";
 import type { Tool } from "./tool.ts";
 
@@ -23,9 +24,9 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
       const before = exactText(target);
       const draft = drafts.get(path);
       const base = draft && draft.before === before ? draft.after : before;
-      const shown = shownText(workspace, path, base);
+      const shown = base && shownText(path, base);
       const { text } = replace(shown, { ...args, path });
-      const after = workspace.documents?.storedText(path, base, text) ?? text;
+      const after = storedText(path, base, text);
       if (after === before) {
         if (!draft) throw new Failure("That would change nothing.");
         drafts.delete(path);

@@ -1,20 +1,18 @@
 /** The tools that show code, `search_code` and `read_file`. Each says what it leaves out. */
-import { Failure, warn } from "../system/errors.ts";
-import {
-  formatExcerpt,
-  itemsThatFit,
-  MAX_RESULT_BYTES,
-  MAX_RESULT_LINES,
-  truncated,
-} from "../system/excerpts.ts";
-import { clip, count, type Evidence, type Excerpt, MAX_LINE_LENGTH } from "../system/text.ts";
-import type { ReadOptions, ReadRequest, Workspace } from "../workspace/workspace.ts";
+import { Unavailable } from "../system/errors.ts";
+import { formatExcerpt } from "../system/excerpts.ts";
+import { MAX_RESULT_LINES, truncated } from "../system/limits.ts";
+import { formatBytes } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { imageType, isImage } from "../workspace/documents/images.ts";
+import type { ReadRequest } from "../workspace/pages.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
 
 const SEARCH_LINES = 100;
 const MAX_HITS = 20;
-/** A long line can be prose, so reading shows more of it than a search does. */
-const MAX_READ_LINE_LENGTH = 5 * MAX_LINE_LENGTH;
+/** In base64 this is just under the 5 MB that the strictest provider takes. */
+const MAX_IMAGE_BYTES = 3_700_000;
 
 export const searchCode: Tool<{ query: string; limit?: number }> = {
   name: "search_code",
@@ -42,62 +40,28 @@ export const readFile: Tool<ReadRequest> = {
   },
   async run(args, { index: { workspace }, signal }): Promise<ToolOutput> {
     const { path } = workspace.file(args.path);
-    const reading = readPage(workspace, { ...args, path }, { signal })
+    const reading = workspace.documents.read({ ...args, path }, { signal })
       .then(({ excerpts, notes }) => [...excerpts.map(formatExcerpt), ...notes].join("\n"));
-    return await workspace.documents?.imageOf(path, reading) ?? { text: await reading };
+    return isImage(path) ? await readImage(workspace, path, reading) : { text: await reading };
   },
 };
 
-export async function readPage(
+/** An image, with the words in it. Those are for a model that cannot see, and for citing. */
+async function readImage(
   workspace: Workspace,
-  request: ReadRequest,
-  options: ReadOptions,
-): Promise<Evidence> {
-  if (workspace.documents) return await workspace.documents.read(request, options);
-  if (request.part) throw new Failure(`${request.path} is read as plain text, which has no parts.`);
-  return pageOfLines(await workspace.readLines(request.path), request, options);
-}
-
-/** What fits of the lines that are asked for, in a `share` of one result. More is offered up to `end`. */
-export function pageOfLines(
-  lines: string[],
-  { path, start_line, end_line, part }: ReadRequest,
-  { howToGoOn = asArguments }: ReadOptions,
-  { share = 1, end = lines.length } = {},
-): Evidence {
-  if (lines.length === 0) return { excerpts: [], notes: [`${path} is empty.`] };
-  const first = start_line || 1;
-  const wanted = end_line ?? Math.max(first, lines.length);
-  if (first > Math.min(wanted, lines.length)) {
-    const size = count(lines.length, "line");
-    throw new Failure(`${path} has ${size}, so ${first}-${wanted} is not a range in it.`);
+  path: string,
+  reading: Promise<string>,
+): Promise<ToolOutput> {
+  const words = await reading.catch((error) => {
+    if (error instanceof Unavailable) return error.message;
+    throw error;
+  });
+  const { size } = workspace.file(path).info;
+  const type = imageType(workspace, path);
+  const text = `${path} is an image of ${formatBytes(size)}. The text in it:\n${words}`;
+  if (size <= MAX_IMAGE_BYTES) {
+    return { text, image: { type, base64: workspace.readBytes({ path, size }).toBase64() } };
   }
-  const rows = excerptOf(path, lines, first, Math.min(wanted, first + MAX_RESULT_LINES)).snippet
-    .split("\n");
-  const fitting = itemsThatFit(rows, share * MAX_RESULT_BYTES, share * MAX_RESULT_LINES);
-  const last = first + Math.max(0, fitting.length - 1);
-  const notes: string[] = [];
-  if (lines.slice(first - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
-    const note = `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
-    warn(note);
-    notes.push(`[${note}]`);
-  }
-  if (last < end) {
-    notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
-  }
-  return { excerpts: [excerptOf(path, lines, first, last)], notes };
-}
-
-/** Lines `first` to `last` of a file's `lines`, as far as it has them. */
-export function excerptOf(path: string, lines: string[], first: number, last: number): Excerpt {
-  const shown = lines.slice(first - 1, last).map((line) => clip(line, MAX_READ_LINE_LENGTH));
-  const snippet = shown.join("\n");
-  const damage =
-    "is not UTF-8 text, or was damaged: each \ufffd stands for bytes that are not shown.";
-  if (snippet.includes("\ufffd")) warn(`${path} ${damage}`);
-  return { path, start_line: first, end_line: first + shown.length - 1, snippet };
-}
-
-function asArguments(line: number, part?: string): string {
-  return `use start_line=${line}${part ? ` and part=${part}` : ""}`;
+  warn(`${path} is too large to show to the model, which gets only the text in it.`);
+  return { text };
 }

@@ -1,17 +1,14 @@
 /** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
+import type { Image } from "../model/messages.ts";
+import { parseArguments, signatureOf, type ToolDescription } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, Failure, messageOf, warn, withWarnings } from "../system/errors.ts";
-import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/excerpts.ts";
-import { clip, type Image } from "../system/text.ts";
+import { Failure, messageOf } from "../system/errors.ts";
+import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
+import { clip } from "../system/text.ts";
+import { warn, withWarnings } from "../system/warnings.ts";
 
 export const DECLINED = "The user declined, so nothing was done.";
 export const CANCELLED = "The call was cancelled.";
-const MAX_DEPTH = 20;
-
-interface Parameter {
-  type: "string" | "integer" | "boolean";
-  optional?: boolean;
-}
 
 export interface ToolContext {
   index: CodeIndex;
@@ -27,29 +24,9 @@ export interface ToolOutput {
   image?: Image;
 }
 
-export interface Tool<Args extends object = object> {
-  name: string;
-  /** Sent with every request, so keep it short. It should explain the parameters too. */
-  description: string;
-  parameters: Record<string, Parameter>;
+export interface Tool<Args extends object = object> extends ToolDescription {
   /** Gets checked arguments. Whatever it throws goes to the model as the result. */
   run(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
-}
-
-/** Such as `read_file(path, start_line?, end_line?)`. */
-export function signatureOf({ name, parameters }: Tool): string {
-  const names = Object.entries(parameters).map(([key, { optional }]) => optional ? `${key}?` : key);
-  return `${name}(${names.join(", ")})`;
-}
-
-/** The parameters as JSON Schema. */
-export function schemaOf({ parameters }: Tool): object {
-  const entries = Object.entries(parameters);
-  return {
-    type: "object",
-    properties: Object.fromEntries(entries.map(([key, { type }]) => [key, { type }])),
-    required: entries.filter(([, { optional }]) => !optional).map(([key]) => key),
-  };
 }
 
 export interface ApprovalRequest {
@@ -79,13 +56,6 @@ export async function requireApproval(approve: Approver, request: ApprovalReques
 
 export interface ToolResult extends ToolOutput {
   error: string | null;
-}
-
-/** The arguments that a JSON text holds, if it is an object. */
-export function parseArguments(json: string): Record<string, unknown> | undefined {
-  const value = attempt(() => JSON.parse(json.trim() || "{}"));
-  const isObject = value && typeof value === "object" && !Array.isArray(value);
-  return isObject && !isTooDeep(value) ? value : undefined;
 }
 
 export async function runTool(
@@ -151,10 +121,4 @@ function withinHardLimit(text: string): string {
   const describeRest = (left: number): string =>
     `The last ${left} lines of a result were cut. Ask for less at a time.`;
   return truncated(lines, describeRest, room).join("\n");
-}
-
-/** Whatever handles arguments later is recursive, and would overflow the stack. */
-function isTooDeep(value: unknown, depth = 0): boolean {
-  if (!value || typeof value !== "object") return false;
-  return depth > MAX_DEPTH || Object.values(value).some((inner) => isTooDeep(inner, depth + 1));
 }

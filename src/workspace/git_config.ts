@@ -1,10 +1,12 @@
 /** Reads git's settings, with their includes, as git would. */
+import { dirname } from "@std/path/dirname";
 import { Failure } from "../system/errors.ts";
-import { configFolder, dirname, env, homeFolder, realPathOf, resolve } from "../system/system.ts";
+import { realPathOf, resolve, unlessAbsent } from "../system/paths.ts";
+import { configFolder, env, granted, homeFolder } from "../system/permissions.ts";
 import { globSource } from "./ignore.ts";
-import { readGitFile } from "./walk.ts";
 
 const MAX_INCLUDE_DEPTH = 10;
+const MAX_GIT_FILE_BYTES = 1_000_000;
 /** A section's heading, an entry, or both. */
 const LINE = /^\s*(?:\[([\w.-]+)(?:\s+"(.*?)")?\]\s*)?(?:([\w-]+)\s*(?:=(.*))?)?/;
 
@@ -68,4 +70,14 @@ export function isTrue(value = ""): boolean {
 
 export function withHome(path: string): string {
   return path.replace(/^~(?=\/)/, () => homeFolder() ?? "~");
+}
+
+/** Empty where there is no such file. To pass over one that exists would show what it hides. */
+export function readGitFile(path: string): string {
+  const info = granted({ name: "read", path }) ? unlessAbsent(path, Deno.statSync) : undefined;
+  if (!info?.isFile) return "";
+  if (info.size > MAX_GIT_FILE_BYTES) {
+    throw new Failure(`${path} is over 1 MB, so ibid cannot tell what git ignores. Shorten it.`);
+  }
+  return new TextDecoder().decode(unlessAbsent(path, Deno.readFileSync));
 }

@@ -2,19 +2,24 @@
  * Sees what git sees: the user's global excludes, and tracked files that a rule would hide. Git is not
  * run for this, since that needs a permission, and a repository's settings can make it start a program.
  */
-import type { Extra } from "../../extra.ts";
-import { attempt, Failure, messageOf, warn } from "../system/errors.ts";
-import { configFolder, dirname, granted, resolve, unlessAbsent } from "../system/system.ts";
-import { gitConfig, isTrue, withHome } from "./git_config.ts";
+import { dirname } from "@std/path/dirname";
+import { attempt, Failure, messageOf } from "../system/errors.ts";
+import { resolve, unlessAbsent } from "../system/paths.ts";
+import { configFolder, granted } from "../system/permissions.ts";
+import { warn } from "../system/warnings.ts";
+import { gitConfig, isTrue, readGitFile, withHome } from "./git_config.ts";
 import { trackedPaths } from "./git_index.ts";
-import { IgnoreRules } from "./ignore.ts";
-import { type GitView, readGitFile } from "./walk.ts";
+import { IgnoreRules, verdictOf } from "./ignore.ts";
 
-export const gitView: Extra = {
-  open({ workspace }): void {
-    workspace.readRepository = repositoryView;
-  },
-};
+/** What git makes of one folder. */
+export interface GitView {
+  /** The strongest come first. */
+  rules: IgnoreRules[];
+  /** Whether an absolute path is a tracked file, or a folder that holds one. */
+  tracks(path: string): boolean;
+}
+
+const NO_REPOSITORY: GitView = { rules: [], tracks: () => false };
 
 /** The view from the `top` folder of a repository, for questions about what lies in `within`. */
 export function repositoryView(top: string, within: string): GitView {
@@ -57,4 +62,25 @@ export function repositoryAround(folder: string): string | undefined {
   const path = `${folder}/.git`;
   if (dirname(folder) === folder || !granted({ name: "read", path })) return undefined;
   return attempt(() => Deno.lstatSync(path)) ? folder : repositoryAround(dirname(folder));
+}
+
+/** Puts the .gitignore of `folder` ahead of the `outer` rules. Git follows no link to one. */
+export function withGitignore(folder: string, outer: GitView): GitView {
+  const file = `${folder}/.gitignore`;
+  if (!unlessAbsent(file, Deno.lstatSync)?.isFile) return outer;
+  const own = new IgnoreRules(readGitFile(file), folder, outer.rules[0]?.ignoreCase, file);
+  return { ...outer, rules: [own, ...outer.rules] };
+}
+
+/** The view that reaches `root` from above, when it lies inside a repository. */
+export function inheritedView(root: string, folder = root): GitView {
+  const parent = dirname(folder);
+  if (folder === root && attempt(() => Deno.lstatSync(`${root}/.git`))) return NO_REPOSITORY;
+  if (parent === folder || !granted({ name: "read", path: parent })) return NO_REPOSITORY;
+  const isTop = attempt(() => Deno.lstatSync(`${parent}/.git`));
+  const outer = isTop ? repositoryView(parent, root) : inheritedView(root, parent);
+  if (outer.rules.length === 0) return outer;
+  const view = withGitignore(parent, outer);
+  // Someone who starts in an ignored folder wants to see it.
+  return verdictOf(view.rules, folder, true) ? { ...view, rules: [] } : view;
 }

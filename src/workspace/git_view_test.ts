@@ -2,12 +2,11 @@ import { assertEquals, assertStringIncludes, assertThrows } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { DEFAULTS } from "../settings/shape.ts";
-import { onWarning } from "../system/errors.ts";
-import { repositoryView as readRepository } from "./git_view.ts";
-import { listingOf, walk } from "./walk.ts";
+import { onWarning } from "../system/warnings.ts";
+import { Lister } from "./walk.ts";
 
 const walked = (root, settings = {}) =>
-  listingOf(root, walk({ root, settings: { ...DEFAULTS, ...settings }, readRepository }));
+  new Lister({ root, settings: { ...DEFAULTS, ...settings } }).list();
 const listed = (...args) => walked(...args).files.map(({ path }) => path);
 const LONG = `app/build/${"é".repeat(100)}.go`;
 const SEEN = [".gitignore", "app/build/plan.go", LONG, "gen/api.ts", "kept.log"];

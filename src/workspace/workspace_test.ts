@@ -1,7 +1,7 @@
 import { assertEquals, assertThrows } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { Failure } from "../system/errors.ts";
-import { MAX_READ_BYTES } from "./workspace.ts";
+import { MAX_READ_BYTES } from "./boundary.ts";
 
 const paths = (workspace) => workspace.list().map((file) => file.path);
 const refuses = (workspace, path, cause) =>

@@ -3,11 +3,13 @@
  * the old bytes as `N.before` and a record as `N.json`. Both are on disk before the file is touched.
  */
 import { equals } from "@std/bytes/equals";
-import { attempt, Failure, messageOf, warn } from "../system/errors.ts";
+import { dirname } from "@std/path/dirname";
+import { attempt, Failure, messageOf } from "../system/errors.ts";
 import { type Attributes, removeDrafts, writeAtomically } from "../system/store.ts";
-import { dirname } from "../system/system.ts";
 import { formatBytes, sha256, someOf, splitLines } from "../system/text.ts";
-import { MAX_READ_BYTES, textOf, type Workspace } from "./workspace.ts";
+import { warn } from "../system/warnings.ts";
+import { MAX_READ_BYTES, textOf } from "./boundary.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** A file as it is now, or a place for a new one. */
 export interface Target {

@@ -261,16 +261,16 @@ Deno.test("errors advise what to do on the page", async () => {
   await using model = new ModelServer([refusal(404, "no such model")]);
   await tab.set("Base URL", model.url);
   await tab.ask("retry");
-  await tab.see(".answer .problem", "The Model field lists the names");
+  await tab.see(".answer .problem", "Check the model's name");
   await tab.page.getByLabel("Provider").selectOption("custom");
-  await tab.see("#model-state", "needs a URL. Fill in Base URL.");
+  await tab.see("#model-state", "needs a base URL. Give one.");
 });
 
 Deno.test("the step limit is named as a setting", async () => {
   const files = { ...FILES, ".ibid/config.yaml": "max_steps: 1" };
   await using tab = await start([PROPOSE, "Done."], files);
   await tab.ask("retry");
-  await tab.see(".answer .warning", "max_steps in your settings file raises it");
+  await tab.see(".answer .warning", "the setting max_steps raises it");
 });
 
 Deno.test("warnings about the settings and about a turn are shown", async () => {

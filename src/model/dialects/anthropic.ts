@@ -1,9 +1,8 @@
 /** Anthropic's Messages API. Only here does it cache prompts, and return the model's thinking. */
 import { Failure } from "../../system/errors.ts";
-import { parseArguments, schemaOf } from "../../tools/tool.ts";
-import type { ListedModel, ListingDialect } from "../discovery.ts";
 import { type Message, type ToolCall, usageOf } from "../messages.ts";
-import type { Draft } from "./dialect.ts";
+import { parseArguments, schemaOf } from "../tool_description.ts";
+import type { Dialect, Draft, ListedModel } from "./dialect.ts";
 import { cachePoints, withValidCalls } from "./histories.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */
@@ -39,7 +38,7 @@ interface StreamEvent {
   usage?: Record<string, unknown>;
 }
 
-export const dialect: ListingDialect = {
+export const anthropic: Dialect = {
   chatPath: () => "/messages",
 
   headers: (key) => ({

@@ -4,7 +4,7 @@ import { Repo } from "../../../testing/fixtures.ts";
 import { readDamagedStreams } from "../../../testing/fuzz.ts";
 import { ModelServer } from "../../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../../testing/run.ts";
-import { dialect } from "./anthropic.ts";
+import { anthropic } from "./anthropic.ts";
 
 const { text, thinking, redacted, call, error } = blocks;
 const FILES = { "x.ts": "ex\n", "y.ts": "why\n", "AGENTS.md": "Be brief.\n" };
@@ -22,7 +22,7 @@ const ROUND = [
 ];
 const reply = (content, ending?) => sse(messageEvents(content, ending));
 const ANSWER = reply([text("See x.ts:1.")]);
-const bodyOf = (messages) => dialect.body({ messages, tools: [], endpoint: {} });
+const bodyOf = (messages) => anthropic.body({ messages, tools: [], endpoint: {} });
 
 async function run(script, settings = {}, questions = ["unmatched"]) {
   using repo = new Repo(FILES);
@@ -145,10 +145,10 @@ Deno.test("every page of models is listed, and an endless list is an error", asy
     "/models": { data: [{ id: "a" }], has_more: true, last_id: "a" },
     "/models?after_id=a": { data: [{ id: "b" }], has_more: false },
   };
-  assertEquals((await dialect.models((path) => pages[path])).map(({ name }) => name), ["a", "b"]);
-  await assertRejects(() => dialect.models(() => pages["/models"]), Error, "no end");
+  assertEquals((await anthropic.models((path) => pages[path])).map(({ name }) => name), ["a", "b"]);
+  await assertRejects(() => anthropic.models(() => pages["/models"]), Error, "no end");
 });
 
 Deno.test("fuzz: a damaged stream gives a reply or a server's error", async () => {
-  await readDamagedStreams(dialect, "custom");
+  await readDamagedStreams(anthropic, "custom");
 });

@@ -1,8 +1,11 @@
 /** OpenAI's chat completions, with the liberties that compatible servers take. */
-import { parseArguments, schemaOf, type Tool } from "../../tools/tool.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { type Message, type ToolCall, type Usage, usageOf } from "../messages.ts";
+import { type Image, type Message, type ToolCall, type Usage, usageOf } from "../messages.ts";
+import { parseArguments, schemaOf, type ToolDescription } from "../tool_description.ts";
 import type { Dialect, Draft } from "./dialect.ts";
+import { withImagesFromUser } from "./histories.ts";
+
+const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 
 /** The calls so far, by index and by id. */
 type KnownCalls = Map<number | string | undefined, ToolCall>;
@@ -14,10 +17,19 @@ interface CallPiece {
   extra_content?: unknown;
 }
 
-interface Delta {
+interface ReasoningDetail {
+  type?: string;
+  index?: number;
+  text?: string;
+  summary?: string;
+  signature?: string;
+}
+
+interface Delta extends Partial<Record<typeof REASONING_FIELDS[number], string>> {
   content?: string | { text?: string }[];
   refusal?: string;
   tool_calls?: CallPiece[];
+  reasoning_details?: ReasoningDetail[];
 }
 
 /** DeepSeek has its own name for the cached tokens. */
@@ -37,7 +49,7 @@ export const chatCompletions: Dialect = {
   body: ({ messages, tools, endpoint, temperature, effort }) => ({
     tools: tools.length > 0 ? describeTools(tools) : null,
     reasoning_effort: effort,
-    messages: alternating(messages).map((message) => toWire(message, endpoint)),
+    messages: withImagesFromUser(messages).map((message) => toWire(message, endpoint)),
     stream_options: { include_usage: true },
     temperature,
   }),
@@ -54,6 +66,7 @@ export const chatCompletions: Dialect = {
       if (draft.finish !== "refusal" && (choice?.finish_reason || choice?.message)) {
         draft.finish = `${choice.finish_reason || "stop"}`;
       }
+      addReasoning(draft.providerData, delta);
       for (const piece of delta.tool_calls ?? []) addCallPiece(draft.calls, known, piece);
       if (Array.isArray(delta.content)) return delta.content.map(({ text }) => text).join("");
       return delta.refusal || (delta.content ?? "");
@@ -61,8 +74,9 @@ export const chatCompletions: Dialect = {
   },
 };
 
-export function toWire(message: Message, endpoint: Endpoint): object {
-  const { role, content, calls, providerData, answers } = message;
+function toWire(message: Message, endpoint: Endpoint): object {
+  const { role, content, calls, providerData, answers, images } = message;
+  if (images) return { role, content: partsOf(content, images) };
   if (role !== "assistant") return { role, content, tool_call_id: answers?.id };
   const tool_calls = calls?.map(({ id, name, arguments: json, providerData }) => ({
     id,
@@ -74,44 +88,68 @@ export function toWire(message: Message, endpoint: Endpoint): object {
   return { ...endpoint.assistant, ...providerData, role, content, tool_calls };
 }
 
-function addCallPiece(calls: ToolCall[], known: KnownCalls, piece: CallPiece): void {
-  const { index, id, function: called, extra_content } = piece;
-  const { name, arguments: json } = called ?? {};
-  let call = typeof index === "number" ? known.get(index) : known.get(id || "") ?? calls.at(-1);
-  // Some servers give every call the same index, or none. Then a new id tells them apart, or a
-  // new name or object after arguments that are whole.
-  const startsCall = (name && name !== call?.name) ||
-    (json && (typeof json !== "string" || json[0] === "{"));
-  const isAnother = (id && call?.id && id !== call.id) ||
-    (startsCall && call?.arguments.trimEnd().endsWith("}") && parseArguments(call.arguments));
-  const inheritedName = isAnother && !name ? call?.name : undefined;
-  if (isAnother) call = id && id !== call?.id && !name ? known.get(id) : undefined;
-  if (!call) calls.push(call = { id: "", name: inheritedName ?? "", arguments: "" });
-  known.set(index, call);
-  call.id ||= `${id ?? ""}`;
-  if (call.id) known.set(call.id, call);
-  call.name ||= `${name ?? ""}`;
-  call.arguments += typeof json === "string" ? json : json ? JSON.stringify(json) : "";
-  if (extra_content) call.providerData = { extra_content };
+function partsOf(text: string, images: Image[]): object[] {
+  const urls = images.map(({ type, base64 }) => ({ url: `data:${type};base64,${base64}` }));
+  return [{ type: "text", text }, ...urls.map((image_url) => ({ type: "image_url", image_url }))];
 }
 
-export function describeTools(tools: readonly Tool[]): object[] {
+function addCallPiece(calls: ToolCall[], known: KnownCalls, piece: CallPiece): void {
+  const { name, arguments: json } = piece.function ?? {};
+  const call = callOf(piece, calls, known);
+  call.id ||= `${piece.id ?? ""}`;
+  call.name ||= `${name ?? ""}`;
+  call.arguments += typeof json === "string" ? json : json ? JSON.stringify(json) : "";
+  if (piece.extra_content) call.providerData = { extra_content: piece.extra_content };
+  known.set(piece.index, call);
+  if (call.id) known.set(call.id, call);
+}
+
+/** The call that a piece belongs to. A new one is added to `calls`. */
+function callOf(piece: CallPiece, calls: ToolCall[], known: KnownCalls): ToolCall {
+  const withSameId = piece.id ? known.get(piece.id) : undefined;
+  const expected = typeof piece.index === "number"
+    ? known.get(piece.index)
+    : withSameId ?? calls.at(-1);
+  if (expected && !leaves(expected, piece)) return expected;
+
+  // A piece with no name goes back to the call that has its ID, or else calls the same tool again.
+  const hasName = Boolean(piece.function?.name);
+  if (expected && !hasName && withSameId && withSameId !== expected) return withSameId;
+  const call = { id: "", name: hasName ? "" : expected?.name ?? "", arguments: "" };
+  calls.push(call);
+  return call;
+}
+
+/** Whether a piece is no part of `call`. Some servers give every call the same index, or none. */
+function leaves(call: ToolCall, { id, function: called }: CallPiece): boolean {
+  if (id && call.id && id !== call.id) return true;
+  const { name, arguments: json } = called ?? {};
+  const hasOtherName = name && name !== call.name;
+  const opensArguments = json && (typeof json !== "string" || json.startsWith("{"));
+  if (!hasOtherName && !opensArguments) return false;
+  return call.arguments.trimEnd().endsWith("}") && parseArguments(call.arguments) !== undefined;
+}
+
+/** Reasoning is kept under the field that it came in, since servers want it back there. */
+function addReasoning(providerData: Record<string, unknown>, delta: Delta): void {
+  const field = REASONING_FIELDS.find((name) => delta[name]);
+  if (field) providerData[field] = `${providerData[field] ?? ""}${delta[field]}`;
+  for (const piece of delta.reasoning_details ?? []) {
+    const details = (providerData.reasoning_details ??= []) as ReasoningDetail[];
+    const last = details.at(-1);
+    const key = piece.type === "reasoning.summary" ? "summary" : "text";
+    const continues = last && last.type === piece.type && last.index === piece.index;
+    if (!continues || piece.type === "reasoning.encrypted") details.push({ ...piece });
+    else {
+      last[key] = (last[key] ?? "") + (piece[key] ?? "");
+      last.signature ||= piece.signature;
+    }
+  }
+}
+
+export function describeTools(tools: readonly ToolDescription[]): object[] {
   return tools.map((tool) => ({
     type: "function",
     function: { name: tool.name, description: tool.description, parameters: schemaOf(tool) },
   }));
-}
-
-/** Joins the user's consecutive messages, since several chat templates insist that turns alternate. */
-export function alternating(messages: Message[]): Message[] {
-  const joined: Message[] = [];
-  for (const message of messages) {
-    const role = message.role === "material" ? "user" : message.role;
-    const previous = joined.at(-1);
-    if (role === "user" && previous?.role === role) {
-      previous.content += `\n\n${message.content}`;
-      if (message.images) previous.images = [...previous.images ?? [], ...message.images];
-    } else joined.push({ ...message, role });
-  }
-  return joined;
 }

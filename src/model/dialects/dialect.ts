@@ -1,9 +1,7 @@
-/** What ibid must know of one chat API, and of what its models write into their text. */
-import type { AgentEvent } from "../../agent/events.ts";
-import type { Tool } from "../../tools/tool.ts";
+/** What ibid must know of one chat API. */
 import type { Endpoint } from "../endpoint.ts";
 import type { Message, ToolCall, Usage } from "../messages.ts";
-import type { CallForm } from "../text_protocol.ts";
+import type { ToolDescription } from "../tool_description.ts";
 
 /** A reply, built up from the pieces of a stream. */
 export interface Draft {
@@ -19,11 +17,19 @@ export interface Draft {
 export interface ChatRequest {
   /** They may have the role `material`, and several in a row may be the user's. */
   messages: Message[];
-  tools: readonly Tool[];
+  tools: readonly ToolDescription[];
   endpoint: Endpoint;
   temperature: number | null;
   /** The `reasoning_effort` setting. */
   effort: string | null;
+}
+
+export interface ListedModel {
+  name: string;
+  parameters?: number;
+  contextTokens?: number;
+  /** False for a model that is known not to chat, such as an embedder. */
+  canChat?: boolean;
 }
 
 /** One chat API: how its requests are written and its streams are read. */
@@ -35,15 +41,12 @@ export interface Dialect {
   body(chat: ChatRequest): Record<string, unknown>;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */
   reader(draft: Draft): (piece: never) => string;
+  /** Lists the server's models, if it does not do so as OpenAI does. `get` fetches the JSON at a path. */
+  models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
 }
 
-/** Reads the text of one reply as it comes, where that may hold reasoning and calls of other forms. */
-export interface Markup {
-  forms: CallForm[];
-  /** Takes the next piece of text, and returns what can now be shown. */
-  show(piece: string): string;
-  /** What the transcript keeps of the whole text, and the part of that which is not reasoning. */
-  split(): { content: string; answer: string };
-  /** The events that bring what was shown up to the final `text`. */
-  finish(text: string): AgentEvent[];
+/** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */
+export function parametersIn(name: string): number | undefined {
+  const [, size] = name.match(/(?<![a-z\d.])(\d+(?:\.\d+)?b|\d{2,}m)(?![a-z\d])/i) ?? [];
+  return size ? parseFloat(size) * (/b$/i.test(size) ? 1e9 : 1e6) : undefined;
 }

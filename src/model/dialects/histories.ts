@@ -1,6 +1,8 @@
-/** What the strict chat APIs need of a history, which another provider may have written. */
-import { parseArguments } from "../../tools/tool.ts";
-import type { Message, ToolCall } from "../messages.ts";
+/** Gives a history the shape that a chat API insists on. Another provider may have written it. */
+import imagePrompt from "../../../prompts/image.md" with { type: "text" };
+import { fill } from "../../system/text.ts";
+import type { Image, Message, ToolCall } from "../messages.ts";
+import { parseArguments } from "../tool_description.ts";
 
 const PLAIN_ID = /^[\w-]{1,64}$/;
 
@@ -33,4 +35,32 @@ export function cachePoints(messages: Message[]): number[] {
   const question = messages.findLastIndex(({ pinned }) => pinned);
   const earlier = messages.findLastIndex(({ role }, at) => role === "user" && at < question);
   return [0, messages[1]?.role === "material" ? 1 : 0, earlier];
+}
+
+/** Only a user may send images, so those of a round of results follow it. The turns then alternate. */
+export function withImagesFromUser(messages: Message[]): Message[] {
+  const moved: Message[] = [];
+  let waiting: Image[] = [];
+  for (const [at, { images = [], ...message }] of messages.entries()) {
+    moved.push(message);
+    waiting.push(...images);
+    if (waiting.length === 0 || messages[at + 1]?.role === "tool") continue;
+    moved.push({ role: "user", content: fill(imagePrompt), images: waiting });
+    waiting = [];
+  }
+  return alternating(moved);
+}
+
+/** Joins the user's consecutive messages, since several chat templates insist that turns alternate. */
+function alternating(messages: Message[]): Message[] {
+  const joined: Message[] = [];
+  for (const message of messages) {
+    const role = message.role === "material" ? "user" : message.role;
+    const previous = joined.at(-1);
+    if (role === "user" && previous?.role === role) {
+      previous.content += `\n\n${message.content}`;
+      if (message.images) previous.images = [...previous.images ?? [], ...message.images];
+    } else joined.push({ ...message, role });
+  }
+  return joined;
 }

@@ -1,10 +1,9 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
-import { withImagesFromUser } from "../../../extras/compatible/dialect.ts";
-import { parseArguments } from "../../tools/tool.ts";
-import { type ListedModel, type ListingDialect, parametersIn } from "../discovery.ts";
 import { type Message, usageOf } from "../messages.ts";
+import { parseArguments } from "../tool_description.ts";
 import { describeTools } from "./chat_completions.ts";
-import type { Draft } from "./dialect.ts";
+import { type Dialect, type Draft, type ListedModel, parametersIn } from "./dialect.ts";
+import { withImagesFromUser } from "./histories.ts";
 
 interface Line {
   message?: {
@@ -18,7 +17,7 @@ interface Line {
   eval_count?: number;
 }
 
-export const dialect: ListingDialect = {
+export const ollama: Dialect = {
   chatPath: () => "/api/chat",
 
   async models(get): Promise<ListedModel[]> {

@@ -4,7 +4,7 @@ import { readDamagedStreams } from "../../../testing/fuzz.ts";
 import { ModelServer } from "../../../testing/model_server.ts";
 import { talk } from "../../../testing/run.ts";
 import { firstChatModel } from "../discovery.ts";
-import { dialect } from "./ollama.ts";
+import { ollama } from "./ollama.ts";
 
 Deno.test("Ollama gets its context size, and may not trim", async () => {
   using repo = new Repo({ "x.ts": "ex\n" });
@@ -28,11 +28,11 @@ Deno.test("Ollama gets its context size, and may not trim", async () => {
 });
 
 Deno.test("fuzz: a damaged stream gives a reply or a server's error", async () => {
-  await readDamagedStreams(dialect, "ollama");
+  await readDamagedStreams(ollama, "ollama");
 });
 
 Deno.test("Ollama gets the reasoning effort as think", () => {
-  const think = (effort) => dialect.body({ messages: [], tools: [], endpoint: {}, effort }).think;
+  const think = (effort) => ollama.body({ messages: [], tools: [], endpoint: {}, effort }).think;
   assertEquals([null, "none", "high"].map(think), [null, false, "high"]);
 });
 
@@ -41,5 +41,5 @@ Deno.test("a model that cannot chat is not chosen", async () => {
     { name: "bge-m3", capabilities: ["embedding"] },
     { name: "qwen3", capabilities: ["completion", "tools"] },
   ];
-  assertEquals(firstChatModel(await dialect.models(() => Promise.resolve({ models }))), "qwen3");
+  assertEquals(firstChatModel(await ollama.models(() => Promise.resolve({ models }))), "qwen3");
 });

@@ -1,6 +1,6 @@
 /** OpenAI's Responses API. Only here do its models reason and call tools in one request. */
-import { schemaOf } from "../../tools/tool.ts";
 import { type Message, usageOf } from "../messages.ts";
+import { schemaOf } from "../tool_description.ts";
 import type { Dialect, Draft } from "./dialect.ts";
 import { cachePoints, withValidCalls } from "./histories.ts";
 
@@ -28,7 +28,7 @@ interface StreamEvent {
   };
 }
 
-export const dialect: Dialect = {
+export const responses: Dialect = {
   chatPath: () => "/responses",
 
   body({ messages, tools, endpoint, temperature, effort }): Record<string, unknown> {

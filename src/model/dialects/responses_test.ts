@@ -4,7 +4,7 @@ import { Repo } from "../../../testing/fixtures.ts";
 import { readDamagedStreams } from "../../../testing/fuzz.ts";
 import { ModelServer } from "../../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../../testing/run.ts";
-import { dialect } from "./responses.ts";
+import { responses } from "./responses.ts";
 
 const { text, refusal, reasoning, call, error } = items;
 const FILES = { "x.ts": "ex\n", "y.ts": "why\n", "AGENTS.md": "Be brief.\n" };
@@ -27,7 +27,7 @@ const reply = (output, ending?) => sse(responseEvents(output, ending));
 const incomplete = (reason) => ({ status: "incomplete", incomplete_details: { reason } });
 const failed = (code, message) => reply([], { status: "failed", error: { code, message } });
 const ANSWER = reply([text("See x.ts:1.")]);
-const inputOf = (messages) => dialect.body({ messages, tools: [], endpoint: {} }).input;
+const inputOf = (messages) => responses.body({ messages, tools: [], endpoint: {} }).input;
 
 async function run(script, settings = {}, questions = ["unmatched"]) {
   using repo = new Repo(FILES);
@@ -140,11 +140,11 @@ Deno.test("a stream that fails or breaks off is tried again", async () => {
 });
 
 Deno.test("fuzz: a damaged stream gives a reply or a server's error", async () => {
-  await readDamagedStreams(dialect, "custom");
+  await readDamagedStreams(responses, "custom");
 });
 
 Deno.test("a model that does not reason is not asked for its reasoning", () => {
   const includeFor = (model) =>
-    dialect.body({ messages: [], tools: [], endpoint: { model } }).include;
+    responses.body({ messages: [], tools: [], endpoint: { model } }).include;
   assertEquals(["gpt-4o-mini", "o3"].map(includeFor), [null, ["reasoning.encrypted_content"]]);
 });

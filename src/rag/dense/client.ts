@@ -1,38 +1,31 @@
 /** The clients of the embedding and reranking endpoints that dense search uses. */
 import { delay } from "@std/async/delay";
-import { checkUsable, type Endpoint, endpointOf, headersFor } from "../../model/endpoint.ts";
-import { request, ServerError } from "../../model/http.ts";
+import { checkUsable, type Endpoint, endpointOf } from "../../model/endpoint.ts";
+import { request } from "../../model/http.ts";
 import { describeWait, diagnose, retryDelay } from "../../model/retries.ts";
+import { ServerError } from "../../model/server_error.ts";
 import type { Settings } from "../../settings/shape.ts";
-import { Failure, messageOf, UsageError, warn } from "../../system/errors.ts";
-import type { CodeIndex } from "../code_index.ts";
-import { DenseSearch, type Reranker } from "./search.ts";
+import { Failure, UsageError } from "../../system/errors.ts";
+import { warn } from "../../system/warnings.ts";
 import type { EmbeddingModel } from "./vectors.ts";
-
-type EmbeddingSettings = NonNullable<Settings["embedding"]>;
 
 const MIN_TEXT_LENGTH = 200;
 
-/** `config set` builds the setting a key at a time, so it may be incomplete. */
-export function denseSearchOrPlain(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
-  try {
-    return denseSearchFor(index, chosen);
-  } catch (error) {
-    warn(`Searching without embeddings. ${messageOf(error)}`);
-    return new DenseSearch(index);
-  }
-}
+/** Scores each text for how well it answers the query. */
+export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
 
-function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): DenseSearch {
+export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?: Reranker } {
   const { provider = null, base_url = null, api_key = null, model, rerank_url, rerank_model } =
-    chosen;
-  const settings: Settings = { ...index.workspace.settings, provider, base_url, api_key };
+    own.embedding ?? {};
+  const settings: Settings = { ...own, provider, base_url, api_key, headers: null };
   const embedding = endpointOf(settings);
   if (!(embedding && model) && (embedding || model || !rerank_url)) {
     throw new UsageError("The embedding setting needs a model, and a provider or a base_url.");
   }
   const reranking = endpointOf({ ...settings, provider: null, base_url: rerank_url ?? null });
-  if (embedding) embedding.headers = headersFor(embedding, index.workspace.settings);
+  if (own.headers && embedding && embedding.base_url === endpointOf(own)?.base_url) {
+    embedding.headers = { ...embedding.headers, ...own.headers };
+  }
   if (reranking && embedding) {
     // The key is the embedding server's, and goes nowhere else.
     const isSameServer = new URL(reranking.base_url).origin === new URL(embedding.base_url).origin;
@@ -40,11 +33,10 @@ function denseSearchFor(index: CodeIndex, chosen: EmbeddingSettings): DenseSearc
     reranking.headers = isSameServer ? embedding.headers : undefined;
   }
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
-  return new DenseSearch(
-    index,
-    embedding && embeddingModel(embedding, model!, batchSize),
-    reranking && reranker(reranking, rerank_model),
-  );
+  return {
+    model: embedding && embeddingModel(embedding, model!, batchSize),
+    reranker: reranking && reranker(reranking, rerank_model),
+  };
 }
 
 function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): EmbeddingModel {
@@ -96,7 +88,7 @@ async function post<Reply>(
   checkUsable(endpoint);
   for (let retries = 0;; retries++) {
     try {
-      return Object((await Array.fromAsync(request(endpoint, path, body, signal)))[0]);
+      return Object((await Array.fromAsync(request(endpoint, path, { body, signal })))[0]);
     } catch (error) {
       if (!(error instanceof ServerError)) throw error;
       const diagnosis = diagnose(error);

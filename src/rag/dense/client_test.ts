@@ -2,7 +2,7 @@ import { assertEquals, assertMatch } from "@std/assert";
 import { openIndex } from "../../../rag.ts";
 import { Repo } from "../../../testing/fixtures.ts";
 import { ModelServer, refusal } from "../../../testing/model_server.ts";
-import { withWarnings } from "../../system/errors.ts";
+import { withWarnings } from "../../system/warnings.ts";
 
 const answer = ({ input }) =>
   Response.json(

@@ -1,11 +1,13 @@
 /** Optional search by meaning: a model's embeddings fused with the hashed ranking, and a reranker. */
-import { messageOf, warn } from "../../system/errors.ts";
-import type { CodeIndex } from "../code_index.ts";
-import type { RankedChunk } from "../hits.ts";
+import { messageOf } from "../../system/errors.ts";
+import type { Progress } from "../../system/pause.ts";
+import { warn } from "../../system/warnings.ts";
+import type { Corpus, RankedChunk } from "../hits.ts";
 import type { IndexData } from "../index_file.ts";
 import { kindWeigher, SCRIPT } from "../kinds.ts";
 import type { Query } from "../query.ts";
 import { MAX_CHUNKS_PER_FILE, type Ranker } from "../rank.ts";
+import { denseClients, type Reranker } from "./client.ts";
 import {
   cosine,
   type EmbeddingModel,
@@ -23,17 +25,19 @@ const RERANKED = 20;
 const DENSE_WEIGHT = 0.3;
 const PATIENCE_MS = 30_000;
 
-/** Scores each text for how well it answers the query. */
-export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
-
 export class DenseSearch {
+  readonly model?: EmbeddingModel;
+  readonly reranker?: Reranker;
   #vectors?: Vectors;
 
-  constructor(
-    readonly index: CodeIndex,
-    readonly model?: EmbeddingModel,
-    readonly reranker?: Reranker,
-  ) {}
+  constructor(readonly index: Corpus, readonly onProgress?: Progress) {
+    try {
+      ({ model: this.model, reranker: this.reranker } = denseClients(index.workspace.settings));
+    } catch (error) {
+      // `config set` builds the setting a key at a time, so it may be incomplete.
+      warn(`Searching without embeddings. ${messageOf(error)}`);
+    }
+  }
 
   /** A step whose server fails is left out, with a warning. */
   async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
@@ -55,7 +59,7 @@ export class DenseSearch {
   async update(data: IndexData, signal?: AbortSignal): Promise<void> {
     if (!this.model) return;
     const vectors = this.#vectors ??= new Vectors(this.index.workspace.store, this.model.name);
-    await updateVectors(vectors, data, this.model, this.index, signal);
+    await updateVectors(vectors, data, this.model, this.index.workspace, this.onProgress, signal);
   }
 
   async #fuse(

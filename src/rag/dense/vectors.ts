@@ -1,13 +1,14 @@
 /** One model's dense vectors, at one byte a dimension in `.ibid/vectors.json`, and their upkeep. */
-import { attempt, Failure, warn } from "../../system/errors.ts";
+import { attempt, Failure } from "../../system/errors.ts";
+import type { Progress } from "../../system/pause.ts";
 import type { Store } from "../../system/store.ts";
 import { sha256 } from "../../system/text.ts";
+import { warn } from "../../system/warnings.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import type { CodeIndex } from "../code_index.ts";
 import type { RankedChunk } from "../hits.ts";
 import type { IndexData } from "../index_file.ts";
 
-const VECTORS_FILE = "vectors.json";
+export const VECTORS_FILE = "vectors.json";
 const VERSION = 1;
 
 export class Vectors {
@@ -84,7 +85,8 @@ export async function updateVectors(
   vectors: Vectors,
   data: IndexData,
   model: EmbeddingModel,
-  { workspace, onProgress }: CodeIndex,
+  workspace: Workspace,
+  onProgress?: Progress,
   signal?: AbortSignal,
 ): Promise<void> {
   const missing = [...await missingTexts(vectors, data, workspace)];

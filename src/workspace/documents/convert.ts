@@ -1,14 +1,18 @@
-/** Turns a document into text with the program that the `converters` table names for its ending. */
-import { readStart } from "../../../extras/shared/bytes.ts";
+/** Turns a document into text with the program that the `converters` table names for its extension. */
+import { keysIn } from "../../settings/keys.ts";
 import type { Settings } from "../../settings/shape.ts";
-import { Failure, Unavailable, warn } from "../../system/errors.ts";
-import { mayRun, runProgram } from "../../system/programs.ts";
-import { clip, count, formatBytes, isImage, splitLines } from "../../system/text.ts";
+import { Failure, Unavailable } from "../../system/errors.ts";
+import { mayRun } from "../../system/permissions.ts";
+import { outputOf } from "../../system/programs.ts";
+import { clip, count, formatBytes, splitLines } from "../../system/text.ts";
+import { warn } from "../../system/warnings.ts";
+import type { Boundary } from "../boundary.ts";
 import { holdsPrivateKey } from "../secrets.ts";
-import type { Workspace } from "../workspace.ts";
 import script from "./describe_data.py" with { type: "text" };
+import { imageType, isImage } from "./images.ts";
 
 const MAX_OUTPUT_LENGTH = 16_000_000;
+const PROBE = { seconds: 10, limit: MAX_OUTPUT_LENGTH, tooMuch: "It prints too much." };
 const PLACEHOLDER = /\{(file|part|script)\}/g;
 /** Where a program is in a package of another name. */
 const PACKAGES: Record<string, string> = {
@@ -17,13 +21,6 @@ const PACKAGES: Record<string, string> = {
   tesseract: "tesseract-ocr",
 };
 
-/** Checked before any program sees the file: tesseract takes other input for a list of files and URLs. */
-const IMAGES: Record<string, RegExp> = {
-  "image/png": /^89504e47/,
-  "image/jpeg": /^ffd8ff/,
-  "image/gif": /^47494638/,
-  "image/webp": /^52494646.{8}57454250/,
-};
 /** Office wraps an encrypted document in its old container. */
 const ENCRYPTED_OFFICE = /^d0cf11e0/;
 /** Code or a formula, where pandoc escapes nothing, or an escape. `\#` and `\|` keep the layout. */
@@ -32,24 +29,16 @@ const NO_TEXT = "[This page has no text. It may be a scan.]";
 const NOT_IN_DOCX =
   "[Not shown: any headers, footers, text boxes, charts, or comments on no text.]";
 
-/** An image's media type, going by its first bytes. */
-export function imageType(workspace: Workspace, path: string): string {
-  const start = readStart(workspace, path).toHex();
-  const type = Object.keys(IMAGES).find((type) => IMAGES[type].test(start));
-  if (type) return type;
-  throw new Failure(`${path} is damaged, or is no PNG, JPEG, GIF or WebP image.`);
-}
-
 /** The output of `command` for a file. Each page that it marks with a form feed gets a heading. */
 export async function convert(
-  workspace: Workspace,
+  workspace: Boundary,
   path: string,
   command: string[],
   part = "",
   signal?: AbortSignal,
 ): Promise<string[]> {
   if (isImage(path)) imageType(workspace, path);
-  if (/\.(doc|xls)x$/i.test(path) && ENCRYPTED_OFFICE.test(readStart(workspace, path).toHex())) {
+  if (/\.(doc|xls)x$/i.test(path) && ENCRYPTED_OFFICE.test(workspace.readStart(path).toHex())) {
     throw new Failure(`${path} is encrypted, or is in Office's old format. Save a plain copy.`);
   }
   if (part.startsWith("-")) throw new Failure("A part cannot start with -. Put a slice in [].");
@@ -58,7 +47,7 @@ export async function convert(
   const values: Record<string, string> = { file: absolute, part, script };
   const words = command.map((word) => word.replace(PLACEHOLDER, (_, key) => values[key]));
 
-  const { code, stdout, stderr } = await outputOf(words, path, workspace.settings, signal);
+  const { code, stdout, stderr } = await runConverter(words, path, workspace.settings, signal);
   if (code !== 0) {
     const said = splitLines(stderr.trim()).slice(-2).join(" ").replaceAll(absolute, path);
     const message = `Cannot read ${path}: ${clip(said, 400) || `${words[0]} ended with ${code}`}`;
@@ -78,36 +67,56 @@ export async function convert(
   return splitLines(pages.map((page, at) => `# Page ${at + 1}\n${page}`).join("\n\n"));
 }
 
-async function outputOf(
+async function runConverter(
   words: string[],
   path: string,
   settings: Settings,
   signal?: AbortSignal,
-): Promise<{ code: number; stdout: string; stderr: string }> {
+): ReturnType<typeof outputOf> {
   const [program] = words;
   const seconds = settings.converter_seconds;
-  const output = { stdout: "", stderr: "" };
-  const flood = new AbortController();
-  const tooMuch = `${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`;
-  const code = await runProgram(words, {
+  const output = await outputOf(words, {
     cwd: "/", // outside the repository, whose files it must not load
     seconds,
-    settings,
-    signal: AbortSignal.any([flood.signal, ...signal ? [signal] : []]),
-    onOutput(text, stream): void {
-      if (output[stream].length < MAX_OUTPUT_LENGTH) output[stream] += text;
-      else flood.abort(new Failure(tooMuch));
-    },
+    keys: keysIn(settings),
+    signal,
+    limit: MAX_OUTPUT_LENGTH,
+    tooMuch: `${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`,
   }).catch((error) => {
     if (!(error instanceof Unavailable)) throw error;
     throw new Unavailable(`Cannot convert ${path}. ${adviceFor(program)}`);
   });
-  if (code !== undefined) return { code, ...output };
+  if (output.code !== undefined) return output;
   throw new Failure(`${program} took over ${seconds} s on ${path}. Raise converter_seconds.`);
 }
 
+interface Readiness {
+  extension: string;
+  program: string;
+  ready: boolean;
+  cure: string | null;
+}
+
+/** Starts each converter's program once. The bundled script also says which libraries it lacks. */
+export function readinessOf(settings: Settings): Promise<Readiness[]> {
+  const options = { cwd: "/", keys: keysIn(settings), ...PROBE };
+  const probes = new Map<string, ReturnType<typeof outputOf>>();
+  const rows = Object.entries(settings.converters).filter(([, command]) => command.length > 0);
+  return Promise.all(rows.map(async ([extension, command]) => {
+    const [program] = command;
+    const at = command.indexOf("{script}");
+    const words = at < 0 ? [program, "--version"] : [...command.slice(0, at), script];
+    const cure = await probes.getOrInsertComputed(`${words}`, () => outputOf(words, options)).then(
+      ({ stdout }) =>
+        stdout.match(RegExp(`^\\.${RegExp.escape(extension)} (.*)`, "m"))?.[1] ?? null,
+      () => adviceFor(program),
+    );
+    return { extension, program, ready: cure === null, cure };
+  }));
+}
+
 /** What makes a converter ready, if it is not. */
-export function adviceFor(program: string): string {
+function adviceFor(program: string): string {
   const install = `Install ${PACKAGES[program] ?? program}`;
   // Deno leaves a program that is not installed out of an --allow-run list.
   return mayRun(program)

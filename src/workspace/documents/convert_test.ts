@@ -200,5 +200,5 @@ Deno.test("a missing program or permission, and a converter past its limits, get
   assertMatch(await read("a.pdf"), /^[^\n]*poppler-utils.*--allow-run=pdftotext.\n$/);
   assertMatch(await read("a.gone", ALL), /Install no-such-program.\n$/);
   assertMatch(await read("a.slow", ALL), /sleep took over 0.5 s/);
-  assertMatch(await read("a.loud", ALL, "../loud.yaml"), /converts to over 16.0 MB/);
+  assertMatch(await read("a.loud", ALL, "../loud.yaml"), /converts to over 16 MB/);
 });

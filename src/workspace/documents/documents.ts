@@ -1,33 +1,16 @@
 /** The files that are read through a converter, and the conversions made so far. */
-import { fingerprintAt } from "../../../extras/layout_cache.ts";
-import { readStart } from "../../../extras/shared/bytes.ts";
-import {
-  attempt,
-  Failure,
-  messageOf,
-  type Progress,
-  Unavailable,
-  warn,
-} from "../../system/errors.ts";
-import { type Evidence, formatBytes, isImage, splitLines } from "../../system/text.ts";
-import { pageOfLines } from "../../tools/read.ts";
-import type { ToolOutput } from "../../tools/tool.ts";
-import type { FileEntry } from "../walk.ts";
-import type { Documents, ReadOptions, ReadRequest, Workspace } from "../workspace.ts";
-import { isNotebook, notebookOf, scriptOf } from "./notebook.ts";
+import { attempt, Failure, messageOf, Unavailable } from "../../system/errors.ts";
+import type { Evidence } from "../../system/excerpts.ts";
+import { splitLines } from "../../system/text.ts";
+import type { Boundary } from "../boundary.ts";
+import { pageOfLines, type ReadOptions, type ReadRequest } from "../pages.ts";
+import { fingerprintAt } from "../walk.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";
 
-/** In base64 this is just under the 5 MB that the strictest provider takes. */
-const MAX_IMAGE_BYTES = 3_700_000;
 const MAX_FILES_REMEMBERED = 50;
 /** These are source code too, so they are searched and edited as they are. */
 const ALSO_SOURCE = /\.html?$/i;
-
-/** Excel for Mac ends a table's lines with a lone CR. */
-function endsLinesWithCr(path: string, text = ""): boolean {
-  return /\.[ct]sv$/i.test(path) && /^[^\r\n]*\r+[^\r\n]/.test(text);
-}
 
 /** What a request to read means. */
 interface Content {
@@ -41,18 +24,18 @@ interface Content {
   overview?(): string;
 }
 
-export class ConvertedDocuments implements Documents {
+export class Documents {
   readonly texts: DocumentTexts;
   /** For each file, its lines by the part that was asked for. */
   readonly #converted = new Map<string, { changed: string; parts: Map<string, string[]> }>();
 
-  constructor(readonly workspace: Workspace) {
-    this.texts = new DocumentTexts(workspace, (path) => this.needsConverter(path));
+  constructor(readonly files: Boundary) {
+    this.texts = new DocumentTexts(files, this);
   }
 
   /** The command for a file, or with a `suffix`, a further one such as `pdf.metadata`. */
   converterOf(path: string, suffix = ""): string[] | undefined {
-    const { converters } = this.workspace.settings;
+    const { converters } = this.files.settings;
     const key = path.slice(path.lastIndexOf(".") + 1).toLowerCase() + suffix;
     const isListed = Object.hasOwn(converters, key) && path.includes(".");
     return isListed && converters[key].length > 0 ? converters[key] : undefined;
@@ -63,43 +46,19 @@ export class ConvertedDocuments implements Documents {
     return this.converterOf(path) !== undefined && !ALSO_SOURCE.test(path);
   }
 
-  /** Whether a file only shares a data format's ending, as G-code's `.nc` does. */
+  /** Whether a file only shares a data format's extension, as G-code's `.nc` does. */
   isPlainText(path: string): boolean {
     if (!this.converterOf(path)?.includes("{script}")) return false;
-    return /^[\t\n\r -~]*$/.test(String.fromCharCode(...readStart(this.workspace, path)));
+    return /^[\t\n\r -~]*$/.test(String.fromCharCode(...this.files.readStart(path)));
   }
 
-  isBulky(path: string): boolean {
-    return isNotebook(path);
-  }
-
-  shownText(path: string, stored: string): string {
-    if (endsLinesWithCr(path, stored)) return stored.replace(/\r\n?/g, "\n");
-    const script = isNotebook(path) ? scriptOf(stored) : stored;
-    if (script === undefined) warn(`${path} is damaged or older than format 4, so it is read raw.`);
-    return script ?? stored;
-  }
-
-  storedText(path: string, before: string | undefined, shown: string): string {
-    if (isNotebook(path)) return notebookOf(path, before, shown);
-    if (!endsLinesWithCr(path, before)) return shown;
-    if (!before?.includes("\n")) return shown.replace(/\r?\n/g, "\r");
-    throw new Failure(`${path} mixes CR and LF line endings, so an edit could damage it.`);
-  }
-
-  update(isAsked: boolean, onProgress?: Progress, signal?: AbortSignal): Promise<void> {
-    return this.texts.update(isAsked, onProgress, signal);
-  }
-
-  indexedText(file: FileEntry): string | undefined {
-    return this.texts.of(file);
-  }
-
-  async linesOf(path: string, signal?: AbortSignal): Promise<string[] | undefined> {
+  async readLines(path: string, signal?: AbortSignal): Promise<string[]> {
     const isDocument = this.needsConverter(path) && !this.isPlainText(path);
-    return isDocument ? await this.#linesOfPart(path, "", signal) : undefined;
+    if (isDocument) return await this.#linesOfPart(path, "", signal);
+    return splitLines(this.files.readText(path));
   }
 
+  /** One page of any file, from the part that is asked for. */
   async read(request: ReadRequest, options: ReadOptions): Promise<Evidence> {
     const { path } = request;
     const { lines, ranges, part, note, overview } = await this.#contentOf(request, options.signal);
@@ -127,29 +86,11 @@ export class ConvertedDocuments implements Documents {
       return { lines: await this.#linesOfPart(path, part, signal), part };
     }
     if (converter && !this.needsConverter(path)) return await this.#pageOf(request, signal);
-    const lines = await this.workspace.readLines(path, signal);
+    const lines = await this.readLines(path, signal);
     const { summaryOf } = await import("./summary.ts");
     const overview = (): string =>
       converter ? `[It has ${partsIn(lines)}.]` : summaryOf(path, lines);
     return { lines, ranges: part ? rangesOf(path, lines, part) : undefined, part, overview };
-  }
-
-  async imageOf(path: string, reading: Promise<string>): Promise<ToolOutput> {
-    if (!isImage(path)) return { text: await reading };
-    // The words in it are for a model that cannot see, and for citing.
-    const words = await reading.catch((error) => {
-      if (error instanceof Unavailable) return error.message;
-      throw error;
-    });
-    const { workspace } = this;
-    const { size } = workspace.file(path).info;
-    const type = (await import("./convert.ts")).imageType(workspace, path);
-    const text = `${path} is an image of ${formatBytes(size)}. The text in it:\n${words}`;
-    if (size <= MAX_IMAGE_BYTES) {
-      return { text, image: { type, base64: workspace.readBytes({ path, size }).toBase64() } };
-    }
-    warn(`${path} is too large to show to the model, which gets only the text in it.`);
-    return { text };
   }
 
   /** HTML is made readable, unless line numbers are given: those come from a search of its source. */
@@ -157,7 +98,7 @@ export class ConvertedDocuments implements Documents {
     { path, start_line, end_line, part }: ReadRequest,
     signal?: AbortSignal,
   ): Promise<Content> {
-    const source = { lines: await this.workspace.readLines(path) };
+    const source = { lines: await this.readLines(path) };
     if (part ? part === "source" : start_line || end_line) return source;
     try {
       const lines = await this.#linesOfPart(path, "", signal);
@@ -175,7 +116,7 @@ export class ConvertedDocuments implements Documents {
   async #linesOfPart(path: string, part = "", signal?: AbortSignal): Promise<string[]> {
     const parts = this.#partsOf(path);
     if (!parts.has(part)) {
-      const fingerprint = fingerprintAt(`${this.workspace.root}/${path}`)!;
+      const fingerprint = fingerprintAt(`${this.files.root}/${path}`)!;
       const saved = !part && this.texts.of({ path, fingerprint });
       parts.set(part, saved ? splitLines(saved) : await this.#convert(path, part, signal));
     }
@@ -189,18 +130,18 @@ export class ConvertedDocuments implements Documents {
 
   async #convert(path: string, part: string, signal?: AbortSignal): Promise<string[]> {
     const { convert } = await import("./convert.ts");
-    const lines = await convert(this.workspace, path, this.converterOf(path)!, part, signal);
+    const lines = await convert(this.files, path, this.converterOf(path)!, part, signal);
     const more = this.converterOf(path, ".metadata");
     if (!more) return lines;
     // It comes last, so that the other lines have the same numbers where its program is missing.
-    const metadata = await convert(this.workspace, path, more, part, signal)
+    const metadata = await convert(this.files, path, more, part, signal)
       .catch((error) => [`[${messageOf(error)}]`]);
     signal?.throwIfAborted();
     return [...lines, "", "# Metadata", ...metadata];
   }
 
   #partsOf(path: string): Map<string, string[]> {
-    const { size, mtime, ctime } = this.workspace.file(path).info;
+    const { size, mtime, ctime } = this.files.file(path).info;
     const changed = [size, Number(mtime), Number(ctime)].join();
     const [oldest] = this.#converted.keys();
     if (this.#converted.size > MAX_FILES_REMEMBERED) this.#converted.delete(oldest);

@@ -1,6 +1,7 @@
 /** Shows a Jupyter notebook as a script with `# %%` cells, and stores an edit of that script. */
-import { attempt, Failure, warn } from "../../system/errors.ts";
+import { attempt, Failure } from "../../system/errors.ts";
 import { clip, count, splitLines } from "../../system/text.ts";
+import { warn } from "../../system/warnings.ts";
 
 const MAX_OUTPUT_LINES = 5;
 const MAX_OUTPUT_LINE_LENGTH = 160;

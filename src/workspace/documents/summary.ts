@@ -22,10 +22,10 @@ const READERS: Record<string, (lines: string[]) => string[]> = {
 
 /** Empty for other kinds of file. */
 export function summaryOf(path: string, lines: string[]): string {
-  const ending = path.slice(path.lastIndexOf(".") + 1).toLowerCase();
-  if (!Object.hasOwn(READERS, ending)) return "";
+  const extension = path.slice(path.lastIndexOf(".") + 1).toLowerCase();
+  if (!Object.hasOwn(READERS, extension)) return "";
   try {
-    const [title, ...fields] = READERS[ending](lines);
+    const [title, ...fields] = READERS[extension](lines);
     const rest = fields.length > MAX_FIELDS ? ["and more"] : [];
     const shown = [...fields.slice(0, MAX_FIELDS), ...rest].map((field) =>
       clip(field.replace(/\s+/g, " "), 100)
@@ -33,7 +33,7 @@ export function summaryOf(path: string, lines: string[]): string {
     return `[Summary: ${[title, ...shown].join("; ")}]`;
   } catch (error) {
     const cause = clip(messageOf(error), 200);
-    return `[No summary, since this is not valid ${ending.toUpperCase()}: ${cause}]`;
+    return `[No summary, since this is not valid ${extension.toUpperCase()}: ${cause}]`;
   }
 }
 

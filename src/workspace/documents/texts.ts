@@ -1,17 +1,12 @@
 /** The text of the documents that search covers. It is kept from `index --documents` until `clean`. */
-import {
-  attempt,
-  Failure,
-  messageOf,
-  type Progress,
-  Unavailable,
-  warn,
-} from "../../system/errors.ts";
+import { attempt, Failure, messageOf, Unavailable } from "../../system/errors.ts";
+import type { Progress } from "../../system/pause.ts";
 import type { Store } from "../../system/store.ts";
+import { warn } from "../../system/warnings.ts";
+import type { Boundary } from "../boundary.ts";
 import type { FileEntry } from "../walk.ts";
-import type { Workspace } from "../workspace.ts";
 
-const DOCUMENTS_FILE = "documents.json";
+export const DOCUMENTS_FILE = "documents.json";
 
 const VERSION = 1;
 const SAVE_INTERVAL_MS = 5000;
@@ -19,21 +14,26 @@ const SAVE_INTERVAL_MS = 5000;
 /** A document that could not be converted has an empty text. */
 type Texts = Map<string, { fingerprint: number; text: string }>;
 
+interface Converter {
+  needsConverter(path: string): boolean;
+  readLines(path: string, signal?: AbortSignal): Promise<string[]>;
+}
+
 export class DocumentTexts {
   /** Null where documents are not searched, and undefined until that is known. */
   #texts?: Texts | null;
 
-  constructor(readonly workspace: Workspace, readonly isDocument: (path: string) => boolean) {}
+  constructor(readonly workspace: Boundary, readonly converter: Converter) {}
 
-  /** Undefined unless the document is covered, and has not changed. */
+  /** Undefined unless the document is searched, and has not changed. */
   of({ path, fingerprint }: Pick<FileEntry, "path" | "fingerprint">): string | undefined {
     const entry = this.#loaded()?.get(path);
     return entry?.fingerprint === fingerprint ? entry.text : undefined;
   }
 
-  /** Converts what is new or changed. `isAsked` starts the covering, and retries what failed. */
+  /** Converts what is new or changed. `isAsked` turns the search of documents on, and retries failures. */
   async update(isAsked: boolean, onProgress?: Progress, signal?: AbortSignal): Promise<void> {
-    const { workspace } = this;
+    const { workspace, converter } = this;
     if (!this.#loaded() && !isAsked) {
       if (workspace.store.stat(DOCUMENTS_FILE)?.size === undefined) return;
       return warn(
@@ -42,7 +42,7 @@ export class DocumentTexts {
       );
     }
     const texts = this.#texts ??= new Map();
-    const files = workspace.list().filter(({ path }) => this.isDocument(path));
+    const files = workspace.list().filter(({ path }) => converter.needsConverter(path));
     const stale = files.filter((file) => isAsked ? !this.of(file) : this.of(file) === undefined);
     const gone = new Set(texts.keys()).difference(new Set(files.map(({ path }) => path)));
     for (const path of gone) texts.delete(path);
@@ -54,7 +54,7 @@ export class DocumentTexts {
       onProgress?.(done, stale.length);
       let text = "";
       try {
-        text = (await workspace.readLines(path, signal)).join("\n");
+        text = (await converter.readLines(path, signal)).join("\n");
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         const cause = error instanceof Unavailable ? error.message.replace(path, "") : path;

@@ -1,8 +1,24 @@
-/** The forms in which models were trained to write calls. */
-import { parseArguments } from "../tools/tool.ts";
-import { type CallForm, endOfJson, type FoundCall, jsonArguments } from "./text_protocol.ts";
+/** The forms in which a model writes a call as text: ours, and those that models were trained on. */
+import { parseArguments } from "./tool_description.ts";
 
-export const FORMS: CallForm[] = [
+export interface FoundCall {
+  name: string;
+  arguments: string;
+  end: number;
+  isUnmistakable?: boolean;
+}
+
+interface CallForm {
+  /** Where a call begins. Its first group is the tool's name, if that stands there. */
+  opening: RegExp;
+  read(text: string, from: number, name: string): FoundCall;
+  /** Ordinary code looks like this too, so it is a call only if it names an offered tool. */
+  ambiguous?: boolean;
+}
+
+export const CALL_FORMS: CallForm[] = [
+  { opening: /^tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
+  { opening: /^[ \t`]+tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments, ambiguous: true },
   { opening: /\[TOOL_CALLS\]([\w.-]+)\[ARGS\]\s*/y, read: jsonArguments },
   {
     opening: /<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?(\w+)[^{]{0,30}/y,
@@ -63,4 +79,26 @@ function tagged(parameter: RegExp): CallForm["read"] {
     }
     return { name, arguments: JSON.stringify(Object.fromEntries(pairs)), end };
   };
+}
+
+function jsonArguments(text: string, from: number, name: string): FoundCall {
+  if (text[from] === "{") {
+    const end = endOfJson(text, from);
+    return { name, arguments: text.slice(from, end), end };
+  }
+  const [rest] = text.slice(from).split("\n", 1);
+  return { name, arguments: rest.replace(/\)[ `]*$/, ""), end: from + rest.length };
+}
+
+/** Just past the brace that closes the object at `from`, or the end of the text. */
+function endOfJson(text: string, from: number): number {
+  let depth = 0;
+  let inString = false;
+  for (let at = from; at < text.length; at++) {
+    if (inString && text[at] === "\\") at++;
+    else if (text[at] === '"') inString = !inString;
+    else if (!inString && text[at] === "{") depth++;
+    else if (!inString && text[at] === "}" && --depth === 0) return at + 1;
+  }
+  return text.length;
 }

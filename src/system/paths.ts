@@ -1,0 +1,42 @@
+/** Paths, which have `/` on every platform, and what is found at them. */
+import { resolve as resolveNatively } from "@std/path/resolve";
+import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
+import { granted } from "./permissions.ts";
+
+/** An absolute path. */
+export function resolve(...parts: string[]): string {
+  const path: string = resolveNatively(...parts);
+  return Deno.build.os === "windows" ? path.replaceAll("\\", "/") : path;
+}
+
+/** Where `path` leads through all its links, if anywhere. */
+export function realPathOf(path: string): string | undefined {
+  return attempt(() => resolve(Deno.realPathSync(path)));
+}
+
+/** The real, absolute path of a folder that the user has named. */
+export function realFolder(folder: string): string {
+  if (!granted({ name: "read", path: folder })) {
+    throw new UsageError(`Cannot read ${folder}. Run Deno with --allow-read.`);
+  }
+  if (!attempt(() => Deno.statSync(folder))?.isDirectory) {
+    throw new UsageError(`${folder} is not a folder. Name the folder of a repository.`);
+  }
+  return resolve(Deno.realPathSync(folder));
+}
+
+/** What `look` finds at `path`. Being denied is an error, since something may well be there. */
+export function unlessAbsent<T>(path: string, look: (path: string) => T): T | undefined {
+  try {
+    return look(path);
+  } catch (error) {
+    const { NotFound, NotADirectory, NotCapable } = Deno.errors;
+    if ([NotFound, NotADirectory, NotCapable].some((kind) => error instanceof kind)) return;
+    throw new Failure(`Cannot read ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** A folder as the start of its files' paths. The root, being empty, stays so. */
+export function withSlash(folder: string): string {
+  return folder && `${folder}/`;
+}
