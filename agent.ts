@@ -4,8 +4,6 @@
  *
  * @module
  */
-import type { Extra } from "./extra.ts";
-import { EXTRAS } from "./extras/mod.ts";
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
@@ -15,19 +13,27 @@ import {
   type Answer,
   askModel,
   type Events,
+  type Run,
+  systemMessage,
   withWarningEvents,
 } from "./src/agent/events.ts";
 import { bestHits } from "./src/agent/first_hits.ts";
-import { type Checker, checker } from "./src/citations/references.ts";
+import {
+  firstTry,
+  reminderOf,
+  SMALL_MODEL_HITS,
+  startsWithoutTools,
+} from "./src/agent/small_models.ts";
+import { checkCitations, repairHints } from "./src/citations/check.ts";
 import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./src/citations/repair.ts";
 import { Seen } from "./src/citations/seen.ts";
 import { budgetOf } from "./src/model/context_window.ts";
-import type { Message, Reply } from "./src/model/messages.ts";
+import type { Reply } from "./src/model/messages.ts";
 import { parseArguments } from "./src/model/tool_description.ts";
 import { Failure, messageOf } from "./src/system/errors.ts";
 import { clip, fill } from "./src/system/text.ts";
 import { warn } from "./src/system/warnings.ts";
-import { failed, runTool, type Tool } from "./src/tools/tool.ts";
+import { failed, runTool } from "./src/tools/tool.ts";
 import { READ_TOOLS } from "./tools.ts";
 
 export type { Reference } from "./src/citations/references.ts";
@@ -40,70 +46,50 @@ const MAX_REPEATS = 3;
 const MAX_CALLS = 16;
 const TOO_MANY_CALLS = `Only ${MAX_CALLS} calls of one reply are run. The rest must be made again.`;
 
-const extras: Extra[] = EXTRAS;
-
-/** The state of one question. */
-interface Run extends AgentOptions {
-  question: string;
-  tools: readonly Tool[];
-  maxSteps: number;
-  transcript: Message[];
-  seen: Seen;
-  steps: number;
-  stepLimit: number;
-  repeats: number;
-  /** Why the model may call no more tools, once that is so. */
-  stop?: "steps" | "repeats" | "empty reply";
-  /** Each call so far with its result, to notice when one comes again. */
-  outcomes: Set<string>;
-}
-
-/** Answers one question. The last event is the `answer`. */
+/** Answers one question. Warnings come as events, and the last event is the `answer`. */
 export async function* runAgent(question: string, options: AgentOptions): Events<Answer> {
   await options.model.prepare?.(options.signal);
-  let run = answerQuestion;
-  for (const extra of extras) run = extra.aroundAgent?.(run) ?? run;
-  const answer = yield* withWarningEvents(run(question, options));
+  const answer = yield* withWarningEvents(answerQuestion(question, options));
   yield { type: "answer", ...answer };
   return answer;
 }
 
-/** Searches, runs the loop, and gives faulty citations one round of repair. */
-async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
+/** @internal Searches, runs the loop, and gives faulty citations one round of repair. */
+export async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
   const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen(), signal } = options;
   const { material, maxSteps = index.workspace.settings.max_steps } = options;
-  const { excerpts, outline } = material === undefined
-    ? await bestHits(question, index, { budget: budgetOf(model), signal })
-    : { excerpts: material, outline: "" };
-  for (const content of [excerpts, outline].filter(Boolean)) {
-    transcript.push({ role: "material", content });
-  }
-  transcript.push({ role: "user", content: question, pinned: true });
-
   const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
   const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
-  let answer = yield* loop(run);
+
+  const isSmall = material === undefined && startsWithoutTools(question, options);
+  const { excerpts, outline } = material === undefined
+    ? await bestHits(question, index, {
+      budget: budgetOf(model),
+      signal,
+      ...isSmall && SMALL_MODEL_HITS,
+    })
+    : { excerpts: material, outline: "" };
+  if (excerpts) transcript.push({ role: "material", content: excerpts });
+  if (outline && !isSmall) transcript.push({ role: "material", content: outline });
+  transcript.push({ role: "user", content: question, pinned: true });
+
+  const firstReply = isSmall && excerpts ? yield* firstTry(run, outline) : undefined;
+  let answer = yield* loop(run, firstReply);
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
 }
 
-/** Ask, act, repeat, until a reply has no calls. */
-async function* loop(run: Run): Events<Answer> {
-  while (true) {
-    if (run.steps === run.stepLimit && run.stop !== "repeats") {
-      if (await run.mayGoOn?.(run.steps)) run.stepLimit += run.maxSteps;
-      else run.stop = "steps";
-    }
-    const reply = yield* run.stop ? insist(run) : ask(run, { mayCall: true });
+/** Ask, act, repeat, until a reply has no calls. It starts from `firstReply` if there is one. */
+async function* loop(run: Run, firstReply?: Reply): Events<Answer> {
+  for (let reply = firstReply ?? (yield* step(run));; reply = yield* step(run)) {
     const { text, calls, providerData } = reply;
-    if (!reply.isFree) run.steps++;
     if (calls?.length && !run.stop) {
       yield* act(run, reply);
       continue;
     }
 
-    const checked = await (await checkerOf()).check(text, run);
+    const checked = await checkCitations(text, run);
     const limit = limitReached(run);
     if (limit) warn(limit);
     // Text beside a call counts as an answer only if it cites something.
@@ -116,12 +102,20 @@ async function* loop(run: Run): Events<Answer> {
   }
 }
 
+/** Gets the next reply. Once a limit is reached, that must be the answer. */
+async function* step(run: Run): Events<Reply> {
+  if (run.steps === run.stepLimit && run.stop !== "repeats") {
+    if (await run.mayGoOn?.(run.steps)) run.stepLimit += run.maxSteps;
+    else run.stop = "steps";
+  }
+  run.steps++;
+  return yield* run.stop ? insist(run) : ask(run, { mayCall: true });
+}
+
 /** One request. The server remembers nothing, so it holds the whole transcript. */
 async function* ask(run: Run, offer: { mayCall: boolean; hidesTools?: boolean }): Events<Reply> {
-  const { model, index, tools, transcript, seen, signal } = run;
-  const parts = [index.workspace.settings.system_prompt ?? fill(systemPrompt), run.instructions];
-  const content = parts.filter(Boolean).join("\n\n");
-  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
+  const { model, tools, transcript, seen, signal } = run;
+  const messages = [systemMessage(run, systemPrompt), ...transcript];
   const reply = yield* askModel(model, { messages, tools, ...offer, signal });
   seen.record(reply.sent ?? messages);
   return reply;
@@ -150,12 +144,22 @@ async function* act(run: Run, reply: Reply): Events<void> {
       : await runTool(tools, call, { index, signal, reason: text || undefined });
 
     const outcome = JSON.stringify([summary, result.text]);
-    const told = outcomes.has(outcome) ? `${fill(repeatedPrompt)}\n${result.text}` : result.text;
-    outcomes.add(outcome);
-    const answers = { id: call.id, name: call.name };
     const isError = result.error !== null;
-    transcript.push({ role: "tool", content: told, answers, isError, images: image && [image] });
-    (run.seen.pending ??= new Seen()).record(transcript.slice(-1));
+    const told = [
+      outcomes.has(outcome) && fill(repeatedPrompt),
+      result.text,
+      isError && run.model.isSmall && reminderOf(run.question),
+    ];
+    outcomes.add(outcome);
+    transcript.push({
+      role: "tool",
+      content: told.filter(Boolean).join("\n"),
+      answers: { id: call.id, name: call.name },
+      isError,
+      skipped: result.skipped,
+      images: image && [image],
+    });
+    run.seen.recordPending(transcript.slice(-1));
     yield { type: "tool_end", ...summary, ...result };
   }
   if (outcomes.size === outcomesBefore) run.repeats++;
@@ -165,7 +169,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
 /** The one round in which the model may fix its citations. If that fails, its answer stands. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
   // Hints go as material, so that their lines can be cited.
-  const hints = await (await checkerOf()).hints?.(first.references, run);
+  const hints = await repairHints(first.references, run);
   if (hints) run.transcript.push({ role: "material", content: hints });
   run.transcript.push({ role: "user", content: repairRequest(first) });
   const faults = clip(faultsIn(first).join(", "), 300);
@@ -181,14 +185,10 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
   }
 }
 
-async function checkerOf(): Promise<Checker> {
-  return await extras.find((extra) => extra.checker)?.checker?.() ?? checker;
-}
-
 /** What to tell the user if a limit has taken the model's tools away. */
 function limitReached({ stop, stepLimit, tools }: Run): string | undefined {
   const effect = "so it had to stop. Its answer or its edits may be incomplete.";
   if (stop === "repeats") return `The model kept repeating its calls, ${effect}`;
   if (stop !== "steps" || tools.length === 0) return undefined;
-  return `The limit of ${stepLimit} steps was reached (--max-steps raises it), ${effect}`;
+  return `The limit of ${stepLimit} steps was reached (--max-steps or the setting max_steps raises it), ${effect}`;
 }

@@ -7,8 +7,7 @@
  * With a URL, a real model answers the questions that have one value for an answer.
  */
 import { parseArgs } from "@std/cli/parse-args";
-import { connect, runAgent } from "../agent.ts";
-import { EXTRAS } from "../extras/mod.ts";
+import { connect } from "../agent.ts";
 import { type CodeIndex, openIndex } from "../rag.ts";
 import { isFaulty, type Reference } from "../src/citations/references.ts";
 import { Seen } from "../src/citations/seen.ts";
@@ -17,7 +16,6 @@ import type { TurnResult } from "../src/conversation/result.ts";
 import type { Settings } from "../src/settings/shape.ts";
 import { Failure } from "../src/system/errors.ts";
 import { call, ModelServer } from "../testing/model_server.ts";
-import { READ_TOOLS } from "../tools.ts";
 
 interface Question {
   q: string;
@@ -43,7 +41,7 @@ const ENOUGH_LINES = 5;
 const MARGIN = 20;
 
 async function ask(index: CodeIndex, q: string, model?: Partial<Settings>): Promise<TurnResult> {
-  const conversation = new Conversation({ runAgent, readTools: READ_TOOLS, extras: EXTRAS }, index);
+  const conversation = new Conversation(index);
   const events = await Array.fromAsync(conversation.ask(q, { model: model && connect(model) }));
   return events.findLast((event) => event.type === "done")!.result;
 }

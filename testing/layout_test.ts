@@ -17,6 +17,45 @@ function importsOf(path) {
     .map(([, name]) => name[0] === "." ? resolve(`/${path}/../${name}`).slice(1) : name);
 }
 
+/** Each row may import itself and the rows above it. */
+const ROWS = [
+  ["src/system/"],
+  ["src/settings/", "config.yaml"],
+  ["src/workspace/"],
+  ["src/model/"],
+  ["src/rag/", "rag.ts"],
+  ["src/citations/"],
+  ["src/structure/", "src/logs/", "src/git/"],
+  ["src/tools/", "tools.ts"],
+  ["src/agent/", "agent.ts"],
+  ["src/conversation/"],
+  ["src/server/"],
+  ["src/cli/"],
+  ["main.ts"],
+];
+const rowOf = (path) => ROWS.findIndex((row) => row.some((start) => path.startsWith(start)));
+
+Deno.test("every file has a subject, and imports only from its own and those above it", () => {
+  assertEquals(product.filter((path) => rowOf(path) < 0), []);
+  const backwards = product.flatMap((path) =>
+    importsOf(path).filter((to) => rowOf(to) > rowOf(path)).map((to) => `${path} -> ${to}`)
+  );
+  assertEquals(backwards, []);
+});
+
+Deno.test("the top level has only the entry points, and every prompt is in prompts/", () => {
+  const code = paths.filter((path) => /^[^/]*\.ts$/.test(path));
+  assertEquals(code, ["agent.ts", "main.ts", "main_test.ts", "rag.ts", "tools.ts"]);
+  assertEquals(paths.filter((path) => /^src\/.*\.md$/.test(path)), []);
+});
+
+Deno.test("no state hides in a module's own collection", () => {
+  assertEquals(
+    filesWith(/^(export )?(const|let) \w+ = (new (Weak)?(Map|Set)(<.*>)?\(\)|\[\]);/m),
+    [],
+  );
+});
+
 Deno.test("imports have no cycle", () => {
   const done = new Set();
   const visit = (path, trail) => {

@@ -1,11 +1,9 @@
 /** Runs the real loop in this process, and the real CLI in a child with a cleared environment. */
-import { connect, runAgent } from "../agent.ts";
-import { EXTRAS } from "../extras/mod.ts";
+import { connect } from "../agent.ts";
 import { openIndex } from "../rag.ts";
 import { Conversation, type TurnEvent } from "../src/conversation/conversation.ts";
 import type { TurnResult } from "../src/conversation/result.ts";
 import type { Settings } from "../src/settings/shape.ts";
-import { READ_TOOLS } from "../tools.ts";
 import type { Repo } from "./fixtures.ts";
 import type { Json, ModelServer } from "./model_server.ts";
 
@@ -19,7 +17,7 @@ export function talk(
 ): (question?: string, options?: object) => Promise<Turn> {
   const index = openIndex(repo.root, { base_url: server.url, ...settings });
   const model = connect(index.workspace.settings);
-  const conversation = new Conversation({ runAgent, readTools: READ_TOOLS, extras: EXTRAS }, index);
+  const conversation = new Conversation(index);
   return async (question = "unmatched", { onEvent, ...options }: Json = {}) => {
     const asked = conversation.ask(question, { model, ...options });
     const events: Json[] = await Array.fromAsync(asked, (event) => (onEvent?.(event), event));

@@ -3,7 +3,10 @@ import type { Checked } from "../citations/references.ts";
 import type { Seen } from "../citations/seen.ts";
 import type { Message, Model, ModelEvent, ModelRequest, Reply } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
+import type { Evidence } from "../system/excerpts.ts";
+import { fill } from "../system/text.ts";
 import { onWarning } from "../system/warnings.ts";
+import type { Check } from "../tools/commands.ts";
 import type { Tool, ToolResult } from "../tools/tool.ts";
 
 export interface AgentOptions {
@@ -26,10 +29,28 @@ export interface AgentOptions {
   signal?: AbortSignal;
 }
 
+/** The state of one question. */
+export interface Run extends AgentOptions {
+  question: string;
+  tools: readonly Tool[];
+  maxSteps: number;
+  transcript: Message[];
+  seen: Seen;
+  steps: number;
+  stepLimit: number;
+  repeats: number;
+  /** Why the model may call no more tools, once that is so. */
+  stop?: "steps" | "repeats" | "empty reply";
+  /** Each call so far with its result, to notice when one comes again. */
+  outcomes: Set<string>;
+}
+
 export interface Answer extends Checked {
   text: string;
   /** Whether a limit forced the answer, or ended it early. */
   isCutShort?: boolean;
+  /** @internal With no model, the parts that `text` is made of. */
+  evidence?: Evidence;
 }
 
 export interface CallSummary {
@@ -45,15 +66,6 @@ export interface Task {
   report?: string;
 }
 
-/** One run of the project's check. */
-export interface Check {
-  command: string;
-  passed: boolean;
-  /** Such as "exit code 1". */
-  outcome: string;
-  output: string;
-}
-
 /** `thinking` comes before each request, and starts the draft of the answer anew. */
 export type AgentEvent =
   | { type: "thinking" }
@@ -67,20 +79,19 @@ export type AgentEvent =
 /** Work that reports as it goes, and ends with a `Result`. */
 export type Events<Result> = AsyncGenerator<AgentEvent, Result>;
 
-/** `runAgent`, or something that calls it, such as a plan. */
-export type Strategy = (question: string, options: AgentOptions) => Events<Answer>;
-
 export function warning(message: string): AgentEvent {
   return { type: "notice", message, isWarning: true };
+}
+
+/** The system prompt is the user's own, or else `prompt`. */
+export function systemMessage({ index, instructions }: AgentOptions, prompt: string): Message {
+  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), instructions];
+  return { role: "system", content: parts.filter(Boolean).join("\n\n"), pinned: true };
 }
 
 export async function* askModel(model: Model, request: ModelRequest): Events<Reply> {
   request.signal?.throwIfAborted();
   yield { type: "thinking" };
-  return yield* replyOf(model, request);
-}
-
-export async function* replyOf(model: Model, request: ModelRequest): Events<Reply> {
   const reply = await model.reply(request);
   return Symbol.asyncIterator in reply ? yield* reply : reply;
 }

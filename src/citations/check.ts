@@ -15,7 +15,7 @@ const MAX_FOUND_PLACES = 2;
 const MAX_COMPARED = 40;
 const MAX_HINTS = 30;
 
-export async function check(text: string, context: CheckContext): Promise<Checked> {
+export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
   await context.index.ready();
   const sources = new Sources(context);
   const citations = await citationsIn(text, sources);
@@ -40,7 +40,7 @@ export async function check(text: string, context: CheckContext): Promise<Checke
 }
 
 /** The lines that do have what some references lack: among those shown, or in the cited file. */
-export async function hints(references: Reference[], context: CheckContext): Promise<string> {
+export async function repairHints(references: Reference[], context: CheckContext): Promise<string> {
   const sources = new Sources(context);
   const rows = new Set<string>();
   const unsupported = references.filter(({ support }) => support === "unsupported");

@@ -4,7 +4,7 @@ import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
 import { withWarnings } from "../system/warnings.ts";
-import { check } from "./check.ts";
+import { checkCitations } from "./check.ts";
 import { quantitiesIn } from "./quantities.ts";
 import { Seen } from "./seen.ts";
 
@@ -183,6 +183,6 @@ Deno.test("a claim that is looked for in only some of the files shown gives a wa
   const seen = new Seen();
   for (const path of paths) seen.add(path, 1, "text");
   const context = { index: openIndex(repo.root), seen };
-  const { warnings } = await withWarnings(() => check("The limit is 8080.", context));
+  const { warnings } = await withWarnings(() => checkCitations("The limit is 8080.", context));
   assertMatch(warnings.join(), /only the last 200 files/);
 });

@@ -99,20 +99,23 @@ export class Judge {
     }
   }
 
-  /** `isAdrift` says that the lines have none of the claim's terms, and few of its words. */
+  /**
+   * The terms that count against a citation. `isAdrift` says that its lines have none of the claim's
+   * terms, and few of its words.
+   */
   #lackingIn(findings: Map<Term, Finding>, sentence: Cited[], isAdrift: boolean): Term[] {
-    const { held, doubtful = [], lacking } = Object.groupBy(
-      findings.keys(),
-      (term) => findings.get(term)!,
-    );
-    if (lacking || held) return lacking ?? [];
+    const terms = [...findings.keys()];
+    const thatAre = (finding: Finding): Term[] =>
+      terms.filter((one) => findings.get(one) === finding);
+    if (thatAre("lacking").length > 0) return thatAre("lacking");
+    if (thatAre("held").length > 0) return [];
     // If only the sentence's other citation has these values, the model has mixed the two up.
-    const swapped = doubtful.filter((term) =>
-      !term.isHedged && sentence.some((one) => one.holds(term))
-    );
-    if (swapped.length > 0 || !isAdrift) return swapped;
-    return [...findings.keys()]
-      .filter((term) => !term.isOptional && !term.isHedged && !this.#isFileName(term));
+    const swapped = thatAre("doubtful")
+      .filter((term) => !term.isHedged && sentence.some((one) => one.holds(term)));
+    if (swapped.length > 0) return swapped;
+    // Lines that have nothing of their claim get no excuses.
+    if (!isAdrift) return [];
+    return terms.filter((term) => !term.isOptional && !term.isHedged && !this.#isFileName(term));
   }
 
   /** `others` are all the lines that the same sentence cites. */

@@ -1,4 +1,4 @@
-/** Checks an answer's citations: do the lines exist, and was the model shown them as they are now? */
+/** A citation with its verdict. This settles its status: do the lines exist, and were they shown? */
 import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf } from "../system/errors.ts";
 import type { Citation, NumberedLine } from "../system/excerpts.ts";
@@ -6,8 +6,6 @@ import { someOf } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Seen } from "./seen.ts";
 
-/** `path:12` or `path:12-30`, but not in a URL. */
-const CITATION = /(?<![\w@./:-])([\w@./-]*\.[A-Za-z]\w*):(\d+)(?:-(\d+))?/g;
 const MAX_TERMS_NAMED = 20;
 
 /** The offsets of the start of something in a text, and of just past its end. */
@@ -65,25 +63,6 @@ export interface CheckContext {
   seen?: Seen;
   question?: string;
 }
-
-/** The core's checker leaves each claim `unchecked`. An extra may bring one that judges them. */
-export interface Checker {
-  check(text: string, context: CheckContext): Promise<Checked>;
-  /** Material that helps a model to repair those of the references that are faulty. */
-  hints?(references: Reference[], context: CheckContext): Promise<string>;
-}
-
-export const checker: Checker = {
-  async check(text, context): Promise<Checked> {
-    const references = new References(context);
-    for (const match of text.matchAll(CITATION)) {
-      const [written, named, first, last = first] = match;
-      const cited = { path: await references.open(named), start_line: +first, end_line: +last };
-      references.for(cited).spans.push([match.index, match.index + written.length]);
-    }
-    return { references: [...references.all.values()], unplaced: [] };
-  },
-};
 
 /** A reference whose claim, if it has one, is not yet judged. */
 export function referenceTo(

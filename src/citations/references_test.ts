@@ -3,17 +3,17 @@ import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { withWarnings } from "../system/warnings.ts";
-import { checker } from "./references.ts";
+import { checkCitations } from "./check.ts";
 import { Seen } from "./seen.ts";
 
 async function statusesIn(text, repo) {
   const seen = new Seen();
   seen.record([{ role: "tool", content: "a.txt:1-2\n1| line 1\n2| line 2" }]);
-  const { references } = await checker.check(text, { index: openIndex(repo.root), seen });
+  const { references } = await checkCitations(text, { index: openIndex(repo.root), seen });
   return references.map((one) => `${citationOf(one)} ${one.status}`);
 }
 
-Deno.test("the core's check tells lines that were shown from the unread and the missing", async () => {
+Deno.test("the check tells lines that were shown from the unread and the missing", async () => {
   using repo = new Repo({ "a.txt": numberedLines(5) });
   assertEquals(await statusesIn("See a.txt:1-2, ./a.txt:2-3, a.txt:6 and b.txt:1.", repo), [
     "a.txt:1-2 verified",
@@ -23,7 +23,7 @@ Deno.test("the core's check tells lines that were shown from the unread and the 
   ]);
 });
 
-Deno.test("the core's check takes no port for a line", async () => {
+Deno.test("the check takes no port for a line", async () => {
   using repo = new Repo();
   assertEquals(await statusesIn("Open http://example.com:8080 or 127.0.0.1:80.", repo), []);
 });

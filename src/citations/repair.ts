@@ -1,12 +1,10 @@
 /** What the model is told of its faulty citations, and whether its second answer is the better one. */
 import repairPrompt from "../../prompts/repair.md" with { type: "text" };
-import type { Answer } from "../agent/events.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
 import { type Checked, faultOf, isFaulty, isTicked } from "./references.ts";
 
 const MAX_FAULTS_LISTED = 30;
-const UNPLACED = "A line reference names no file, so it is not checked:";
 
 /** The faulty citations of an answer, as they are written. */
 export function faultsIn({ references, unplaced }: Checked): string[] {
@@ -23,9 +21,9 @@ export function repairRequest({ references, unplaced }: Checked): string {
 }
 
 /** A weak model apologises in place of answering again, or drops the good citations with the bad. */
-export function isImprovement(second: Answer, first: Answer): boolean {
-  const ticks = ({ references }: Answer): number => references.filter(isTicked).length;
-  const sound = ({ references }: Answer): number =>
+export function isImprovement(second: Checked & { text: string }, first: typeof second): boolean {
+  const ticks = ({ references }: Checked): number => references.filter(isTicked).length;
+  const sound = ({ references }: Checked): number =>
     references.filter((one) => !isFaulty(one)).length;
   const isFragment = ticks(second) === 0 && second.text.length < first.text.length / 2;
   return second.references.length > 0 && !isFragment &&
@@ -34,9 +32,5 @@ export function isImprovement(second: Answer, first: Answer): boolean {
 }
 
 export function unplacedWarning(written: string): string {
-  return `${UNPLACED} "${written}"`;
-}
-
-export function isUnplacedWarning(warning: string): boolean {
-  return warning.startsWith(UNPLACED);
+  return `A line reference names no file, so it is not checked: "${written}"`;
 }

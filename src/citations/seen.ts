@@ -1,4 +1,5 @@
 /** Which lines the model has been shown. Citations and edits both rest on this. */
+import { isResult, type Message } from "../model/messages.ts";
 import { bucketOf } from "../rag/terms.ts";
 import { linesShownIn, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 
@@ -20,12 +21,12 @@ export class Seen {
   pending?: Seen;
 
   /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
-  record(sent: { role: string; content: string }[]): void {
+  record(sent: Message[]): void {
     this.pending = undefined;
-    for (const message of sent.filter(({ role }) => role === "tool" || role === "material")) {
+    for (const message of sent.filter(isResult)) {
       if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
-      if (message.role === "tool" && !message.content.startsWith("Error:")) {
+      if (message.role === "tool" && !message.isError) {
         // Rows of code, citations and notes in brackets are no part of a report.
         this.reports.push(message.content.replace(/^(?:\d+\|| *\S+:\d+|\[).*/gm, ""));
       }
@@ -36,6 +37,10 @@ export class Seen {
         if (isCut) this.addForm(path, line, text.trim().replace(/^…|…$/g, ""));
       }
     }
+  }
+
+  recordPending(results: Message[]): void {
+    (this.pending ??= new Seen()).record(results);
   }
 
   /** Adds a whole line, such as one that the model wrote itself. */

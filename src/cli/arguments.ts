@@ -1,11 +1,13 @@
 /** Reads the command line against the tables of commands and flags, and prints the help from them. */
 import { parseArgs } from "@std/cli/parse-args";
-import type { Command, Flag, Flags, Invocation } from "../../extra.ts";
 import { UsageError } from "../system/errors.ts";
 import { fill, nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
+import type { Chat } from "./chat.ts";
 import help from "./help.txt" with { type: "text" };
+import type { Flags, Invocation } from "./invocation.ts";
 
+const SESSION_ID = /^\d{8}-[\da-f]+$/;
 const ALIASES = { h: "help", y: "yes" };
 const COMMON_FLAGS: Table = {
   "C": { value: "DIR", summary: "work in DIR" },
@@ -20,19 +22,45 @@ const COMMON_FLAGS: Table = {
   "version": { summary: "the version of ibid" },
 };
 
-export const TURN_FLAGS: Table = {
+/** The flags of every command that asks a model. */
+const TURN_FLAGS: Table = {
   strict: { summary: "exit with 3 if a citation is unread or missing" },
   pedantic: { summary: "also if one is unsupported, there is none, or the answer was cut short" },
   trace: { summary: "print each request and reply, with keys hidden" },
+  plan: { summary: "write a plan, then run and judge each step" },
+  workers: { value: "N", summary: "split the question, and run up to N loops at once" },
+  resume: { value: "[ID]", summary: "go on with a saved conversation; the latest unless named" },
 };
 
-type Commands = Record<string, Command>;
+export interface Command {
+  /** Its operands, such as `REGEX [GLOB]`. They are counted before it runs. */
+  usage: string;
+  summary: string;
+  /** Its heading in the help. */
+  group: "Ask and edit" | "Skills" | "Look, with no model" | "Manage";
+  flags?: Record<string, Flag>;
+  /** Whether it asks a model, and so takes the flags of a turn. */
+  takesTurn?: boolean;
+  /** Whether it is a slash command in a conversation too. */
+  inChat?: boolean;
+  /** Whether it must run although the settings are invalid, because it can fix them. */
+  fixesSettings?: boolean;
+  /** Returns the exit code, or nothing for 0. As a slash command, it is given its `chat`. */
+  run(invocation: Invocation, chat?: Chat): number | void | Promise<number | void>;
+}
+
+export interface Flag {
+  summary: string;
+  /** What the help calls its value. `N` is a whole number. With none, the flag is a switch. */
+  value?: string;
+}
+
+export type Commands = Record<string, Command>;
 type Table = Record<string, Flag>;
-type Runnable = Pick<Command, "usage" | "run">;
 type Parsed = { words: string[]; flags: Flags };
 
-export function parseCommandLine(args: string[], commands: Commands, turnFlags: Table): Parsed {
-  const known: Table = { ...COMMON_FLAGS, ...turnFlags };
+export function parseCommandLine(args: string[], commands: Commands): Parsed {
+  const known: Table = { ...COMMON_FLAGS, ...TURN_FLAGS };
   for (const { flags } of Object.values(commands)) Object.assign(known, flags);
   const names = Object.keys(known);
   const withValues = names.filter((flag) => known[flag].value);
@@ -46,11 +74,24 @@ export function parseCommandLine(args: string[], commands: Commands, turnFlags: 
       throw new UsageError(`There is no flag ${argument.split("=")[0]}. ${advice}`);
     },
   });
-  for (const flag of withValues.filter((flag) => flag in flags)) {
-    const { parse, value } = known[flag];
-    flags[flag] = parse?.(flags[flag], words, args) ?? valueOf(flag, flags[flag], value);
+  for (const flag of withValues.filter((flag) => flag in flags && flag !== "resume")) {
+    flags[flag] = valueOf(flag, flags[flag], known[flag].value);
   }
-  return { words, flags };
+  if (flags.plan && flags.workers) throw new UsageError("Choose one of --plan and --workers.");
+  return withResumeRead({ words, flags }, args);
+}
+
+/** The ID after `--resume` is optional, so the word that was taken for it may be something else. */
+function withResumeRead({ words, flags }: Parsed, args: string[]): Parsed {
+  const { resume: word } = flags;
+  const at = args.indexOf("--resume");
+  if (!word || at < 0 || SESSION_ID.test(word)) return { words, flags };
+  const latest = { ...flags, resume: "" };
+
+  const isCommand = /^\D/.test(word) && !args.slice(0, at).includes(words[0]);
+  if (isCommand) return { words: [word, ...words], flags: latest };
+  const isQuestion = words.length === 1 && words[0] !== "chat";
+  return isQuestion ? { words: [...words, word], flags: latest } : { words, flags };
 }
 
 function valueOf(flag: string, typed: string, value?: string): string | number {
@@ -62,7 +103,8 @@ function valueOf(flag: string, typed: string, value?: string): string | number {
   return typed;
 }
 
-export function warnOfStrayFlags(name: string, flags: Flags, own: Table): void {
+export function warnOfStrayFlags(name: string, flags: Flags, command: Command): void {
+  const own = { ...command.flags, ...command.takesTurn && TURN_FLAGS };
   for (const [flag, value] of Object.entries(flags)) {
     const isStray = value !== false && !(flag in { ...ALIASES, ...COMMON_FLAGS, ...own });
     if (isStray) warn(`ibid ${name} does not take ${spelled(flag)}, so it is ignored.`);
@@ -80,19 +122,17 @@ export function findCommand(name: string, commands: Commands): Command {
   throw new UsageError(`There is no command "${name}". ${advice} ibid --help lists them.`);
 }
 
-/** Runs a command if its operands fit its usage, and returns the exit code. */
-export async function runCommand(command: Runnable, invocation: Invocation): Promise<number> {
-  const { name, operands } = invocation;
-  const slots = command.usage.split(" ").filter(Boolean);
+/** Throws unless the operands fit a command's `usage`. */
+export function checkOperands(name: string, usage: string, operands: string[]): void {
+  const slots = usage.split(" ").filter(Boolean);
   const least = slots.filter((slot) => !slot.startsWith("[")).length;
-  const most = command.usage.includes("...") ? Infinity : slots.length;
+  const most = usage.includes("...") ? Infinity : slots.length;
   if (operands.filter(Boolean).length < least || operands.length > most) {
-    throw new UsageError(`Usage: ibid ${name} ${command.usage}`.trimEnd());
+    throw new UsageError(`Usage: ibid ${name} ${usage}`.trimEnd());
   }
-  return await command.run(invocation) ?? 0;
 }
 
-export function helpText(commands: Commands, turnFlags: Table): string {
+export function helpText(commands: Commands): string {
   const row = (left: string, right: string): string => `  ${left.padEnd(25)} ${right}`;
   const flagRows = (flags: Table = {}, indent = ""): string[] =>
     Object.entries(flags).map(([name, { value = "", summary }]) => {
@@ -106,6 +146,6 @@ export function helpText(commands: Commands, turnFlags: Table): string {
     }),
   ]);
   sections.push(["Flags", ...flagRows(COMMON_FLAGS)]);
-  sections.push(["Flags for asking a model", ...flagRows(turnFlags)]);
+  sections.push(["Flags for asking a model", ...flagRows(TURN_FLAGS)]);
   return fill(help, { commands: sections.map((rows) => rows.join("\n")).join("\n\n") });
 }

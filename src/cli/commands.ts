@@ -1,30 +1,21 @@
-/** The core's commands, and the code of those that need no model. */
-import type { Command, Flag, Invocation } from "../../extra.ts";
-import { UsageError } from "../system/errors.ts";
-import { citationOf } from "../system/excerpts.ts";
-import { count } from "../system/text.ts";
-import { warn } from "../system/warnings.ts";
-import { filesMatching } from "../workspace/globs.ts";
-import { renderExcerpts } from "./render.ts";
-import { cyan, dim, yellow } from "./terminal.ts";
-
-const LINES_PER_HIT = 15;
-const DEFAULT_MATCHES = 1000;
+/** The table of commands. Each row loads its own code, so that no command waits for another's. */
+import type { Commands, Flag } from "./arguments.ts";
 
 const EDIT_FLAGS: Record<string, Flag> = {
   yes: { summary: "approve edits and allowed commands without asking" },
   check: { value: "COMMAND", summary: "run it when the edits are done" },
 };
+
 const COUNT_FLAG: Record<string, Flag> = { k: { value: "N", summary: "the most results" } };
 
-export const COMMANDS: Record<string, Command> = {
+export const COMMANDS: Commands = {
   chat: {
     usage: "",
     summary: "a conversation; the default command",
     group: "Ask and edit",
     flags: EDIT_FLAGS,
     takesTurn: true,
-    run: async (invocation) => (await import("./ask.ts")).chat(invocation),
+    run: async (invocation) => (await import("./repl.ts")).repl(invocation, await withSkills()),
   },
   ask: {
     usage: "[QUESTION...]",
@@ -46,83 +37,143 @@ export const COMMANDS: Record<string, Command> = {
     summary: "put back the files that the last editing turn changed",
     group: "Ask and edit",
     inChat: true,
-    run: undo,
+    run: async (invocation) => (await import("./saved.ts")).undo(invocation),
+  },
+  diff: {
+    usage: "",
+    summary: "the diffs that the conversation applied",
+    group: "Ask and edit",
+    inChat: true,
+    run: async (invocation, chat) => (await import("./saved.ts")).diff(invocation, chat),
+  },
+  review: {
+    usage: "[REVISION|FILE...|-]",
+    summary: "faults in your changes, a commit, a range, a file or a piped diff",
+    group: "Skills",
+    flags: { staged: { summary: "review what is staged" } },
+    takesTurn: true,
+    inChat: true,
+    run: async (invocation, chat) => (await import("./review.ts")).review(invocation, chat),
   },
   search: {
     usage: "QUERY...",
     summary: "the lines that best fit some words or a symbol",
     group: "Look, with no model",
     flags: COUNT_FLAG,
-    run: search,
+    run: async (invocation) => (await import("./look.ts")).search(invocation),
   },
   find: {
     usage: "REGEX [GLOB]",
     summary: "the lines that match; start with (?i) to ignore case",
     group: "Look, with no model",
     flags: COUNT_FLAG,
-    run: find,
+    run: async (invocation) => (await import("./look.ts")).find(invocation),
   },
   read: {
     usage: "FILE[:FIRST[-LAST]]",
     summary: "code, a document or data",
     group: "Look, with no model",
     flags: { part: { value: "PART", summary: "some pages, a sheet or a variable" } },
-    run: read,
+    run: async (invocation) => (await import("./look.ts")).read(invocation),
+  },
+  tree: {
+    usage: "[FOLDER]",
+    summary: "the files that ibid sees",
+    group: "Look, with no model",
+    flags: { deps: { summary: "their imports, as Mermaid" } },
+    run: async (invocation) => (await import("./structure.ts")).tree(invocation),
+  },
+  map: {
+    usage: "[PATH]",
+    summary: "the main files; for a file, its outline",
+    group: "Look, with no model",
+    flags: { budget: { value: "N", summary: "the most bytes" } },
+    run: async (invocation) => (await import("./structure.ts")).map(invocation),
+  },
+  trace: {
+    usage: "SYMBOL",
+    summary: "its definition, callers and callees",
+    group: "Look, with no model",
+    flags: { depth: { value: "N", summary: "how many calls to follow" } },
+    run: async (invocation) => (await import("./structure.ts")).trace(invocation),
+  },
+  logs: {
+    usage: "FILE|-",
+    summary: "a log's levels, repeated errors and stack frames",
+    group: "Look, with no model",
+    run: async (invocation) => (await import("./logs.ts")).logs(invocation),
+  },
+  verify: {
+    usage: "[FILE|-]",
+    summary: "check the citations in any text",
+    group: "Look, with no model",
+    run: async (invocation) => (await import("./verify.ts")).verify(invocation),
+  },
+  config: {
+    usage: "[set] [KEY] [VALUE]",
+    summary: "choose a provider and a model, or save one setting",
+    group: "Manage",
+    fixesSettings: true,
+    run: async (invocation) => (await import("./config.ts")).config(invocation),
+  },
+  models: {
+    usage: "",
+    summary: "the provider's models",
+    group: "Manage",
+    run: async (invocation) => (await import("./config.ts")).models(invocation),
+  },
+  status: {
+    usage: "",
+    summary: "statistics, settings, what is left out, and granted abilities",
+    group: "Manage",
+    run: async (invocation) => (await import("./status.ts")).status(invocation),
+  },
+  index: {
+    usage: "",
+    summary: "build or refresh the index; every search does this anyway",
+    group: "Manage",
+    flags: { documents: { summary: "search documents too, from now on" } },
+    run: async (invocation) => (await import("./status.ts")).index(invocation),
+  },
+  clean: {
+    usage: "",
+    summary: "delete the index, and nothing else",
+    group: "Manage",
+    run: async (invocation) => (await import("./status.ts")).clean(invocation),
+  },
+  sessions: {
+    usage: "",
+    summary: "the saved conversations",
+    group: "Manage",
+    run: async (invocation) => (await import("./saved.ts")).sessions(invocation),
+  },
+  notes: {
+    usage: "[add|remove] [TEXT...]",
+    summary: "the notes that are recalled for questions",
+    group: "Manage",
+    inChat: true,
+    run: async (invocation) => (await import("./saved.ts")).notes(invocation),
+  },
+  serve: {
+    usage: "",
+    summary: "the web page and the HTTP API, on loopback",
+    group: "Manage",
+    flags: { port: { value: "PORT", summary: "0 takes any free one" } },
+    run: async (invocation) => (await import("./serve.ts")).serve(invocation),
+  },
+  mcp: {
+    usage: "",
+    summary: "the read-only tools, over MCP on standard input and output",
+    group: "Manage",
+    run: async (invocation) => (await import("./serve.ts")).mcp(invocation),
   },
 };
 
-async function search({ index, workspace, operands, flags, output }: Invocation): Promise<void> {
-  const query = operands.join(" ");
-  const results = await index.search(query, { limit: flags.k, lines: LINES_PER_HIT });
-  output({ results }, () => {
-    const searched = count(workspace.lastListed().length, "file");
-    return renderExcerpts(results, query) || `Nothing matches in ${searched}.`;
-  });
-}
-
-async function find({ index, operands, flags, output }: Invocation): Promise<void> {
-  const [pattern, glob] = operands;
-  const { findLines } = await import("../rag/find.ts");
-  const limit = flags.k ?? DEFAULT_MATCHES;
-  const matches = await findLines(
-    index.workspace,
-    pattern,
-    filesMatching(index.workspace, glob),
-    limit + 1,
-  );
-  if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
-  const results = matches.slice(0, limit);
-  output({ results }, () => {
-    const rows = results.map((line) => `${cyan(citationOf(line))}: ${line.snippet}`);
-    return rows.join("\n") || "No lines match.";
-  });
-}
-
-async function read({ workspace, operands: [operand], flags, output }: Invocation): Promise<void> {
-  const [, named = operand, ...range] = operand.match(/^(.+):(\d+)(?:-(\d+))?$/s) ?? [];
-  const [start_line, end_line] = range.map((line) => line ? Number(line) : undefined);
-  const { path } = workspace.file(named);
-  const howToGoOn = (line: number, part?: string): string =>
-    `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
-  const request = { path, start_line, end_line, part: flags.part };
-  const { excerpts, notes } = await workspace.documents.read(request, { howToGoOn });
-  output({ results: excerpts, notes }, () => {
-    return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
-  });
-}
-
-async function undo({ workspace, output }: Invocation): Promise<number> {
-  if (!workspace.writable) throw new UsageError("Cannot undo. Run Deno with --allow-write=.");
-  const undone = await (await import("../workspace/writes.ts")).undoLastTurn(workspace);
-  const { restored = [], deleted = [], kept = [] } = undone ?? {};
-  output({ restored, deleted, kept }, () => {
-    const rows = [
-      ...restored.map((path) => `Restored ${path}`),
-      ...deleted.map((path) => `Deleted ${path}`),
-      ...kept.map(({ path, reason }) => yellow(`Left ${path} alone: ${reason}`)),
-    ];
-    if (!undone) return "There is nothing to undo.";
-    return rows.join("\n") || "The files of the last editing turn were already as before it.";
-  });
-  return kept.length > 0 ? 1 : 0;
+/** The table, and a command for each skill. A skill cannot take the place of a command. */
+export async function withSkills(): Promise<Commands> {
+  const skills = Object.entries((await import("./skills.ts")).skillCommands());
+  return {
+    ...COMMANDS,
+    ...Object.fromEntries(skills.filter(([name]) => !Object.hasOwn(COMMANDS, name))),
+  };
 }

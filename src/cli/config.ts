@@ -1,5 +1,4 @@
 /** The commands that set a user up: `config` and `models`. */
-import type { Invocation } from "../../extra.ts";
 import { connect } from "../model/client.ts";
 import type { ListedModel } from "../model/dialects/dialect.ts";
 import { firstChatModel } from "../model/discovery.ts";
@@ -11,6 +10,7 @@ import { Failure, messageOf, UsageError } from "../system/errors.ts";
 import { env } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
 import { readAll, readLine } from "./input.ts";
+import type { Invocation } from "./invocation.ts";
 import { bold, dim, note, print } from "./terminal.ts";
 
 const MAX_LISTED = 30;

@@ -1,11 +1,10 @@
 /** A line editor. It draws once for each read, not for each key, so a long paste arrives at once. */
-import { screenSize, showLive } from "../../extras/shared/screen.ts";
 import { attempt, Interrupted } from "../system/errors.ts";
 import { beforeEnding } from "../system/programs.ts";
 import { someOf } from "../system/text.ts";
-import { keyboard, readKeys } from "./input.ts";
+import { keyboard, readKeys } from "./keyboard.ts";
 import { visible, widthOf } from "./markdown.ts";
-import { dim, escapeControlCodes, note, write } from "./terminal.ts";
+import { dim, escapeControlCodes, holdLiveRows, note, screenSize, write } from "./terminal.ts";
 
 const PASTE_START = "\x1b[200~";
 const PASTE_END = "\x1b[201~";
@@ -16,7 +15,7 @@ const UNFINISHED_KEY = /\x1b(?:\[[\d;]*|O)?$/;
 const MAX_CHOICES_SHOWN = 40;
 const graphemes = new Intl.Segmenter();
 
-type Completer = (before: string) => string[];
+export type Completer = (before: string) => string[];
 
 /** The terminal is raw for this one line, so that between lines Ctrl-C is an ordinary signal. */
 export async function editLine(
@@ -27,7 +26,7 @@ export async function editLine(
 ): Promise<string | undefined> {
   const editor = new Editor(prompt, [...history, ""], complete);
   using _restore = beforeEnding(() => setEditing(false));
-  showLive([]);
+  using _still = holdLiveRows();
   setEditing(true);
   try {
     while (true) {

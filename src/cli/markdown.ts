@@ -1,11 +1,10 @@
 /** Markdown for a terminal: styled, and wrapped at words. */
 import type { Reference } from "../citations/references.ts";
 import { type Node, parseMarkdown } from "../system/markdown.js";
-import { colourOf, flagOf } from "./render.ts";
 import { bold, dim, escapeControlCodes, style, yellow } from "./terminal.ts";
+import { colourOf, flagOf, linked } from "./verdicts.ts";
 
 type Style = (text: string) => string;
-type Link = (text: string, reference: Reference) => string;
 /** Some text in one style. A style is applied to each row's part, so it never spans a row's end. */
 type Run = { text: string; style: Style };
 type Row = { text: string; width: number };
@@ -44,13 +43,13 @@ export function renderMarkdown(
   text: string,
   references: Reference[],
   columns: number,
-  link: Link = plain,
+  root?: string,
 ): string {
   function runsOf(nodes: Node[], outer = plain): Run[] {
     return nodes.flatMap(({ type, children, text = "", reference, isLast, url }): Run[] => {
       if (type === "text") return [{ text, style: outer }];
       if (type === "citation") {
-        const style: Style = (part) => outer(link(colourOf(reference)(part), reference));
+        const style: Style = (part) => outer(linked(colourOf(reference)(part), reference, root));
         return [{ text: text + (isLast ? flagOf(reference) : ""), style }];
       }
       const mark = { text: MARKS[type] ?? "", style: outer };

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
-import { hasNoPty as ignore, inTerminal } from "../../testing/pty.ts";
+import { hasNoPty, hasNoPty as ignore, inTerminal } from "../../testing/pty.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 
 const CHOICES = "[y]es";
@@ -29,10 +29,17 @@ Deno.test("@- attaches standard input, and says that its middle was cut", async 
   assertMatch(json.warnings.join(), /its middle was cut/);
 });
 
-Deno.test("without @-, a pipe is not read, and the user is told of @-", async () => {
-  using repo = new Repo();
-  await using server = new ModelServer(["ok"]);
-  const { err } = await withModel(repo, server, ["ask", "why?"], { input: "piped text" });
-  assertStringIncludes(err, "@-");
-  assert(!server.text(0).includes("piped text"));
-});
+Deno.test(
+  "without @-, a pipe is not read, and a terminal is told of @-",
+  { ignore: hasNoPty },
+  async () => {
+    using repo = new Repo();
+    await using server = new ModelServer(["ok"]);
+    const args = ["ask", "why?", "--base-url", server.url];
+    assertStringIncludes(
+      await inTerminal(repo, args, [], { shell: 'echo piped text | "$@"' }),
+      "@-",
+    );
+    assert(!server.text(0).includes("piped text"));
+  },
+);

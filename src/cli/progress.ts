@@ -1,97 +1,89 @@
-/** Puts the parts together for one command, and shows a turn's progress and totals. */
-import type { Invocation, Terminal } from "../../extra.ts";
-import { hyperlink, screenSize, showLive } from "../../extras/shared/screen.ts";
-import type { Reference } from "../citations/references.ts";
-import type { TurnEvent } from "../conversation/conversation.ts";
+/** Shows a turn while it runs, on standard error. */
+import type { AgentEvent, CallSummary, Task } from "../agent/events.ts";
+import type { TurnEnd, TurnEvent } from "../conversation/conversation.ts";
 import type { Usage } from "../model/messages.ts";
-import { env } from "../system/permissions.ts";
-import { editLine } from "./line_editor.ts";
+import { clip } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { renderMarkdown } from "./markdown.ts";
-import { completions, History } from "./recall.ts";
-import { renderCall, renderTask } from "./render.ts";
-import { dim } from "./terminal.ts";
+import { canRedraw, dim, green, note, red, screenSize, showLive, yellow } from "./terminal.ts";
 
 const FRAME_MS = 100;
 const SILENCE_MS = 1000;
 /** A screenful of the draft is all that can be shown. */
 const MAX_DRAFT_LENGTH = 20_000;
 
-export function terminalFor({ workspace, chat }: Invocation): Terminal {
-  let history: History | undefined;
-  let isAsking = false;
-  let heardAt = 0;
-  let lastRequest: (Usage & { cached_tokens?: number }) | undefined;
+const BOXES = {
+  waiting: dim("[ ]"),
+  running: yellow("[>]"),
+  done: green("[✓]"),
+  failed: red("[✗]"),
+};
 
-  const ask: Terminal["editLine"] = async (prompt, signal, commands) => {
-    isAsking = true;
-    try {
-      if (!commands) return await editLine(prompt, signal);
-      history ??= new History(workspace.store);
-      const complete = (before: string): string[] => completions(before, commands, workspace);
-      const line = await editLine(prompt, signal, history.lines, complete);
-      if (line?.trim()) history.add(chat.model?.hideKey(line) ?? line);
-      return line;
-    } finally {
-      isAsking = false;
-      heardAt = performance.now();
+/** Prints a turn's calls, notices and checklist. It returns the end, and the last request's usage. */
+export async function follow(
+  events: AsyncIterable<TurnEvent>,
+): Promise<TurnEnd & { lastUsage?: Usage }> {
+  using live = canRedraw(Deno.stderr) ? new LiveRows() : undefined;
+  let lastUsage: Usage | undefined;
+  for await (const event of events) {
+    if (event.type === "notice" && event.isWarning) warn(event.message);
+    else if (event.type === "notice") note(yellow(event.message));
+    else if (event.type === "tool_end") note(renderCall(event, event.error));
+    else if (event.type === "check") note(dim(`→ ${event.command}: ${event.outcome}`));
+    else if (event.type === "usage") lastUsage = event.usage;
+    else if (event.type === "done") {
+      const { tasks = [] } = event.result;
+      if (tasks.length > 0) note(`${tasks.map(renderTask).join("\n")}\n`);
+      return { ...event, lastUsage };
     }
-  };
+    live?.add(event);
+  }
+  throw new Error("The turn ended with no result.");
+}
 
-  async function* watch(events: AsyncIterable<TurnEvent>): AsyncGenerator<TurnEvent> {
-    let checklist: string[] = [];
-    let activity = dim("Thinking…");
-    let draft = "";
-    let shown = "";
-    const draw = (): void => {
-      if (isAsking) return;
-      const silence = performance.now() - heardAt;
-      const waited = silence < SILENCE_MS ? "" : dim(` ${Math.floor(silence / 1000)} s`);
-      if (shown === activity + draft + waited) return;
-      shown = activity + draft + waited;
-      const rows = draft ? [renderMarkdown(draft, [], screenSize().columns)] : [];
-      showLive([...checklist, ...rows, ...draft && !waited ? [] : [activity + waited]]);
-    };
-    lastRequest = undefined;
-    heardAt = performance.now();
-    const timer = setInterval(draw, FRAME_MS);
-    try {
-      for await (const event of events) {
-        yield event;
-        heardAt = performance.now();
-        if (event.type === "usage") lastRequest = event.usage;
-        if (event.type === "tasks") checklist = event.tasks.map(renderTask);
-        activity = event.type === "tool_start" ? renderCall(event) : dim("Thinking…");
-        draft = event.type === "answer_delta" ? (draft + event.text).slice(-MAX_DRAFT_LENGTH) : "";
-        shown = "";
-        if (!draft) draw();
-      }
-    } finally {
-      clearInterval(timer);
-      showLive([]);
-    }
+/** The rows that are redrawn in place: the checklist, the draft, and what is being waited for. */
+class LiveRows {
+  #checklist: string[] = [];
+  #activity = dim("Thinking…");
+  #draft = "";
+  #drawn = "";
+  #heardAt = performance.now();
+  readonly #timer = setInterval(() => this.#draw(), FRAME_MS);
+
+  add(event: AgentEvent): void {
+    this.#heardAt = performance.now();
+    if (event.type === "tasks") this.#checklist = event.tasks.map(renderTask);
+    this.#activity = event.type === "tool_start" ? renderCall(event) : dim("Thinking…");
+    this.#draft = event.type === "answer_delta"
+      ? (this.#draft + event.text).slice(-MAX_DRAFT_LENGTH)
+      : "";
+    this.#drawn = "";
+    if (!this.#draft) this.#draw();
   }
 
-  function renderTotals(): string {
-    if (!lastRequest?.prompt_tokens || !chat.model) return "";
-    const { prompt_tokens, cached_tokens } = lastRequest;
-    const turns = chat.conversation?.turns ?? [];
-    const total = turns.reduce((sum, { result }) => sum + (result?.usage?.total_tokens ?? 0), 0);
-    const share = Math.round(100 * prompt_tokens / chat.model.endpoint.context_tokens);
-    const cached = cached_tokens ? ` (${cached_tokens} cached)` : "";
-    return ` · conversation ${total} · window ${share}% full${cached}`;
+  #draw(): void {
+    const draft = this.#draft;
+    const silence = performance.now() - this.#heardAt;
+    const waited = silence < SILENCE_MS ? "" : dim(` ${Math.floor(silence / 1000)} s`);
+    const status = this.#activity + waited;
+    if (this.#drawn === draft + status) return;
+    this.#drawn = draft + status;
+    const rows = draft ? [renderMarkdown(draft, [], screenSize().columns)] : [];
+    showLive([...this.#checklist, ...rows, ...draft && !waited ? [] : [status]]);
   }
 
-  /** A terminal with no links ignores their codes, except for the Linux console. */
-  function link(text: string, { path, start_line, status }: Reference): string {
-    if (status === "missing" || env("TERM") === "linux") return text;
-    const names = `${workspace.root}/${path}`.toWellFormed().split("/").filter(Boolean);
-    return hyperlink(text, `file:///${names.map(encodeURIComponent).join("/")}#${+start_line}`);
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+    showLive([]);
   }
+}
 
-  const renderAnswer: Terminal["renderAnswer"] = (answer, references) =>
-    renderMarkdown(answer, references, screenSize().columns, link);
-  return {
-    ...Deno.stderr.isTerminal() && { editLine: ask, watch, renderTotals },
-    ...Deno.stdout.isTerminal() && { renderAnswer, link },
-  };
+function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
+  const values = Object.values(args).map((value) => clip(JSON.stringify(value), 60));
+  const call = dim(`→ ${clip([name, ...values].join(" "), 200)}`);
+  return error ? `${call} ${red(clip(error.split("\n")[0], 200))}` : call;
+}
+
+function renderTask({ title, status }: Task): string {
+  return `${BOXES[status]} ${title}`;
 }

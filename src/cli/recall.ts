@@ -25,7 +25,7 @@ export class History {
   }
 
   add(line: string): void {
-    if (line === this.lines.at(-1) || /^\/?(exit|quit)$/i.test(line)) return;
+    if (line === this.lines.at(-1)) return;
     this.lines.push(line);
     try {
       if (this.store.writable) appendRecord(this.store, FILE, { line });

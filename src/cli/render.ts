@@ -1,101 +1,43 @@
-/** How answers, excerpts, diffs and a running turn look in a terminal. */
-import type { Terminal } from "../../extra.ts";
-import type { CallSummary, Check, Task } from "../agent/events.ts";
-import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
-import type { TurnEvent } from "../conversation/conversation.ts";
-import { changedPaths, type Patch, type TurnResult } from "../conversation/result.ts";
-import type { Hit } from "../rag/hits.ts";
+/** How results look in a terminal: answers, excerpts and diffs. */
+import type { TurnEnd } from "../conversation/conversation.ts";
+import type { TurnResult } from "../conversation/result.ts";
 import { parseQuery } from "../rag/query.ts";
 import { termsOf, WORD } from "../rag/terms.ts";
-import { citationOf, type Excerpt, formatExcerpt, numberedLines } from "../system/excerpts.ts";
-import { clip, count } from "../system/text.ts";
-import { bold, cyan, dim, green, note, red, showWarning, yellow } from "./terminal.ts";
+import { citationOf, type Excerpt, numberedLines } from "../system/excerpts.ts";
+import { count } from "../system/text.ts";
+import type { Check } from "../tools/commands.ts";
+import { changedPaths, type Patch } from "../tools/diff.ts";
+import { renderMarkdown } from "./markdown.ts";
+import { bold, canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
+import { renderSources, withMarks } from "./verdicts.ts";
 
-const MAX_QUOTE_LENGTH = 160;
-const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
+const VERBS = { edit: "Changed", move: "Moved to", delete: "Deleted" };
 
-/** The mark of each verdict under the answer, and its colour there and in the answer. */
-const VERDICTS = {
-  supported: { mark: "✓", colour: green },
-  unchecked: { mark: "·", colour: dim },
-  unsupported: { mark: "✗", colour: red },
-  unread: { mark: "?", colour: yellow },
-  missing: { mark: "✗", colour: red },
-};
-
-function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
-  return status === "unread" || status === "missing" ? status : support;
-}
-
-export function renderResult(result: TurnResult, question: string, terminal: Terminal): string {
-  const { renderAnswer = withMarks } = terminal;
+/** `root` is the repository's folder, which citations link into. */
+export function renderResult(
+  { result, evidence }: TurnEnd,
+  question: string,
+  root: string,
+): string {
   const { answer, references, patches, check } = result;
+  if (evidence) {
+    const notes = evidence.notes.map(renderToolText);
+    return [renderExcerpts(evidence.excerpts, question), ...notes].filter(Boolean).join("\n\n");
+  }
   const isUnfounded = references.length + patches.length === 0;
-  if (result.mode === "evidence") return renderEvidence(answer, references as Hit[], question);
   return [
-    renderAnswer(answer, references),
-    isUnfounded ? yellow("This answer cites no code.") : renderSources(references, terminal),
+    canRedraw(Deno.stdout)
+      ? renderMarkdown(answer, references, screenSize().columns, root)
+      : withMarks(answer, references),
+    isUnfounded ? yellow("This answer cites no code.") : renderSources(references, root),
     ...renderPatches(patches),
     check && renderCheck(check),
   ].filter(Boolean).join("\n\n");
 }
 
-/** Each reference with its verdict, and under it the lines that show its claim. */
-export function renderSources(references: Reference[], { link }: Terminal = {}): string {
-  return references.flatMap((reference) => {
-    const verdict = verdictOf(reference);
-    const { mark, colour } = VERDICTS[verdict];
-    const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
-    const remark = verdict === "unchecked" ? dim(UNCHECKED) : fault;
-    const isFound = reference.origin === "ibid" && reference.found.length > 0;
-    const origin = isFound ? dim(" found by ibid") : "";
-    const quotes = reference.quotes.map(({ line, text }) => {
-      return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
-    });
-    const cited = cyan(citationOf(reference));
-    return [`${colour(mark)} ${link?.(cited, reference) ?? cited}${origin}${remark}`, ...quotes];
-  }).join("\n");
-}
-
 export function renderCost({ steps, usage }: TurnResult): string {
   const tokens = `${usage.prompt_tokens} tokens in, ${usage.completion_tokens} out`;
   return `${count(steps, "step")}, ${usage.total_tokens > 0 ? tokens : "token use not reported"}`;
-}
-
-/** The answer is the excerpts as plain text, and then anything else, such as a map. */
-function renderEvidence(answer: string, references: Hit[], question: string): string {
-  // A header is a reference of its own, and is shown with its excerpt.
-  const hits: Hit[] = [];
-  let rest = answer;
-  for (const hit of references) {
-    if (!rest.startsWith(formatExcerpt(hit))) break;
-    rest = rest.slice(formatExcerpt(hit).length).trimStart();
-    hits.push(hit);
-  }
-  return [renderExcerpts(hits, question), renderToolText(rest)].filter(Boolean).join("\n\n");
-}
-
-export function colourOf(reference: Reference): (text: string) => string {
-  return isFaulty(reference) ? VERDICTS[verdictOf(reference)].colour : cyan;
-}
-
-export function flagOf(reference: Reference): string {
-  return isFaulty(reference) ? ` [${verdictOf(reference)}]` : "";
-}
-
-/** Colours each citation, and flags in place those that failed the check. */
-function withMarks(answer: string, references: Reference[]): string {
-  const places = references.flatMap((one) => one.spans.map((span) => ({ span, one })));
-  let marked = "";
-  let done = 0;
-  for (const { span: [start, end], one } of places.sort((a, b) => a.span[0] - b.span[0])) {
-    if (start < done) continue;
-    // The flag goes after whatever closes a link or a code span.
-    const cited = answer.slice(start, end) + answer.slice(end, end + 3).replace(/[^`*)].*/s, "");
-    marked += answer.slice(done, start) + colourOf(one)(cited + flagOf(one));
-    done = start + cited.length;
-  }
-  return marked + answer.slice(done);
 }
 
 /** What was written was shown when it was approved, so it is only named. */
@@ -104,19 +46,14 @@ function renderPatches(patches: Patch[]): string[] {
   // What was declined or proposed for a file that then changed no longer applies.
   const open = patches.filter(({ path }) => !changed.has(path));
   const diffs = [...new Set(open.map(({ diff }) => diff))].map(renderDiff);
-  const done = [...Map.groupBy(patches.filter(({ applied }) => applied), verbOf)].map(
-    ([verb, group]) => `${verb} ${[...changedPaths(group)].join(", ")}.`,
-  );
+  const done = [...Map.groupBy(patches.filter(({ applied }) => applied), ({ kind }) => VERBS[kind])]
+    .map(
+      ([verb, group]) => `${verb} ${[...changedPaths(group)].join(", ")}.`,
+    );
   return [
     diffs.length > 0 ? `${yellow("Not applied:")}\n${diffs.join("\n")}` : "",
     done.length > 0 ? `${done.join(" ")} To put that back: ibid undo` : "",
   ];
-}
-
-function verbOf({ diff }: Patch): string {
-  if (/^rename from /m.test(diff)) return "Moved to";
-  const isDeletion = /^\+\+\+ \/dev\/null|^deleted file |\/dev\/null differ$/m.test(diff);
-  return isDeletion ? "Deleted" : "Changed";
 }
 
 function renderCheck({ command, passed, outcome, output }: Check): string {
@@ -157,35 +94,8 @@ export function renderDiff(diff: string): string {
   return diff.replace(/\n$/, "").replace(rows, (row) => styles[row[0]]?.(row) ?? row);
 }
 
-const BOXES = {
-  waiting: dim("[ ]"),
-  running: yellow("[>]"),
-  done: green("[✓]"),
-  failed: red("[✗]"),
-};
-
-/** Shows a turn while it runs, on standard error: its calls and notices, and then its checklist. */
-export async function follow(events: AsyncIterable<TurnEvent>): Promise<TurnResult> {
-  for await (const event of events) {
-    if (event.type === "notice" && event.isWarning) showWarning(event.message);
-    else if (event.type === "notice") note(yellow(event.message));
-    else if (event.type === "tool_end") note(renderCall(event, event.error));
-    else if (event.type === "check") note(dim(`→ ${event.command}: ${event.outcome}`));
-    else if (event.type === "done") {
-      const { tasks = [] } = event.result;
-      if (tasks.length > 0) note(`${tasks.map(renderTask).join("\n")}\n`);
-      return event.result;
-    }
-  }
-  throw new Error("The turn ended with no result.");
-}
-
-export function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
-  const values = Object.values(args).map((value) => clip(JSON.stringify(value), 60));
-  const call = dim(`→ ${clip([name, ...values].join(" "), 200)}`);
-  return error ? `${call} ${red(clip(error.split("\n")[0], 200))}` : call;
-}
-
-export function renderTask({ title, status }: Task): string {
-  return `${BOXES[status]} ${title}`;
+/** Rows of two columns. */
+export function renderPairs(pairs: string[][]): string {
+  const width = Math.max(...pairs.map(([name]) => name.length));
+  return pairs.map(([name, value]) => `${dim(name.padEnd(width))}  ${value}`).join("\n");
 }

@@ -1,6 +1,4 @@
 /** The commands that report on the set-up and look after `.ibid`. */
-import type { Invocation } from "../../extra.ts";
-import { renderPairs } from "../../extras/shared/screen.ts";
 import { candidatesOf, endpointOf } from "../model/endpoint.ts";
 import type { Statistics } from "../rag/code_index.ts";
 import { VECTORS_FILE } from "../rag/dense/vectors.ts";
@@ -12,6 +10,8 @@ import { count, formatBytes, someOf } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { readinessOf } from "../workspace/documents/convert.ts";
 import { DOCUMENTS_FILE } from "../workspace/documents/texts.ts";
+import type { Invocation } from "./invocation.ts";
+import { renderPairs } from "./render.ts";
 import { dim, green } from "./terminal.ts";
 
 const FLAGS = {

@@ -1,10 +1,10 @@
 /** The commands that show how the code hangs together. */
-import type { Invocation } from "../../extra.ts";
 import { mapFiles, mapOf } from "../structure/map.ts";
 import { formatTrace, traceSymbol } from "../structure/trace.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { filesUnder } from "../workspace/globs.ts";
+import type { Invocation } from "./invocation.ts";
 import { renderToolText } from "./render.ts";
 import { bold, dim } from "./terminal.ts";
 

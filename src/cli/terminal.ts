@@ -2,10 +2,11 @@
  * All output goes through here, and every control code in it is made visible. Our own colours
  * survive because they travel under a mark that no file or model can know.
  */
-import { Failure, Interrupted, messageOf, UsageError } from "../system/errors.ts";
+import { attempt, Failure, Interrupted, messageOf, UsageError } from "../system/errors.ts";
+import { env } from "../system/permissions.ts";
 import { writeAll } from "../system/store.ts";
 
-export const MARK = `\ue000${Math.random()}\ue001`;
+const MARK = `\ue000${Math.random()}\ue001`;
 /** Control codes but tabs, form feeds and line ends, and the marks that reorder text. */
 const CONTROL = /(?![\t\n\f]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 /** A style, or the address of a link, which a space ends. */
@@ -21,12 +22,19 @@ export const green = style(32, 39);
 export const yellow = style(33, 39);
 export const cyan = style(36, 39);
 
-/** `before` runs ahead of each output. An extra sets it, to erase a line of progress. */
-export const output = { before(): void {} };
+/** `url` must be percent-encoded. */
+export function hyperlink(text: string, url: string): string {
+  return `${MARK}<${url} ${text}${MARK}< `;
+}
+
+/** Whether a stream is a terminal that can redraw its lines. */
+export function canRedraw(stream: { isTerminal(): boolean }): boolean {
+  return stream.isTerminal() && env("TERM") !== "dumb";
+}
 
 /** A result, for standard output. */
 export function print(text: string): void {
-  output.before();
+  showLive([]);
   console.log(escapeControlCodes(text, Deno.stdout.isTerminal()));
 }
 
@@ -37,16 +45,45 @@ export function printJson(data: object): void {
 
 /** Progress or advice, for standard error. */
 export function note(text: string): void {
-  output.before();
+  showLive([]);
   console.error(escapeControlCodes(text, Deno.stderr.isTerminal()));
 }
 
-/** The warnings of this command, or in a conversation, of this turn. */
-export const warningsShown = new Set<string>();
+let liveRows = 0;
+let isHeld = false;
 
-export function showWarning(text: string): void {
-  if (!warningsShown.has(text)) note(yellow(text));
-  warningsShown.add(text);
+/** Shows rows that the next output replaces. Only a terminal gets them, and only the last that fit. */
+export function showLive(rows: string[]): void {
+  if (isHeld || liveRows + rows.length === 0 || !Deno.stderr.isTerminal()) return;
+  const shown = rows.join("\n").split("\n").slice(2 - screenSize().rows);
+  const erase = liveRows > 0 ? `\r\x1b[${liveRows}A\x1b[J` : "";
+  liveRows = rows.length && shown.length;
+  // With wrapping off each row takes one line, so the count of lines to erase is right.
+  if (liveRows > 0) {
+    console.error(`${erase}\x1b[?7l${escapeControlCodes(shown.join("\n"), true)}\x1b[?7h`);
+  } else write(erase);
+}
+
+/** Erases the live rows, and shows none until the result is disposed of, so that the user can type. */
+export function holdLiveRows(): Disposable {
+  showLive([]);
+  isHeld = true;
+  return { [Symbol.dispose]: () => void (isHeld = false) };
+}
+
+export function screenSize(): { columns: number; rows: number } {
+  const size = attempt(() => Deno.consoleSize());
+  return size && size.columns > 10 && size.rows > 4 ? size : { columns: 80, rows: 24 };
+}
+
+const PROGRESS_INTERVAL_MS = 100;
+
+let progressShownAt = 0;
+
+export function showIndexing(done: number, total: number): void {
+  if (performance.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
+  progressShownAt = performance.now();
+  showLive([dim(`Indexing: ${done} of ${total}`)]);
 }
 
 /** Writes to standard error as it stands, so the caller must have escaped any untrusted text. */

@@ -38,7 +38,7 @@ Deno.test("keys edit whole characters and words", { ignore }, async () => {
 Deno.test("Tab completes commands and paths", { ignore }, async () => {
   using repo = new Repo(FILES);
   const { lines } = await chat(repo, [[READY, "/sou\t\r"], [READY, "@s\t\t@my\t@ret\t\r"], LEAVE]);
-  assertEquals(lines, ["/sources ", '@src/retry.ts @"my notes.md" @src/retry.ts ']);
+  assertEquals(lines, ["/sources", '@src/retry.ts @"my notes.md" @src/retry.ts']);
 });
 
 Deno.test("history lasts across runs, without the key", { ignore }, async () => {

@@ -1,26 +1,24 @@
-/** `ibid verify` and the MCP tool: they check the citations in any text, with no model. */
-import type { Invocation } from "../../extra.ts";
-import { check } from "../citations/check.ts";
-import { faultOf, isFaulty } from "../citations/references.ts";
+/** `ibid verify` checks the citations in any text, with no model. */
+import { checkCitations } from "../citations/check.ts";
+import { isFaulty } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, UsageError } from "../system/errors.ts";
-import { citationOf } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { textOf } from "../workspace/boundary.ts";
 import { readAll } from "./input.ts";
-import { renderSources } from "./render.ts";
+import type { Invocation } from "./invocation.ts";
+import { renderSources } from "./verdicts.ts";
 
 const MAX_TEXT_LENGTH = 2_000_000;
 
-export async function verifyText(invocation: Invocation): Promise<number> {
+export async function verify(invocation: Invocation): Promise<number> {
   const [file = "-"] = invocation.operands;
   const text = file === "-" ? await readAll(MAX_TEXT_LENGTH) : readNamed(file, invocation);
   if (text.length > MAX_TEXT_LENGTH) {
     throw new UsageError(`The text is over ${MAX_TEXT_LENGTH} characters. Verify it in parts.`);
   }
-  const { references, unplaced } = await check(text, { index: invocation.index });
+  const { references, unplaced } = await checkCitations(text, { index: invocation.index });
   unplaced.map(unplacedWarning).forEach(warn);
   const faulty = references.filter(isFaulty).length;
   invocation.output({ references }, () => {
@@ -37,16 +35,4 @@ function readNamed(file: string, { workspace }: Invocation): string {
     return workspace.readText(file);
   }
   return textOf(file, Deno.readFileSync(file));
-}
-
-/** The same check for another agent, as text, with the failures first. */
-export async function describeVerdicts(text: string, index: CodeIndex): Promise<string> {
-  const { references, unplaced } = await check(text, { index });
-  const rows = references.toSorted((a, b) => Number(isFaulty(b)) - Number(isFaulty(a))).map(
-    (one) => {
-      const verdict = one.status === "missing" ? one.status : one.support;
-      return `${citationOf(one)} is ${verdict}${isFaulty(one) ? `: ${faultOf(one)}` : ""}`;
-    },
-  );
-  return [...unplaced.map(unplacedWarning), ...rows].join("\n") || "The text cites no lines.";
 }

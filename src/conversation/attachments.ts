@@ -1,19 +1,31 @@
-/** `@path` in a question attaches that file, and `@path:10-20` some lines of it. */
-import type { Extra } from "../../extra.ts";
+/** The lines that a question brings with it: the files that it names with `@`, and a traceback's. */
 import { messageOf, UsageError } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { warn } from "../system/warnings.ts";
 import { excerptOf } from "../workspace/pages.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { Turn } from "./turn.ts";
 
 const MAX_LINES = 600;
+const LINES_AROUND_FRAME = 6;
+const MAY_HAVE_FRAME = /:\d|line \d|php\(\d/;
 /** A path with spaces goes in quotes. Punctuation of any script ends it. */
 const ATTACHMENT =
   /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?::(\d+)(?:-(\d+))?)?(?=[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
 
-export const attachments: Extra = {
-  material: ({ question, index }) => filesNamedIn(question, index.workspace),
-};
+export async function attachmentsOf({ question, input = "", index }: Turn): Promise<Evidence> {
+  const evidence = await filesNamedIn(question, index.workspace);
+  const text = `${question}\n${input}`;
+  if (!MAY_HAVE_FRAME.test(text)) return evidence;
+  const { mainFramesIn } = await import("../logs/frames.ts");
+  const paths = index.workspace.lastListed().map(({ path }) => path);
+  for (const { path, line } of mainFramesIn(text, paths)) {
+    const first = Math.max(1, line - LINES_AROUND_FRAME);
+    await addFile(evidence, index.workspace, path, first, line + LINES_AROUND_FRAME)
+      .catch((error) => warn(`The lines of a frame are not attached: ${messageOf(error)}`));
+  }
+  return evidence;
+}
 
 /** Other words with an @, such as decorators, are left alone. */
 async function filesNamedIn(question: string, workspace: Workspace): Promise<Evidence> {

@@ -1,61 +1,41 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
+import { runAgent } from "../../agent.ts";
 import failedPrompt from "../../prompts/check_failed.md" with { type: "text" };
-import type { AgentOptions, Answer, Events, Strategy } from "../agent/events.ts";
+import type { AgentOptions, Events } from "../agent/events.ts";
 import { attempt, Failure, UsageError } from "../system/errors.ts";
 import { mayRun } from "../system/permissions.ts";
-import { clip, fill, someOf } from "../system/text.ts";
+import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { commandsRun, execute, wordsOf } from "../tools/commands.ts";
-import type { Approver } from "../tools/tool.ts";
+import type { Approver } from "../tools/approval.ts";
+import { type CommandRunner, wordsOf } from "../tools/commands.ts";
+import { changedPaths } from "../tools/diff.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { Turn } from "./conversation.ts";
-import { changedPaths } from "./result.ts";
+import type { Turn } from "./turn.ts";
 
-/** Runs the turn, and then the check if it changed a file or was asked to. */
-export async function* runAndCheck(
-  run: Strategy,
-  question: string,
-  options: AgentOptions,
-  turn: Turn,
-  approve: Approver,
-): Events<Answer> {
-  const { check } = turn.index.workspace.settings;
-  // A check that cannot run is refused before any edit.
+/** A check that cannot run is refused before any edit. */
+export function requireRunnableCheck({ settings: { check } }: Workspace): void {
   const [program] = check ? wordsOf(check) : [];
-  if (program && turn.mustEdit && !mayRun(program)) {
-    throw new UsageError(
-      `Cannot run the check. Install ${program}, and run Deno with --allow-run=${program}.`,
-    );
-  }
-  try {
-    const answer = yield* run(question, options);
-    const isDue = changedPaths(turn.result.patches).size > 0 || (turn.mustEdit && check);
-    if (isDue) yield* checkAndRepair(turn, options, approve);
-    return answer;
-  } finally {
-    const ran = [...commandsRun.get(turn) ?? []].map((command) => clip(command, 60));
-    if (ran.length > 0) {
-      warn(`${someOf(ran)} ran, and ibid undo cannot take back what a command changes.`);
-    }
-  }
+  if (!program || mayRun(program)) return;
+  const advice = `Install ${program}, and run Deno with --allow-run=${program}.`;
+  throw new UsageError(`Cannot run the check. ${advice}`);
 }
 
 /** `options` are those of the turn so far, so that a repair goes on from its transcript. */
-async function* checkAndRepair(
+export async function* runCheck(
   turn: Turn,
   options: AgentOptions,
-  approve: Approver,
+  runner: CommandRunner,
 ): Events<void> {
-  const { workspace } = turn.index;
-  const command = workspace.settings.check ?? await approvedGuess(workspace, approve);
+  const { workspace, workspace: { settings } } = turn.index;
+  const hasEdited = changedPaths(turn.result.patches).size > 0;
+  if (!hasEdited && !(turn.mustEdit && settings.check)) return;
+  const command = settings.check ?? await approvedGuess(workspace, runner.approve);
   if (!command) return;
-  if (changedPaths(turn.result.patches).size > 0) {
-    turn.editor?.undo.noteCommand(command);
-  }
-  for (let repairsLeft = workspace.settings.max_repairs;; repairsLeft--) {
+  if (hasEdited) runner.undo?.noteCommand(command);
+  for (let repairsLeft = settings.max_repairs;; repairsLeft--) {
     yield { type: "tool_start", name: "check", arguments: { command } };
     // The edits are on disk by now, so whatever fails, the user must still get the turn's result.
-    const result = await execute(command, turn).catch((error) => {
+    const result = await runner.execute(command, turn.signal).catch((error) => {
       if (!(error instanceof Failure)) throw error;
       repairsLeft = 0;
       return { passed: false, outcome: "it could not be started", output: error.message };
@@ -64,11 +44,11 @@ async function* checkAndRepair(
     if (result.passed || repairsLeft <= 0) return;
     try {
       const request = fill(failedPrompt, { command, outcome: result.outcome });
-      yield* turn.conversation.agent.runAgent(request, { ...options, material: result.output });
+      yield* runAgent(request, { ...options, material: result.output });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       warn(`The repair failed. ${error.message}`);
-      repairsLeft = 0; // it may have edited first, so the check runs once more
+      repairsLeft = 0; // It may have edited first, so the check runs once more.
     }
   }
 }

@@ -1,13 +1,12 @@
 /** Tells a follow-up from a new subject, and gathers the lines and diffs that it points back to. */
 import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
-import type { Answer, Events, Strategy } from "../agent/events.ts";
-import { formatEvidence } from "../agent/first_hits.ts";
+import { formatEvidence } from "../agent/material.ts";
 import { parseQuery } from "../rag/query.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
 import { newRangesIn } from "../tools/diff.ts";
 import { addFile } from "./attachments.ts";
-import type { Conversation } from "./conversation.ts";
+import type { Turn } from "./turn.ts";
 
 /** Pronouns that refer to the last turn. */
 const POINTS_BACK = /\b(?:it|its|that|this|these|those|them|they|there|same|above)\b|它|这|那/i;
@@ -18,34 +17,22 @@ const MAX_EARLIER_LINES = 40;
 const MAX_EARLIER_PLACES = 6;
 const EARLIER_BUDGET = 20_000;
 
-export function withEarlier(run: Strategy, conversation: Conversation): Strategy {
-  return async function* (question, options): Events<Answer> {
-    const { earlier, needsNoSearch } = await followUp(question, conversation);
-    // It goes right after the earlier turns, and before what this question attaches.
-    const { transcript = [] } = options;
-    const end = transcript.findLastIndex(({ role }) => role === "assistant") + 1;
-    if (earlier) transcript.splice(end, 0, { role: "material", content: earlier });
-    return yield* run(question, needsNoSearch ? { ...options, material: "" } : options);
-  };
+/** Whether a question is all about what came before, as "make it shorter" and "fix this @-" are. */
+export function needsNoSearch({ question, earlier }: Turn): boolean {
+  if (!earlier.some(({ result }) => result) && !question.includes("@-")) return false;
+  const { subjects, hasCode } = parseQuery(question.replace(FOLLOW_UP_WORDS, ""));
+  return subjects.size === 0 || (POINTS_BACK.test(question) && subjects.size <= 2 && !hasCode);
 }
 
 /** The last diffs, and the lines that were changed or cited, as they are now. */
-async function followUp(
-  question: string,
-  { turns, index: { workspace } }: Conversation,
-): Promise<{ earlier: string; needsNoSearch: boolean }> {
-  const results = turns.flatMap(({ result }) => result ?? []).slice(-3);
+export async function earlierLines(turn: Turn): Promise<string> {
+  const { question, earlier, skill, index: { workspace } } = turn;
+  const results = earlier.flatMap(({ result }) => result ?? []).slice(-3);
   const last = results.at(-1);
-  if (!last && !question.includes("@-")) return { earlier: "", needsNoSearch: false };
-  // A query of only small words is searched for those very words, so one that counts for little is added.
-  const { terms, symbols } = parseQuery(`the ${question.replace(FOLLOW_UP_WORDS, "")} make`);
-  const subjects = [...terms.values()].filter((weight) => weight === 1).length;
-  const pointsBack = POINTS_BACK.test(question);
-  const needsNoSearch = subjects <= (pointsBack ? 2 : 0) &&
-    (subjects === 0 || symbols.length === 0);
-  if (!last) return { earlier: "", needsNoSearch };
+  if (!last || skill) return "";
 
-  const isFollowUp = pointsBack || subjects <= 3;
+  const { subjects } = parseQuery(question.replace(FOLLOW_UP_WORDS, ""));
+  const isFollowUp = POINTS_BACK.test(question) || subjects.size <= 3;
   const patches =
     (isFollowUp ? results.findLast(({ patches }) => patches?.length) : last)?.patches ?? [];
   const places = [
@@ -64,5 +51,5 @@ async function followUp(
     await addFile(evidence, workspace, path, start_line, last).catch(() => {});
   }
   const text = formatEvidence(evidence, EARLIER_BUDGET);
-  return { earlier: text && fill(earlierPrompt, { earlier: text }), needsNoSearch };
+  return text && fill(earlierPrompt, { earlier: text });
 }

@@ -2,7 +2,6 @@
 import { cutTo, sizeOf } from "../model/context_window.ts";
 import type { Message } from "../model/messages.ts";
 import { warn } from "../system/warnings.ts";
-import { CANCELLED } from "../tools/tool.ts";
 
 const SHARE_FOR_HISTORY = 0.3;
 
@@ -11,7 +10,7 @@ const SHARE_FOR_HISTORY = 0.3;
  * provider wants its reasoning back, or where the model should know that it was interrupted.
  */
 export function historyOf(question: string, transcript: Message[], answer: string): Message[] {
-  const wasCancelled = ({ content }: Message): boolean => content.endsWith(CANCELLED);
+  const wasCancelled = ({ skipped }: Message): boolean => skipped === "cancelled";
   const rounds = transcript.flatMap((message, at) => {
     const { calls = [] } = message;
     const results = transcript.slice(at + 1, at + 1 + calls.length).filter((one) => one.answers);

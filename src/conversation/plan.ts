@@ -1,13 +1,14 @@
 /** `--plan`: the model writes steps; each is run by the loop, judged, and tried once more if it failed. */
+import { answerQuestion } from "../../agent.ts";
 import planPrompt from "../../prompts/plan.md" with { type: "text" };
 import judgePrompt from "../../prompts/plan_judge.md" with { type: "text" };
 import replanPrompt from "../../prompts/replan.md" with { type: "text" };
-import type { Answer, Events, Task } from "../agent/events.ts";
+import type { AgentOptions, Answer, Events, Task } from "../agent/events.ts";
 import { budgetOf } from "../model/context_window.ts";
 import { isResult, type Message } from "../model/messages.ts";
 import { Failure } from "../system/errors.ts";
 import { fill } from "../system/text.ts";
-import { type Approver, DECLINED } from "../tools/tool.ts";
+import { type Approver, Declined } from "../tools/approval.ts";
 import {
   askForTasks,
   conclude,
@@ -16,7 +17,6 @@ import {
   reportsOf,
   runTask,
   stepsForEach,
-  type TaskOptions,
 } from "./tasks.ts";
 
 const MAX_STEPS = 6;
@@ -25,13 +25,13 @@ const TRIES = 2;
 /** `approve` is given where the plan may change files. */
 export async function* runPlan(
   question: string,
-  options: TaskOptions,
+  options: AgentOptions,
   approve?: Approver,
 ): Events<Answer> {
   const tasks = yield* agreedPlan(question, options, approve);
   if (tasks.length === 0) {
     yield { type: "notice", message: "The model wrote no plan, so it answers without one." };
-    return yield* options.run(question, options);
+    return yield* answerQuestion(question, options);
   }
   // One step of an edit may be most of the work, such as a rename in every file.
   const maxSteps = approve ? options.maxSteps : stepsForEach(tasks, options);
@@ -45,7 +45,7 @@ export async function* runPlan(
       if (transcript) yield* judge(task, transcript, options);
       yield progress(tasks);
       // A second try would only ask the user again.
-      const refusal = transcript?.findLast(({ content }) => content.includes(DECLINED));
+      const refusal = transcript?.findLast(({ skipped }) => skipped === "declined");
       if (refusal) {
         task.report += `\n${refusal.content}`;
         break;
@@ -58,7 +58,7 @@ export async function* runPlan(
 /** A plan that is declined with a reason is written again. */
 async function* agreedPlan(
   question: string,
-  options: TaskOptions,
+  options: AgentOptions,
   approve?: Approver,
 ): Events<Task[]> {
   let prompt = fill(planPrompt, { question, most: `${MAX_STEPS}` });
@@ -72,13 +72,13 @@ async function* agreedPlan(
       details,
     });
     if (approved) return tasks;
-    if (!reason?.trim()) throw new Failure(DECLINED);
+    if (!reason?.trim()) throw new Declined();
     prompt += `\n\n${fill(replanPrompt, { plan: details, reason })}`;
   }
 }
 
 /** A fresh context sees only the step, what its tools returned, and its report. */
-async function* judge(task: Task, transcript: Message[], options: TaskOptions): Events<void> {
+async function* judge(task: Task, transcript: Message[], options: AgentOptions): Events<void> {
   const results = transcript.filter(isResult).map(({ content }): Message => ({
     role: "material",
     content,
@@ -91,7 +91,7 @@ async function* judge(task: Task, transcript: Message[], options: TaskOptions): 
     // With no verdict to go by, a step has failed if every one of its calls did.
     const calls = transcript.filter(({ role }) => role === "tool");
     if (
-      !word && (calls.length === 0 || calls.some(({ content }) => !content.startsWith("Error:")))
+      !word && (calls.length === 0 || calls.some(({ isError }) => !isError))
     ) return;
     task.report += `\nThe judge said: ${verdict.slice(0, 500)}`;
   } catch (error) {

@@ -1,20 +1,11 @@
 /** The result of one turn, which is the sum of its events. */
-import type { AgentEvent, CallSummary, Check, Task } from "../agent/events.ts";
+import type { AgentEvent, CallSummary, Task } from "../agent/events.ts";
 import type { Reference } from "../citations/references.ts";
 import { type Usage, usageOf } from "../model/messages.ts";
 import type { Hit } from "../rag/hits.ts";
-
-export interface Patch {
-  path: string;
-  diff: string;
-  applied: boolean;
-  /** Why it could not be written, if it was approved. */
-  error?: string;
-}
-
-export function changedPaths(patches: Patch[]): Set<string> {
-  return new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
-}
+import type { Check } from "../tools/commands.ts";
+import type { Patch } from "../tools/diff.ts";
+import type { ToolResult } from "../tools/tool.ts";
 
 /** What `--json` prints. */
 export interface TurnResult {
@@ -23,7 +14,9 @@ export interface TurnResult {
   session: string | null;
   steps: number;
   references: (Reference & Partial<Hit>)[];
-  tool_calls: (CallSummary & { error: string | null })[];
+  /** What looks like a line reference, and names no file. */
+  unplaced: string[];
+  tool_calls: (CallSummary & Pick<ToolResult, "error" | "skipped">)[];
   patches: Patch[];
   usage: Usage;
   /** Whatever was skipped, cut or stopped early. */
@@ -37,7 +30,7 @@ export interface TurnResult {
 }
 
 export function emptyResult(mode: TurnResult["mode"]): TurnResult {
-  const lists = { references: [], tool_calls: [], patches: [], warnings: [] };
+  const lists = { references: [], unplaced: [], tool_calls: [], patches: [], warnings: [] };
   const cost = { steps: 0, usage: usageOf(0, 0) };
   return { answer: "", mode, session: null, is_complete: true, ...cost, ...lists };
 }
@@ -53,13 +46,15 @@ export function addEvent(result: TurnResult, event: AgentEvent): void {
       result.usage.cached_tokens + (event.usage.cached_tokens ?? 0),
     );
   } else if (event.type === "tool_end") {
-    result.tool_calls.push({ name: event.name, arguments: event.arguments, error: event.error });
+    const { name, arguments: args, error, skipped } = event;
+    result.tool_calls.push({ name, arguments: args, error, ...skipped && { skipped } });
   } else if (event.type === "check") {
     const { type: _, ...check } = event;
     result.check = check;
   } else if (event.type === "answer") {
     result.answer = event.text;
     result.references = event.references;
+    result.unplaced = event.unplaced;
     result.is_complete &&= !event.isCutShort;
   }
 }

@@ -7,10 +7,11 @@ import { readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
 import { nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { type Agent, Conversation } from "./conversation.ts";
+import { Conversation } from "./conversation.ts";
 import { historyOf } from "./history.ts";
-import { fileOf, type SavedTurn, type Unfinished } from "./record.ts";
+import { fileOf } from "./record.ts";
 import type { TurnResult } from "./result.ts";
+import type { PastTurn, Unfinished } from "./turn.ts";
 
 export interface SessionSummary {
   id: string;
@@ -21,9 +22,9 @@ export interface SessionSummary {
 }
 
 /** Goes on with a saved conversation: the latest, if `wanted` is empty. */
-export function resume(agent: Agent, index: CodeIndex, wanted: string): Conversation {
+export function resume(index: CodeIndex, wanted: string): Conversation {
   const { store } = index.workspace;
-  const conversation = new Conversation(agent, index, findSession(store, wanted));
+  const conversation = new Conversation(index, findSession(store, wanted));
   for (const turn of loadTurns(store, conversation.id)) {
     conversation.turns.push(turn);
     // The lines come from a file, so they may be anything.
@@ -37,7 +38,7 @@ export function resume(agent: Agent, index: CodeIndex, wanted: string): Conversa
   return conversation;
 }
 
-function loadTurns(store: Store, id: string): SavedTurn[] {
+function loadTurns(store: Store, id: string): PastTurn[] {
   const records = readRecords(store, fileOf(id));
   // Two processes may add to one conversation at once, so a turn need not follow its question.
   const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
@@ -48,7 +49,7 @@ function loadTurns(store: Store, id: string): SavedTurn[] {
     return {
       question,
       messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
-      shown: shown as SavedTurn["shown"],
+      shown: shown as PastTurn["shown"],
       result: isTurnResult(result) ? withTodaysFields(result) : undefined,
       unfinished: unfinishedFrom(unfinished),
       outputs: textsIn(outputs),
@@ -59,7 +60,7 @@ function loadTurns(store: Store, id: string): SavedTurn[] {
 /** The most recently used first. */
 export function listSessions(store: Store): SessionSummary[] {
   return idsIn(store).flatMap((id) => {
-    let turns: SavedTurn[] = [];
+    let turns: PastTurn[] = [];
     try {
       turns = loadTurns(store, id);
     } catch (error) {
@@ -134,6 +135,7 @@ function withTodaysFields(result: TurnResult): TurnResult {
   return {
     ...result,
     references,
+    unplaced: textsIn(result.unplaced),
     warnings: textsIn(result.warnings),
     is_complete: result.is_complete ?? true,
   };

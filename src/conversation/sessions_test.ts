@@ -1,6 +1,4 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { runAgent } from "../../agent.ts";
-import { sessions } from "../../extras/sessions/mod.ts";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../../testing/model_server.ts";
@@ -95,7 +93,7 @@ Deno.test("turns that two processes saved at once are read as they were", async 
 Deno.test("two turns that end together are each saved with their own error", async () => {
   using repo = new Repo(FILES);
   const index = openIndex(repo.root);
-  const conversation = new Conversation({ runAgent, readTools: [], extras: [sessions] }, index);
+  const conversation = new Conversation(index);
   const bothAsked = Promise.withResolvers();
   let asked = 0;
   async function reply({ messages }) {
@@ -105,7 +103,7 @@ Deno.test("two turns that end together are each saved with their own error", asy
   }
   const ask = (question) => Array.fromAsync(conversation.ask(question, { model: { reply } }));
   await Promise.allSettled([ask("one"), ask("two")]);
-  const saved = resume(conversation.agent, index, "").turns;
+  const saved = resume(index, "").turns;
   assertEquals(saved.map((one) => `${one.question} ${one.unfinished.error}`).sort(), [
     "one one",
     "two two",

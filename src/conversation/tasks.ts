@@ -1,4 +1,5 @@
 /** What plans and workers share: a list of tasks from the model, and loops whose answers are reports. */
+import { answerQuestion } from "../../agent.ts";
 import taskPrompt from "../../prompts/task.md" with { type: "text" };
 import reportsPrompt from "../../prompts/task_reports.md" with { type: "text" };
 import {
@@ -7,11 +8,11 @@ import {
   type Answer,
   askModel,
   type Events,
-  type Strategy,
   type Task,
 } from "../agent/events.ts";
-import { bestHits, formatEvidence } from "../agent/first_hits.ts";
-import { check } from "../citations/check.ts";
+import { bestHits } from "../agent/first_hits.ts";
+import { formatEvidence } from "../agent/material.ts";
+import { checkCitations } from "../citations/check.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message } from "../model/messages.ts";
 import { attempt, Failure } from "../system/errors.ts";
@@ -22,17 +23,12 @@ const MAX_TITLE_LENGTH = 300;
 /** All the tasks of a turn together get this many times `max_steps`, for each try. */
 const STEP_ALLOWANCE = 2;
 
-export interface TaskOptions extends AgentOptions {
-  /** The loop. */
-  run: Strategy;
-}
-
 /** Asks for a list of tasks, showing the conversation so far and the subject or the best hits. */
 export async function* askForTasks(
   question: string,
   prompt: string,
   most: number,
-  options: TaskOptions,
+  options: AgentOptions,
 ): Events<Task[]> {
   const { transcript = [] } = options;
   const material = await materialFor(question, options);
@@ -42,14 +38,14 @@ export async function* askForTasks(
 
 async function materialFor(
   query: string,
-  { index, model, material, signal }: TaskOptions,
+  { index, model, material, signal }: AgentOptions,
 ): Promise<string> {
   return material ?? (await bestHits(query, index, { budget: budgetOf(model), signal })).excerpts;
 }
 
 /** One reply with no tools. `shown` is what the model sees before the prompt. */
 export async function* consult(
-  { model, signal }: TaskOptions,
+  { model, signal }: AgentOptions,
   prompt: string,
   shown: Message[],
 ): Events<string> {
@@ -83,17 +79,17 @@ export function tasksIn(reply: string, most: number): Task[] {
   });
 }
 
-export function stepsForEach(tasks: Task[], { index, maxSteps }: TaskOptions): number {
+export function stepsForEach(tasks: Task[], { index, maxSteps }: AgentOptions): number {
   const whole = maxSteps ?? index.workspace.settings.max_steps;
   return Math.max(1, Math.min(whole, Math.floor(STEP_ALLOWANCE * whole / tasks.length)));
 }
 
-/** Passes on the events of `work`, but not its text, which is not the turn's answer. */
+/** Passes on the events of `work`, but not its draft, which is no part of the turn's answer. */
 async function* quietly<Result>(work: Events<Result>): Events<Result> {
   let next = await work.next();
   try {
     for (; !next.done; next = await work.next()) {
-      if (!next.value.type.startsWith("answer")) yield next.value;
+      if (next.value.type !== "answer_delta") yield next.value;
     }
     return next.value;
   } finally {
@@ -117,7 +113,7 @@ export function reportsOf(tasks: Task[], budget: number): string {
 export async function* runTask(
   question: string,
   task: Task,
-  options: TaskOptions,
+  options: AgentOptions,
   earlier = "",
 ): Events<Message[] | undefined> {
   const transcript = [...options.transcript ?? []];
@@ -126,7 +122,8 @@ export async function* runTask(
   try {
     const material = await materialFor(task.title, options);
     const prompt = fill(taskPrompt, { question, task: task.title });
-    task.report = (yield* quietly(options.run(prompt, { ...options, transcript, material }))).text;
+    task.report =
+      (yield* quietly(answerQuestion(prompt, { ...options, transcript, material }))).text;
     task.status = "done";
     return transcript.slice(start);
   } catch (error) {
@@ -140,13 +137,13 @@ export async function* runTask(
 export async function* conclude(
   question: string,
   tasks: Task[],
-  options: TaskOptions,
+  options: AgentOptions,
 ): Events<Answer> {
   const reports = reportsOf(tasks, budgetOf(options.model));
   const material = [options.material, reports].filter(Boolean).join("\n\n");
   let answer: Answer;
   try {
-    answer = yield* options.run(question, {
+    answer = yield* answerQuestion(question, {
       ...options,
       material,
       maxSteps: stepsForEach(tasks, options),
@@ -157,15 +154,13 @@ export async function* conclude(
     }
     warn(`The reports could not be joined. ${error.message}`);
     const text = tasks.map(({ title, report }) => `${title}\n${report}`).join("\n\n");
-    answer = { text, ...await check(text, { ...options, question }) };
+    answer = { text, ...await checkCitations(text, { ...options, question }) };
   }
   const failed = tasks.filter(({ status }) => status === "failed").map(({ title }) => `- ${title}`);
   const ending = failed.length > 0 ? `\n\nThese steps failed:\n${failed.join("\n")}` : "";
-  const amended = {
+  return {
     ...answer,
     text: answer.text + ending,
     isCutShort: answer.isCutShort || failed.length > 0,
   };
-  yield { type: "answer", ...amended };
-  return amended;
 }

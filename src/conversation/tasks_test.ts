@@ -5,7 +5,7 @@ import { talk } from "../../testing/run.ts";
 import { tasksIn } from "./tasks.ts";
 
 const FILES = { "w.txt": "1\n", "x.txt": "2\n", "y.txt": "3\n", "z.txt": "4\n" };
-const workers = (count) => ({ flags: { workers: count } });
+const workers = (count) => ({ workers: count });
 const last = (body) => body.messages.at(-1).content;
 const partOf = (body) => body.messages[1]?.content.match(/with citations: (\w+)$/)?.[1];
 const reader = (body) => {
@@ -24,7 +24,7 @@ Deno.test("each step of a plan is judged by its tool results, with one retry", a
       ? "Did it."
       : reader(body);
   }]);
-  const turn = await talk(repo, server)("unmatched", { flags: { plan: true } });
+  const turn = await talk(repo, server)("unmatched", { plan: true });
   assertEquals(turn.tasks.map(({ status }) => status), ["done", "failed"]);
   assertEquals(turn.tool_calls.map((one) => one.arguments.path), ["x.txt", "gone.txt", "gone.txt"]);
   assertEquals(turn.answer, "All went well: x.txt:1\n\nThese steps failed:\n- gone");
@@ -34,7 +34,7 @@ Deno.test("each step of a plan is judged by its tool results, with one retry", a
 
 Deno.test("a reply that is no list falls back to the plain loop", async () => {
   using repo = new Repo(FILES);
-  for (const options of [{ flags: { plan: true } }, workers(2)]) {
+  for (const options of [{ plan: true }, workers(2)]) {
     await using server = new ModelServer(["It is [1] of a kind.", "plain"]);
     const turn = await talk(repo, server)("unmatched", options);
     assertEquals([turn.answer, turn.steps, turn.tasks], ["plain", 2, undefined]);

@@ -2,8 +2,10 @@
 import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import { resolve } from "../system/paths.ts";
+import { granted, mayRun } from "../system/permissions.ts";
 import { outputOf } from "../system/programs.ts";
 import { formatBytes } from "../system/text.ts";
+import { repositoryAround } from "../workspace/git_view.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const SECONDS = 60;
@@ -34,6 +36,14 @@ type Subcommand =
   | "ls-files"
   | "merge-base"
   | "rev-parse";
+
+/** Whether git may run, and the workspace lies in a work tree. */
+export async function hasHistory(workspace: Workspace, signal?: AbortSignal): Promise<boolean> {
+  // Starting git takes time, so it is not asked where there is plainly no repository.
+  const hasNone = granted({ name: "read" }) && !repositoryAround(workspace.root);
+  if (hasNone || !mayRun("git")) return false;
+  return await Git.open(workspace, signal).then(() => true, () => false);
+}
 
 export class Git {
   /** The repository's top folder, to which the paths in a diff are relative. */

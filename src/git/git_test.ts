@@ -1,9 +1,9 @@
 import { assert, assertEquals, assertMatch, assertNotMatch } from "@std/assert";
-import { git } from "../../extras/git/mod.ts";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer, refusal } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
+import { history as historyTool } from "../tools/analyses.ts";
 import { runTool } from "../tools/tool.ts";
 import { changesOf } from "./diff.ts";
 import { Git } from "./git.ts";
@@ -26,7 +26,7 @@ function started(files = { "a.ts": CODE }) {
 
 async function history(repo, args = {}, folder = "") {
   const request = { name: "history", arguments: JSON.stringify(args) };
-  return (await runTool(git.mcpTools, request, { index: openIndex(repo.at(folder)) })).text;
+  return (await runTool([historyTool], request, { index: openIndex(repo.at(folder)) })).text;
 }
 
 const review = (repo, args = [], server, input) =>

@@ -4,10 +4,10 @@ import { Failure } from "../system/errors.ts";
 import { clipLine, formatExcerpt } from "../system/excerpts.ts";
 import { MAX_RESULT_LINES, truncated } from "../system/limits.ts";
 import { fill, splitLines } from "../system/text.ts";
-import type { ToolContext } from "../tools/tool.ts";
 import { isNotebook } from "../workspace/documents/notebook.ts";
 import { excerptOf } from "../workspace/pages.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { changesOf, parseDiff, rowsOf, Screen } from "./diff.ts";
 import { DIFF_OPTIONS, Git } from "./git.ts";
 
@@ -27,7 +27,8 @@ export interface HistoryRequest {
 
 export async function readHistory(
   { path: named = ".", start_line, end_line, revision, offset = 0 }: HistoryRequest,
-  { index: { workspace }, signal }: ToolContext,
+  workspace: Workspace,
+  signal?: AbortSignal,
 ): Promise<string> {
   const git = await Git.open(workspace, signal);
   const path = workspace.locate(named);

@@ -1,9 +1,4 @@
 /** Finds stack frames in a log, and the files of this repository that they mean. */
-import { addFile } from "../conversation/attachments.ts";
-import { messageOf } from "../system/errors.ts";
-import type { Evidence } from "../system/excerpts.ts";
-import { warn } from "../system/warnings.ts";
-import type { Workspace } from "../workspace/workspace.ts";
 import { matchesOf } from "./lines.ts";
 
 /** Python's `File "a.py", line 3`, Java's `at a.B.run(B.java:3)`, and `a.js:3` for the rest. */
@@ -24,7 +19,6 @@ const IN_PACKAGE = /\.(java|kt|scala)$/;
 
 export const MAX_LINE_READ = 8000;
 const FRAMES_AT_EACH_END = 4;
-const CONTEXT_LINES = 6;
 
 export interface Frame {
   path: string;
@@ -68,9 +62,9 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
   };
 }
 
-/** The lines around the frames of a traceback. The frames at its two ends say the most. */
-export async function linesOfFrames(text: string, workspace: Workspace): Promise<Evidence> {
-  const resolve = frameResolver(workspace.lastListed().map(({ path }) => path));
+/** The frames of a traceback that are in one of `paths`. Those at its two ends say the most. */
+export function mainFramesIn(text: string, paths: string[]): Set<Frame> {
+  const resolve = frameResolver(paths);
   const byPlace = new Map<string, Frame>();
   const lines = text.split(/[\r\n]/).map((line) => line.slice(0, MAX_LINE_READ));
   for (const frame of lines.flatMap(framesIn)) {
@@ -78,15 +72,5 @@ export async function linesOfFrames(text: string, workspace: Workspace): Promise
     if (path) byPlace.set(`${path}:${frame.line}`, { path, line: frame.line });
   }
   const frames = [...byPlace.values()];
-  const chosen = new Set([
-    ...frames.slice(0, FRAMES_AT_EACH_END),
-    ...frames.slice(-FRAMES_AT_EACH_END),
-  ]);
-  const evidence: Evidence = { excerpts: [], notes: [] };
-  for (const { path, line } of chosen) {
-    const first = Math.max(1, line - CONTEXT_LINES);
-    await addFile(evidence, workspace, path, first, line + CONTEXT_LINES)
-      .catch((error) => warn(`The lines of a frame are not attached: ${messageOf(error)}`));
-  }
-  return evidence;
+  return new Set([...frames.slice(0, FRAMES_AT_EACH_END), ...frames.slice(-FRAMES_AT_EACH_END)]);
 }

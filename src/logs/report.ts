@@ -1,17 +1,7 @@
 /** Shows what was found in a log, to the user and to the model. */
-import type { Invocation } from "../../extra.ts";
-import { renderToolText } from "../cli/render.ts";
-import { Failure } from "../system/errors.ts";
 import { formatLine } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
-import { Outside } from "../workspace/boundary.ts";
-import {
-  analyzeLog,
-  analyzeLogFile,
-  type Group,
-  type LogReport,
-  type SourceLine,
-} from "./analysis.ts";
+import type { Group, LogReport, SourceLine } from "./analysis.ts";
 
 /** Each error and frame is shown as a line that can be cited, under its count. */
 export function formatReport(path: string, report: LogReport): string {
@@ -56,18 +46,4 @@ export function formatReport(path: string, report: LogReport): string {
       "rarer or outside frame",
     ),
   ].join("\n");
-}
-
-export async function logs(invocation: Invocation): Promise<void> {
-  const [file] = invocation.operands;
-  const { workspace } = invocation;
-  try {
-    const { path, report } = file === "-"
-      ? { path: "stdin", report: await analyzeLog("stdin", Deno.stdin.readable, workspace) }
-      : await analyzeLogFile(workspace, file);
-    invocation.output(report, () => renderToolText(formatReport(path, report)));
-  } catch (error) {
-    if (!(error instanceof Outside)) throw error;
-    throw new Failure(`${file} is outside the repository. Pipe it in: ibid logs - < ${file}`);
-  }
 }

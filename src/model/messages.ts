@@ -26,6 +26,8 @@ export interface Message {
   answers?: Pick<ToolCall, "id" | "name">;
   /** Of a tool: whether the call failed. */
   isError?: boolean;
+  /** Of a tool: how the user kept the call from running, if they did. */
+  skipped?: "declined" | "cancelled";
   /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
   images?: Image[];
 }
@@ -75,8 +77,6 @@ export interface Reply {
   providerData?: Message["providerData"];
   /** Whether the output limit ended it. */
   isCut?: boolean;
-  /** Whether it does not count against the limit on steps. */
-  isFree?: boolean;
   /** The messages as the model got them, if they were cut to fit its context window. */
   sent?: Message[];
 }

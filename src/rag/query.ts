@@ -28,6 +28,10 @@ export interface Query {
   terms: Map<string, number>;
   /** The words that are written like code, or the only word. */
   symbols: string[];
+  /** The terms that say what it is about. There are none if it has only stop words and weak ones. */
+  subjects: Set<string>;
+  /** Whether any word is written like code. */
+  hasCode: boolean;
 }
 
 export function parseQuery(text: string): Query {
@@ -46,7 +50,8 @@ export function parseQuery(text: string): Query {
   }
   const isLikeCode = (word: string): boolean => partsOf(word).length > 1 || members.has(word);
   const symbols = words.length === 1 ? words : words.filter(isLikeCode);
-  return { text, words, terms, symbols };
+  const subjects = new Set(telling.filter((word) => !WEAK_WORD.test(word)).flatMap(termsOf));
+  return { text, words, terms, symbols, subjects, hasCode: words.some(isLikeCode) };
 }
 
 /** The share of the parts of `name` that the query has. */

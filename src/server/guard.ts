@@ -1,5 +1,7 @@
 /** What a request must pass before any work is done. Any web page can send one to loopback. */
 import { timingSafeEqual } from "@std/crypto/timing-safe-equal";
+import { LimitedBytesTransformStream } from "@std/streams/limited-bytes-transform-stream";
+import { toText } from "@std/streams/to-text";
 import { attempt, Failure } from "../system/errors.ts";
 
 const MAX_BODY_BYTES = 1_000_000;
@@ -41,15 +43,12 @@ export class Fields {
     if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
       throw new HttpError(415, "The body must be JSON, sent as application/json.");
     }
-    const pieces: Uint8Array<ArrayBuffer>[] = [];
-    let size = 0;
-    for await (const piece of request.body?.values({ preventCancel: true }) ?? []) {
-      if ((size += piece.length) > MAX_BODY_BYTES) {
-        throw new HttpError(413, "The body is over 1 MB.");
-      }
-      pieces.push(piece);
-    }
-    const text = await new Blob(pieces).text();
+    const limit = new LimitedBytesTransformStream(MAX_BODY_BYTES, { error: true });
+    // A body that is cancelled takes the connection with it, and the client would get no answer.
+    const body = (request.body ?? new Blob().stream()).pipeThrough(limit, { preventCancel: true });
+    const text: string = await toText(body).catch((error: unknown) => {
+      throw error instanceof RangeError ? new HttpError(413, "The body is over 1 MB.") : error;
+    });
     const values = attempt(() => JSON.parse(text || "{}"));
     if (!values || typeof values !== "object" || Array.isArray(values)) {
       throw new HttpError(400, "The body is not a JSON object.");

@@ -1,11 +1,7 @@
 /** Serves the page and the API on loopback. */
-import type { App, Invocation } from "../../extra.ts";
-import { dim, note, print, warningsShown } from "../cli/terminal.ts";
 import { ServerError } from "../model/server_error.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
+import { attempt, Failure, messageOf } from "../system/errors.ts";
 import markdown from "../system/markdown.js" with { type: "text" };
-import { granted } from "../system/permissions.ts";
 import { withWarnings } from "../system/warnings.ts";
 import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
 import answer from "./page/answer.js" with { type: "text" };
@@ -17,7 +13,7 @@ import source from "./page/source.js" with { type: "text" };
 import css from "./page/style.css" with { type: "text" };
 import turn from "./page/turn.js" with { type: "text" };
 import views from "./page/views.js" with { type: "text" };
-import { Project } from "./project.ts";
+import type { Project } from "./project.ts";
 import { ROUTES } from "./routes.ts";
 
 const PAGE = new Map([
@@ -37,13 +33,12 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
-function startServer(
-  home: CodeIndex,
+export function startServer(
+  whole: Project,
   port: number,
-  app: App,
 ): { url: string; finished: Promise<void> } {
   const token = crypto.getRandomValues(new Uint8Array(24)).toHex();
-  const whole = new Project(app, home, [...warningsShown]);
+  const home = whole.index;
   const projects = new Map([["", whole]]);
 
   function projectAt(path = "."): Project {
@@ -53,7 +48,7 @@ function startServer(
     if (folder === undefined) {
       throw new HttpError(
         403,
-        "project_path must lie in the folder that ibid was started in, and be no secret.",
+        "The project's folder must lie in the one that ibid was started in, and be no secret.",
       );
     }
     if (!home.workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
@@ -98,24 +93,4 @@ function startServer(
 function statusOf(error: unknown): number {
   if (error instanceof HttpError) return error.status;
   return error instanceof ServerError ? 502 : error instanceof Failure ? 400 : 500;
-}
-
-const DEFAULT_PORT = 4243;
-
-export async function serve(invocation: Invocation): Promise<void> {
-  const { index, flags } = invocation;
-  const { port = DEFAULT_PORT } = flags;
-  if (port > 65_535) throw new UsageError("--port needs a number from 0 to 65535.");
-  if (!granted({ name: "net", host: `127.0.0.1:${port}` })) {
-    throw new UsageError("Cannot listen. Run Deno with --allow-net=127.0.0.1.");
-  }
-  try {
-    const { url, finished } = startServer(index, port, invocation.app);
-    print(url);
-    note(dim("Open that address in a browser. Ctrl-C stops the server."));
-    await finished;
-  } catch (error) {
-    if (!(error instanceof Deno.errors.AddrInUse)) throw error;
-    throw new Failure(`Port ${port} is in use. Name another with --port, or 0 for any free one.`);
-  }
 }

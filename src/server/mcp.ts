@@ -1,13 +1,11 @@
 /** The read-only tools over the Model Context Protocol: one JSON-RPC message a line. */
 import { delay } from "@std/async/delay";
-import type { Invocation } from "../../extra.ts";
-import { readLine } from "../cli/input.ts";
-import { print } from "../cli/terminal.ts";
+import { toolsFor } from "../../tools.ts";
 import { schemaOf } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf } from "../system/errors.ts";
 import { VERSION } from "../system/version.ts";
-import { withHints } from "../tools/mismatch.ts";
+import { verifyCitations } from "../tools/analyses.ts";
 import { proposePatch } from "../tools/propose.ts";
 import { runTool, type Tool } from "../tools/tool.ts";
 
@@ -37,11 +35,12 @@ class RpcError extends Error {
   }
 }
 
-class McpServer {
+export class McpServer {
   readonly #running = new Map<unknown, AbortController>();
   #isInitialized = false;
+  #tools?: Promise<Tool[]>;
 
-  constructor(readonly index: CodeIndex, readonly tools: readonly Tool[]) {}
+  constructor(readonly index: CodeIndex) {}
 
   /** The reply to one line, if it calls for one. */
   async receive(line: string): Promise<object | undefined> {
@@ -116,7 +115,9 @@ class McpServer {
   }
 
   async #serveTools(method: string, params: Params, signal: AbortSignal): Promise<object> {
-    const tools: Tool[] = [...this.tools, withHints(proposePatch())];
+    this.#tools ??= toolsFor(this.index.workspace, {});
+    // A client applies each patch itself, so no proposal builds on an earlier one.
+    const tools: Tool[] = [...await this.#tools, verifyCitations, proposePatch()];
     if (method === "tools/list") return { tools: tools.map(describe) };
     if (method !== "tools/call") throw new RpcError(CODES.method, `There is no method ${method}.`);
     if (typeof params.name !== "string") throw new RpcError(CODES.params, "Name a tool.");
@@ -140,21 +141,4 @@ function refusal(id: unknown, error: unknown): object {
     ? error
     : {} as Partial<RpcError>;
   return { jsonrpc: "2.0", id, error: { code, message: messageOf(error), data } };
-}
-
-export async function mcp(invocation: Invocation): Promise<void> {
-  const { index, app: { readTools, extras } } = invocation;
-  const server = new McpServer(index, [
-    ...readTools,
-    ...extras.flatMap((one) => one.mcpTools ?? []),
-  ]);
-  // Lines are read while calls run, so that one can be cancelled.
-  const pending = new Set<Promise<unknown>>();
-  for (let line; (line = await readLine("")) !== undefined;) {
-    if (!line.trim()) continue;
-    const reply = server.receive(line).then((message) => message && print(JSON.stringify(message)));
-    pending.add(reply);
-    reply.then(() => pending.delete(reply));
-  }
-  await Promise.all(pending);
 }

@@ -1,8 +1,8 @@
 /** A repository that the server has opened, with its conversations. */
-import type { App } from "../../extra.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import { listSessions, resume, type SessionSummary } from "../conversation/sessions.ts";
 import { CodeIndex } from "../rag/code_index.ts";
+import type { Settings } from "../settings/shape.ts";
 import { attempt } from "../system/errors.ts";
 import { onWarning } from "../system/warnings.ts";
 import { Workspace } from "../workspace/workspace.ts";
@@ -21,7 +21,11 @@ export class Project {
   readonly #answering = new Map<Conversation, Running>();
 
   /** `warnings` are those about its settings. */
-  constructor(readonly app: App, readonly index: CodeIndex, readonly warnings: string[]) {}
+  constructor(
+    readonly index: CodeIndex,
+    readonly warnings: string[],
+    readonly settingsFor: (folder: string) => Settings,
+  ) {}
 
   /** The project in one of this one's folders. */
   inner(folder: string): Project {
@@ -30,28 +34,25 @@ export class Project {
     const root = `${outer.root}/${folder}`;
     const settings = onWarning(
       (message) => warnings.add(message),
-      () => this.app.open(root).workspace.settings,
+      () => this.settingsFor(root),
     );
     const index = new CodeIndex(new Workspace(root, settings, outer));
-    return new Project(this.app, index, [...warnings]);
+    return new Project(index, [...warnings], this.settingsFor);
   }
 
   find(id: string): Conversation {
     const open = this.#open.get(id)?.conversation;
     if (open && this.#answering.has(open)) return open;
     // A terminal may have gone on with it.
-    const saved = attempt(() => resume(this.app, this.index, id));
+    const saved = attempt(() => resume(this.index, id));
     const conversation = saved && saved.turns.length > (open?.turns.length ?? 0) ? saved : open;
     if (conversation?.id === id) return conversation;
-    throw new HttpError(
-      404,
-      "There is no such conversation in this project. GET /api/sessions lists them.",
-    );
+    throw new HttpError(404, "There is no such conversation in this project.");
   }
 
   /** Takes a conversation for one turn, until `release`. With no ID, a new one. */
   claim(id: string | undefined, stop: AbortController): Conversation {
-    const conversation = id ? this.find(id) : new Conversation(this.app, this.index);
+    const conversation = id ? this.find(id) : new Conversation(this.index);
     if (this.#answering.has(conversation)) {
       throw new HttpError(409, "This conversation is still answering.");
     }

@@ -1,7 +1,8 @@
 /** The API. Each route takes a project and the request's fields, and returns JSON or a stream. */
 import { delay } from "@std/async/delay";
 import { ServerSentEventStream } from "@std/http/server-sent-event-stream";
-import { checkQuestion, type Conversation, type TurnEvent } from "../conversation/conversation.ts";
+import type { Conversation, TurnEvent } from "../conversation/conversation.ts";
+import { checkQuestion } from "../conversation/turn.ts";
 import { ModelClient } from "../model/client.ts";
 import { endpointOf, providerNamed } from "../model/endpoint.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
@@ -40,7 +41,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   "GET /api/sessions": ({ project }) => ({ sessions: project.sessions() }),
   "GET /api/sessions/ID"({ project, id }): object {
     const turns = project.find(id).turns.map((turn) => turnOf(turn, project.index.workspace));
-    return { id, conversation_id: id, turns };
+    return { id, turns };
   },
   async "POST /api/chat"(call): Promise<object> {
     const { type: _, ...result } = (await Array.fromAsync(startTurn(call).events)).at(-1)!;

@@ -1,12 +1,11 @@
 /** A turn as the API gives it. */
-import type { SavedTurn } from "../conversation/record.ts";
-import type { Patch } from "../conversation/result.ts";
-import { quotedPath } from "../tools/diff.ts";
+import type { PastTurn } from "../conversation/turn.ts";
+import { type Patch, quotedPath } from "../tools/diff.ts";
 import { repositoryAround } from "../workspace/git_view.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 /** A turn with no answer has an `error`, so that no program takes it for a success. */
-export function turnOf(turn: SavedTurn, workspace: Workspace): object {
+export function turnOf(turn: PastTurn, workspace: Workspace): object {
   const { question, result, unfinished, outputs } = turn;
   const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
   const failure = { error: "No answer was saved.", ...unfinished, is_complete: false };

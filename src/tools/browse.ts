@@ -1,4 +1,4 @@
-/** What `grep` and `list_files` tell a model, a page at a time. */
+/** The tools `grep` and `list_files`, for when a model knows the exact text or wants to look around. */
 import { findLines } from "../rag/find.ts";
 import { sourceFirst } from "../rag/kinds.ts";
 import { clipLine, type Excerpt, formatExcerpt, formatLine } from "../system/excerpts.ts";
@@ -6,19 +6,43 @@ import { itemsThatFit, truncated } from "../system/limits.ts";
 import { clip, count, splitLines } from "../system/text.ts";
 import { filesMatching, filesUnder } from "../workspace/globs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { ToolContext } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 const MAX_MATCHES = 100;
 const MAX_CONTEXT_LINES = 20;
 
-export interface GrepRequest {
+interface GrepRequest {
   pattern: string;
   glob?: string;
   context?: number;
   offset?: number;
 }
 
-export async function grep(
+export const grep: Tool<GrepRequest> = {
+  name: "grep",
+  description:
+    "Find the lines that match a regular expression, in files that match glob, source first. " +
+    "context adds lines around each. offset skips matches.",
+  parameters: {
+    pattern: { type: "string" },
+    glob: { type: "string", optional: true },
+    context: { type: "integer", optional: true },
+    offset: { type: "integer", optional: true },
+  },
+  run: matchingLines,
+};
+
+export const listFiles: Tool<{ path?: string; glob?: string }> = {
+  name: "list_files",
+  description: "List the files under a folder, or those matching a glob such as *.py.",
+  parameters: {
+    path: { type: "string", optional: true },
+    glob: { type: "string", optional: true },
+  },
+  run: ({ path, glob }, { index }) => filesIn(index.workspace, path, glob),
+};
+
+async function matchingLines(
   { pattern, glob, context = 0, offset = 0 }: GrepRequest,
   { index: { workspace }, signal }: ToolContext,
 ): Promise<string> {
@@ -55,7 +79,7 @@ function withContext(matches: Excerpt[], context: number, workspace: Workspace):
   });
 }
 
-export function listFiles(workspace: Workspace, path = ".", glob?: string): string {
+function filesIn(workspace: Workspace, path = ".", glob?: string): string {
   const { folder, paths } = filesUnder(workspace, path, glob);
   if (paths.length === 0) return "No files match.";
   if (itemsThatFit(paths).length === paths.length) return paths.join("\n");

@@ -1,15 +1,16 @@
 /** `run_command`, and how any command line is run: as an argument list, never by a shell. */
 import { stripAnsiCode } from "@std/fmt/colors";
-import type { Check } from "../agent/events.ts";
-import type { Turn } from "../conversation/conversation.ts";
 import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import { HeadAndTail, itemsThatFit } from "../system/limits.ts";
 import { mayRun } from "../system/permissions.ts";
 import { canEndGroups, runProgram } from "../system/programs.ts";
-import { clip, count } from "../system/text.ts";
+import { clip, count, someOf } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { type Approver, requireApproval, type Tool } from "./tool.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { UndoLog } from "../workspace/writes.ts";
+import { type Approver, requireApproval } from "./approval.ts";
+import type { Tool } from "./tool.ts";
 
 /** What is kept of each end of an output, and how much of that is shown at first. */
 const KEPT_CHARACTERS = 1_000_000;
@@ -22,55 +23,99 @@ const SURVIVORS = Deno.build.os === "windows"
 const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
 const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
 
-/** The lines of the last command or check of each turn, for `read_output`. */
-const lastOutputs = new WeakMap<Turn, string[]>();
+/** One run of the project's check. */
+export interface Check {
+  command: string;
+  passed: boolean;
+  /** Such as "exit code 1". */
+  outcome: string;
+  output: string;
+}
 
-/** The commands that the model ran in each turn that could be undone. */
-export const commandsRun = new WeakMap<Turn, Set<string>>();
+/** Runs the commands of one turn, and keeps their output for `read_output`. */
+export class CommandRunner {
+  /** The model's commands in a turn that can be undone. */
+  readonly #ran = new Set<string>();
+  #lastOutput: string[] = [];
 
-/** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
-export function commandTools(turn: Turn, approve: Approver): Tool[] {
-  const { index, editor } = turn;
-  const { commands, check } = index.workspace.settings;
-  const allowed = commands.filter((command) => mayRun(wordsOf(command)[0]));
-  const choices = allowed.join(", ");
+  /** `undo` is given where the turn may change files. */
+  constructor(readonly workspace: Workspace, readonly approve: Approver, readonly undo?: UndoLog) {}
 
-  const runCommand: Tool<{ command: string }> = {
-    name: "run_command",
-    description: `Run a command, with no shell. It must start with one of: ${choices}.`,
-    parameters: { command: { type: "string" } },
-    async run({ command }, { reason }): Promise<string> {
-      const words = wordsOf(command);
-      if (!allowed.some((start) => wordsOf(start).every((word, at) => word === words[at]))) {
-        throw new Failure(`That command is not allowed. It must start with one of: ${choices}.`);
-      }
-      const shown = words.map((word) => /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word))
-        .join(" ");
-      await requireApproval(approve, { kind: "command", action: `Run ${shown}`, reason });
-      editor?.undo.noteCommand(shown);
-      if (editor) commandsRun.getOrInsert(turn, new Set()).add(shown);
-      const { outcome, output } = await execute(command, turn);
-      return `The command ended with ${outcome}.\n${output}`.trimEnd();
-    },
-  };
+  /** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
+  tools(): Tool[] {
+    const { commands, check } = this.workspace.settings;
+    const allowed = commands.filter((command) => mayRun(wordsOf(command)[0]));
+    const choices = allowed.join(", ");
+    const runCommand: Tool<{ command: string }> = {
+      name: "run_command",
+      description: `Run a command, with no shell. It must start with one of: ${choices}.`,
+      parameters: { command: { type: "string" } },
+      run: async ({ command }, { reason, signal }) => {
+        const words = wordsOf(command);
+        if (!allowed.some((start) => wordsOf(start).every((word, at) => word === words[at]))) {
+          throw new Failure(`That command is not allowed. It must start with one of: ${choices}.`);
+        }
+        const shown = words.map(quoted).join(" ");
+        await requireApproval(this.approve, { kind: "command", action: `Run ${shown}`, reason });
+        this.undo?.noteCommand(shown);
+        if (this.undo) this.#ran.add(clip(shown, 60));
+        const { outcome, output } = await this.execute(command, signal);
+        return `The command ended with ${outcome}.\n${output}`.trimEnd();
+      },
+    };
+    const readOutput: Tool<{ start_line: number }> = {
+      name: "read_output",
+      description: "Read on in the output of the last command or check.",
+      parameters: { start_line: { type: "integer" } },
+      run: ({ start_line }) => pageOfOutput(this.#lastOutput, start_line),
+    };
+    if (allowed.length > 0) return [runCommand, readOutput];
+    return check || this.undo ? [readOutput] : [];
+  }
 
-  const readOutput: Tool<{ start_line: number }> = {
-    name: "read_output",
-    description: "Read on in the output of the last command or check.",
-    parameters: { start_line: { type: "integer" } },
-    run({ start_line }): string {
-      const lines = lastOutputs.get(turn) ?? [];
-      const rest = lines.slice(Math.max(0, start_line - 1));
-      if (rest.length === 0) {
-        throw new Failure(`The last output has ${count(lines.length, "line")}.`);
-      }
-      const page = itemsThatFit(rest);
-      const more = `[For more, use start_line=${lines.length - rest.length + page.length + 1}.]`;
-      return [...page, ...page.length < rest.length ? [more] : []].join("\n");
-    },
-  };
-  if (allowed.length > 0) return [runCommand, readOutput];
-  return check || editor ? [readOutput] : [];
+  warnOfCommands(): void {
+    if (this.#ran.size === 0) return;
+    warn(`${someOf([...this.#ran])} ran, and ibid undo cannot take back what a command changes.`);
+  }
+
+  async execute(command: string, signal?: AbortSignal): Promise<Omit<Check, "command">> {
+    const { root, settings, settings: { command_seconds: seconds } } = this.workspace;
+    const output = new HeadAndTail(KEPT_CHARACTERS);
+    const survivors = canEndGroups() ? "" : SURVIVORS;
+    const code = await runProgram(wordsOf(command), {
+      cwd: root,
+      seconds,
+      keys: keysIn(settings),
+      signal,
+      asGroup: true,
+      onOutput: (text) => output.add(text),
+    }).catch((error) => {
+      if (signal?.aborted && survivors) warn(`The command was ended${survivors}.`);
+      throw error;
+    });
+    const outcome = code === undefined
+      ? `a time-out after ${seconds} s${survivors}`
+      : `exit code ${code}`;
+    if (output.isCut) {
+      warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
+    }
+    // A long line is split, so that each page has room for some of it.
+    this.#lastOutput = stripAnsiCode(`${output}`).trimEnd().split(/\r?\n/)
+      .flatMap((line: string) => line.match(/.{1,1000}/gsu) ?? [""]);
+    return { passed: code === 0, outcome, output: endsOf(this.#lastOutput) };
+  }
+}
+
+function pageOfOutput(lines: string[], start_line: number): string {
+  const rest = lines.slice(Math.max(0, start_line - 1));
+  if (rest.length === 0) throw new Failure(`The last output has ${count(lines.length, "line")}.`);
+  const page = itemsThatFit(rest);
+  const more = `[For more, use start_line=${lines.length - rest.length + page.length + 1}.]`;
+  return [...page, ...page.length < rest.length ? [more] : []].join("\n");
+}
+
+function quoted(word: string): string {
+  return /^[\w./:=@,+-]+$/.test(word) ? word : JSON.stringify(word);
 }
 
 /** Splits at spaces, outside quotes. Shell syntax is refused, since it would not do what it says. */
@@ -91,35 +136,6 @@ export function wordsOf(command: string): string[] {
       (_, double, single) => single ?? double.replace(/\\(["\\])/g, "$1"),
     );
   });
-}
-
-export async function execute(command: string, turn: Turn): Promise<Omit<Check, "command">> {
-  const { index: { workspace: { root, settings } }, signal } = turn;
-  const output = new HeadAndTail(KEPT_CHARACTERS);
-  const survivors = canEndGroups() ? "" : SURVIVORS;
-  const seconds = settings.command_seconds;
-  const code = await runProgram(wordsOf(command), {
-    cwd: root,
-    seconds,
-    keys: keysIn(settings),
-    signal,
-    asGroup: true,
-    onOutput: (text) => output.add(text),
-  }).catch((error) => {
-    if (signal?.aborted && survivors) warn(`The command was ended${survivors}.`);
-    throw error;
-  });
-  const outcome = code === undefined
-    ? `a time-out after ${seconds} s${survivors}`
-    : `exit code ${code}`;
-  if (output.isCut) {
-    warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
-  }
-  // A long line is split, so that each page has room for some of it.
-  const lines = stripAnsiCode(`${output}`).trimEnd().split(/\r?\n/)
-    .flatMap((line: string) => line.match(/.{1,1000}/gsu) ?? [""]);
-  lastOutputs.set(turn, lines);
-  return { passed: code === 0, outcome, output: endsOf(lines) };
 }
 
 /** Errors tend to come first, and totals last. */

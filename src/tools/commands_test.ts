@@ -3,7 +3,7 @@ import { openIndex } from "../../rag.ts";
 import { hasEnded, Repo, until } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, finish, ibid, start } from "../../testing/run.ts";
-import { commandTools } from "./commands.ts";
+import { CommandRunner } from "./commands.ts";
 import { runTool } from "./tool.ts";
 
 const env = { PATH: Deno.env.get("PATH") };
@@ -13,7 +13,8 @@ const run = (repo, server, args, options = {}) =>
 /** What a model would be told after a command that the user approves. */
 async function runCommand(repo, command, settings) {
   const index = openIndex(repo.root, settings);
-  const tools = commandTools({ index }, () => Promise.resolve({ approved: true }));
+  const tools = new CommandRunner(index.workspace, () => Promise.resolve({ approved: true }))
+    .tools();
   const request = { name: "run_command", arguments: JSON.stringify({ command }) };
   return (await runTool(tools, request, { index })).text;
 }

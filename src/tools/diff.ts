@@ -8,6 +8,19 @@ const SIGNS: Record<number, string> = { 0: " ", 1: "-", [-1]: "+" };
 
 type Sequence = string | string[];
 
+export interface Patch {
+  path: string;
+  kind: "edit" | "move" | "delete";
+  diff: string;
+  applied: boolean;
+  /** Why it could not be written, if it was approved. */
+  error?: string;
+}
+
+export function changedPaths(patches: Patch[]): Set<string> {
+  return new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
+}
+
 /** `before` is undefined for a new file, and `after` for a deleted one. */
 export async function unifiedDiff(path: string, before?: string, after?: string): Promise<string> {
   const a = quotedPath(`a/${path}`);

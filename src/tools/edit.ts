@@ -1,17 +1,18 @@
 /** `edit_file`, and how any change is made. An edit shows its diff, asks, saves the old bytes, writes. */
 import type { Seen } from "../citations/seen.ts";
-import { changedPaths, type Patch } from "../conversation/result.ts";
 import { Failure, messageOf } from "../system/errors.ts";
-import { citationOf, formatExcerpt, MAX_LINE_LENGTH } from "../system/excerpts.ts";
+import { citationOf, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 import { byteLength } from "../system/limits.ts";
-import { clip, splitLines } from "../system/text.ts";
+import { splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
-import { newRangesIn, unifiedDiff } from "./diff.ts";
+import { type Approver, requireApproval } from "./approval.ts";
+import { changedPaths, newRangesIn, type Patch, unifiedDiff } from "./diff.ts";
+import { excerptAt } from "./mismatch.ts";
 import { replace, type Replacement } from "./replace.ts";
-import { type Approver, requireApproval, type Tool, type ToolContext } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 const MAX_FILES_PER_TURN = 20;
 const MAX_LINES_ECHOED = 40;
@@ -79,7 +80,7 @@ export class Editor {
   /** Shows a change, asks for approval, and then makes it by calling `write`. */
   async apply(
     action: string,
-    change: Pick<Patch, "path" | "diff">,
+    change: Pick<Patch, "path" | "kind" | "diff">,
     { reason, signal }: ToolContext,
     write: () => Promise<void>,
   ): Promise<void> {
@@ -120,7 +121,12 @@ export class Editor {
     const diff = await unifiedDiff(path, old, stored);
     const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
     const bytes = new TextEncoder().encode(stored);
-    await this.apply(action, { path, diff }, context, () => this.undo.write(target, bytes));
+    await this.apply(
+      action,
+      { path, kind: "edit", diff },
+      context,
+      () => this.undo.write(target, bytes),
+    );
 
     // The model knows what it wrote and what it saw, wherever those lines are now.
     const shown = stored && shownText(path, stored);
@@ -141,14 +147,6 @@ export class Editor {
 export function editableText(target: Target): string | undefined {
   const stored = exactText(target);
   return stored && shownText(target.path, stored);
-}
-
-/** `first` counts from 0. */
-export function excerptAt(path: string, lines: string[], first: number, size: number): string {
-  const shown = lines.slice(first, first + size).map((line) => clip(line, MAX_LINE_LENGTH));
-  if (shown.length === 0) return `${path} has no lines there.`;
-  const range = { start_line: first + 1, end_line: first + shown.length };
-  return formatExcerpt({ path, ...range, snippet: shown.join("\n") });
 }
 
 function linesOf(text: string): string[] {

@@ -39,7 +39,7 @@ export function fileTools(editor: Editor): Tool[] {
         `rename from ${quotedPath(source.path)}`,
         `rename to ${quotedPath(target.path)}\n`,
       ].join("\n");
-      const change = { path: target.path, diff };
+      const change = { path: target.path, kind: "move", diff } as const;
       // The copy comes first, so that a crash between the two steps loses nothing.
       await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {
         await editor.undo.write(target, source.bytes, source);
@@ -66,7 +66,7 @@ export function fileTools(editor: Editor): Tool[] {
         : await unifiedDiff(path, text, undefined);
       await editor.apply(
         `Delete ${path}`,
-        { path, diff },
+        { path, kind: "delete", diff },
         context,
         () => editor.undo.write(target),
       );

@@ -82,7 +82,7 @@ Deno.test("a plan that is declined changes nothing", async () => {
   ]);
   const asked = [];
   const approve = ({ details }) => Promise.resolve({ approved: asked.push(details) === 0 });
-  const error = await talk(repo, server)("do", { approve, flags: { plan: true } }).catch((e) => e);
+  const error = await talk(repo, server)("do", { approve, plan: true }).catch((e) => e);
   assertMatch(error.message, /declined/);
   assertEquals([asked, repo.has("a")], [["1. Delete a"], true]);
 });
@@ -122,7 +122,7 @@ Deno.test("a plan is written again for a reason, and a declined step is not trie
     asked.push(details ?? action);
     return Promise.resolve({ approved: details === "1. Delete a", reason: "too harsh" });
   };
-  await talk(repo, server)("do", { approve, flags: { plan: true } });
+  await talk(repo, server)("do", { approve, plan: true });
   assertEquals(asked, ["1. Burn a", "1. Delete a", "Delete a"]);
   assertMatch(server.text(1), /Burn a[^]*too harsh/);
   assertMatch(server.text(-1), /\(failed\)[^]*declined.*too harsh/);

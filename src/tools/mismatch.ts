@@ -1,33 +1,20 @@
-/** Adds to a failed edit's error the lines that the model most likely meant. */
+/** The errors for an `old` text that is not in a file exactly once. They show the likeliest lines. */
 import { Failure } from "../system/errors.ts";
-import { nearest, splitLines } from "../system/text.ts";
-import { excerptAt } from "./edit.ts";
-import { Mismatch } from "./replace.ts";
-import type { Tool, ToolOutput } from "./tool.ts";
+import { formatExcerpt, MAX_LINE_LENGTH } from "../system/excerpts.ts";
+import { clip, nearest, splitLines } from "../system/text.ts";
 
 const MAX_PLACES_SHOWN = 5;
 const MAX_LINES_SHOWN = 12;
 /** A closing brace matches anywhere. */
 const MIN_TELLING_LENGTH = 3;
-export function withHints(tool: Tool): Tool {
-  return {
-    ...tool,
-    async run(args, context): Promise<string | ToolOutput> {
-      try {
-        return await tool.run(args, context);
-      } catch (error) {
-        if (!(error instanceof Mismatch)) throw error;
-        throw error.text.includes(error.old) ? manyMatches(error) : noMatch(error);
-      }
-    },
-  };
-}
 
-function noMatch({ message, path, text, old: wanted }: Mismatch): Failure {
+/** Here and below, both texts have `\n` for their line ends. */
+export function noMatch(path: string, text: string, wanted: string): Failure {
   const lines = splitLines(text.replace("\ufeff", ""));
   const wantedLines = wanted.split("\n").slice(0, MAX_LINES_SHOWN).map((line) => line.trim());
   const at = likeliestStart(lines.map((line) => line.trim()), wantedLines);
   const size = Math.min(wantedLines.length + 2, MAX_LINES_SHOWN);
+  const message = `old is not in ${path}. Copy it exactly, with its indent and no line numbers.`;
   return new Failure(`${message} Nearest:\n${excerptAt(path, lines, Math.max(0, at - 1), size)}`);
 }
 
@@ -48,7 +35,7 @@ function likeliestStart(lines: string[], wanted: string[]): number {
     wanted.indexOf(longest);
 }
 
-function manyMatches({ path, text, old: wanted }: Mismatch): Failure {
+export function manyMatches(path: string, text: string, wanted: string): Failure {
   const starts: number[] = [];
   for (let at = -1; (at = text.indexOf(wanted, at + 1)) >= 0 && starts.length < 1000;) {
     starts.push(at);
@@ -63,4 +50,12 @@ function manyMatches({ path, text, old: wanted }: Mismatch): Failure {
     `old matches ${total} places in ${path}, at lines ${listed}. Add the lines around one, or set all.`,
     ...places.map((line) => excerptAt(path, lines, Math.max(0, line - 2), 3)),
   ].join("\n"));
+}
+
+/** `first` counts from 0. */
+export function excerptAt(path: string, lines: string[], first: number, size: number): string {
+  const shown = lines.slice(first, first + size).map((line) => clip(line, MAX_LINE_LENGTH));
+  if (shown.length === 0) return `${path} has no lines there.`;
+  const range = { start_line: first + 1, end_line: first + shown.length };
+  return formatExcerpt({ path, ...range, snippet: shown.join("\n") });
 }

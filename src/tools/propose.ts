@@ -1,10 +1,9 @@
 /** The tool `propose_patch`. It makes a diff as an edit would, and writes nothing. */
-import type { Patch } from "../conversation/result.ts";
 import { Failure } from "../system/errors.ts";
 import { itemsThatFit } from "../system/limits.ts";
 import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import { exactText, targetOf } from "../workspace/writes.ts";
-import { unifiedDiff } from "./diff.ts";
+import { type Patch, unifiedDiff } from "./diff.ts";
 import { checkTexts, REPLACEMENT } from "./edit.ts";
 import { replace, type Replacement } from "./replace.ts";
 import type { Tool } from "./tool.ts";
@@ -33,7 +32,7 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
         patches.splice(patches.indexOf(draft.patch), 1);
         return `The patch for ${path} is withdrawn.`;
       }
-      const patch = draft?.patch ?? { path, diff: "", applied: false };
+      const patch: Patch = draft?.patch ?? { path, kind: "edit", diff: "", applied: false };
       patch.diff = await unifiedDiff(path, before, after);
       if (!draft) patches.push(patch);
       drafts.set(path, { before, after, patch });

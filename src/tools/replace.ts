@@ -1,15 +1,9 @@
 /** Replaces text in a file's text. A model writes `\n` and no byte-order mark, whatever the file has. */
 import { Failure } from "../system/errors.ts";
 import { sharedEnds } from "./diff.ts";
+import { manyMatches, noMatch } from "./mismatch.ts";
 
 const MAX_PLACES = 500;
-
-/** `old` does not stand in the file exactly once. Both texts have `\n` for their line ends. */
-export class Mismatch extends Failure {
-  constructor(message: string, readonly path: string, readonly text: string, readonly old: string) {
-    super(message);
-  }
-}
 
 export type Replacement = { path: string; old: string; new: string; all?: boolean };
 
@@ -28,14 +22,9 @@ export function replace(
   if (!old) throw new Failure(`${path} exists, so old must be text that is in it.`);
   const flat = withLf(text);
   const wanted = withLf(old);
-  const mismatch = (message: string): Mismatch => new Mismatch(message, path, flat, wanted);
   const start = flat.indexOf(wanted);
-  if (start < 0) {
-    throw mismatch(`old is not in ${path}. Copy it exactly, with its indent and no line numbers.`);
-  }
-  if (!all && flat.includes(wanted, start + 1)) {
-    throw mismatch(`old matches several places in ${path}. Add the lines around one, or set all.`);
-  }
+  if (start < 0) throw noMatch(path, flat, wanted);
+  if (!all && flat.includes(wanted, start + 1)) throw manyMatches(path, flat, wanted);
   const gaps = flat.split(wanted).slice(0, -1);
   if (gaps.length > MAX_PLACES) {
     throw new Failure(`old matches ${gaps.length} places in ${path}. The limit is ${MAX_PLACES}.`);

@@ -19,8 +19,8 @@ Deno.test("endings and a byte-order mark are kept, and new text is literal", () 
 });
 
 Deno.test("no match, or several, is refused", () => {
-  assertThrows(() => replace("a b a", "a", ""), Error, "several places");
-  assertThrows(() => replace("aaa", "aa", ""), Error, "several places");
+  assertThrows(() => replace("a b a", "a", ""), Error, "matches 2 places");
+  assertThrows(() => replace("aaa", "aa", ""), Error, "matches 2 places");
   assertThrows(() => replace("one", "two", ""), Error, "is not in a.txt");
   assertThrows(() => replace("a", "", "b"), Error, "exists");
   assertThrows(() => replace(undefined, "a", "b"), Error, "does not exist");

@@ -1,14 +1,12 @@
 /** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
-import type { Image } from "../model/messages.ts";
+import type { Image, Message } from "../model/messages.ts";
 import { parseArguments, signatureOf, type ToolDescription } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { Failure, messageOf } from "../system/errors.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
 import { clip } from "../system/text.ts";
 import { warn, withWarnings } from "../system/warnings.ts";
-
-export const DECLINED = "The user declined, so nothing was done.";
-export const CANCELLED = "The call was cancelled.";
+import { Declined } from "./approval.ts";
 
 export interface ToolContext {
   index: CodeIndex;
@@ -29,33 +27,9 @@ export interface Tool<Args extends object = object> extends ToolDescription {
   run(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
 }
 
-export interface ApprovalRequest {
-  /** "All" covers one kind. `--yes` covers neither a `guess` at the check, nor more `steps`. */
-  kind: "edit" | "command" | "note" | "guess" | "steps" | "plan";
-  /** What would be done, such as "Edit main.ts". */
-  action: string;
-  diff?: string;
-  /** The steps of a plan. */
-  details?: string;
-  /** Why the model wants it, in its own words. */
-  reason?: string;
-}
-
-export interface Decision {
-  approved: boolean;
-  reason?: string;
-}
-
-export type Approver = (request: ApprovalRequest) => Promise<Decision>;
-
-/** Throws what the model should hear, unless the user approves. */
-export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {
-  const { approved, reason } = await approve(request);
-  if (!approved) throw new Failure(reason ? `${DECLINED} Reason: ${reason}` : DECLINED);
-}
-
 export interface ToolResult extends ToolOutput {
   error: string | null;
+  skipped?: Message["skipped"];
 }
 
 export async function runTool(
@@ -78,7 +52,10 @@ export async function runTool(
     const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
     return { ...output, text: [withinHardLimit(output.text), ...notes].join("\n"), error: null };
   } catch (error) {
-    return failed(context.signal?.aborted ? CANCELLED : messageOf(error));
+    if (context.signal?.aborted) {
+      return { ...failed("The call was cancelled."), skipped: "cancelled" };
+    }
+    return { ...failed(messageOf(error)), ...error instanceof Declined && { skipped: "declined" } };
   }
 }
 

@@ -338,7 +338,7 @@ Deno.test("1.0.0 HTTP", async (t) => {
   });
   await t.step("sessions/ID", async () => {
     const turns = [{ question: chat.message, ...ANSWER }];
-    assertFits(await api.json(`sessions/${id}`), { id, conversation_id: id, turns });
+    assertFits(await api.json(`sessions/${id}`), { id, turns });
   });
 
   const assertRefused = async (response, status) =>

@@ -1,7 +1,7 @@
 /** One question on the page: its answer and its tool calls, while it runs and when it has ended. */
 import { markdown, outcomeOf } from "./answer.js";
 import { showCited } from "./source.js";
-import { $, element, note, problem, reworded, traceRow, warning } from "./views.js";
+import { $, element, note, problem, traceRow, warning } from "./views.js";
 
 export class Turn {
   #answer = element("div", { className: "answer" });
@@ -51,7 +51,7 @@ export class Turn {
       this.#warned.push(message);
       followingTheEnd(() => this.#warnings.append(warning(message)));
     } else {
-      this.#activity = message ? reworded(message) : "Thinking…";
+      this.#activity = message ?? "Thinking…";
       if (message) this.#rows.append(element("li", { className: "notice" }, this.#activity));
     }
     this.#isWriting = type === "answer_delta";

@@ -8,19 +8,6 @@ const MEANINGS = {
   missing: "there is no such file or line",
 };
 
-/** The server words its advice for a terminal. This is what to do on the page. */
-const ADVICE = [
-  [/Add --base-url URL|Name a provider or a base_url/, "Fill in Base URL"],
-  [/Set \w+, and run Deno with --allow-env/, "Fill in API key"],
-  [/Run ibid models to see/, "The Model field lists"],
-  [/(takes|use) --provider (\w+)/, "$1 the provider $2"],
-  [/Use --protocol text/, "Set protocol to text in your settings file"],
-  [/--max-steps/, "max_steps in your settings file"],
-  [/Run Deno with --allow-net=\S+(?=\.)/, "ibid was started without permission to reach it"],
-  [/ GET \/api\/sessions lists them\./, ""],
-  [/^project_path/, "The folder"],
-];
-
 export const $ = (id) => document.getElementById(id);
 
 export function count(amount, noun) {
@@ -48,20 +35,16 @@ export async function fill(id, make) {
   if ($(id).latest === call) $(id).replaceChildren(...[content ?? []].flat());
 }
 
-export function reworded(message) {
-  return ADVICE.reduce((text, [advice, instead]) => text.replace(advice, instead), message);
-}
-
 export function note(text) {
   return element("p", { className: "state" }, text);
 }
 
 export function warning(text) {
-  return element("p", { className: "warning" }, reworded(text));
+  return element("p", { className: "warning" }, text);
 }
 
 export function problem({ message }) {
-  return element("p", { className: "problem", role: "alert" }, reworded(message));
+  return element("p", { className: "problem", role: "alert" }, message);
 }
 
 export function placeOf({ path, start_line, end_line }) {

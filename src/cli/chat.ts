@@ -1,0 +1,88 @@
+/** A conversation at the command line. It takes turns with one model, and prints their results. */
+import { isFaulty } from "../citations/references.ts";
+import { Conversation } from "../conversation/conversation.ts";
+import type { TurnResult } from "../conversation/result.ts";
+import { resume } from "../conversation/sessions.ts";
+import type { TurnOptions } from "../conversation/turn.ts";
+import { connect, type ModelClient } from "../model/client.ts";
+import type { Usage } from "../model/messages.ts";
+import { approver } from "./approval.ts";
+import { onInterrupt } from "./input.ts";
+import type { Invocation } from "./invocation.ts";
+import { follow } from "./progress.ts";
+import { renderCost, renderResult } from "./render.ts";
+import { bold, canRedraw, dim, note, yellow } from "./terminal.ts";
+
+export const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
+  "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
+
+export const INTERRUPTED = 130;
+
+export class Chat {
+  conversation: Conversation;
+  model?: ModelClient;
+
+  /** `isInteractive` says that more turns may follow. */
+  constructor(readonly invocation: Invocation, readonly isInteractive = false) {
+    const { index, settings, flags: { resume: id } } = invocation;
+    this.conversation = id === undefined ? new Conversation(index) : resume(index, id);
+    this.useModel(settings.model);
+  }
+
+  useModel(name: string | null): void {
+    const { settings, flags } = this.invocation;
+    this.model = connect({ ...settings, model: name }, flags.trace ? showTrace : undefined);
+  }
+
+  restart(): void {
+    this.conversation = new Conversation(this.invocation.index);
+  }
+
+  /** Runs a turn and prints its result. If the user presses Ctrl-C, there is none. */
+  async takeTurn(
+    question: string,
+    { mayWrite, ...given }: TurnOptions & { mayWrite?: boolean },
+  ): Promise<TurnResult | undefined> {
+    const { conversation, model, invocation: { flags, workspace, output } } = this;
+    const turn = new AbortController();
+    using _listener = onInterrupt(() => turn.abort());
+    try {
+      const approve = mayWrite ? approver(flags.yes, turn) : undefined;
+      const { plan, workers } = flags;
+      const options = { ...given, model, approve, plan, workers, signal: turn.signal };
+      const end = await follow(conversation.ask(question, options));
+      output(end.result, () => renderResult(end, given.skill ? "" : question, workspace.root));
+      if (model && !flags.json) note(dim(renderCost(end.result) + this.#totals(end.lastUsage)));
+      if (!model && !this.isInteractive) note(dim(`\n${NO_MODEL}`));
+      return end.result;
+    } catch (error) {
+      if (!turn.signal.aborted) throw error;
+      note(yellow("Interrupted."));
+    }
+  }
+
+  exitCodeOf(result?: TurnResult): number {
+    if (!result) return INTERRUPTED;
+    const { strict, pedantic } = this.invocation.flags;
+    const { mode, references, unplaced, is_complete, check } = result;
+    if (check?.passed === false) return 1;
+    const isSound = references.length > 0 && !references.some(isFaulty) && is_complete &&
+      unplaced.length === 0;
+    if (pedantic && mode === "model" && !isSound) return 3;
+    return strict && references.some(({ status }) => status !== "verified") ? 3 : 0;
+  }
+
+  /** The tokens of the whole conversation, and how full the last request left the context window. */
+  #totals(last?: Usage): string {
+    if (!last?.prompt_tokens || !this.model || !canRedraw(Deno.stderr)) return "";
+    const { turns } = this.conversation;
+    const total = turns.reduce((sum, { result }) => sum + (result?.usage?.total_tokens ?? 0), 0);
+    const share = Math.round(100 * last.prompt_tokens / this.model.endpoint.context_tokens);
+    const cached = last.cached_tokens ? ` (${last.cached_tokens} cached)` : "";
+    return ` · conversation ${total} · window ${share}% full${cached}`;
+  }
+}
+
+function showTrace(title: string, json: string): void {
+  note(`${bold(title)}\n${dim(JSON.stringify(JSON.parse(json), null, 2))}`);
+}

@@ -1,0 +1,55 @@
+/** The commands that search and read, with no model. */
+import { findLines } from "../rag/find.ts";
+import { citationOf } from "../system/excerpts.ts";
+import { count } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { filesMatching } from "../workspace/globs.ts";
+import type { Invocation } from "./invocation.ts";
+import { renderExcerpts } from "./render.ts";
+import { cyan, dim } from "./terminal.ts";
+
+const LINES_PER_HIT = 15;
+const DEFAULT_MATCHES = 1000;
+
+export async function search(
+  { index, workspace, operands, flags, output }: Invocation,
+): Promise<void> {
+  const query = operands.join(" ");
+  const results = await index.search(query, { limit: flags.k, lines: LINES_PER_HIT });
+  output({ results }, () => {
+    const searched = count(workspace.lastListed().length, "file");
+    return renderExcerpts(results, query) || `Nothing matches in ${searched}.`;
+  });
+}
+
+export async function find({ index, operands, flags, output }: Invocation): Promise<void> {
+  const [pattern, glob] = operands;
+  const limit = flags.k ?? DEFAULT_MATCHES;
+  const matches = await findLines(
+    index.workspace,
+    pattern,
+    filesMatching(index.workspace, glob),
+    limit + 1,
+  );
+  if (matches.length > limit) warn(`These are the first ${limit} matches. -k N gives more.`);
+  const results = matches.slice(0, limit);
+  output({ results }, () => {
+    const rows = results.map((line) => `${cyan(citationOf(line))}: ${line.snippet}`);
+    return rows.join("\n") || "No lines match.";
+  });
+}
+
+export async function read(
+  { workspace, operands: [operand], flags, output }: Invocation,
+): Promise<void> {
+  const [, named = operand, ...range] = operand.match(/^(.+):(\d+)(?:-(\d+))?$/s) ?? [];
+  const [start_line, end_line] = range.map((line) => line ? Number(line) : undefined);
+  const { path } = workspace.file(named);
+  const howToGoOn = (line: number, part?: string): string =>
+    `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
+  const request = { path, start_line, end_line, part: flags.part };
+  const { excerpts, notes } = await workspace.documents.read(request, { howToGoOn });
+  output({ results: excerpts, notes }, () => {
+    return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
+  });
+}

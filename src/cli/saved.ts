@@ -1,0 +1,81 @@
+/** The commands for what earlier turns have left: conversations, diffs, undo data and notes. */
+import { listSessions, resume } from "../conversation/sessions.ts";
+import { UsageError } from "../system/errors.ts";
+import { clip, count, nearest } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { addNote, listNotes, removeNote } from "../tools/notes.ts";
+import { undoLastTurn } from "../workspace/writes.ts";
+import type { Chat } from "./chat.ts";
+import type { Invocation } from "./invocation.ts";
+import { renderDiff } from "./render.ts";
+import { cyan, dim, yellow } from "./terminal.ts";
+
+export function sessions(invocation: Invocation): void {
+  const sessions = listSessions(invocation.workspace.store);
+  invocation.output({ sessions }, () => {
+    const rows = sessions.map(({ id, title, turns }) => {
+      const line = clip(title.replace(/\s+/g, " "), 60);
+      return `${cyan(id)}  ${dim(count(turns, "turn").padEnd(8))}  ${line}`;
+    });
+    return rows.join("\n") || "No conversations are saved. They are, under --allow-write=.ibid.";
+  });
+}
+
+/** Outside a conversation, it shows the latest one's. */
+export function diff({ index, output }: Invocation, chat?: Chat): void {
+  const { turns } = chat?.conversation ?? resume(index, "");
+  const ends = turns.map(({ result, unfinished }) => result ?? unfinished);
+  const lost = ends.filter((end) => !end).length;
+  if (lost > 0) warn(`Not listed: any changes of ${count(lost, "turn")} whose end was not saved.`);
+  const patches = ends.flatMap((end) => end?.patches ?? []).filter((one) => one.applied);
+  output({ patches }, () => {
+    return patches.map(({ diff }) => renderDiff(diff)).join("\n") || "No diff was applied.";
+  });
+}
+
+export async function undo({ workspace, output }: Invocation): Promise<number> {
+  if (!workspace.writable) throw new UsageError("Cannot undo. Run Deno with --allow-write=.");
+  const undone = await undoLastTurn(workspace);
+  const { restored = [], deleted = [], kept = [] } = undone ?? {};
+  output({ restored, deleted, kept }, () => {
+    const rows = [
+      ...restored.map((path) => `Restored ${path}`),
+      ...deleted.map((path) => `Deleted ${path}`),
+      ...kept.map(({ path, reason }) => yellow(`Left ${path} alone: ${reason}`)),
+    ];
+    if (!undone) return "There is nothing to undo.";
+    return rows.join("\n") || "The files of the last editing turn were already as before it.";
+  });
+  return kept.length > 0 ? 1 : 0;
+}
+
+export function notes(invocation: Invocation): void {
+  const { store } = invocation.workspace;
+  const [verb, ...words] = invocation.operands;
+  const notes = listNotes(store);
+  if (verb === undefined) {
+    return invocation.output({ notes }, () => {
+      return notes.map(({ id, note }) => `${cyan(id)}  ${note}`).join("\n") ||
+        "There are no notes.";
+    });
+  }
+  if (!["add", "remove"].includes(verb) || words.length === 0) {
+    throw new UsageError("Usage: ibid notes, ibid notes add TEXT, or ibid notes remove ID");
+  }
+  if (!store.writable) {
+    throw new UsageError("Cannot change notes. Run Deno with --allow-write=.ibid.");
+  }
+  const text = words.join(" ");
+  if (verb === "add") {
+    const added = addNote(store, text);
+    return invocation.output({ added }, () => `Saved note ${added.id}.`);
+  }
+  const ids = notes.map(({ id }) => id);
+  if (!ids.includes(text)) {
+    throw new UsageError(
+      `There is no note ${text}. Nearest: ${nearest(text, ids).join(", ") || "none"}`,
+    );
+  }
+  removeNote(store, text);
+  invocation.output({ removed: text }, () => `Removed note ${text}.`);
+}

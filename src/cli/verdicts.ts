@@ -1,0 +1,75 @@
+/** How the verdict on a citation looks in a terminal: in the answer, and in the list under it. */
+import { toFileUrl } from "@std/path/to-file-url";
+import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
+import { citationOf } from "../system/excerpts.ts";
+import { env } from "../system/permissions.ts";
+import { clip } from "../system/text.ts";
+import { canRedraw, cyan, dim, green, hyperlink, red, yellow } from "./terminal.ts";
+
+const MAX_QUOTE_LENGTH = 160;
+const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
+
+/** The mark of each verdict under the answer, and its colour there and in the answer. */
+const VERDICTS = {
+  supported: { mark: "✓", colour: green },
+  unchecked: { mark: "·", colour: dim },
+  unsupported: { mark: "✗", colour: red },
+  unread: { mark: "?", colour: yellow },
+  missing: { mark: "✗", colour: red },
+};
+
+function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
+  return status === "unread" || status === "missing" ? status : support;
+}
+
+/** Each reference with its verdict, and under it the lines that show its claim. */
+export function renderSources(references: Reference[], root?: string): string {
+  return references.flatMap((reference) => {
+    const verdict = verdictOf(reference);
+    const { mark, colour } = VERDICTS[verdict];
+    const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
+    const remark = verdict === "unchecked" ? dim(UNCHECKED) : fault;
+    const isFound = reference.origin === "ibid" && reference.found.length > 0;
+    const origin = isFound ? dim(" found by ibid") : "";
+    const quotes = reference.quotes.map(({ line, text }) => {
+      return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
+    });
+    const cited = cyan(citationOf(reference));
+    return [`${colour(mark)} ${linked(cited, reference, root)}${origin}${remark}`, ...quotes];
+  }).join("\n");
+}
+
+export function colourOf(reference: Reference): (text: string) => string {
+  return isFaulty(reference) ? VERDICTS[verdictOf(reference)].colour : cyan;
+}
+
+export function flagOf(reference: Reference): string {
+  return isFaulty(reference) ? ` [${verdictOf(reference)}]` : "";
+}
+
+/** Colours each citation, and flags in place those that failed the check. */
+export function withMarks(answer: string, references: Reference[]): string {
+  const places = references.flatMap((one) => one.spans.map((span) => ({ span, one })));
+  let marked = "";
+  let done = 0;
+  for (const { span: [start, end], one } of places.sort((a, b) => a.span[0] - b.span[0])) {
+    if (start < done) continue;
+    // The flag goes after whatever closes a link or a code span.
+    const cited = answer.slice(start, end) + answer.slice(end, end + 3).replace(/[^`*)].*/s, "");
+    marked += answer.slice(done, start) + colourOf(one)(cited + flagOf(one));
+    done = start + cited.length;
+  }
+  return marked + answer.slice(done);
+}
+
+/** Makes a citation a link to its file. Only the Linux console would print the link's codes. */
+export function linked(
+  text: string,
+  { path, start_line, status }: Reference,
+  root?: string,
+): string {
+  if (!root || status === "missing" || env("TERM") === "linux" || !canRedraw(Deno.stdout)) {
+    return text;
+  }
+  return hyperlink(text, `${toFileUrl(`${root}/${path}`.toWellFormed())}#${+start_line}`);
+}

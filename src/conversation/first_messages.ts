@@ -1,0 +1,71 @@
+/** What the model is told ahead of a question and its search hits. */
+import { stripAnsiCode } from "@std/fmt/colors";
+import guidePrompt from "../../prompts/guide.md" with { type: "text" };
+import inputPrompt from "../../prompts/input.md" with { type: "text" };
+import { cutExcerpt, formatEvidence, roomFor } from "../agent/material.ts";
+import type { Message } from "../model/messages.ts";
+import { messageOf, UsageError } from "../system/errors.ts";
+import { formatExcerpt } from "../system/excerpts.ts";
+import { HeadAndTail } from "../system/limits.ts";
+import { fill } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
+import { recallNotes } from "../tools/notes.ts";
+import { excerptOf } from "../workspace/pages.ts";
+import { holdsPrivateKey } from "../workspace/secrets.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { attachmentsOf } from "./attachments.ts";
+import { earlierLines } from "./follow_ups.ts";
+import { recentTurns } from "./history.ts";
+import type { Turn } from "./turn.ts";
+
+const GUIDES = ["AGENTS.md", "CLAUDE.md"];
+const GUIDE_ROOM = { share: 0.1, most: 6000 };
+const INPUT_ROOM = { share: 0.25, most: 40_000 };
+
+/** What changes least comes first, so that a server can take it from its cache. */
+export async function firstMessages(turn: Turn, budget: number): Promise<Message[]> {
+  const { question, input, earlier, index: { workspace } } = turn;
+  const { excerpts, notes } = await attachmentsOf(turn);
+  const recalled = recallNotes(workspace.store, question);
+  return [
+    ...asMaterial(await guideOf(workspace, budget)),
+    ...recentTurns(earlier.map(({ messages }) => messages), budget),
+    ...asMaterial(await earlierLines(turn)),
+    ...asMaterial(formatEvidence({ excerpts, notes: [...notes, ...recalled] }, budget)),
+    ...asMaterial(input === undefined ? "" : pipedInput(input, budget)),
+  ];
+}
+
+function asMaterial(content: string): Message[] {
+  return content ? [{ role: "material", content }] : [];
+}
+
+/** As much as fits of the repository's guide for agents. */
+async function guideOf(workspace: Workspace, budget: number): Promise<string> {
+  const paths = workspace.lastListed().map(({ path }) => path);
+  const spelled = (name: string): string =>
+    paths.find((path) => path.toLowerCase() === name.toLowerCase()) ?? name;
+  const path = GUIDES.map(spelled).find((path) => workspace.has(path));
+  if (!path) return "";
+  try {
+    const lines = await workspace.readLines(path);
+    if (lines.length === 0) return "";
+    const excerpt = formatExcerpt(excerptOf(path, lines, 1, lines.length));
+    return fill(guidePrompt, { excerpt: cutExcerpt(excerpt, roomFor(GUIDE_ROOM, budget)) });
+  } catch (error) {
+    warn(`Going on without the repository's guide. ${messageOf(error)}`);
+    return "";
+  }
+}
+
+/** Standard input as the model gets it: whole if it fits, and else its start and its end. */
+function pipedInput(input: string, budget: number): string {
+  if (!input.trim()) throw new UsageError("The question has @-, and standard input is empty.");
+  if (holdsPrivateKey(input)) {
+    throw new UsageError("Standard input holds a private key, so it is not sent.");
+  }
+  const plain: string = stripAnsiCode(input.replaceAll("\r\n", "\n"));
+  const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(plain);
+  if (ends.isCut) warn("Standard input does not fit the context window, so its middle was cut.");
+  return fill(inputPrompt, { input: `${ends}`.trimEnd() });
+}
