@@ -1,7 +1,7 @@
 /** Temporary repositories and seeded randomness for tests. */
-import { dirname } from "@std/path/dirname";
 import { openIndex } from "../rag.ts";
 import type { Settings } from "../src/settings/shape.ts";
+import { dirname } from "../src/system/paths.ts";
 import { runTool } from "../src/tools/tool.ts";
 import type { Workspace } from "../src/workspace/workspace.ts";
 import { READ_TOOLS } from "../tools.ts";

@@ -1,5 +1,5 @@
 /** How the verdict on a citation looks in a terminal: in the answer, and in the list under it. */
-import { toFileUrl } from "@std/path/to-file-url";
+import { toFileUrl } from "@std/path/posix/to-file-url";
 import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { env } from "../system/permissions.ts";
@@ -71,5 +71,5 @@ export function linked(
   if (!root || status === "missing" || env("TERM") === "linux" || !canRedraw(Deno.stdout)) {
     return text;
   }
-  return hyperlink(text, `${toFileUrl(`${root}/${path}`.toWellFormed())}#${+start_line}`);
+  return hyperlink(text, `${toFileUrl(`/${root}/${path}`.toWellFormed())}#${+start_line}`);
 }

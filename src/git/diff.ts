@@ -1,8 +1,7 @@
 /** Splits a diff by file, and leaves out whatever the workspace hides. */
-import { dirname } from "@std/path/dirname";
 import { DOCUMENT_PATH, TEST_PATH } from "../rag/kinds.ts";
 import { attempt } from "../system/errors.ts";
-import { resolve } from "../system/paths.ts";
+import { dirname, resolve } from "../system/paths.ts";
 import { count, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { Secret } from "../workspace/boundary.ts";

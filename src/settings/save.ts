@@ -1,10 +1,9 @@
 /** Changes the user's config.yaml, and keeps the comments and layout of what does not change. */
 import { deepMerge } from "@std/collections/deep-merge";
-import { dirname } from "@std/path/dirname";
 import { parse } from "@std/yaml/parse";
 import { stringify } from "@std/yaml/stringify";
 import { attempt, UsageError } from "../system/errors.ts";
-import { realPathOf, unlessAbsent } from "../system/paths.ts";
+import { dirname, realPathOf, unlessAbsent } from "../system/paths.ts";
 import { granted } from "../system/permissions.ts";
 import { OWNER_ONLY, writeAtomically } from "../system/store.ts";
 import { warn } from "../system/warnings.ts";

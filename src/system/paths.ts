@@ -1,12 +1,19 @@
 /** Paths, which have `/` on every platform, and what is found at them. */
-import { resolve as resolveNatively } from "@std/path/resolve";
+import { dirname as posixDirname } from "@std/path/posix/dirname";
+import { resolve as posixResolve } from "@std/path/posix/resolve";
+import { dirname as windowsDirname } from "@std/path/windows/dirname";
+import { resolve as windowsResolve } from "@std/path/windows/resolve";
 import { attempt, Failure, messageOf, UsageError } from "./errors.ts";
 import { granted } from "./permissions.ts";
 
+// @std/path would choose the platform itself, by loading Node's `process`, which slows every start.
+const isWindows = Deno.build.os === "windows";
+
+export const dirname: (path: string) => string = isWindows ? windowsDirname : posixDirname;
+
 /** An absolute path. */
 export function resolve(...parts: string[]): string {
-  const path: string = resolveNatively(...parts);
-  return Deno.build.os === "windows" ? path.replaceAll("\\", "/") : path;
+  return isWindows ? windowsResolve(...parts).replaceAll("\\", "/") : posixResolve(...parts);
 }
 
 /** Where `path` leads through all its links, if anywhere. */

@@ -2,9 +2,8 @@
  * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
  * so no link in it is ever followed.
  */
-import { dirname } from "@std/path/dirname";
 import { attempt, Failure } from "./errors.ts";
-import { unlessAbsent } from "./paths.ts";
+import { dirname, unlessAbsent } from "./paths.ts";
 import { granted } from "./permissions.ts";
 
 const MAX_STORED_BYTES = 400_000_000;

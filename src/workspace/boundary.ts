@@ -1,8 +1,7 @@
 /** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
-import { dirname } from "@std/path/dirname";
 import type { Settings } from "../settings/shape.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
-import { realFolder, realPathOf, resolve } from "../system/paths.ts";
+import { dirname, realFolder, realPathOf, resolve } from "../system/paths.ts";
 import { granted } from "../system/permissions.ts";
 import { Store } from "../system/store.ts";
 import { formatBytes, nearest } from "../system/text.ts";

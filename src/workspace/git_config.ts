@@ -1,7 +1,6 @@
 /** Reads git's settings, with their includes, as git would. */
-import { dirname } from "@std/path/dirname";
 import { Failure } from "../system/errors.ts";
-import { realPathOf, resolve, unlessAbsent } from "../system/paths.ts";
+import { dirname, realPathOf, resolve, unlessAbsent } from "../system/paths.ts";
 import { configFolder, env, granted, homeFolder } from "../system/permissions.ts";
 import { globSource } from "./ignore.ts";
 

@@ -2,9 +2,8 @@
  * Sees what git sees: the user's global excludes, and tracked files that a rule would hide. Git is not
  * run for this, since that needs a permission, and a repository's settings can make it start a program.
  */
-import { dirname } from "@std/path/dirname";
 import { attempt, Failure, messageOf } from "../system/errors.ts";
-import { resolve, unlessAbsent } from "../system/paths.ts";
+import { dirname, resolve, unlessAbsent } from "../system/paths.ts";
 import { configFolder, granted } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
 import { gitConfig, isTrue, readGitFile, withHome } from "./git_config.ts";

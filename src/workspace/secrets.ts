@@ -1,7 +1,6 @@
 /** What must never reach a tool result, the index or a model. No setting loosens this. */
-import { dirname } from "@std/path/dirname";
 import { attempt } from "../system/errors.ts";
-import { realPathOf } from "../system/paths.ts";
+import { dirname, realPathOf } from "../system/paths.ts";
 import { warn } from "../system/warnings.ts";
 
 const SECRET_FOLDER = /^\.(git|hg|svn|ibid|ssh|gnupg|aws|azure|kube|secrets?)$/i;

@@ -3,8 +3,8 @@
  * the old bytes as `N.before` and a record as `N.json`. Both are on disk before the file is touched.
  */
 import { equals } from "@std/bytes/equals";
-import { dirname } from "@std/path/dirname";
 import { attempt, Failure, messageOf } from "../system/errors.ts";
+import { dirname } from "../system/paths.ts";
 import { type Attributes, removeDrafts, writeAtomically } from "../system/store.ts";
 import { formatBytes, sha256, someOf, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
