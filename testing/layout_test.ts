@@ -92,3 +92,15 @@ for (const [effect, [pattern, allowed]] of Object.entries(EFFECTS)) {
 Deno.test("the loop can be read in one sitting", async () => {
   assert((await workspace.readLines("agent.ts")).length < 250);
 });
+
+Deno.test("the manual's links and source paths lead somewhere", () => {
+  const pages = paths.filter((path) => /^(README|CHANGELOG|docs\/.*)\.md$/.test(path));
+  const broken = pages.flatMap((page) => {
+    const text = workspace.readText(page);
+    const links = text.match(/(?<=\]\()(?!https?:)[^)#]+/g)?.map((link) => `${page}/../${link}`);
+    const subjects = ROWS.flat().filter((start) => start.startsWith("src/")).join("|");
+    const named = text.match(RegExp(`(${subjects})[\\w/]+\\.ts`, "g"));
+    return [...links ?? [], ...named ?? []].filter((path) => !workspace.has(path));
+  });
+  assertEquals(broken, []);
+});
