@@ -7,17 +7,9 @@
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
-import systemPrompt from "./prompts/system.md" with { type: "text" };
-import {
-  type AgentOptions,
-  type Answer,
-  askModel,
-  type Events,
-  type Run,
-  systemMessage,
-  withWarningEvents,
-} from "./src/agent/events.ts";
+import { type Answer, type Events, withWarningEvents } from "./src/agent/events.ts";
 import { bestHits } from "./src/agent/first_hits.ts";
+import { type AgentOptions, ask, type Run } from "./src/agent/run.ts";
 import {
   firstTry,
   reminderOf,
@@ -37,7 +29,8 @@ import { failed, runTool } from "./src/tools/tool.ts";
 import { READ_TOOLS } from "./tools.ts";
 
 export type { Reference } from "./src/citations/references.ts";
-export type { AgentEvent, AgentOptions, Answer } from "./src/agent/events.ts";
+export type { AgentEvent, Answer } from "./src/agent/events.ts";
+export type { AgentOptions } from "./src/agent/run.ts";
 export { connect } from "./src/model/client.ts";
 export type { Message, Model, ModelRequest, Reply } from "./src/model/messages.ts";
 
@@ -61,19 +54,19 @@ export async function* answerQuestion(question: string, options: AgentOptions): 
   const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
   const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
 
-  const isSmall = material === undefined && startsWithoutTools(question, options);
+  const triesWithoutTools = material === undefined && startsWithoutTools(question, options);
   const { excerpts, outline } = material === undefined
     ? await bestHits(question, index, {
       budget: budgetOf(model),
       signal,
-      ...isSmall && SMALL_MODEL_HITS,
+      ...triesWithoutTools && SMALL_MODEL_HITS,
     })
     : { excerpts: material, outline: "" };
   if (excerpts) transcript.push({ role: "material", content: excerpts });
-  if (outline && !isSmall) transcript.push({ role: "material", content: outline });
+  if (outline && !triesWithoutTools) transcript.push({ role: "material", content: outline });
   transcript.push({ role: "user", content: question, pinned: true });
 
-  const firstReply = isSmall && excerpts ? yield* firstTry(run, outline) : undefined;
+  const firstReply = triesWithoutTools && excerpts ? yield* firstTry(run, outline) : undefined;
   let answer = yield* loop(run, firstReply);
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
@@ -110,15 +103,6 @@ async function* step(run: Run): Events<Reply> {
   }
   run.steps++;
   return yield* run.stop ? insist(run) : ask(run, { mayCall: true });
-}
-
-/** One request. The server remembers nothing, so it holds the whole transcript. */
-async function* ask(run: Run, offer: { mayCall: boolean; hidesTools?: boolean }): Events<Reply> {
-  const { model, tools, transcript, seen, signal } = run;
-  const messages = [systemMessage(run, systemPrompt), ...transcript];
-  const reply = yield* askModel(model, { messages, tools, ...offer, signal });
-  seen.record(reply.sent ?? messages);
-  return reply;
 }
 
 /** Asks for the answer. If the model still calls, asks again with no tools, which costs the cache. */
@@ -180,7 +164,7 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
     return isImprovement(second, first) ? { ...second, isCutShort } : first;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    warn(`The repair failed. ${messageOf(error)}`);
+    warn(`The repair of the citations failed. ${messageOf(error)}`);
     return first;
   }
 }

@@ -17,12 +17,12 @@ import { onWarning } from "./src/system/warnings.ts";
 async function main(args: string[], warnings: Set<string>): Promise<number> {
   const { words: [name = "chat", ...operands], flags } = parseCommandLine(args, COMMANDS);
   if (flags.help || name === "help" || flags.version) {
-    print(flags.version ? `ibid ${VERSION}` : helpText(await withSkills()));
+    print(flags.version && !flags.help ? `ibid ${VERSION}` : helpText(await withSkills()));
     return 0;
   }
   const command = findCommand(name, name in COMMANDS ? COMMANDS : await withSkills());
   warnOfStrayFlags(name, flags, command);
-  checkOperands(name, command.usage, operands);
+  checkOperands(`ibid ${name}`, command.usage, operands);
 
   const folder = flags.C ?? ".";
   const chosen = command.fixesSettings

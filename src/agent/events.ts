@@ -1,49 +1,10 @@
-/** What the loop is given, such as its model, and the events that it yields. */
+/** The events that the loop yields. The terminal, the JSON and the HTTP stream all read these. */
 import type { Checked } from "../citations/references.ts";
-import type { Seen } from "../citations/seen.ts";
-import type { Message, Model, ModelEvent, ModelRequest, Reply } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { ModelEvent } from "../model/messages.ts";
 import type { Evidence } from "../system/excerpts.ts";
-import { fill } from "../system/text.ts";
 import { onWarning } from "../system/warnings.ts";
 import type { Check } from "../tools/commands.ts";
-import type { Tool, ToolResult } from "../tools/tool.ts";
-
-export interface AgentOptions {
-  model: Model;
-  index: CodeIndex;
-  /** `READ_TOOLS` unless given. */
-  tools?: readonly Tool[];
-  /** How many requests may offer tools; the `max_steps` setting unless given. */
-  maxSteps?: number;
-  /** What the first request shows of the repository; the best search hits unless given. */
-  material?: string;
-  /** Added to the system prompt. */
-  instructions?: string;
-  /** The messages so far. The loop adds its own, so pass the same array to go on from there. */
-  transcript?: Message[];
-  /** @internal The lines that the model was shown so far. */
-  seen?: Seen;
-  /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
-  mayGoOn?: (steps: number) => Promise<boolean>;
-  signal?: AbortSignal;
-}
-
-/** The state of one question. */
-export interface Run extends AgentOptions {
-  question: string;
-  tools: readonly Tool[];
-  maxSteps: number;
-  transcript: Message[];
-  seen: Seen;
-  steps: number;
-  stepLimit: number;
-  repeats: number;
-  /** Why the model may call no more tools, once that is so. */
-  stop?: "steps" | "repeats" | "empty reply";
-  /** Each call so far with its result, to notice when one comes again. */
-  outcomes: Set<string>;
-}
+import type { ToolResult } from "../tools/tool.ts";
 
 export interface Answer extends Checked {
   text: string;
@@ -83,37 +44,31 @@ export function warning(message: string): AgentEvent {
   return { type: "notice", message, isWarning: true };
 }
 
-/** The system prompt is the user's own, or else `prompt`. */
-export function systemMessage({ index, instructions }: AgentOptions, prompt: string): Message {
-  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), instructions];
-  return { role: "system", content: parts.filter(Boolean).join("\n\n"), pinned: true };
-}
-
-export async function* askModel(model: Model, request: ModelRequest): Events<Reply> {
-  request.signal?.throwIfAborted();
-  yield { type: "thinking" };
-  const reply = await model.reply(request);
-  return Symbol.asyncIterator in reply ? yield* reply : reply;
-}
-
-/** Passes on the events of `work`, with each warning that it raises as a `notice` among them. */
+/** Passes on the events of `work`, and each warning that it raises as a `notice`, once and at once. */
 export async function* withWarningEvents<Result>(work: Events<Result>): Events<Result> {
   const raised = new Set<string>();
   const waiting: AgentEvent[] = [];
+  let wake = (): void => {};
   const listener = (message: string): void => {
     if (!raised.has(message)) waiting.push(warning(message));
     raised.add(message);
+    wake();
   };
   try {
     while (true) {
-      let next: IteratorResult<AgentEvent, Result>;
-      try {
-        next = await onWarning(listener, () => work.next());
-      } finally {
+      let isWorking = true;
+      const next = onWarning(listener, () => work.next());
+      Promise.allSettled([next]).then(() => {
+        isWorking = false;
+        wake();
+      });
+      while (isWorking || waiting.length > 0) {
+        if (waiting.length === 0) await new Promise<void>((resolve) => wake = resolve);
         yield* waiting.splice(0);
       }
-      if (next.done) return next.value;
-      yield next.value;
+      const { done, value } = await next;
+      if (done) return value;
+      yield value;
     }
   } finally {
     await work.return(undefined as Result);

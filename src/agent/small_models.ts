@@ -4,7 +4,8 @@ import toolFailedPrompt from "../../prompts/tool_failed.md" with { type: "text" 
 import useToolsPrompt from "../../prompts/use_tools.md" with { type: "text" };
 import type { Reply } from "../model/messages.ts";
 import { fill } from "../system/text.ts";
-import { type AgentOptions, askModel, type Events, type Run, systemMessage } from "./events.ts";
+import type { Events } from "./events.ts";
+import { type AgentOptions, ask, type Run } from "./run.ts";
 
 /** A small model loses the answer among more lines than these, and attends most to the last. */
 export const SMALL_MODEL_HITS = { lines: 60, isBestLast: true };
@@ -14,7 +15,7 @@ const CANNOT_TELL = [
   /\bnot enough information|\bdon['’]t know/i,
 ];
 
-/** Where there are instructions, a request that is no question is a task, which needs tools. */
+/** An editing turn has instructions. There, a request that is no question is a task, which needs tools. */
 export function startsWithoutTools(question: string, options: AgentOptions): boolean {
   const isTask = options.instructions && !question.includes("?");
   return Boolean(options.model.isSmall) && !isTask;
@@ -25,16 +26,8 @@ export function startsWithoutTools(question: string, options: AgentOptions): boo
  * asked with none. If it cannot tell, there is no reply, and it is told to use them.
  */
 export async function* firstTry(run: Run, outline: string): Events<Reply | undefined> {
-  const { model, question, tools, transcript, seen, signal } = run;
-  const messages = [systemMessage(run, firstTryPrompt), ...transcript];
-  const reply = yield* askModel(model, {
-    messages,
-    tools,
-    mayCall: false,
-    hidesTools: true,
-    signal,
-  });
-  seen.record(reply.sent ?? messages);
+  const { question, transcript } = run;
+  const reply = yield* ask(run, { mayCall: false, hidesTools: true }, firstTryPrompt);
   const { text, calls, providerData } = reply;
   const cannotTell = !text || CANNOT_TELL.some((wording) => wording.test(text));
   if (calls?.length || !cannotTell) return reply;

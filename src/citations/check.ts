@@ -1,4 +1,4 @@
-/** The whole check of a text: finds its citations, judges its claims, and cites for those that do not. */
+/** The whole check of a text: finds its citations, judges its claims, and adds citations to those with none. */
 import holdingPrompt from "../../prompts/repair_hints.md" with { type: "text" };
 import { clipLine, formatLine } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";

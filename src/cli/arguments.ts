@@ -128,7 +128,7 @@ export function checkOperands(name: string, usage: string, operands: string[]): 
   const least = slots.filter((slot) => !slot.startsWith("[")).length;
   const most = usage.includes("...") ? Infinity : slots.length;
   if (operands.filter(Boolean).length < least || operands.length > most) {
-    throw new UsageError(`Usage: ibid ${name} ${usage}`.trimEnd());
+    throw new UsageError(`Usage: ${name} ${usage}`.trimEnd());
   }
 }
 

@@ -3,11 +3,11 @@ import { attempt, UsageError } from "../system/errors.ts";
 import { warn } from "../system/warnings.ts";
 import { changedPaths } from "../tools/diff.ts";
 import { NO_TERMINAL } from "./approval.ts";
-import { Chat, INTERRUPTED } from "./chat.ts";
+import { Chat } from "./chat.ts";
 import { readAll, readEnds } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
 import { keyboard } from "./keyboard.ts";
-import { dim, note } from "./terminal.ts";
+import { dim, INTERRUPTED, note } from "./terminal.ts";
 
 const ATTACHES_INPUT = /(?<![\w@])@-(?![\w-])/;
 

@@ -11,12 +11,10 @@ import { onInterrupt } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
 import { follow } from "./progress.ts";
 import { renderCost, renderResult } from "./render.ts";
-import { bold, canRedraw, dim, note, yellow } from "./terminal.ts";
+import { bold, canRedraw, dim, INTERRUPTED, note, yellow } from "./terminal.ts";
 
 export const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
   "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
-
-export const INTERRUPTED = 130;
 
 export class Chat {
   conversation: Conversation;

@@ -5,7 +5,17 @@ import type { Usage } from "../model/messages.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { renderMarkdown } from "./markdown.ts";
-import { canRedraw, dim, green, note, red, screenSize, showLive, yellow } from "./terminal.ts";
+import {
+  canRedraw,
+  dim,
+  green,
+  isHeld,
+  note,
+  red,
+  screenSize,
+  showLive,
+  yellow,
+} from "./terminal.ts";
 
 const FRAME_MS = 100;
 const SILENCE_MS = 1000;
@@ -62,6 +72,7 @@ class LiveRows {
   }
 
   #draw(): void {
+    if (isHeld) this.#heardAt = performance.now(); // The user's time at a prompt is no wait.
     const draft = this.#draft;
     const silence = performance.now() - this.#heardAt;
     const waited = silence < SILENCE_MS ? "" : dim(` ${Math.floor(silence / 1000)} s`);

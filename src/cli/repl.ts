@@ -2,13 +2,13 @@
 import { Failure, Interrupted, messageOf } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import type { Commands } from "./arguments.ts";
-import { Chat, INTERRUPTED, NO_MODEL } from "./chat.ts";
+import { Chat, NO_MODEL } from "./chat.ts";
 import { readLine } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
 import { keyboard } from "./keyboard.ts";
 import { completions, History } from "./recall.ts";
 import { runSlashCommand, slashCommands } from "./slash.ts";
-import { bold, canRedraw, dim, note, red } from "./terminal.ts";
+import { bold, canRedraw, dim, INTERRUPTED, note, red } from "./terminal.ts";
 
 export async function repl(invocation: Invocation, commands: Commands): Promise<number> {
   const { workspace, warnings } = invocation;

@@ -1,7 +1,7 @@
 /** `ibid review`: works out which changes or which code the operands mean, and has them reviewed. */
 import changePrompt from "../../prompts/review_change.md" with { type: "text" };
 import { loadSkill, relatedTo } from "../conversation/skills.ts";
-import { isSubject } from "../conversation/subjects.ts";
+import { isSubject, UnknownSubject } from "../conversation/subjects.ts";
 import { type Change, changesOf, inReviewOrder, Screen } from "../git/diff.ts";
 import { Git } from "../git/git.ts";
 import { describe } from "../git/history.ts";
@@ -47,7 +47,7 @@ export async function review(invocation: Invocation, chat?: Chat): Promise<numbe
     const advice = `${error.message} A piped diff works too: git diff | ibid review`;
     if (!revision || revision.includes("..")) throw new UsageError(advice);
     return await runSkill(skill, invocation, chat, "").catch((other) => {
-      if (other instanceof Failure && other.message.includes(revision)) {
+      if (other instanceof UnknownSubject) {
         other.message += `\nAs a revision: ${error.message}`;
       }
       throw other;
@@ -106,5 +106,5 @@ async function reviewChanges(
     skill: { prompt, evidence: { excerpts: [], notes: [] } },
     review: { parts, background, room },
   });
-  return result?.is_complete === false ? 1 : chat.exitCodeOf(result);
+  return result?.tasks?.some(({ status }) => status === "failed") ? 1 : chat.exitCodeOf(result);
 }

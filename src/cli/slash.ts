@@ -71,6 +71,6 @@ export async function runSlashCommand(
     throw new UsageError(`There is no command /${name}. Nearest: /${guesses}`);
   }
   const operands = rest.match(/"[^"]*"|\S+/g)?.map((word) => word.replace(/^"(.*)"$/s, "$1")) ?? [];
-  checkOperands(name, commands[name].usage, operands);
+  checkOperands(`/${name}`, commands[name].usage, operands);
   return await commands[name].run({ ...chat.invocation, name, operands }, chat) ?? 0;
 }

@@ -12,6 +12,9 @@ const CONTROL = /(?![\t\n\f]|\r\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 /** A style, or the address of a link, which a space ends. */
 const MARKED = new RegExp(`${MARK}(?:(\\d+m)|<([!-~]*) )`, "g");
 
+/** The exit code after Ctrl-C. */
+export const INTERRUPTED = 130;
+
 type Style = (text: string) => string;
 export const style = (on: number, off: number): Style => (text) =>
   `${MARK}${on}m${text}${MARK}${off}m`;
@@ -50,7 +53,8 @@ export function note(text: string): void {
 }
 
 let liveRows = 0;
-let isHeld = false;
+/** Whether the user is typing. */
+export let isHeld = false;
 
 /** Shows rows that the next output replaces. Only a terminal gets them, and only the last that fit. */
 export function showLive(rows: string[]): void {
@@ -104,7 +108,7 @@ export function escapeControlCodes(text: string, isTerminal: boolean): string {
 
 /** Says why a command failed, and returns its exit code. */
 export function reportFailure(error: unknown): number {
-  if (error instanceof Interrupted) return 130;
+  if (error instanceof Interrupted) return INTERRUPTED;
   // What the system refuses is no bug of ours either, and needs no stack trace.
   const isExpected = error instanceof Failure || /\(os error \d+\)|--allow-/.test(messageOf(error));
   note(`${red("ibid:")} ${isExpected ? messageOf(error) : (error as Error).stack}`);

@@ -6,7 +6,6 @@ import { Interrupted, messageOf } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { appendRecord } from "../system/journal.ts";
 import { clip } from "../system/text.ts";
-import { warn } from "../system/warnings.ts";
 import { historyOf } from "./history.ts";
 import type { PastTurn, Turn, Unfinished } from "./turn.ts";
 
@@ -18,8 +17,8 @@ export function fileOf(id: string): string {
 }
 
 export class TurnRecord {
-  /** Whether the conversation is being saved. */
-  readonly isSaved: boolean;
+  /** Why it could not be saved. A full disk must not cost the user the answer. */
+  error?: string;
   readonly #shownBefore: number;
   readonly #outputs: string[] = [];
   #draft = "";
@@ -28,7 +27,7 @@ export class TurnRecord {
   /** The question is saved at once, so that a crash does not lose it. */
   constructor(readonly turn: Turn, readonly id: string) {
     this.#shownBefore = turn.seen.additions.length;
-    this.isSaved = this.#save({ type: "question", question: turn.question });
+    this.#save({ type: "question", question: turn.question });
   }
 
   add(event: AgentEvent): void {
@@ -64,16 +63,12 @@ export class TurnRecord {
     return withoutKey({ error, is_stopped, partial_answer, warnings, patches, tool_calls }, model);
   }
 
-  /** Whether it was saved. A full disk must not cost the user the answer. */
-  #save(record: object): boolean {
+  #save(record: object): void {
     const { index: { workspace: { store } }, model } = this.turn;
-    if (!store.writable) return false;
     try {
-      appendRecord(store, fileOf(this.id), withoutKey(record, model));
-      return true;
+      if (store.writable) appendRecord(store, fileOf(this.id), withoutKey(record, model));
     } catch (error) {
-      warn(`The conversation was not saved: ${messageOf(error)}`);
-      return false;
+      this.error = `The conversation was not saved: ${messageOf(error)}`;
     }
   }
 

@@ -17,6 +17,7 @@ export interface TurnResult {
   /** What looks like a line reference, and names no file. */
   unplaced: string[];
   tool_calls: (CallSummary & Pick<ToolResult, "error" | "skipped">)[];
+  /** The tools add to this list themselves, since a patch changes when it is approved. */
   patches: Patch[];
   usage: Usage;
   /** Whatever was skipped, cut or stopped early. */

@@ -2,7 +2,8 @@
 import { answerQuestion } from "../../agent.ts";
 import joinPrompt from "../../prompts/review_join.md" with { type: "text" };
 import partPrompt from "../../prompts/review_part.md" with { type: "text" };
-import type { AgentOptions, Answer, Events } from "../agent/events.ts";
+import type { Answer, Events } from "../agent/events.ts";
+import type { AgentOptions } from "../agent/run.ts";
 import { checkCitations } from "../citations/check.ts";
 import { formatPart, type Piece } from "../git/parts.ts";
 import { Failure } from "../system/errors.ts";
@@ -48,6 +49,9 @@ export async function* runReview(
       failures.push(`${title} was not reviewed: ${pathsOf(part).join(", ")}.`);
       warn(`${failures.at(-1)} ${error.message}`);
     }
+  }
+  if (failures.length > 0) {
+    yield { type: "tasks", tasks: failures.map((title) => ({ title, status: "failed" })) };
   }
   if (reports.length === 0) throw new Failure("No part of the change could be reviewed.");
 

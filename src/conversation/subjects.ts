@@ -14,6 +14,8 @@ const MAX_CHOICES = 8;
 const MAX_USES = 10;
 const README_LINES = 30;
 
+export class UnknownSubject extends Failure {}
+
 export async function addSubject(
   evidence: Evidence,
   index: CodeIndex,
@@ -37,7 +39,7 @@ export async function addSubject(
       { path },
     ) => [path, path.replace(/\/[^/]*$/, "")]);
     const notSymbol = subject.includes("/") ? "" : `${messageOf(error)}\n`;
-    throw new Failure(
+    throw new UnknownSubject(
       `${notSymbol}There is no file ${subject}. Nearest: ${nearest(subject, paths).join(", ")}`,
     );
   }

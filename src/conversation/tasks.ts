@@ -2,16 +2,10 @@
 import { answerQuestion } from "../../agent.ts";
 import taskPrompt from "../../prompts/task.md" with { type: "text" };
 import reportsPrompt from "../../prompts/task_reports.md" with { type: "text" };
-import {
-  type AgentEvent,
-  type AgentOptions,
-  type Answer,
-  askModel,
-  type Events,
-  type Task,
-} from "../agent/events.ts";
+import type { AgentEvent, Answer, Events, Task } from "../agent/events.ts";
 import { bestHits } from "../agent/first_hits.ts";
 import { formatEvidence } from "../agent/material.ts";
+import { type AgentOptions, askModel } from "../agent/run.ts";
 import { checkCitations } from "../citations/check.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message } from "../model/messages.ts";
@@ -45,12 +39,12 @@ async function materialFor(
 
 /** One reply with no tools. `shown` is what the model sees before the prompt. */
 export async function* consult(
-  { model, signal }: AgentOptions,
+  options: AgentOptions,
   prompt: string,
   shown: Message[],
 ): Events<string> {
   const messages: Message[] = [...shown, { role: "user", content: prompt, pinned: true }];
-  return (yield* quietly(askModel(model, { messages, tools: [], mayCall: false, signal }))).text;
+  return (yield* quietly(askModel(options, { messages, tools: [], mayCall: false }))).text;
 }
 
 /** The items of a numbered or bulleted list, or of a JSON array. Prose has none. */

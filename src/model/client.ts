@@ -120,6 +120,7 @@ export class ModelClient implements Model {
       } else if (quirks === this.#quirks) { // If not, a parallel request has just adapted them.
         const effort = this.settings.reasoning_effort ?? endpoint.body?.reasoning_effort;
         const adapted = adapt(quirks, diagnosis, Boolean(effort));
+        if (!adapted) throw new ServerError(diagnosis.message); // Nothing is left to try.
         this.#quirks = adapted.quirks;
         yield { type: "notice", message: adapted.notice };
       }

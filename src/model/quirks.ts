@@ -2,7 +2,6 @@
 import type { Settings } from "../settings/shape.ts";
 import { Failure } from "../system/errors.ts";
 import type { Diagnosis } from "./retries.ts";
-import { ServerError } from "./server_error.ts";
 
 export interface Quirks {
   protocol: Settings["protocol"];
@@ -11,12 +10,12 @@ export interface Quirks {
   fields: Record<string, unknown>;
 }
 
-/** The quirks that avoid a refusal, and what to tell the user. It throws if nothing would help. */
+/** The quirks that avoid a refusal, and what to tell the user. Undefined if none would. */
 export function adapt(
   quirks: Quirks,
   { cause, message }: Diagnosis,
   hasChosenEffort: boolean,
-): { quirks: Quirks; notice: string } {
+): { quirks: Quirks; notice: string } | undefined {
   const { protocol, fields } = quirks;
   const withField = (field: string, value: unknown): Quirks => {
     return { ...quirks, fields: { ...fields, [field]: value } };
@@ -31,9 +30,7 @@ export function adapt(
     const notice = "This model takes tools only with its reasoning off. Turning it off.";
     return { quirks: withField("reasoning_effort", "none"), notice };
   }
-  if ((cause !== "no_tools" && cause !== "effort") || protocol === "text") {
-    throw new ServerError(message);
-  }
+  if ((cause !== "no_tools" && cause !== "effort") || protocol === "text") return undefined;
   if (protocol === "native") {
     throw new Failure(`${message}\nSet protocol to text, as --protocol text does.`);
   }

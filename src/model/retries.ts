@@ -17,7 +17,7 @@ export interface Diagnosis {
   waitMs?: number;
 }
 
-/** The wait before each new try, unless the server names one. A throttle's add up to a minute. */
+/** The wait before each new try, unless the server names one. Those for throttling total a minute. */
 const WAITS_MS: Partial<Record<Cause, number[]>> = {
   retryable: [500, 1000, 2000],
   throttled: [2000, 15_000, 45_000],
@@ -63,14 +63,14 @@ export function diagnose(error: ServerError): Diagnosis {
     };
   }
   const advice = headers.get("x-should-retry");
-  const mayPass = advice
+  const isTemporary = advice
     ? advice === "true"
     : [200, 408, 409, 429].includes(status) || status >= 500;
-  if (!mayPass) return { cause: "rejected", message };
+  if (!isTemporary) return { cause: "rejected", message };
   return { cause: worded ?? (status === 429 ? "throttled" : "retryable"), message, waitMs };
 }
 
-/** How long to wait before trying again, or undefined if this error is the end. */
+/** How long to wait before trying again, or undefined if more waiting would not help. */
 export function retryDelay({ cause, waitMs }: Diagnosis, retriesSoFar: number): number | undefined {
   const usual = WAITS_MS[cause]?.[retriesSoFar];
   return usual && (waitMs ?? usual * (1 + Math.random() / 10));

@@ -6,7 +6,7 @@ import {
   assertStringIncludes,
 } from "@std/assert";
 import { connect } from "../../agent.ts";
-import { Repo } from "../../testing/fixtures.ts";
+import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, delta, hang, ModelServer, refusal, stream } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 import { endless, FILES, turnWith, warningsOf } from "../../testing/turns.ts";
@@ -201,4 +201,16 @@ Deno.test("auto falls back to text when tools are refused, and native does not",
   assertEquals([(await ask()).answer, (await ask()).answer], ["ok", "ok"]);
   assertEquals(server.requests.map((body) => "tools" in body), [true, false, false]);
   await assertRejects(() => talk(repo, server, { protocol: "native" })(), Error, "--protocol text");
+});
+
+Deno.test("a warning comes at once, and does not wait for the model's next word", async () => {
+  using repo = new Repo({ "big.txt": numberedLines(300, "kiwi ".repeat(9)) });
+  await using server = new ModelServer([refusal(400, "context length exceeded"), () => hang()]);
+  const stop = new AbortController();
+  const onEvent = (event) => event.message?.includes("Sending less") && stop.abort();
+  await assertRejects(
+    () => talk(repo, server)("kiwi", { onEvent, signal: stop.signal }),
+    Error,
+    "abort",
+  );
 });

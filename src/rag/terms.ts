@@ -60,7 +60,7 @@ export function wholeTerm(name: string): string {
   return stem(partsOf(name).join(""));
 }
 
-/** FNV-1a, folded to the number of buckets. */
+/** FNV-1a, folded to the number of buckets. Saved conversations hold these, so it must not change. */
 export function bucketOf(term: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);

@@ -47,3 +47,12 @@ Deno.test("neither a repository's settings nor --yes make its own command run", 
   assertEquals([code, repo.has("marker")], [0, false]);
   assertStringIncludes(err, 'not checked. Add --check "make test"');
 });
+
+Deno.test("a malformed check is refused before any edit, in a chat too", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([call(READ, edit("bad", "good")), "Done."]);
+  const args = ["chat", "--yes", "--check", "true && true"];
+  const { err } = await run(repo, server, args, { input: "fix\n" });
+  assertStringIncludes(err, "needs a shell");
+  assertEquals(server.requests, []);
+});

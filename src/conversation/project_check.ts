@@ -1,7 +1,8 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
-import { runAgent } from "../../agent.ts";
+import { answerQuestion } from "../../agent.ts";
 import failedPrompt from "../../prompts/check_failed.md" with { type: "text" };
-import type { AgentOptions, Events } from "../agent/events.ts";
+import type { Events } from "../agent/events.ts";
+import type { AgentOptions } from "../agent/run.ts";
 import { attempt, Failure, UsageError } from "../system/errors.ts";
 import { mayRun } from "../system/permissions.ts";
 import { fill } from "../system/text.ts";
@@ -12,10 +13,10 @@ import { changedPaths } from "../tools/diff.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Turn } from "./turn.ts";
 
-/** A check that cannot run is refused before any edit. */
-export function requireRunnableCheck({ settings: { check } }: Workspace): void {
+/** Before any edit, refuses a check that is malformed, or one that must run and cannot. */
+export function requireUsableCheck({ settings: { check } }: Workspace, mustRun = false): void {
   const [program] = check ? wordsOf(check) : [];
-  if (!program || mayRun(program)) return;
+  if (!program || !mustRun || mayRun(program)) return;
   const advice = `Install ${program}, and run Deno with --allow-run=${program}.`;
   throw new UsageError(`Cannot run the check. ${advice}`);
 }
@@ -44,10 +45,11 @@ export async function* runCheck(
     if (result.passed || repairsLeft <= 0) return;
     try {
       const request = fill(failedPrompt, { command, outcome: result.outcome });
-      yield* runAgent(request, { ...options, material: result.output });
+      const answer = yield* answerQuestion(request, { ...options, material: result.output });
+      yield { type: "answer", ...answer }; // It replaces the answer from before the check.
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      warn(`The repair failed. ${error.message}`);
+      warn(`The repair after the check failed. ${error.message}`);
       repairsLeft = 0; // It may have edited first, so the check runs once more.
     }
   }

@@ -1,0 +1,70 @@
+/** One run of the loop: what it is given, its state, and how it asks its model. */
+import systemPrompt from "../../prompts/system.md" with { type: "text" };
+import type { Seen } from "../citations/seen.ts";
+import type { Message, Model, ModelRequest, Reply } from "../model/messages.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
+import { fill } from "../system/text.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { Events } from "./events.ts";
+
+export interface AgentOptions {
+  model: Model;
+  index: CodeIndex;
+  /** `READ_TOOLS` unless given. */
+  tools?: readonly Tool[];
+  /** How many requests may offer tools; the `max_steps` setting unless given. */
+  maxSteps?: number;
+  /** What the first request shows of the repository; the best search hits unless given. */
+  material?: string;
+  /** Added to the system prompt. */
+  instructions?: string;
+  /** The messages so far. The loop adds its own, so pass the same array to go on from there. */
+  transcript?: Message[];
+  /** @internal The lines that the model was shown so far. */
+  seen?: Seen;
+  /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
+  mayGoOn?: (steps: number) => Promise<boolean>;
+  signal?: AbortSignal;
+}
+
+/** The state of one question. */
+export interface Run extends AgentOptions {
+  question: string;
+  tools: readonly Tool[];
+  maxSteps: number;
+  transcript: Message[];
+  seen: Seen;
+  steps: number;
+  stepLimit: number;
+  repeats: number;
+  /** Why the model may call no more tools, once that is so. */
+  stop?: "steps" | "repeats" | "empty reply";
+  /** Each call so far with its result, to notice when one comes again. */
+  outcomes: Set<string>;
+}
+
+/** One request. The server remembers nothing, so it holds the whole transcript. */
+export function ask(
+  run: Run,
+  offer: Pick<ModelRequest, "mayCall" | "hidesTools">,
+  prompt: string = systemPrompt,
+): Events<Reply> {
+  const { index, instructions, tools, transcript } = run;
+  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), instructions];
+  const content = parts.filter(Boolean).join("\n\n");
+  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
+  return askModel(run, { messages, tools, ...offer });
+}
+
+/** Every request goes through here. The model is a `ModelClient`, unless a program brought its own. */
+export async function* askModel(
+  { model, seen, signal }: AgentOptions,
+  request: ModelRequest,
+): Events<Reply> {
+  signal?.throwIfAborted();
+  yield { type: "thinking" };
+  const started = await model.reply({ ...request, signal });
+  const reply = Symbol.asyncIterator in started ? yield* started : started;
+  seen?.record(reply.sent ?? request.messages);
+  return reply;
+}
