@@ -23,8 +23,10 @@ import { budgetOf } from "./src/model/context_window.ts";
 import type { Reply } from "./src/model/messages.ts";
 import { parseArguments } from "./src/model/tool_description.ts";
 import { Failure, messageOf } from "./src/system/errors.ts";
+import { Masking } from "./src/system/masking.ts";
 import { clip, fill } from "./src/system/text.ts";
 import { warn } from "./src/system/warnings.ts";
+import { Access } from "./src/tools/access.ts";
 import { failed, runTool } from "./src/tools/tool.ts";
 import { READ_TOOLS } from "./tools.ts";
 
@@ -50,9 +52,24 @@ export async function* runAgent(question: string, options: AgentOptions): Events
 /** @internal Searches, runs the loop, and gives faulty citations one round of repair. */
 export async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
   const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen(), signal } = options;
-  const { material, maxSteps = index.workspace.settings.max_steps } = options;
+  const { settings } = index.workspace;
+  const { material, maxSteps = settings.max_steps } = options;
+  const {
+    masking = new Masking(settings.mask_secrets),
+    access = new Access(index.workspace, [question], seen),
+  } = options;
   const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
-  const run: Run = { ...options, ...progress, question, tools, transcript, seen, maxSteps };
+  const run: Run = {
+    ...options,
+    ...progress,
+    question,
+    tools,
+    transcript,
+    seen,
+    maxSteps,
+    masking,
+    access,
+  };
 
   const triesWithoutTools = material === undefined && startsWithoutTools(question, options);
   const { excerpts, outline } = material === undefined
@@ -125,7 +142,12 @@ async function* act(run: Run, reply: Reply): Events<void> {
     yield { type: "tool_start", ...summary };
     const { image, ...result } = isCut || at >= MAX_CALLS
       ? failed(isCut ? fill(cutCallPrompt) : TOO_MANY_CALLS)
-      : await runTool(tools, call, { index, signal, reason: text || undefined });
+      : await runTool(tools, call, {
+        index,
+        access: run.access,
+        signal,
+        reason: text || undefined,
+      });
 
     const outcome = JSON.stringify([summary, result.text]);
     const isError = result.error !== null;

@@ -13,6 +13,7 @@ import { note, print, printJson, reportFailure, showIndexing, yellow } from "./s
 import { attempt } from "./src/system/errors.ts";
 import { VERSION } from "./src/system/version.ts";
 import { onWarning } from "./src/system/warnings.ts";
+import { repairCutWrite } from "./src/workspace/in_place.ts";
 
 async function main(args: string[], warnings: Set<string>): Promise<number> {
   const { words: [name = "chat", ...operands], flags } = parseCommandLine(args, COMMANDS);
@@ -30,6 +31,7 @@ async function main(args: string[], warnings: Set<string>): Promise<number> {
     : settingsFor(folder, flags);
   const index = openIndex(folder, chosen, showIndexing);
   const { workspace, workspace: { settings } } = index;
+  await repairCutWrite(workspace);
   const output: Invocation["output"] = (data, text) =>
     flags.json ? printJson({ ...data, warnings: [...warnings] }) : print(text());
   const invocation = { name, operands, flags, index, workspace, settings, warnings, output };

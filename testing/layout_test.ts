@@ -81,7 +81,12 @@ const EFFECTS = {
   "runs a program": [/Deno\.(Command|spawn|run|dlopen)|new Worker\b/, ["src/system/programs.ts"]],
   writes: [
     /Deno\.(write|remove(?!Signal)|rename|mkdir|create(?!Http)|copy|ch(mod|own)|(sym)?link|truncate|makeTemp|utime)|\b(append|write|create(New)?): true/,
-    ["src/settings/save.ts", "src/system/store.ts", "src/workspace/writes.ts"],
+    [
+      "src/settings/save.ts",
+      "src/system/store.ts",
+      "src/workspace/in_place.ts",
+      "src/workspace/writes.ts",
+    ],
   ],
 };
 

@@ -3,7 +3,9 @@ import systemPrompt from "../../prompts/system.md" with { type: "text" };
 import type { Seen } from "../citations/seen.ts";
 import type { Message, Model, ModelRequest, Reply } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
+import { Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
+import type { Access } from "../tools/access.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Events } from "./events.ts";
 
@@ -22,6 +24,10 @@ export interface AgentOptions {
   transcript?: Message[];
   /** @internal The lines that the model was shown so far. */
   seen?: Seen;
+  /** @internal It knows which credentials the user has been told of. */
+  masking?: Masking;
+  /** @internal What the user has allowed the model to open. */
+  access?: Access;
   /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
   mayGoOn?: (steps: number) => Promise<boolean>;
   signal?: AbortSignal;
@@ -58,13 +64,31 @@ export function ask(
 
 /** Every request goes through here. The model is a `ModelClient`, unless a program brought its own. */
 export async function* askModel(
-  { model, seen, signal }: AgentOptions,
+  { model, index, seen, signal, masking = new Masking(index.workspace.settings.mask_secrets) }:
+    AgentOptions,
   request: ModelRequest,
 ): Events<Reply> {
   signal?.throwIfAborted();
+  maskCredentials(request.messages, masking);
   yield { type: "thinking" };
   const started = await model.reply({ ...request, signal });
   const reply = Symbol.asyncIterator in started ? yield* started : started;
   seen?.record(reply.sent ?? request.messages);
   return reply;
+}
+
+/** What the user wrote goes as it is. The transcript itself is changed, so that it is what was sent. */
+function maskCredentials(messages: Message[], masking: Masking): void {
+  const outgoing = messages.filter(({ role }) => role !== "user" && role !== "system");
+  const contents = masking.apply(outgoing.map(({ content: text, answers }) => {
+    return {
+      text,
+      source: answers ? `the output of ${answers.name}` : "the material for the question",
+    };
+  }));
+  outgoing.forEach((message, at) => {
+    // An image whose text has a credential shows it too.
+    if (message.content !== contents[at]) message.images = undefined;
+    message.content = contents[at];
+  });
 }

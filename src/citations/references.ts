@@ -62,6 +62,8 @@ export interface CheckContext {
   /** Without it, the text came from no model of ours. */
   seen?: Seen;
   question?: string;
+  /** Given where the verdicts go to a model, which must learn nothing of a file that is hidden from it. */
+  access?: { allows(path: string): boolean };
 }
 
 /** A reference whose claim, if it has one, is not yet judged. */
@@ -87,6 +89,11 @@ export class References {
     const { workspace, workspace: { documents } } = this.context.index;
     const path = this.versions.has(named) ? named : attempt(() => workspace.locate(named)) ?? named;
     if (this.versions.has(path)) return path;
+    if (workspace.has(path) && this.context.access?.allows(path) === false) {
+      warn(`Citations of ${path} count as missing, since it is ignored.`);
+      this.versions.set(path, []);
+      return path;
+    }
     const versions = documents.versionsOf(path);
     this.versions.set(path, versions);
     const isConverted = versions.length > 0 && documents.needsConverter(path);

@@ -1,6 +1,7 @@
 /** Which lines the model has been shown. Citations and edits both rest on this. */
 import { isResult, type Message } from "../model/messages.ts";
 import { bucketOf } from "../rag/terms.ts";
+import { masked } from "../system/credentials.ts";
 import { linesShownIn, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 
 /** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
@@ -53,9 +54,11 @@ export class Seen {
     const forms = this.files.get(path)?.get(line);
     if (!forms) return false;
     // A trace shows lines without their indent.
-    if (forms.has(hashOf(text)) || forms.has(hashOf(text.trimStart()))) return true;
-    return !mustBeWhole && text.length > MAX_LINE_LENGTH &&
-      forms.values().some((form) => typeof form === "string" && text.includes(form));
+    const matches = (whole: string): boolean =>
+      forms.has(hashOf(whole)) || forms.has(hashOf(whole.trimStart())) ||
+      (!mustBeWhole && text.length > MAX_LINE_LENGTH &&
+        forms.values().some((form) => typeof form === "string" && whole.includes(form)));
+    return matches(text) || matches(masked(text));
   }
 
   addForm(path: string, line: number, form: Form): void {

@@ -18,7 +18,9 @@ export function approver(yes: boolean, turn: AbortController): Approver {
     if (details) note(details);
     if (diff) note(renderDiff(diff));
     if (allowed.has(kind) || (kind === "plan" && !keyboard)) return { approved: true };
-    if (!keyboard) return { approved: false, reason: NO_TERMINAL };
+    if (!keyboard) {
+      return { approved: false, reason: yes ? "there is no terminal to ask in." : NO_TERMINAL };
+    }
     await discardTyped();
     note(bold(`${action}?`));
     try {

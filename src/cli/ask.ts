@@ -46,7 +46,11 @@ async function questionOf(
   { operands, settings }: Invocation,
 ): Promise<{ question: string; input?: string }> {
   const question = operands.join(" ");
-  if (question === "-") return { question: await readAll(settings.input_limit) };
+  if (question === "-") {
+    return {
+      question: await readAll(settings.input_limit, "Shorten the question, or raise input_limit."),
+    };
+  }
   if (ATTACHES_INPUT.test(question)) return { question, input: await readEnds() };
   if (question && await isPipedByHand()) {
     note(dim("Standard input is not read. To attach it, put @- in the question."));

@@ -39,6 +39,13 @@ export const COMMANDS: Commands = {
     inChat: true,
     run: async (invocation) => (await import("./saved.ts")).undo(invocation),
   },
+  redo: {
+    usage: "",
+    summary: "put back what the last undo took away",
+    group: "Ask and edit",
+    inChat: true,
+    run: async (invocation) => (await import("./saved.ts")).undo(invocation),
+  },
   diff: {
     usage: "",
     summary: "the diffs that the conversation applied",
@@ -137,8 +144,9 @@ export const COMMANDS: Commands = {
   },
   clean: {
     usage: "",
-    summary: "delete the index, and nothing else",
+    summary: "delete the index",
     group: "Manage",
+    flags: { undo: { summary: "delete the undo data too" } },
     run: async (invocation) => (await import("./status.ts")).clean(invocation),
   },
   sessions: {

@@ -33,7 +33,10 @@ export async function config(invocation: Invocation): Promise<void> {
   if (verb !== "set" || invocation.operands.length !== 3) {
     throw new UsageError("Usage: ibid config, or ibid config set KEY VALUE");
   }
-  const setting = settingFrom(key, typed === "-" ? await readAll(MAX_VALUE_LENGTH) : typed);
+  const setting = settingFrom(
+    key,
+    typed === "-" ? await readAll(MAX_VALUE_LENGTH, "Nothing was saved.") : typed,
+  );
   if (setting.provider) setting.provider = providerNamed(setting.provider, invocation.settings);
   saveSettings(file, setting);
   invocation.output({ file, key }, () => `Saved ${key} to ${file}.`);
@@ -59,7 +62,7 @@ async function interview({ settings }: Invocation): Promise<Partial<Settings>> {
   };
   let offered: ListedModel[] = [];
   try {
-    offered = await connect({ ...settings, ...chosen })!.models();
+    offered = await connect({ ...settings, ...chosen, provider_url: url })!.models();
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }

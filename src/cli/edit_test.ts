@@ -22,7 +22,7 @@ Deno.test("edit writes with --yes only, and undo puts it back", async () => {
 
   const { code, json } = await run(repo, server, ["edit", "fix", "--yes", "--json"]);
   assertEquals([code, json.patches[0].applied, json.references[0].status], [0, true, "verified"]);
-  assertEquals((await run(repo, server, ["undo"])).out, "Restored a.txt\n");
+  assertEquals((await run(repo, server, ["undo"])).out, 'Undoing "fix":\nRestored a.txt\n');
   assertEquals([repo.read("a.txt"), (await run(repo, server, ["undo"])).out], [
     FILES["a.txt"],
     "There is nothing to undo.\n",

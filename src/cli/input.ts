@@ -1,11 +1,12 @@
 /** Reads what the user types or pipes in. */
 import { TextLineStream } from "@std/streams/text-line-stream";
-import { Interrupted } from "../system/errors.ts";
+import { Interrupted, UsageError } from "../system/errors.ts";
 import { HeadAndTail } from "../system/limits.ts";
 import { keyboard, openKeyboard, readKeys } from "./keyboard.ts";
 import type { Completer } from "./line_editor.ts";
 import { canRedraw, escapeControlCodes, write } from "./terminal.ts";
 
+const MAX_LINE = 32_000_000;
 const KEPT_OF_EACH_END = 500_000;
 
 let pipedLines: ReadableStreamDefaultReader<string> | undefined;
@@ -23,7 +24,8 @@ export async function readLine(
   { signal, history, complete }: LineOptions = {},
 ): Promise<string | undefined> {
   if (!keyboard) {
-    pipedLines ??= stdinText().pipeThrough<string>(new TextLineStream()).getReader();
+    pipedLines ??= stdinText().pipeThrough(limitLines()).pipeThrough<string>(new TextLineStream())
+      .getReader();
     return (await pipedLines.read()).value;
   }
   const line = new AbortController();
@@ -42,14 +44,30 @@ export function onInterrupt(listener: () => void): Disposable {
   return { [Symbol.dispose]: () => Deno.removeSignalListener("SIGINT", listener) };
 }
 
-/** All of standard input, or with a `limit`, just enough to know that it is too long. */
-export async function readAll(limit: number): Promise<string> {
+/** All of standard input. It is refused if it has over `limit` characters, unless that is 0. */
+export async function readAll(limit: number, advice: string): Promise<string> {
   let text = "";
   for await (const piece of stdinText()) {
     text += piece;
-    if (limit > 0 && text.length > limit + "\r\n".length) return text;
+    if (limit > 0 && text.length > limit + "\r\n".length) {
+      throw new UsageError(`Standard input is over the limit of ${limit} characters. ${advice}`);
+    }
   }
   return text.replaceAll("\r\n", "\n").trim();
+}
+
+/** Fails as soon as one line is too long, so that it is never held whole. */
+function limitLines(): TransformStream<string, string> {
+  let length = 0;
+  return new TransformStream({
+    transform(piece, out): void {
+      length = piece.includes("\n")
+        ? piece.length - piece.lastIndexOf("\n")
+        : length + piece.length;
+      if (length <= MAX_LINE) return out.enqueue(piece);
+      throw new UsageError(`A line of standard input is over the limit of ${MAX_LINE} characters.`);
+    },
+  });
 }
 
 /** Standard input of any size: its start and its end. */

@@ -43,3 +43,14 @@ Deno.test(
     assert(!server.text(0).includes("piped text"));
   },
 );
+
+Deno.test("input past a limit is refused, and no part of it is used", async () => {
+  using repo = new Repo();
+  const run = (args, length) => ibid(repo, args, { allow: ALL, input: "x".repeat(length) });
+  const saving = await run(["config", "set", "system_prompt", "-"], 2e6);
+  assertEquals([saving.code, repo.has("../home/.config")], [2, false]);
+  for (const command of ["mcp", "chat"]) {
+    const { code, err } = await run([command], 33e6);
+    assertEquals([code, /ibid: A line of standard input is over the limit/.test(err)], [2, true]);
+  }
+});

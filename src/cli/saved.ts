@@ -4,7 +4,7 @@ import { UsageError } from "../system/errors.ts";
 import { clip, count, nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { addNote, listNotes, removeNote } from "../tools/notes.ts";
-import { undoLastTurn } from "../workspace/writes.ts";
+import { undoLastTurn } from "../workspace/undo.ts";
 import type { Chat } from "./chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderDiff } from "./render.ts";
@@ -33,23 +33,27 @@ export function diff({ index, output }: Invocation, chat?: Chat): void {
   });
 }
 
-export async function undo({ workspace, output }: Invocation): Promise<number> {
-  if (!workspace.writable) throw new UsageError("Cannot undo. Run Deno with --allow-write=.");
-  const undone = await undoLastTurn(workspace);
-  const { restored = [], deleted = [], kept = [] } = undone ?? {};
-  output({ restored, deleted, kept }, () => {
+/** `undo`, and under that name `redo`. */
+export async function undo({ name, workspace, output }: Invocation): Promise<number> {
+  const stack = name === "redo" ? "redo" : "undo";
+  if (!workspace.writable) throw new UsageError(`Cannot ${stack}. Run Deno with --allow-write=.`);
+  const undone = await undoLastTurn(workspace, stack);
+  const { title = "", restored = [], deleted = [], kept = [] } = undone ?? {};
+  output({ title, restored, deleted, kept }, () => {
+    if (!undone) return `There is nothing to ${stack}.`;
     const rows = [
       ...restored.map((path) => `Restored ${path}`),
       ...deleted.map((path) => `Deleted ${path}`),
       ...kept.map(({ path, reason }) => yellow(`Left ${path} alone: ${reason}`)),
     ];
-    if (!undone) return "There is nothing to undo.";
-    return rows.join("\n") || "The files of the last editing turn were already as before it.";
+    const turn = title ? `"${clip(title.replace(/\s+/g, " "), 70)}"` : "the last editing turn";
+    if (rows.length === 0) return `The files of ${turn} were already as they should be.`;
+    return [`${stack === "undo" ? "Undoing" : "Redoing"} ${turn}:`, ...rows].join("\n");
   });
   return kept.length > 0 ? 1 : 0;
 }
 
-export function notes(invocation: Invocation): void {
+export async function notes(invocation: Invocation): Promise<void> {
   const { store } = invocation.workspace;
   const [verb, ...words] = invocation.operands;
   const notes = listNotes(store);
@@ -67,7 +71,7 @@ export function notes(invocation: Invocation): void {
   }
   const text = words.join(" ");
   if (verb === "add") {
-    const added = addNote(store, text);
+    const added = await addNote(store, text);
     return invocation.output({ added }, () => `Saved note ${added.id}.`);
   }
   const ids = notes.map(({ id }) => id);
@@ -76,6 +80,6 @@ export function notes(invocation: Invocation): void {
       `There is no note ${text}. Nearest: ${nearest(text, ids).join(", ") || "none"}`,
     );
   }
-  removeNote(store, text);
+  await removeNote(store, text);
   invocation.output({ removed: text }, () => `Removed note ${text}.`);
 }

@@ -71,10 +71,9 @@ export async function runSkill(
 }
 
 export async function readInput(name: string, isNeeded: boolean): Promise<string> {
-  const text = await readAll(MAX_INPUT_LENGTH);
+  const text = await readAll(MAX_INPUT_LENGTH, "Give a part of it.");
   if (!text && isNeeded) {
     throw new UsageError(`Standard input is empty. Name a FILE, or try: git diff | ibid ${name}`);
   }
-  if (text.length <= MAX_INPUT_LENGTH) return text;
-  throw new UsageError(`Standard input is over ${MAX_INPUT_LENGTH} characters. Give a part of it.`);
+  return text;
 }

@@ -10,6 +10,9 @@ import { count, formatBytes, someOf } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { readinessOf } from "../workspace/documents/convert.ts";
 import { DOCUMENTS_FILE } from "../workspace/documents/texts.ts";
+import { lockForWriting } from "../workspace/in_place.ts";
+import { sizeOfUndoData } from "../workspace/undo.ts";
+import { STACKS, turnsOn } from "../workspace/writes.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderPairs } from "./render.ts";
 import { dim, green } from "./terminal.ts";
@@ -41,12 +44,25 @@ export async function status(invocation: Invocation): Promise<void> {
   const unlisted = workspace.omissions().filter(({ reason }) => reason !== "unreadable");
   const left_out = [...unlisted, ...invocation.index.unsearched()];
 
-  const data = { root, ...statistics, settings: shown, abilities, converters, left_out };
+  const undo_bytes = sizeOfUndoData(workspace.store);
+  const data = {
+    root,
+    ...statistics,
+    undo_bytes,
+    settings: shown,
+    abilities,
+    converters,
+    left_out,
+  };
   invocation.output(data, () => {
     const groups = Map.groupBy(converters, ({ program, cure }) => `${program} ${cure}`).values();
     return renderPairs([
       ["root", root],
       ["index", describeIndex(statistics)],
+      [
+        "undo",
+        undo_bytes > 0 ? `${formatBytes(undo_bytes)} (ibid clean --undo deletes it)` : dim("none"),
+      ],
       ...Map.groupBy(left_out, ({ reason }) => reason).entries().map(([reason, group]) => {
         const names = someOf(group.map(({ path }) => path), MAX_NAMED);
         return ["left out", `${names} ${dim(`(${reason})`)}`];
@@ -75,19 +91,22 @@ export async function index(invocation: Invocation): Promise<void> {
   invocation.output(statistics, () => `Indexed ${describeIndex(statistics)}.`);
 }
 
-export function clean(invocation: Invocation): void {
-  const { store } = invocation.workspace;
-  const deleted = CACHES.filter((name) => store.stat(name)?.size !== undefined);
-  if (deleted.length > 0 && !store.writable) {
-    throw new UsageError(`Cannot delete the index. ${NEEDS_WRITE}`);
-  }
+export async function clean(
+  { workspace, workspace: { store }, flags, output }: Invocation,
+): Promise<void> {
+  const caches = CACHES.filter((name) => store.stat(name));
+  const stacks = flags.undo ? STACKS.filter((stack) => store.list(stack).length > 0) : [];
+  const deleted = [...caches, ...stacks];
+  if (deleted.length > 0 && !store.writable) throw new UsageError(`Cannot delete. ${NEEDS_WRITE}`);
+  using _lock = stacks.length > 0 ? await lockForWriting(workspace) : undefined;
   for (const name of deleted) store.remove(name);
-  const folders = [".", ...store.list("undo").map((turn) => `undo/${turn}`)];
+  const folders = [".", "undo", ...turnsOn(store, "undo").map((turn) => `undo/${turn}`)];
   for (const folder of store.writable ? folders : []) removeDrafts(store.locate(folder));
-  invocation.output(
-    { deleted },
-    () => deleted.length > 0 ? "Deleted the index." : "No index is saved.",
-  );
+  output({ deleted }, () => {
+    const index = caches.length > 0 ? "Deleted the index." : "No index is saved.";
+    if (!flags.undo) return index;
+    return `${index} ${stacks.length > 0 ? "Deleted the undo data." : "There is no undo data."}`;
+  });
 }
 
 function describeIndex({ files, chunks, saved_bytes }: Statistics): string {

@@ -66,3 +66,11 @@ Deno.test("sessions lists a conversation with its title and its whole turns", as
   const { sessions } = (await run("sessions")).json;
   assertEquals(sessions.map(({ id, title, turns }) => [id, title, turns]), [[session, "first", 2]]);
 });
+
+Deno.test("index fails if it cannot save, and a search goes on with a warning", async () => {
+  using repo = new Repo({ "a.txt": "kiwi", ".ibid/index.json/in-the-way": "" });
+  const [index, search] = await Promise.all(
+    [["index"], ["search", "kiwi"]].map((args) => ibid(repo, args, { allow: ALL })),
+  );
+  assertEquals([index.code, search.code, /not saved/.test(search.err)], [1, 0, true]);
+});

@@ -14,7 +14,9 @@ const MAX_TEXT_LENGTH = 2_000_000;
 
 export async function verify(invocation: Invocation): Promise<number> {
   const [file = "-"] = invocation.operands;
-  const text = file === "-" ? await readAll(MAX_TEXT_LENGTH) : readNamed(file, invocation);
+  const text = file === "-"
+    ? await readAll(MAX_TEXT_LENGTH, "Verify it in parts.")
+    : readNamed(file, invocation);
   if (text.length > MAX_TEXT_LENGTH) {
     throw new UsageError(`The text is over ${MAX_TEXT_LENGTH} characters. Verify it in parts.`);
   }

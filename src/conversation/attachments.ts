@@ -51,6 +51,7 @@ export async function addFile(
   last = Infinity,
 ): Promise<void> {
   const { path } = workspace.file(named);
+  workspace.refuseIfHidden(path);
   const lines = await workspace.readLines(path);
   if (lines.length === 0) return void notes.push(`${path} is empty.`);
   if (first > Math.min(last, lines.length)) {

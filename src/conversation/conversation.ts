@@ -17,8 +17,10 @@ import type { Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { Interrupted } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
+import { Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
+import { Access } from "../tools/access.ts";
 import type { Approver } from "../tools/approval.ts";
 import { CommandRunner } from "../tools/commands.ts";
 import { changedPaths } from "../tools/diff.ts";
@@ -38,8 +40,11 @@ export type TurnEvent = AgentEvent | TurnEnd;
 export class Conversation {
   readonly seen = new Seen();
   readonly turns: PastTurn[] = [];
+  readonly #masking: Masking;
 
-  constructor(readonly index: CodeIndex, readonly id: string = newId()) {}
+  constructor(readonly index: CodeIndex, readonly id: string = newId()) {
+    this.#masking = new Masking(index.workspace.settings.mask_secrets);
+  }
 
   /** Yields what happens in a turn, and last its result. */
   async *ask(question: string, options: TurnOptions): AsyncGenerator<TurnEvent> {
@@ -53,6 +58,13 @@ export class Conversation {
       index,
       seen,
       result,
+      masking: this.#masking,
+      access: new Access(
+        index.workspace,
+        [...this.turns, { question }].map((one) => one.question),
+        seen,
+        options.approve,
+      ),
       earlier: [...this.turns],
       transcript: [],
     };
@@ -95,7 +107,7 @@ async function* askWithModel(turn: Turn, model: Model): Events<void> {
   await model.prepare?.(signal);
   const budget = budgetOf(model);
   const editor = approve && workspace.writable
-    ? new Editor(workspace, approve, seen, patches)
+    ? new Editor(workspace, approve, seen, patches, turn.question)
     : undefined;
   const runner = approve && new CommandRunner(workspace, approve, editor?.undo);
 
@@ -106,6 +118,8 @@ async function* askWithModel(turn: Turn, model: Model): Events<void> {
     transcript,
     seen,
     signal,
+    masking: turn.masking,
+    access: turn.access,
     tools: await toolsFor(workspace, { patches, approve, editor, runner, signal }),
     // With no material the loop searches for its own, and with an empty one it does not.
     material: skill ? formatEvidence(skill.evidence, budget) : needsNoSearch(turn) ? "" : undefined,

@@ -45,7 +45,9 @@ async function guideOf(workspace: Workspace, budget: number): Promise<string> {
   const paths = workspace.lastListed().map(({ path }) => path);
   const spelled = (name: string): string =>
     paths.find((path) => path.toLowerCase() === name.toLowerCase()) ?? name;
-  const path = GUIDES.map(spelled).find((path) => workspace.has(path));
+  const path = GUIDES.map(spelled).find((path) =>
+    workspace.has(path) && !workspace.hiddenBy(workspace.locate(path))
+  );
   if (!path) return "";
   try {
     const lines = await workspace.readLines(path);

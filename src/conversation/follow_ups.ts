@@ -2,6 +2,7 @@
 import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
 import { formatEvidence } from "../agent/material.ts";
 import { parseQuery } from "../rag/query.ts";
+import { attempt } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
 import { newRangesIn } from "../tools/diff.ts";
@@ -46,6 +47,7 @@ export async function earlierLines(turn: Turn): Promise<string> {
   );
   const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
   for (const { path, start_line, end_line } of places.slice(0, MAX_EARLIER_PLACES)) {
+    if (!turn.access.allows(attempt(() => workspace.locate(path)) ?? path)) continue;
     // The lines may have gone since, and then the model can look for itself.
     const last = Math.min(end_line, start_line + MAX_EARLIER_LINES);
     await addFile(evidence, workspace, path, start_line, last).catch(() => {});

@@ -2,6 +2,7 @@
 import type { AgentEvent } from "../agent/events.ts";
 import type { Seen } from "../citations/seen.ts";
 import type { Model } from "../model/messages.ts";
+import { masked } from "../system/credentials.ts";
 import { Interrupted, messageOf } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { appendRecord } from "../system/journal.ts";
@@ -64,9 +65,15 @@ export class TurnRecord {
   }
 
   #save(record: object): void {
-    const { index: { workspace: { store } }, model } = this.turn;
+    const { index: { workspace: { store, settings } }, model } = this.turn;
     try {
-      if (store.writable) appendRecord(store, fileOf(this.id), withoutKey(record, model));
+      if (store.writable) {
+        appendRecord(
+          store,
+          fileOf(this.id),
+          withoutKey(settings.mask_secrets ? withoutCredentials(record) : record, model),
+        );
+      }
     } catch (error) {
       this.error = `The conversation was not saved: ${messageOf(error)}`;
     }
@@ -91,5 +98,16 @@ export function withoutKey<Data>(data: Data, model?: Model): Data {
   if (!model?.hideKey) return data;
   return JSON.parse(JSON.stringify(data), (field, value) => {
     return typeof value === "string" && field !== "diff" ? model.hideKey?.(value) : value;
+  });
+}
+
+/** A copy with the credentials masked, except in what the user wrote. */
+function withoutCredentials(record: object): object {
+  return JSON.parse(JSON.stringify(record), function (field, value) {
+    const isUsers = field === "question" || (field === "content" && this.role === "user");
+    if (field === "diff" && typeof value === "string" && masked(value) !== value) {
+      this.is_masked = true;
+    }
+    return typeof value === "string" && !isUsers ? masked(value) : value;
   });
 }

@@ -26,7 +26,7 @@ export async function* runReview(
   options: AgentOptions,
   { parts, background, room }: PartedChange,
 ): Events<Answer> {
-  const { index, seen, transcript = [] } = options;
+  const { transcript = [] } = options;
   const all = pathsOf(parts.flat());
   yield {
     type: "notice",
@@ -58,7 +58,7 @@ export async function* runReview(
   const findings = yield* joined(reports.map(({ text }) => text).join("\n\n"), options, room);
   const text = [findings, ...failures].join("\n\n");
   const isCutShort = failures.length > 0 || reports.some((report) => report.isCutShort);
-  return { text, ...await checkCitations(text, { index, seen }), isCutShort };
+  return { text, ...await checkCitations(text, options), isCutShort };
 }
 
 /** The findings as one list, or as they are if the model cannot join them. */

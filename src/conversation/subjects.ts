@@ -78,6 +78,7 @@ async function addSymbol(
   symbol: string,
   within?: string,
 ): Promise<void> {
+  if (within) index.workspace.refuseIfHidden(within);
   await index.refresh();
   const tracer = new Tracer(index);
   const found = within && /^\d+$/.test(symbol)

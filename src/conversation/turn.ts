@@ -4,6 +4,8 @@ import type { Message, Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { UsageError } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
+import type { Masking } from "../system/masking.ts";
+import type { Access } from "../tools/access.ts";
 import type { Approver } from "../tools/approval.ts";
 import type { TurnResult } from "./result.ts";
 import type { PartedChange } from "./review.ts";
@@ -34,6 +36,8 @@ export interface Turn extends TurnOptions {
   earlier: PastTurn[];
   /** The lines that the model has been shown in the whole conversation. */
   seen: Seen;
+  masking: Masking;
+  access: Access;
   /** Its messages so far. */
   transcript: Message[];
   /** The sum of its events so far. */

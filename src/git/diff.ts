@@ -1,17 +1,12 @@
 /** Splits a diff by file, and leaves out whatever the workspace hides. */
 import { DOCUMENT_PATH, TEST_PATH } from "../rag/kinds.ts";
 import { attempt } from "../system/errors.ts";
-import { dirname, resolve } from "../system/paths.ts";
+import { dirname, repositoryAround, resolve } from "../system/paths.ts";
 import { count, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { Secret } from "../workspace/boundary.ts";
-import {
-  type GitView,
-  repositoryAround,
-  repositoryView,
-  withGitignore,
-} from "../workspace/git_view.ts";
-import { IgnoreRules, verdictOf } from "../workspace/ignore.ts";
+import { type GitView, repositoryView, withGitignore } from "../workspace/git_view.ts";
+import { verdictOf } from "../workspace/ignore.ts";
 import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Git } from "./git.ts";
@@ -86,16 +81,12 @@ export async function changesOf(git: Git, revision?: string, staged = false): Pr
 /** Decides what may be shown of diffs. It goes by rules, since many of their files are gone. */
 export class Screen {
   readonly #listed: Set<string>;
-  readonly #chosen: IgnoreRules[];
   readonly #views = new Map<string, GitView>();
   readonly #top: string;
 
   /** Without git's `top`, the diff is a piped one, whose paths may start there or at the root. */
   constructor(readonly workspace: Workspace, readonly top?: string) {
     this.#listed = new Set(workspace.list().map(({ path }) => `${workspace.root}/${path}`));
-    this.#chosen = [workspace, workspace.outer ?? workspace].map(({ settings, root }) => {
-      return new IgnoreRules(settings.ignore.join("\n"), root);
-    });
     this.#top = top ?? repositoryAround(workspace.root) ?? workspace.root;
   }
 
@@ -147,7 +138,10 @@ export class Screen {
 
   #isIgnored(path: string, isFolder: boolean): boolean {
     if (!path.startsWith(`${this.#top}/`) || path === this.workspace.root) return false;
-    const rules = [...this.#isInside(path) ? this.#chosen : [], ...this.#view(dirname(path)).rules];
+    const rules = [
+      ...this.#isInside(path) ? this.workspace.ignoreRules : [],
+      ...this.#view(dirname(path)).rules,
+    ];
     return verdictOf(rules, path, isFolder) || this.#isIgnored(dirname(path), true);
   }
 

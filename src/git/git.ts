@@ -1,11 +1,10 @@
 /** Runs git so that it only reads, and starts no program that a repository's settings name. */
 import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
-import { resolve } from "../system/paths.ts";
+import { repositoryAround, resolve } from "../system/paths.ts";
 import { granted, mayRun } from "../system/permissions.ts";
 import { outputOf } from "../system/programs.ts";
 import { formatBytes } from "../system/text.ts";
-import { repositoryAround } from "../workspace/git_view.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const SECONDS = 60;

@@ -10,7 +10,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { type Frame, frameResolver, framesIn, MAX_LINE_READ } from "./frames.ts";
 import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } from "./lines.ts";
 
-const MAX_KEYS = 5000;
+const MAX_KEYS = 250_000;
 const MAX_REPORTED = 20;
 const MAX_FRAMES_OF_ERROR = 5;
 /** Go puts up to four lines between a panic and its first frame. */
@@ -226,6 +226,9 @@ class Counts<Value extends object> {
     }
     // When full, the rarer half makes room, so a frequent error that begins late is still found.
     if (this.#rows.size === MAX_KEYS) {
+      warn(
+        `The log has over ${MAX_KEYS} different rows, so the counts of rare ones may be too low.`,
+      );
       const byCount = [...this.#rows].sort(([, a], [, b]) => b.count - a.count);
       for (const [rare] of byCount.slice(MAX_KEYS / 2)) this.#rows.delete(rare);
     }

@@ -48,10 +48,9 @@ Deno.test("a log gives levels, grouped errors, and frames in this repository", a
   }
 });
 
-Deno.test("an ignored log can be named, and what is no log is refused", async () => {
+Deno.test("a log is summed up for a model, and what is no log is refused", async () => {
   using repo = new Repo({
     ...CODE,
-    ".gitignore": "*.log",
     "a.log": LOG,
     "b.log": new Uint8Array(9),
     ".env": "ERROR",
@@ -219,4 +218,15 @@ Deno.test("one message from many places is one error, with the first of those pl
     await reportOn(log.join("\n"), { "a.js": numberedLines(9) }),
     /7 times.*\n.*\n(.*innermost.*\n +a.js:[1-5]: .*\n){5}.*other innermost frames/,
   );
+});
+
+Deno.test("an error that comes seldom among very many others is still counted in full", async () => {
+  using repo = new Repo();
+  const word = (at) => [...`${at}`].map((digit) => "abcdefghij"[digit]).join("");
+  const lines = Array.from(
+    { length: 60_000 },
+    (_, at) => `ERROR ${at % 6000 ? word(at) : "disk"} failed`,
+  );
+  const { json } = await ibid(repo, ["logs", "-", "--json"], { input: lines.join("\n") });
+  assertEquals([json.errors[0].summary, json.errors[0].count], ["ERROR disk failed", 10]);
 });

@@ -1,8 +1,9 @@
 /** Works out from the settings which server to talk to, with which key. */
 import { secretsOf } from "../settings/keys.ts";
 import { isSameProvider, type Provider, type Settings } from "../settings/shape.ts";
-import { UsageError } from "../system/errors.ts";
+import { attempt, UsageError } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
+import { warn } from "../system/warnings.ts";
 
 const OLLAMA_PORT = "11434";
 const API_VERSION = /\?api-version=([\w.-]+)$/;
@@ -28,6 +29,10 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   const api = apiInRoute(url) ?? row.api;
   const base_url = baseOf(url, api === "ollama");
   const isAtRow = row.base_url !== undefined && baseOf(row.base_url, api === "ollama") === base_url;
+  const isOwnServer = [row.base_url, env(row.url_env), settings.provider_url].some((own) => {
+    return own &&
+      attempt(() => new URL(baseOf(own, api === "ollama")).origin) === new URL(base_url).origin;
+  });
   return {
     ...row,
     provider,
@@ -38,7 +43,7 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
     needs_key: row.needs_key && url === row.base_url, // a proxy may hold the key itself
     base_url,
     model: settings.model ?? env(row.model_env) ?? row.model,
-    key: settings.api_key ?? env(row.key_env),
+    key: settings.api_key ?? (isOwnServer ? env(row.key_env) : undefined),
     context_tokens: settings.context_tokens ?? row.context_tokens ??
       settings.providers.custom.context_tokens!,
     timeout_seconds: settings.timeout_seconds,
@@ -70,6 +75,11 @@ export function checkUsable(endpoint: Endpoint): void {
   if (needs_key && !key) {
     throw new UsageError(
       `${provider} needs an API key. Give one, or set ${key_env} and run Deno with --allow-env.`,
+    );
+  }
+  if (!key && env(key_env)) {
+    warn(
+      `${key_env} is not sent to ${host}. To send it, name the provider where you give the URL.`,
     );
   }
   if (key && /[^!-~]/.test(key)) {

@@ -52,7 +52,7 @@ Deno.test("an Azure URL keeps its api-version, and takes the key as api-key", as
 
 Deno.test("a refusal is shown, with a warning", async () => {
   const { answer, warnings } = await turnWith([[delta({ refusal: "No." }), delta({}, "stop")]]);
-  assertEquals([answer, warnings], ["No.", ['The reply ended with "refusal".']]);
+  assertEquals([answer, warnings], ["No.", ['The reply ended with "refusal", and is incomplete.']]);
 });
 
 Deno.test("a wrong key is not blamed on an image", async () => {
@@ -116,4 +116,21 @@ Deno.test("a URL that ends in /responses chooses that API", () => {
     layered({ base_url: "https://h/openai/responses?api-version=preview" }),
   );
   assertEquals([api, base_url, apiVersion], ["responses", "https://h/openai", "preview"]);
+});
+
+Deno.test("any ending that is not known to be normal leaves the answer incomplete", async () => {
+  for (const ending of ["content_filter: RECITATION", "sensitive", "SAFETY"]) {
+    const { is_complete, warnings } = await turnWith([[delta({ content: "Half a" }, ending)]]);
+    assertEquals([is_complete, warnings[0].includes(ending)], [false, true]);
+  }
+  assertEquals((await turnWith([[delta({ content: "All." }, "STOP")]])).is_complete, true);
+});
+
+Deno.test("a well-known placeholder for a key is no secret", async () => {
+  for (const api_key of ["lm-studio", "sk-no-key-required", "not-needed"]) {
+    assertEquals(
+      (await turnWith([`It is ${api_key} here.`], { api_key })).answer,
+      `It is ${api_key} here.`,
+    );
+  }
 });

@@ -1,6 +1,7 @@
 /** Reads one streamed reply, and tells the text for the user from its calls. */
 import type { Settings } from "../settings/shape.ts";
 import { attempt } from "../system/errors.ts";
+import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { sizeOf } from "./context_window.ts";
 import type { Dialect, Draft } from "./dialects/dialect.ts";
@@ -12,7 +13,9 @@ import { CLOSING, withoutChannels, withoutReasoning } from "./reasoning.ts";
 import { ServerError } from "./server_error.ts";
 import { findTextCalls } from "./text_protocol.ts";
 
-const ORDINARY_ENDINGS = ["stop", "end", "eos", "tool_calls", "function_call"];
+/** Any other ending leaves a reply incomplete. */
+const ORDINARY_ENDING =
+  /^(stop|end|eos|eos_token|end_turn|stop_sequence|tool_calls|function_call)$/i;
 /** No tokenizer packs code this tightly, so fewer tokens mean that the server dropped some text. */
 const MAX_BYTES_PER_TOKEN = 10;
 const MIN_BYTES_TO_JUDGE = 8000;
@@ -98,7 +101,7 @@ function replyOf(
     calls: calls.length > 0 ? calls : undefined,
     // One provider may refuse the reasoning of another, so it is marked with its source.
     providerData: hasData ? { ...draft.providerData, from: sourceOf(endpoint) } : undefined,
-    isCut: draft.finish === "length",
+    isCut: !ORDINARY_ENDING.test(draft.finish ?? ""),
   };
 }
 
@@ -111,8 +114,14 @@ function checkEnding(draft: Draft, sentBytes: number): string[] {
   if (finish === "content_filter") {
     throw new ServerError("The provider's content filter stopped the reply.");
   }
-  // An empty 200 is how LM Studio says "too long".
   const isEmpty = !content && calls.length === 0 && Object.keys(providerData).length === 0;
+  const isOrdinary = ORDINARY_ENDING.test(finish);
+  if (isEmpty && !isOrdinary && !/length|context/.test(finish)) {
+    // A model that has garbled a call may well get it right the next time.
+    const kind = /malformed/i.test(finish) ? "retryable" : "final";
+    throw new ServerError(`The reply is empty, and ended with "${clip(finish, 80)}".`, kind);
+  }
+  // An empty 200 is how LM Studio says "too long".
   if (finish === "model_context_window_exceeded" || (isEmpty && !usage?.completion_tokens)) {
     const message = "The server sent no whole reply. Its context may be too small.";
     throw new ServerError(message, "too_long");
@@ -120,7 +129,9 @@ function checkEnding(draft: Draft, sentBytes: number): string[] {
   const warnings: string[] = [];
   if (finish === "length") {
     warnings.push("The reply hit the model's output limit, and is incomplete.");
-  } else if (!ORDINARY_ENDINGS.includes(finish)) warnings.push(`The reply ended with "${finish}".`);
+  } else if (!isOrdinary) {
+    warnings.push(`The reply ended with "${clip(finish, 80)}", and is incomplete.`);
+  }
   const tokens = usage?.prompt_tokens;
   if (tokens && sentBytes > MIN_BYTES_TO_JUDGE && sentBytes > tokens * MAX_BYTES_PER_TOKEN) {
     warnings.push(

@@ -1,5 +1,7 @@
 /** A repository's index, which keeps itself fresh. */
+import { Failure, messageOf } from "../system/errors.ts";
 import type { Progress } from "../system/pause.ts";
+import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { bestPassages } from "./candidates.ts";
 import type { DenseSearch } from "./dense/search.ts";
@@ -29,6 +31,8 @@ export class CodeIndex {
   #ranker?: Ranker;
   #refreshing?: Promise<Ranker>;
   #dense?: DenseSearch;
+  /** A search goes on with an index that could not be saved, and `build` fails. */
+  #saveError?: string;
 
   constructor(readonly workspace: Workspace, readonly onProgress?: Progress) {}
 
@@ -62,6 +66,7 @@ export class CodeIndex {
     const { documents = false, signal } = options;
     await this.workspace.documents.texts.update(documents, this.onProgress, signal);
     const { data } = await this.refresh(signal);
+    if (this.#saveError) throw new Failure("The index is not up to date on disk.");
     await (await this.#denseSearch())?.update(data, signal);
     warnOf(this.unsearched());
     return await this.statistics();
@@ -88,7 +93,13 @@ export class CodeIndex {
     const { workspace, workspace: { store } } = this;
     const old = this.#ranker?.data ?? loadIndex(store) ?? emptyIndex();
     const data = await updateIndex(old, workspace, this.onProgress, signal);
-    if (data !== old) saveIndex(store, data);
+    try {
+      if (data !== old || this.#saveError) saveIndex(store, data);
+      this.#saveError = undefined;
+    } catch (error) {
+      this.#saveError = `The index was not saved: ${messageOf(error)}`;
+      warn(this.#saveError);
+    }
     if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
     return this.#ranker;
   }

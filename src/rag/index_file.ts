@@ -1,7 +1,6 @@
 /** The index as data, and as the file `.ibid/index.json`. */
-import { attempt, messageOf } from "../system/errors.ts";
+import { attempt } from "../system/errors.ts";
 import type { Store } from "../system/store.ts";
-import { warn } from "../system/warnings.ts";
 
 export const INDEX_FILE = "index.json";
 
@@ -30,11 +29,7 @@ export function emptyIndex(): IndexData {
 export function saveIndex(store: Store, data: IndexData): void {
   if (!store.writable) return;
   const saved = { version: VERSION, checksum: checksum(data), ...data };
-  try {
-    store.write(INDEX_FILE, JSON.stringify({ ...saved, columns: data.columns.toBase64() }));
-  } catch (error) {
-    warn(`The index was not saved: ${messageOf(error)}`);
-  }
+  store.write(INDEX_FILE, JSON.stringify({ ...saved, columns: data.columns.toBase64() }));
 }
 
 /** The saved index, unless it is missing, damaged or of another version. */

@@ -4,6 +4,7 @@ import { toolsFor } from "../../tools.ts";
 import { schemaOf } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf } from "../system/errors.ts";
+import { Masking } from "../system/masking.ts";
 import { VERSION } from "../system/version.ts";
 import { verifyCitations } from "../tools/analyses.ts";
 import { proposePatch } from "../tools/propose.ts";
@@ -40,7 +41,11 @@ export class McpServer {
   #isInitialized = false;
   #tools?: Promise<Tool[]>;
 
-  constructor(readonly index: CodeIndex) {}
+  readonly #masking: Masking;
+
+  constructor(readonly index: CodeIndex) {
+    this.#masking = new Masking(index.workspace.settings.mask_secrets);
+  }
 
   /** The reply to one line, if it calls for one. */
   async receive(line: string): Promise<object | undefined> {
@@ -124,8 +129,11 @@ export class McpServer {
     const name = tools.find(({ name }) => name === params.name)?.name;
     if (!name) throw new RpcError(CODES.params, `There is no tool named ${params.name}.`);
     const call = { name, arguments: JSON.stringify(params.arguments ?? {}) };
-    const { text, image, error } = await runTool(tools, call, { index: this.index, signal });
-    const images = image ? [{ type: "image", data: image.base64, mimeType: image.type }] : [];
+    const { text: whole, image, error } = await runTool(tools, call, { index: this.index, signal });
+    const [text] = this.#masking.apply([{ text: whole, source: `the output of ${name}` }]);
+    const images = image && text === whole
+      ? [{ type: "image", data: image.base64, mimeType: image.type }]
+      : [];
     return { content: [{ type: "text", text }, ...images], isError: error !== null };
   }
 }

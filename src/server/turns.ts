@@ -1,18 +1,22 @@
 /** A turn as the API gives it. */
 import type { PastTurn } from "../conversation/turn.ts";
+import { repositoryAround } from "../system/paths.ts";
 import { type Patch, quotedPath } from "../tools/diff.ts";
-import { repositoryAround } from "../workspace/git_view.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+
+const MASKED_PATCH =
+  "A patch was saved with its credentials masked, so it does not apply as it is.";
 
 /** A turn with no answer has an `error`, so that no program takes it for a success. */
 export function turnOf(turn: PastTurn, workspace: Workspace): object {
   const { question, result, unfinished, outputs } = turn;
-  const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
+  const { patches = [], tool_calls = [], warnings = [] } = result ?? unfinished ?? {};
   const failure = { error: "No answer was saved.", ...unfinished, is_complete: false };
   return {
     question,
     ...result,
     ...(unfinished || !result) && failure,
+    warnings: [...warnings, ...patches.some(({ is_masked }) => is_masked) ? [MASKED_PATCH] : []],
     tool_calls: tool_calls.map((call, at) => ({ ...call, text: outputs?.[at] })),
     patch: patchOf(patches, workspace),
   };

@@ -62,7 +62,13 @@ Deno.test("a shipped turn with damaged fields is read as one with no answer", as
   using repo = new Repo({ ".ibid/sessions/a.jsonl": `${JSON.stringify(record)}\n` });
   await using api = await serve(repo);
   assertEquals((await api.json("sessions/a")).turns, [
-    { question: "q", error: "No answer was saved.", is_complete: false, tool_calls: [] },
+    {
+      question: "q",
+      error: "No answer was saved.",
+      is_complete: false,
+      tool_calls: [],
+      warnings: [],
+    },
   ]);
 });
 

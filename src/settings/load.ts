@@ -2,7 +2,7 @@
 import { messageOf, UsageError } from "../system/errors.ts";
 import { configFolder, env, granted } from "../system/permissions.ts";
 import { checkSettings, type Layer, parseSettings } from "./parse.ts";
-import { repositoryLayer } from "./repository.ts";
+import { repositoryLayers } from "./repository.ts";
 import { applyLayer, DEFAULTS, type Settings } from "./shape.ts";
 
 export function userFolder(): string | undefined {
@@ -17,15 +17,19 @@ export function loadSettings(folder: string, chosen: Layer = {}, file?: string):
     provider: env("IBID_PROVIDER"),
     model: env("IBID_MODEL"),
     base_url: env("IBID_BASE_URL"),
+    api_key: env("IBID_API_KEY"),
   };
   const settings = [
     user,
-    repositoryLayer(folder, user),
+    ...repositoryLayers(folder, user),
     file ? fileLayer(file) : {},
     checkSettings(fromEnvironment, "the environment"),
     checkSettings(chosen, "the flags"),
   ].reduce(applyLayer, DEFAULTS);
-  return { ...settings, api_key: env("IBID_API_KEY") ?? settings.api_key };
+  // The environment's key belongs to the environment's server, if that names one.
+  const { provider, base_url, api_key } = fromEnvironment;
+  const freeKey = provider || base_url ? undefined : api_key;
+  return { provider_url: null, ...settings, api_key: freeKey ?? settings.api_key };
 }
 
 function userLayer(): Layer {

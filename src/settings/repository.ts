@@ -3,7 +3,8 @@
  * limits within the user's.
  */
 import { attempt } from "../system/errors.ts";
-import { realFolder } from "../system/paths.ts";
+import { dirname, realFolder, repositoryAround } from "../system/paths.ts";
+import { granted } from "../system/permissions.ts";
 import { Store } from "../system/store.ts";
 import { warn } from "../system/warnings.ts";
 import { checkSettings, type Layer, parseYaml } from "./parse.ts";
@@ -21,8 +22,26 @@ const REPOSITORY_MAY_SET: string[] = ["ignore", ...LIMITS];
 const FILE = ".ibid/config.yaml";
 const MAX_BYTES = 100_000;
 
-export function repositoryLayer(folder: string, user: Layer): Layer {
-  return withinBounds(readLayer(new Store(realFolder(folder))), user);
+/** The settings of `folder`, after those of the folders above it in the same repository. */
+export function repositoryLayers(folder: string, user: Layer): Layer[] {
+  const root = realFolder(folder);
+  const above = foldersAbove(root).map((folder) => {
+    const { ignore = [], ...limits } = withinBounds(readLayer(new Store(folder)), user);
+    return { folder, ignore, limits };
+  });
+  // Patterns are relative to their own folder, so they cannot join this one's.
+  const ignore_above = above.filter(({ ignore }) => ignore.length > 0);
+  const own = withinBounds(readLayer(new Store(root)), user);
+  return [...above.map(({ limits }) => limits), { ignore_above }, own];
+}
+
+/** From the top down. A submodule is part of the repository around it. */
+function foldersAbove(folder: string): string[] {
+  const parent = dirname(folder);
+  const git = attempt(() => Deno.lstatSync(`${folder}/.git`));
+  const isTop = git && (git.isDirectory || !repositoryAround(parent));
+  if (isTop || parent === folder || !granted({ name: "read", path: parent })) return [];
+  return [...foldersAbove(parent), parent];
 }
 
 function readLayer(store: Store): Layer {

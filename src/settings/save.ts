@@ -5,7 +5,7 @@ import { stringify } from "@std/yaml/stringify";
 import { attempt, UsageError } from "../system/errors.ts";
 import { dirname, realPathOf, unlessAbsent } from "../system/paths.ts";
 import { granted } from "../system/permissions.ts";
-import { OWNER_ONLY, writeAtomically } from "../system/store.ts";
+import { writeAtomically } from "../system/store.ts";
 import { warn } from "../system/warnings.ts";
 import { userFolder } from "./load.ts";
 import { checkSettings, parseSettings, parseYaml } from "./parse.ts";
@@ -48,12 +48,13 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
     if (entry) Object.assign(old, entry);
     else wrong[key.toLowerCase()] = value;
   }
-  // The saved key of one provider must not go to the next.
+  // The saved key of one server must not go to the next. A first URL says where the key belongs.
   const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, {
     provider: changes.provider,
+    base_url: old.base_url && changes.base_url,
   });
   if (old.api_key && !api_key && !changes.api_key) {
-    warn(`The saved key for ${old.provider} is removed.`);
+    warn(`The saved key for ${old.base_url ?? old.provider} is removed.`);
   }
   const { headers } = withoutStaleChoices({ ...DEFAULTS, ...old }, changes);
   if (old.headers && !headers) warn("The saved headers were for another server, and are removed.");
@@ -76,7 +77,6 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
   writeAtomically(
     realPathOf(file) ?? file,
     isRight ? bytes : new TextEncoder().encode(stringify(wanted)),
-    { mode: OWNER_ONLY },
   );
 }
 

@@ -117,6 +117,7 @@ const SETTINGS = {
   temperature: orNull(between(0, 2)),
   reasoning_effort: orNull(text),
   system_prompt: orNull(text),
+  mask_secrets: flag,
   input_limit: whole(0),
   max_steps: whole(1, 200),
   max_edit_steps: whole(1, 200),
@@ -142,7 +143,12 @@ const SETTINGS = {
   providers: table(() => provider),
 };
 
-export type Settings = Shape<typeof SETTINGS>;
+export type Settings = Shape<typeof SETTINGS> & {
+  /** @internal A `base_url` that was given together with the provider, and so may have its key. */
+  provider_url?: string | null;
+  /** @internal What the settings of the folders above this one hide, the top one first. */
+  ignore_above?: { folder: string; ignore: string[] }[];
+};
 export type Provider = Settings["providers"][string];
 
 export const DEFAULTS = parse(bundled) as Settings;
@@ -161,7 +167,14 @@ export function isSameProvider(a: string, b: string): boolean {
 /** A key, headers, a URL and a model belong to one server. Choosing another leaves them behind. */
 export function withoutStaleChoices(settings: Settings, next: Partial<Settings>): Settings {
   if (settings.provider && next.provider && !isSameProvider(next.provider, settings.provider)) {
-    return { ...settings, api_key: null, headers: null, base_url: null, model: null };
+    return {
+      ...settings,
+      api_key: null,
+      headers: null,
+      base_url: null,
+      provider_url: null,
+      model: null,
+    };
   }
   const hostOf = (url: string | null = null): string | undefined =>
     url?.match(/^(?:\w+:\/\/)?[^/]*/)?.[0];
@@ -187,5 +200,6 @@ export function applyLayer(below: Settings, layer: Partial<Settings>): Settings 
   // Whoever limits the steps means that for edits too, unless they say otherwise.
   const max_edit_steps = layer.max_edit_steps ?? layer.max_steps ?? below.max_edit_steps;
   const merged = { max_edit_steps, providers, ignore, converters };
-  return { ...withoutStaleChoices(below, layer), ...layer, ...merged };
+  const pairing = layer.provider && layer.base_url && { provider_url: layer.base_url };
+  return { ...withoutStaleChoices(below, layer), ...pairing, ...layer, ...merged };
 }

@@ -47,3 +47,10 @@ export function unlessAbsent<T>(path: string, look: (path: string) => T): T | un
 export function withSlash(folder: string): string {
   return folder && `${folder}/`;
 }
+
+/** The top of the repository that a folder is in, as far up as Deno lets us look. */
+export function repositoryAround(folder: string): string | undefined {
+  const path = `${folder}/.git`;
+  if (dirname(folder) === folder || !granted({ name: "read", path })) return undefined;
+  return attempt(() => Deno.lstatSync(path)) ? folder : repositoryAround(dirname(folder));
+}

@@ -1,5 +1,5 @@
 /**
- * The `.ibid` folder, and how any file is replaced in one step. A repository can ship that folder,
+ * The `.ibid` folder, whose files are replaced in one step. A repository can ship that folder,
  * so no link in it is ever followed.
  */
 import { attempt, Failure } from "./errors.ts";
@@ -9,7 +9,7 @@ import { granted } from "./permissions.ts";
 const MAX_STORED_BYTES = 400_000_000;
 const NEWLINE = 10;
 /** For keys, and for copies of files that may be private. */
-export const OWNER_ONLY = 0o600;
+const OWNER_ONLY = 0o600;
 
 export class Store {
   constructor(readonly root: string) {}
@@ -43,6 +43,12 @@ export class Store {
     return entries ? entries.map(({ name }) => name) : [];
   }
 
+  /** Tells this `.ibid` from any copy of it, so a repository cannot ship the value. */
+  identity(): string {
+    const { ino, birthtime } = Deno.lstatSync(this.locate("."));
+    return `${ino}:${Number(birthtime)}`;
+  }
+
   /** Waits for other processes to finish their writes. The system frees a dead one's lock. */
   async lock(): Promise<Disposable> {
     const file = this.#openToAppend("lock");
@@ -63,7 +69,7 @@ export class Store {
     const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
     const path = this.#prepare(name);
     removeDrafts(dirname(path), { keepEmpty: true });
-    writeAtomically(path, bytes, { mode: OWNER_ONLY });
+    writeAtomically(path, bytes);
   }
 
   remove(name: string): void {
@@ -77,7 +83,8 @@ export class Store {
 
   #prepare(name: string): string {
     const path = this.locate(name);
-    Deno.mkdirSync(dirname(path), { recursive: true });
+    // A deleted file is kept with its own mode, so its folder must keep others out.
+    Deno.mkdirSync(dirname(path), { recursive: true, mode: name.includes("/") ? 0o700 : 0o777 });
     if (name !== ".gitignore" && !this.stat(".gitignore")?.size) this.write(".gitignore", "*\n");
     return path;
   }
@@ -96,8 +103,6 @@ export class Store {
   }
 }
 
-export type Attributes = Partial<Pick<Deno.FileInfo, "mode" | "uid" | "gid">>;
-
 /** Removes what a write in `folder` left behind when its process was killed. */
 export function removeDrafts(folder: string, { keepEmpty = false } = {}): void {
   for (const { name, isFile } of attempt(() => [...Deno.readDirSync(folder)]) ?? []) {
@@ -109,29 +114,14 @@ export function removeDrafts(folder: string, { keepEmpty = false } = {}): void {
   }
 }
 
-/**
- * Replaces the file at `path` in one step: a reader, or a crash, finds the old bytes or the new.
- * `lastCheck` runs when only that step is left, and may throw to prevent it.
- */
-export function writeAtomically(
-  path: string,
-  bytes: Uint8Array,
-  { mode, uid = null, gid = null }: Attributes = {},
-  lastCheck?: () => void,
-): void {
+/** Replaces a file of ibid's own in one step: a reader, or a crash, finds the old bytes or the new. */
+export function writeAtomically(path: string, bytes: Uint8Array): void {
   const draft = `${dirname(path)}/.ibid-${crypto.randomUUID()}.tmp`;
   try {
-    using file = Deno.openSync(draft, { write: true, createNew: true, mode: mode ?? undefined });
+    using file = Deno.openSync(draft, { write: true, createNew: true, mode: OWNER_ONLY });
     file.lockSync(true);
     writeAll(file, bytes);
-    if (mode && Deno.build.os !== "windows") {
-      const created = file.statSync();
-      const hasOtherOwner = uid !== null && (uid !== created.uid || gid !== created.gid);
-      if (hasOtherOwner) Deno.chownSync(draft, uid, gid);
-      Deno.chmodSync(draft, mode); // the umask, and chown, may have cleared bits
-    }
     file.syncSync();
-    lastCheck?.();
     Deno.renameSync(draft, path);
   } catch (error) {
     attempt(() => Deno.removeSync(draft));

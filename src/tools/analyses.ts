@@ -4,6 +4,7 @@ import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import type { HistoryRequest } from "../git/history.ts";
 import { citationOf } from "../system/excerpts.ts";
+import { Access } from "./access.ts";
 import type { Tool } from "./tool.ts";
 
 export const repoMap: Tool<{ path?: string }> = {
@@ -60,7 +61,10 @@ export const verifyCitations: Tool<{ text: string }> = {
     "the names, numbers and quotes of the sentence that cites them?",
   parameters: { text: { type: "string" } },
   async run({ text }, { index }): Promise<string> {
-    const { references, unplaced } = await checkCitations(text, { index });
+    const { references, unplaced } = await checkCitations(text, {
+      index,
+      access: new Access(index.workspace),
+    });
     const { faulty = [], sound = [] } = Object.groupBy(
       references,
       (one) => isFaulty(one) ? "faulty" : "sound",

@@ -2,8 +2,8 @@
 import { Failure } from "../system/errors.ts";
 
 export interface ApprovalRequest {
-  /** "All" covers one kind. `--yes` covers neither a `guess` at the check, nor more `steps`. */
-  kind: "edit" | "command" | "note" | "guess" | "steps" | "plan";
+  /** "All" covers one kind. `--yes` covers no `guess` at the check, more `steps` or ignored `file`. */
+  kind: "edit" | "command" | "note" | "guess" | "steps" | "plan" | "file";
   /** What would be done, such as "Edit main.ts". */
   action: string;
   diff?: string;

@@ -1,17 +1,16 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { callTool, numberedLines, Repo } from "../../testing/fixtures.ts";
 
-Deno.test("a path that exists means itself, even if it is ignored or looks like a glob", async () => {
+Deno.test("a path that exists means itself, even if it is a dependency or looks like a glob", async () => {
   using repo = new Repo({
-    ".gitignore": "logs/",
-    "logs/app.log": "x",
+    "vendor/app.log": "x",
     "app/[id]/page.tsx": "x",
     "app/i/page.tsx": "x",
   });
   const grep = (glob) => callTool(repo, "grep", { pattern: "x", glob });
-  assertEquals(await grep("logs/app.log"), "logs/app.log:1: x");
+  assertEquals(await grep("vendor/app.log"), "vendor/app.log:1: x");
   assertEquals(await grep("app/[id]/page.tsx"), "app/[id]/page.tsx:1: x");
-  assertMatch(await grep("logs/*"), /An ignored file is searched only if/);
+  assertMatch(await grep("vendor/*"), /An ignored file is searched only if/);
 });
 
 Deno.test("grep filters by glob, ignores case on request, and caps its matches", async () => {

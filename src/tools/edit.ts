@@ -6,12 +6,15 @@ import { byteLength } from "../system/limits.ts";
 import { splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { shownText, storedText } from "../workspace/documents/shown_text.ts";
+import { lockForWriting } from "../workspace/in_place.ts";
+import { exactText, type Target, targetOf } from "../workspace/target.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { exactText, type Target, targetOf, UndoLog } from "../workspace/writes.ts";
+import { UndoLog } from "../workspace/writes.ts";
 import { type Approver, requireApproval } from "./approval.ts";
 import { changedPaths, newRangesIn, type Patch, unifiedDiff } from "./diff.ts";
 import { excerptAt } from "./mismatch.ts";
 import { replace, type Replacement } from "./replace.ts";
+import { checkForSlips } from "./slips.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 const MAX_FILES_PER_TURN = 20;
@@ -34,8 +37,9 @@ export class Editor {
     readonly approve: Approver,
     readonly seen: Seen,
     readonly patches: Patch[],
+    title?: string,
   ) {
-    this.undo = new UndoLog(workspace);
+    this.undo = new UndoLog(workspace, title);
   }
 
   readonly editFile: Tool<Replacement> = {
@@ -68,9 +72,6 @@ export class Editor {
   /** The file that a change is asked for, if it may be changed. */
   open(path: string): Target {
     const target = targetOf(this.workspace, path);
-    if ((target.info?.nlink ?? 1) > 1) {
-      throw new Failure(`${target.path} has other hard links, which would keep the old text.`);
-    }
     if (changedPaths(this.patches).add(target.path).size > MAX_FILES_PER_TURN) {
       throw new Failure(`One turn may change ${MAX_FILES_PER_TURN} files. Say what is left to do.`);
     }
@@ -88,11 +89,14 @@ export class Editor {
     this.patches.push(patch);
     await requireApproval(this.approve, { kind: "edit", action, diff: patch.diff, reason });
     signal?.throwIfAborted();
-    await write().catch((error) => {
-      patch.error = messageOf(error);
+    try {
+      using _lock = await lockForWriting(this.workspace);
+      await write();
+    } catch (error) {
+      patch.error = `${patch.path} was not written: ${messageOf(error)}`;
       warn(patch.error);
-      throw error;
-    });
+      throw new Failure(patch.error, { cause: error });
+    }
     patch.applied = true;
   }
 
@@ -115,6 +119,7 @@ export class Editor {
   ): Promise<string> {
     const { path } = target;
     const old = exactText(target);
+    checkForSlips(path, before, after);
     const stored = storedText(path, old, after);
     if (stored === old) throw new Failure("That would change nothing.");
     const hasSeenWhole = this.unseenLines(path, before, { mustBeWhole: true }).size === 0;

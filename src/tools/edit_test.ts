@@ -3,7 +3,7 @@ import { openIndex } from "../../rag.ts";
 import { numberedLines, Random, Repo } from "../../testing/fixtures.ts";
 import { READ_TOOLS } from "../../tools.ts";
 import { Seen } from "../citations/seen.ts";
-import { undoLastTurn } from "../workspace/writes.ts";
+import { undoLastTurn } from "../workspace/undo.ts";
 import { Editor } from "./edit.ts";
 import { runTool } from "./tool.ts";
 
@@ -43,12 +43,10 @@ Deno.test("an edit keeps the file's mode, and the link that leads to it", async 
 
 Deno.test("a file that an edit could damage is left as it is", async () => {
   const gbk = Uint8Array.of(47, 47, 0xc4, 0xe3, 0xba, 0xc3, 10, 111, 107);
-  using repo = new Repo({ gbk, wide: Uint8Array.of(0xff, 0xfe, 0x6f, 0, 0x6b, 0), linked: "ok" });
-  Deno.linkSync(repo.at("linked"), repo.at("../twin"));
+  using repo = new Repo({ gbk, wide: Uint8Array.of(0xff, 0xfe, 0x6f, 0, 0x6b, 0) });
   const { edit } = turn(repo);
   assertMatch(await edit("gbk", "ok", "no"), /not UTF-8/);
   assertMatch(await edit("wide", "ok", "no"), /not UTF-8.*UTF-16/);
-  assertMatch(await edit("linked", "ok", "no"), /hard links/);
   assertEquals(Deno.readFileSync(repo.at("gbk")), gbk);
 });
 

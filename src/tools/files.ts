@@ -3,7 +3,7 @@ import { attempt, Failure } from "../system/errors.ts";
 import { resolve } from "../system/paths.ts";
 import { splitLines } from "../system/text.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
-import { exactText, type Target } from "../workspace/writes.ts";
+import { exactText, type Target } from "../workspace/target.ts";
 import { quotedPath, unifiedDiff } from "./diff.ts";
 import { checkTexts, editableText, type Editor } from "./edit.ts";
 import { splice, withLf } from "./replace.ts";
@@ -40,10 +40,9 @@ export function fileTools(editor: Editor): Tool[] {
         `rename to ${quotedPath(target.path)}\n`,
       ].join("\n");
       const change = { path: target.path, kind: "move", diff } as const;
-      // The copy comes first, so that a crash between the two steps loses nothing.
       await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {
-        await editor.undo.write(target, source.bytes, source);
-        await editor.undo.write(source);
+        await editor.undo.move(source, target.path);
+        editor.undo.deleteEmptyFolders(source.path);
       });
       splitLines(new TextDecoder().decode(source.bytes)).forEach((text, at) => {
         const wasSeen = editor.seen.has(source.path, at + 1, text, { mustBeWhole: true });
@@ -68,7 +67,10 @@ export function fileTools(editor: Editor): Tool[] {
         `Delete ${path}`,
         { path, kind: "delete", diff },
         context,
-        () => editor.undo.write(target),
+        async () => {
+          await editor.undo.delete(target);
+          editor.undo.deleteEmptyFolders(path);
+        },
       );
       return `Deleted ${path}.`;
     },

@@ -5,7 +5,7 @@ import { call, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 import { Seen } from "../citations/seen.ts";
 import { withWarnings } from "../system/warnings.ts";
-import { undoLastTurn } from "../workspace/writes.ts";
+import { undoLastTurn } from "../workspace/undo.ts";
 import { Editor } from "./edit.ts";
 import { fileTools, replaceWhole } from "./files.ts";
 import { readFile } from "./read.ts";
@@ -93,7 +93,7 @@ Deno.test("a move stays if its old place is taken, and an emptied folder goes an
   assertEquals(repo.has("old"), false);
   repo.write({ "a": "the user's" });
   const { kept } = await undoLastTurn(repo.workspace());
-  assertEquals(kept.map(({ path }) => path), ["a", "c"]);
+  assertEquals(kept.map(({ path }) => path), ["c"]);
   assertEquals(["a", "c", "old/b"].map((path) => repo.read(path)), ["the user's", "1", "2"]);
 });
 

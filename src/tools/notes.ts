@@ -1,11 +1,11 @@
-/** Notes that outlast a conversation, in `.ibid/memory.jsonl`. Removing one adds a record too. */
+/** Notes that outlast a conversation, in `.ibid/memory.jsonl`. */
 import notesPrompt from "../../prompts/notes.md" with { type: "text" };
 import { parseQuery } from "../rag/query.ts";
 import { termsIn } from "../rag/terms.ts";
-import { messageOf, UsageError } from "../system/errors.ts";
+import { attempt, messageOf, UsageError } from "../system/errors.ts";
 import { appendRecord, readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
-import { fill } from "../system/text.ts";
+import { fill, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { type Approver, requireApproval } from "./approval.ts";
 import type { Tool } from "./tool.ts";
@@ -46,20 +46,29 @@ export function remember(approve: Approver): Tool<{ note: string }> {
     parameters: { note: { type: "string" } },
     async run({ note }, { index }): Promise<string> {
       await requireApproval(approve, { kind: "note", action: `Remember "${tidied(note)}"` });
-      addNote(index.workspace.store, note);
+      await addNote(index.workspace.store, note);
       return "Saved.";
     },
   };
 }
 
-export function addNote(store: Store, text: string): Note {
+export async function addNote(store: Store, text: string): Promise<Note> {
   const note = { id: crypto.randomUUID().slice(0, 6), note: tidied(text) };
+  using _lock = await store.lock();
   appendRecord(store, FILE, note);
   return note;
 }
 
-export function removeNote(store: Store, id: string): void {
-  appendRecord(store, FILE, { id, removed: true });
+/** The file is written anew, so that the note's text leaves the disk. */
+export async function removeNote(store: Store, id: string): Promise<void> {
+  using _lock = await store.lock();
+  const kept = new Set(listNotes(store).map((note) => note.id).filter((one) => one !== id));
+  // A damaged line stays, since it may hold a note.
+  const lines = splitLines(store.readText(FILE) ?? "").filter((line) => {
+    const record = attempt(() => JSON.parse(line));
+    return !record || kept.has(`${record.id}`);
+  });
+  store.write(FILE, lines.map((line) => `${line}\n`).join(""));
 }
 
 export function listNotes(store: Store): Note[] {

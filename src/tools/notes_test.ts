@@ -1,4 +1,4 @@
-import { assert, assertMatch } from "@std/assert";
+import { assert, assertEquals, assertMatch } from "@std/assert";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid } from "../../testing/run.ts";
@@ -25,4 +25,17 @@ Deno.test("notes need approval, are recalled where they fit, and can be removed"
   const [{ id }] = (await run(repo, server, ["notes", "--json"])).json.notes;
   await run(repo, server, ["notes", "remove", id]);
   assertMatch((await run(repo, server, ["notes"])).out, /^\w+ {2}Cats purr.\n$/);
+});
+
+Deno.test("a removed note leaves the disk, and so does one that an earlier release removed", async () => {
+  const records = [
+    { id: "a", note: "kiwi" },
+    { id: "a", removed: true },
+    { id: "b", note: "plum" },
+    { id: "c", note: "fig" },
+  ];
+  const lines = records.map((record) => `${JSON.stringify({ version: 1, ...record })}\n`);
+  using repo = new Repo({ ".ibid/memory.jsonl": lines.join("") });
+  await ibid(repo, ["notes", "remove", "b"], { allow: ALL });
+  assertEquals(repo.read(".ibid/memory.jsonl"), lines[3]);
 });

@@ -2,10 +2,11 @@
 import { Failure } from "../system/errors.ts";
 import { itemsThatFit } from "../system/limits.ts";
 import { shownText, storedText } from "../workspace/documents/shown_text.ts";
-import { exactText, targetOf } from "../workspace/writes.ts";
+import { exactText, targetOf } from "../workspace/target.ts";
 import { type Patch, unifiedDiff } from "./diff.ts";
 import { checkTexts, REPLACEMENT } from "./edit.ts";
 import { replace, type Replacement } from "./replace.ts";
+import { checkForSlips } from "./slips.ts";
 import type { Tool } from "./tool.ts";
 
 /** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
@@ -25,6 +26,7 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
       const base = draft && draft.before === before ? draft.after : before;
       const shown = base && shownText(path, base);
       const { text } = replace(shown, { ...args, path });
+      checkForSlips(path, shown, text);
       const after = storedText(path, base, text);
       if (after === before) {
         if (!draft) throw new Failure("That would change nothing.");

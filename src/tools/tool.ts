@@ -6,10 +6,16 @@ import { Failure, messageOf } from "../system/errors.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
 import { clip } from "../system/text.ts";
 import { warn, withWarnings } from "../system/warnings.ts";
+import { Access } from "./access.ts";
 import { Declined } from "./approval.ts";
+
+/** An argument of one of these names passes the rules for ignored files before its tool runs. */
+const NAMES_A_FILE = ["path", "to", "glob"];
 
 export interface ToolContext {
   index: CodeIndex;
+  /** @internal Without it, no ignored file can be opened. */
+  access?: Access;
   /** What the model said before its call. */
   reason?: string;
   signal?: AbortSignal;
@@ -45,6 +51,10 @@ export async function runTool(
       throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
     }
     const args = checkArguments(tool, call.arguments);
+    const { index, access = new Access(index.workspace) } = context;
+    for (const [name, value] of Object.entries(args)) {
+      if (NAMES_A_FILE.includes(name)) await access.admit(String(value));
+    }
     const { result, warnings } = await withWarnings(() => tool.run(args, context));
     const output = typeof result === "string" ? { text: result } : result;
     // What a tool left out bears on the model's next step, and on the user's trust in the answer.

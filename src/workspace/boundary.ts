@@ -6,6 +6,7 @@ import { granted } from "../system/permissions.ts";
 import { Store } from "../system/store.ts";
 import { formatBytes, nearest } from "../system/text.ts";
 import { shownText } from "./documents/shown_text.ts";
+import { IgnoreRules, isIgnoredWithin } from "./ignore.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { type FileEntry, Lister, type Listing } from "./walk.ts";
 
@@ -21,6 +22,8 @@ const decoder = new TextDecoder();
 export class Boundary {
   readonly root: string;
   readonly store: Store;
+  /** The `ignore` setting, and that of each folder above this one. */
+  readonly ignoreRules: IgnoreRules[];
   readonly #lister: Lister;
   #listing?: Listing;
 
@@ -31,6 +34,16 @@ export class Boundary {
       throw new UsageError(`${this.root} is not a project folder. Name one with -C DIR.`);
     }
     this.store = new Store(this.root);
+    const above = settings.ignore_above ?? [];
+    const rulesAbove = above.map(({ folder, ignore }) =>
+      new IgnoreRules(ignore.join("\n"), folder)
+    );
+    if (isIgnoredWithin(rulesAbove, this.root, true)) {
+      const files = above.map(({ folder }) => `${folder}/.ibid/config.yaml`).join(" or ");
+      throw new UsageError(`${this.root} is hidden by the ignore setting in ${files}.`);
+    }
+    const own = new IgnoreRules(settings.ignore.join("\n"), this.root);
+    this.ignoreRules = [...rulesAbove, ...outer?.ignoreRules ?? [], own];
     this.#lister = new Lister(this, outer);
   }
 
@@ -53,6 +66,25 @@ export class Boundary {
   omissions(): Listing["skipped"] {
     this.lastListed();
     return this.#listing?.skipped ?? [];
+  }
+
+  /**
+   * What keeps a real path from a model: the `ignore` setting, or git's rules. The files in a `skip`
+   * folder are dependencies, and are only left out of searches.
+   */
+  hiddenBy(path: string): "setting" | "git" | undefined {
+    const absolute = `${this.root}/${path}`;
+    const info = attempt(() => Deno.statSync(absolute));
+    if (isIgnoredWithin(this.ignoreRules, absolute, Boolean(info?.isDirectory))) return "setting";
+    const isListed = (files: FileEntry[]): boolean => files.some((file) => file.path === path);
+    if (!info?.isFile || isListed(this.lastListed()) || isListed(this.list())) return undefined;
+    const omission = this.omissions().find((one) => `${path}/`.startsWith(`${one.path}/`));
+    return omission?.reason === "ignored" ? "git" : undefined;
+  }
+
+  refuseIfHidden(path: string): void {
+    if (this.hiddenBy(path) !== "setting") return;
+    throw new Failure(`${path} is hidden by the ignore setting, so no model is shown it.`);
   }
 
   /** Where `path` really leads, relative to the root. It need not exist. */
@@ -81,7 +113,7 @@ export class Boundary {
     return attempt(() => Deno.statSync(absolute).isDirectory) ?? false;
   }
 
-  /** Like `locate`, for what must be an ordinary file. Ignored files can be named. */
+  /** Like `locate`, for what must be an ordinary file. A user can name an ignored one. */
   file(path: string): { path: string; absolute: string; info: Deno.FileInfo } {
     const real = this.locate(path);
     const absolute = `${this.root}/${real}`;

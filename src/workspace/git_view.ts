@@ -56,13 +56,6 @@ export function repositoryView(top: string, within: string): GitView {
   };
 }
 
-/** The top of the repository that a folder is in, as far up as Deno lets us look. */
-export function repositoryAround(folder: string): string | undefined {
-  const path = `${folder}/.git`;
-  if (dirname(folder) === folder || !granted({ name: "read", path })) return undefined;
-  return attempt(() => Deno.lstatSync(path)) ? folder : repositoryAround(dirname(folder));
-}
-
 /** Puts the .gitignore of `folder` ahead of the `outer` rules. Git follows no link to one. */
 export function withGitignore(folder: string, outer: GitView): GitView {
   const file = `${folder}/.gitignore`;

@@ -3,10 +3,15 @@ import { Repo } from "../../testing/fixtures.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { DEFAULTS } from "../settings/shape.ts";
 import { onWarning } from "../system/warnings.ts";
+import { IgnoreRules } from "./ignore.ts";
 import { Lister } from "./walk.ts";
 
 const walked = (root, settings = {}) =>
-  new Lister({ root, settings: { ...DEFAULTS, ...settings } }).list();
+  new Lister({
+    root,
+    settings: { ...DEFAULTS, ...settings },
+    ignoreRules: [new IgnoreRules((settings.ignore ?? []).join("\n"), root)],
+  }).list();
 const listed = (...args) => walked(...args).files.map(({ path }) => path);
 const LONG = `app/build/${"é".repeat(100)}.go`;
 const SEEN = [".gitignore", "app/build/plan.go", LONG, "gen/api.ts", "kept.log"];

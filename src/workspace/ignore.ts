@@ -1,5 +1,6 @@
 /** The rules of .gitignore files, and git's wildcards as expressions that no pattern can make slow. */
 import { Failure, UsageError } from "../system/errors.ts";
+import { dirname } from "../system/paths.ts";
 import namedClasses from "./named_classes.json" with { type: "json" };
 
 /** A longer pattern would overflow the expression compiler. */
@@ -66,6 +67,13 @@ export function verdictOf(rules: IgnoreRules[], path: string, isFolder: boolean)
     const verdict = set.verdict(path, isFolder);
     if (verdict !== undefined) return verdict;
   }
+}
+
+/** Whether the rules ignore an absolute path, or a folder that it lies in. */
+export function isIgnoredWithin(rules: IgnoreRules[], path: string, isFolder: boolean): boolean {
+  const above = rules.filter(({ folder }) => path.startsWith(`${folder}/`));
+  if (above.length === 0) return false;
+  return verdictOf(above, path, isFolder) || isIgnoredWithin(above, dirname(path), true);
 }
 
 function trimUnescapedSpaces(line: string): string {

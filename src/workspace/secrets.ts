@@ -12,10 +12,11 @@ const SECRET_FILES = [
   /(.*[._-])?(credentials|secrets?)(\.\w+)?\.(json|ya?ml|toml|ini|xml|csv|txt|properties)/,
   /\.?credentials|(client_secret|service[-_]account).*\.json|kubeconfig/,
 ];
-/** Editors and people make copies under names such as `#x#`, `x~` and `x.bak`. */
-const BACKUP_ENDING = /[~#]|\.(bak|backup|old|orig|swp)| copy( \d+)?/;
+/** Editors and people make copies under names such as `#x#`, `x~`, `x.bak` and `x.1700000000.backup`. */
+const BACKUP_ENDING =
+  /[~#]|[._-](bak|bk|backup|old|orig|save|swp|tmp|\d[\dT:]*Z?)| copy( \d+)?| \(\d+\)/;
 const SECRET_FILE = new RegExp(
-  `^#?(?:${SECRET_FILES.map((name) => name.source).join("|")})(?:${BACKUP_ENDING.source})?$`,
+  `^#?(?:${SECRET_FILES.map((name) => name.source).join("|")})(?:${BACKUP_ENDING.source}){0,6}$`,
   "is",
 );
 const TEMPLATE_NAME = /(^|[._-])(example|sample|template|dist)(\.(env|json|ya?ml|toml))?$/i;

@@ -41,6 +41,7 @@ export const HOW_TO_NARROW = "Start in a project's folder, name one with -C DIR,
 interface Tree {
   root: string;
   settings: Settings;
+  ignoreRules: IgnoreRules[];
 }
 
 /** Lists a tree again and again. It walks it only if a folder or a .gitignore has changed. */
@@ -83,9 +84,7 @@ function listingOf(root: string, layout: Layout): Listing {
 /** What an `outer` tree around this one hides stays hidden. `onRead` gets each folder and .gitignore. */
 function walk(tree: Tree, outer: Tree, onRead: (path: string) => void): Layout {
   const { root, settings } = tree;
-  const rulesOf = (lines: string[], top = root): IgnoreRules =>
-    new IgnoreRules(lines.join("\n"), top);
-  const chosen = [rulesOf(settings.ignore), rulesOf(outer.settings.ignore, outer.root)];
+  const rulesOf = (lines: string[]): IgnoreRules => new IgnoreRules(lines.join("\n"), root);
   const skip = rulesOf(settings.skip);
   const keepTracked = rulesOf(settings.keep_tracked);
   const paths: string[] = [];
@@ -118,10 +117,14 @@ function walk(tree: Tree, outer: Tree, onRead: (path: string) => void): Layout {
         continue;
       }
       // The user's rules beat git's, which beat `skip`.
-      const byUser = verdictOf(chosen, path, isDirectory);
+      const byUser = verdictOf(tree.ignoreRules, path, isDirectory);
       const isIgnored = byUser ?? verdictOf(git.rules, path, isDirectory);
       const isSkipped = isIgnored !== false && skip.verdict(path, isDirectory);
-      const reason = isIgnored ? "ignored" : isSkipped ? "skipped" : hidden;
+      const reason = isSkipped && !byUser && hidden !== "ignored"
+        ? "skipped"
+        : isIgnored
+        ? "ignored"
+        : hidden;
       const hidesTracked = byUser || (isSkipped && !keepTracked.verdict(path, isDirectory));
       if (reason && (hidesTracked || !git.tracks(path))) {
         omit(path, reason);

@@ -2,6 +2,7 @@ import { assertEquals, assertThrows } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { Failure } from "../system/errors.ts";
 import { MAX_READ_BYTES } from "./boundary.ts";
+import { isSecretPath } from "./secrets.ts";
 
 const paths = (workspace) => workspace.list().map((file) => file.path);
 const refuses = (workspace, path, cause) =>
@@ -134,4 +135,14 @@ Deno.test("a workspace that stays open notices new files, rules and secrets", as
     change();
     assertEquals(paths(workspace).join(" "), expected);
   }
+});
+
+Deno.test("a backup of a secret file is secret, however it is numbered or dated", () => {
+  const names = [
+    "terraform.tfstate.1700000000.backup",
+    "server.key.2024-01-31",
+    "credentials.json.bak.2",
+    "id_rsa (1)",
+  ];
+  assertEquals(names.filter((name) => !isSecretPath(name)), []);
 });

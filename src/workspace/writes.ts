@@ -1,220 +1,172 @@
 /**
- * Every write to the repository, and its undoing. For the Nth write of a turn, `.ibid/undo/TURN/` holds
- * the old bytes as `N.before` and a record as `N.json`. Both are on disk before the file is touched.
+ * Every change to the repository, with the record that can take it back. For the Nth change of a turn,
+ * `.ibid/undo/TURN/` holds `N.json`, and as `N.before` the old bytes or the deleted file itself.
+ * Undoing a turn makes the opposite changes, and so leaves a turn of the same form in `.ibid/redo/`.
  */
-import { equals } from "@std/bytes/equals";
-import { attempt, Failure, messageOf } from "../system/errors.ts";
+import { attempt, Failure } from "../system/errors.ts";
 import { dirname } from "../system/paths.ts";
-import { type Attributes, removeDrafts, writeAtomically } from "../system/store.ts";
-import { formatBytes, sha256, someOf, splitLines } from "../system/text.ts";
-import { warn } from "../system/warnings.ts";
-import { MAX_READ_BYTES, textOf } from "./boundary.ts";
+import type { Store } from "../system/store.ts";
+import { formatBytes } from "../system/text.ts";
+import { MAX_READ_BYTES } from "./boundary.ts";
+import { hasCutWrite, writeInPlace } from "./in_place.ts";
+import { exists, hashOf, requireUnchanged, type Target } from "./target.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** A file as it is now, or a place for a new one. */
-export interface Target {
-  /** Where it really is, relative to the root. */
-  path: string;
-  bytes?: Uint8Array<ArrayBuffer>;
-  info?: Deno.FileInfo;
-}
+export const UNDO_VERSION = 3;
 
-/** Refuses what lies outside the root, in `.git` or `.ibid`, or is a secret. */
-export function targetOf(workspace: Workspace, asked: string): Target {
-  if (/[\p{Cc}\p{Bidi_Control}]|[\\/]$/u.test(asked)) {
-    throw new Failure(`${JSON.stringify(asked)} is not a valid name for a file.`);
-  }
-  const path = workspace.locate(asked);
-  if (!exists(workspace, path)) return { path };
-  const { info } = workspace.file(path);
-  return { path, info, bytes: workspace.readBytes({ path, size: info.size }) };
-}
+export const STACKS = ["undo", "redo"] as const;
+export type Stack = typeof STACKS[number];
 
-/** Text that encodes back to the very same bytes, byte-order mark and all. */
-export function exactText({ path, bytes }: Target): string | undefined {
-  if (!bytes) return undefined;
-  textOf(path, bytes);
-  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-  const text = attempt(() => decoder.decode(bytes));
-  if (text !== undefined) return text;
-  throw new Failure(`${path} is not UTF-8 text, so an edit could damage it. Convert it first.`);
-}
-
-/** The file as it is now, provided that it still holds the same bytes. */
-function unchanged(workspace: Workspace, { path, bytes }: Target): Target {
-  const now = targetOf(workspace, path);
-  const isSame = now.bytes && bytes ? equals(now.bytes, bytes) : now.bytes === bytes;
-  if (isSame && now.path === path) return now;
-  throw new Failure("it changed after it was read. Read it again.");
-}
-
-/** Replaces the file in one step, or with no `bytes` deletes it, unless it has changed. */
-function put(workspace: Workspace, target: Target, bytes?: Uint8Array, like?: Attributes): void {
-  const { path, info } = unchanged(workspace, target);
-  const absolute = `${workspace.root}/${path}`;
-  if (!bytes) return Deno.removeSync(absolute);
-  Deno.mkdirSync(dirname(absolute), { recursive: true });
-  writeAtomically(absolute, bytes, info ?? like, () => unchanged(workspace, target));
-}
-
-/** Version 2 added deletions. A record of version 1 reads as it is. */
-const VERSION = 2;
-/** Lists the commands that a turn ran. */
-const COMMANDS = "commands";
-/** Marks a turn that undo could not finish, so that the next undo moves on. */
-const PASSED_OVER = "passed-over";
-
-interface Write {
+export interface UndoRecord {
   version: number;
   path: string;
   /** SHA-256 of the file before and after. A new file has none before, and a deleted one none after. */
   before: string | null;
   after: string | null;
-  /** The permissions that a deleted file gets back. */
-  mode?: number | null;
-  /** Where a moved file was. It stays unless it can go back there. */
-  moved_from?: string;
+  /** What earlier writes of the same turn left in the file. */
+  between?: string[];
   /** How many of its folders were created with it. */
-  new_folders: number;
+  new_folders?: number;
+  /** Where a moved file was. */
+  from?: string;
+  /** Whether it is a folder, which a deletion left empty. */
+  is_folder?: boolean;
+  /** Version 2 copied files to delete or move them, and so noted these. */
+  mode?: number | null;
+  moved_from?: string;
 }
 
-export interface Undone {
-  restored: string[];
-  deleted: string[];
-  /** The files that were left as they are, and why. */
-  kept: { path: string; reason: string }[];
-}
-
-/** One editing turn's writes. */
+/** The changes of one turn. Each is recorded before it is made, and its caller holds the lock. */
 export class UndoLog {
   #folder?: string;
-  #writes = 0;
+  #count = 0;
+  /** The record of each file that was written, so that more writes of it need no more copies. */
+  readonly #written = new Map<string, { name: string; change: UndoRecord }>();
 
-  constructor(readonly workspace: Workspace) {}
+  /** `title` is the turn's question. */
+  constructor(readonly workspace: Workspace, readonly title = "", readonly stack: Stack = "undo") {}
 
-  /** Saves what `target` holds, and then replaces or deletes it. `source` is the file that moves to it. */
-  async write(target: Target, bytes?: Uint8Array<ArrayBuffer>, source?: Target): Promise<void> {
+  /** Creates a file, or replaces its bytes. */
+  async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
     const { workspace, workspace: { store } } = this;
     const { path } = target;
-    if (bytes && bytes.length > MAX_READ_BYTES) {
-      throw new Failure(`${path} would be over ${formatBytes(MAX_READ_BYTES)}, too large to undo.`);
+    if (bytes.length > MAX_READ_BYTES) {
+      throw new Failure(`it would be over ${formatBytes(MAX_READ_BYTES)}, too large to undo.`);
     }
     const before = await hashOf(target);
     const after = await hashOf({ bytes });
-    let name: string | undefined;
-    try {
-      using _lock = await store.lock();
-      const new_folders = foldersOf(path).filter((folder) => !exists(workspace, folder)).length;
-      name = `${this.#turnFolder()}/${++this.#writes}`;
-      if (target.bytes) store.write(`${name}.before`, target.bytes);
-      const origin = { mode: target.info?.mode, moved_from: source?.path };
-      const record: Write = { version: VERSION, path, before, after, new_folders, ...origin };
-      store.write(`${name}.json`, JSON.stringify(record));
-      put(workspace, target, bytes, source?.info);
-      if (!bytes) removeIfEmpty(workspace, foldersOf(path));
-    } catch (error) {
-      if (name) forget(workspace, name);
-      throw new Failure(`${path} was not written: ${messageOf(error)}`, { cause: error });
+    const last = this.#written.get(path);
+    // If the user has changed the file since the last write, their version gets a copy of its own.
+    if (last && before && last.change.after === before) {
+      const change = { ...last.change, after, between: [...last.change.between ?? [], before] };
+      store.write(`${last.name}.json`, JSON.stringify(change));
+      writeInPlace(workspace, target, bytes);
+      this.#written.set(path, { ...last, change });
+    } else {
+      const made = this.#make(
+        { path, before, after },
+        () => writeInPlace(workspace, target, bytes),
+        target.bytes,
+      );
+      this.#written.set(path, made);
     }
+  }
+
+  async move(source: Target, to: string): Promise<void> {
+    const after = await hashOf(source);
+    this.#make({ path: to, from: source.path, before: null, after }, () => {
+      requireUnchanged(this.workspace, source);
+      this.#renameTo(to, this.#absolute(source.path));
+    });
+  }
+
+  async delete(target: Target): Promise<void> {
+    const { path } = target;
+    this.#make({ path, before: await hashOf(target), after: null }, (kept) => {
+      requireUnchanged(this.workspace, target);
+      Deno.renameSync(this.#absolute(path), kept);
+    });
+  }
+
+  /** Deletes up to `most` of the folders above `path`, as far as they are empty. */
+  deleteEmptyFolders(path: string, most = Infinity): void {
+    for (const folder of foldersOf(path).slice(0, most)) {
+      const absolute = this.#absolute(folder);
+      if (attempt(() => [...Deno.readDirSync(absolute)])?.length !== 0) continue;
+      const change = { path: folder, before: null, after: null, is_folder: true };
+      // An empty folder that must stay does no harm.
+      attempt(() => this.#make(change, (kept) => Deno.renameSync(absolute, kept)));
+    }
+  }
+
+  /** Puts back the file or folder that a deletion kept as `name` in the store. */
+  async restore(name: string, { path, is_folder, mode, version }: UndoRecord): Promise<void> {
+    const { store } = this.workspace;
+    const kept = store.locate(name);
+    // A record may have come with the repository, so it grants no more than plain permissions.
+    if (version < 3 && mode) Deno.chmodSync(kept, mode & 0o777);
+    const after = is_folder ? null : await hashOf({ bytes: store.read(name) });
+    this.#make({ path, before: null, after, is_folder }, () => this.#renameTo(path, kept));
   }
 
   /** Notes a command, so that undoing this turn can say what it does not take back. */
   noteCommand(command: string): void {
-    this.workspace.store.append(`${this.#turnFolder()}/${COMMANDS}`, command);
+    this.workspace.store.append(`${this.#turnFolder()}/commands`, command);
+  }
+
+  /** Saves a record and any `old` bytes, and then calls `act` with the place of `N.before`. */
+  #make(
+    fields: Omit<UndoRecord, "version">,
+    act: (kept: string) => void,
+    old?: Uint8Array,
+  ): { name: string; change: UndoRecord } {
+    const { workspace, workspace: { store } } = this;
+    const new_folders =
+      foldersOf(fields.path).filter((folder) => !exists(workspace, folder)).length;
+    const change = { version: UNDO_VERSION, ...fields, new_folders };
+    const name = `${this.#turnFolder()}/${++this.#count}`;
+    for (const path of [fields.path, fields.from]) this.#written.delete(path ?? "");
+    try {
+      if (old) store.write(`${name}.before`, old);
+      store.write(`${name}.json`, JSON.stringify(change));
+      act(store.locate(`${name}.before`));
+      return { name, change };
+    } catch (error) {
+      if (!hasCutWrite(workspace)) forget(store, name);
+      throw error;
+    }
+  }
+
+  #renameTo(path: string, from: string): void {
+    requireUnchanged(this.workspace, { path }); // A rename would replace whatever is there.
+    Deno.mkdirSync(dirname(this.#absolute(path)), { recursive: true });
+    Deno.renameSync(from, this.#absolute(path));
+  }
+
+  #absolute(path: string): string {
+    return `${this.workspace.root}/${path}`;
   }
 
   /** Turns are numbered, and not dated, because clocks get set back. */
   #turnFolder(): string {
-    const turn = numberOf(turnsOf(this.workspace)[0] ?? "0") + 1n;
-    return this.#folder ??= `undo/${turn}-${crypto.randomUUID().slice(0, 8)}`;
+    const { stack, workspace: { store } } = this;
+    if (this.#folder) return this.#folder;
+    const number = numberOf(turnsOn(store, stack)[0] ?? "0") + 1n;
+    const folder = `${stack}/${number}-${crypto.randomUUID().slice(0, 8)}`;
+    store.write(`${folder}/title`, this.title);
+    return this.#folder = folder;
   }
 }
 
-/** Puts back the last turn that can be put back. Undefined if there is none. */
-export async function undoLastTurn(workspace: Workspace): Promise<Undone | undefined> {
-  const { store } = workspace;
-  if (turnsOf(workspace).length === 0) return undefined;
-  using _lock = await store.lock();
-  for (const folder of turnsOf(workspace).map((turn) => `undo/${turn}`)) {
-    const names = store.list(folder);
-    const undone: Undone = { restored: [], deleted: [], kept: [] };
-    for (const file of newestFirst(names.filter((name) => /^\d+\.json$/.test(name)))) {
-      await undoWrite(workspace, `${folder}/${numberOf(file)}`, undone);
-    }
-    const commands = splitLines(store.readText(`${folder}/${COMMANDS}`) ?? "");
-    // Going on to the turn before would undo work that the user did not mean.
-    const ranOnlyCommands = commands.length > 0 && names.length === 1;
-    const isFirstTry = !names.includes(PASSED_OVER);
-    if (ranOnlyCommands) {
-      store.remove(folder);
-      const cause = `The last turn only ran ${someOf(commands)}, which cannot be undone.`;
-      throw new Failure(`${cause} Undo again to put back the turn before it.`);
-    }
-    if (commands.length > 0 && isFirstTry) {
-      warn(`Whatever these commands changed is not undone: ${someOf(commands)}.`);
-    }
-    if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
-    else store.remove(folder);
-    const hasReport = undone.restored.length + undone.deleted.length > 0 ||
-      (isFirstTry && names.some((name) => name.endsWith(".json")));
-    const restored = [...new Set(undone.restored)].filter((path) => exists(workspace, path));
-    const deleted = undone.deleted.filter((path) => !restored.includes(path));
-    if (hasReport) return { ...undone, restored, deleted };
-  }
-}
-
-async function undoWrite(workspace: Workspace, name: string, undone: Undone): Promise<void> {
-  const { root, store } = workspace;
-  const text = store.readText(`${name}.json`) ?? "";
-  const write: Partial<Write> = Object(attempt(() => JSON.parse(text)));
-  try {
-    if (![1, VERSION].includes(write.version ?? 0) || typeof write.path !== "string") {
-      throw new Failure("its record is damaged, or of a newer ibid.");
-    }
-    if (undone.kept.some(({ path }) => path === write.moved_from)) {
-      throw new Failure(`it cannot go back to ${write.moved_from}.`);
-    }
-    const target = targetOf(workspace, write.path);
-    const now = await hashOf(target);
-    const old = store.read(`${name}.before`);
-    if (now !== write.after && now !== write.before) {
-      const copy = old ? ` The old text is in .ibid/${name}.before.` : "";
-      throw new Failure(`it was changed after the edit.${copy}`);
-    }
-    if (await hashOf({ bytes: old }) !== write.before) throw new Failure("its copy is damaged.");
-    if (now === write.after) {
-      // A record may have come with the repository, so it grants no more than plain permissions.
-      put(workspace, target, old, { mode: write.mode && write.mode & 0o777 });
-      undone[old ? "restored" : "deleted"].push(target.path);
-    }
-    removeDrafts(dirname(`${root}/${target.path}`));
-    removeIfEmpty(workspace, foldersOf(target.path).slice(0, write.new_folders ?? 0));
-    forget(workspace, name);
-  } catch (error) {
-    // A full disk is temporary: keep this turn, so that the next `undo` tries it again.
-    if (!(error instanceof Failure)) {
-      const advice = "Fix that, and undo again.";
-      throw new Failure(`Cannot put back ${write.path}: ${messageOf(error)}. ${advice}`);
-    }
-    const path = String(write.path ?? `.ibid/${name}.json`);
-    undone.kept = undone.kept.filter((later) => later.path !== path);
-    undone.kept.push({ path, reason: messageOf(error) });
-  }
-}
-
-function removeIfEmpty({ root }: Workspace, folders: string[]): void {
-  for (const folder of folders) attempt(() => Deno.removeSync(`${root}/${folder}`));
-}
-
-function forget({ store }: Workspace, name: string): void {
+export function forget(store: Store, name: string): void {
   for (const extension of [".json", ".before"]) attempt(() => store.remove(name + extension));
 }
 
-function turnsOf({ store }: Workspace): string[] {
-  return newestFirst(store.list("undo").filter((name) => /^\d+-\w+$/.test(name)));
+export function turnsOn(store: Store, stack: Stack): string[] {
+  return newestFirst(store.list(stack).filter((name) => /^\d+-\w+$/.test(name)));
 }
 
-function newestFirst(names: string[]): string[] {
+export function newestFirst(names: string[]): string[] {
   return names.sort((a, b) => Number(numberOf(b) - numberOf(a)));
 }
 
@@ -225,12 +177,4 @@ function numberOf(name: string): bigint {
 /** The folders above `path`, innermost first. */
 function foldersOf(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index)).reverse();
-}
-
-function exists({ root }: Workspace, path: string): boolean {
-  return attempt(() => Deno.lstatSync(`${root}/${path}`)) !== undefined;
-}
-
-async function hashOf({ bytes }: Pick<Target, "bytes">): Promise<string | null> {
-  return bytes ? await sha256(bytes) : null;
 }

@@ -1,35 +1,41 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
-import { ibid } from "../../testing/run.ts";
+import { available } from "../../testing/optional.ts";
+import { ALL, ibid } from "../../testing/run.ts";
 import { removeDrafts } from "../system/store.ts";
-import { targetOf, undoLastTurn, UndoLog } from "./writes.ts";
+import { lockForWriting } from "./in_place.ts";
+import { targetOf } from "./target.ts";
+import { undoLastTurn } from "./undo.ts";
+import { UndoLog } from "./writes.ts";
 
 const DRAFT = `.ibid/.ibid-${crypto.randomUUID()}.tmp`;
+const hasNoAcl = !available(["getfacl", "--version"], ["getfattr", "--version"]);
+const bytesOf = (text) => new TextEncoder().encode(text);
 
-function edit(repo, text) {
-  const workspace = repo.workspace();
-  return new UndoLog(workspace).write(targetOf(workspace, "a.txt"), new TextEncoder().encode(text));
+async function edit(repo, text, log = new UndoLog(repo.workspace())) {
+  const target = targetOf(log.workspace, "a.txt");
+  using _lock = await lockForWriting(log.workspace);
+  await log.write(target, bytesOf(text));
 }
 
-/** Saves a.txt, as its user would, while ibid syncs its draft of that file. */
+/** Saves a.txt, as its user would, while ibid syncs its own copies of that file. */
 function saveDuringSync(repo) {
   const { syncSync } = Deno.FsFile.prototype;
   Deno.FsFile.prototype.syncSync = function () {
-    const hasDraft = [...Deno.readDirSync(repo.root)].some(({ name }) => name.endsWith(".tmp"));
-    if (hasDraft) repo.write({ "a.txt": "mine" });
+    repo.write({ "a.txt": "mine" });
     syncSync.call(this);
   };
   return { [Symbol.dispose]: () => Deno.FsFile.prototype.syncSync = syncSync };
 }
 
-Deno.test("a save while an edit's draft is synced survives", async () => {
+Deno.test("a save while an edit's copies are synced survives", async () => {
   using repo = new Repo({ "a.txt": "old" });
   using _ = saveDuringSync(repo);
   await assertRejects(() => edit(repo, "new"), Error, "it changed after it was read");
   assertEquals(repo.read("a.txt"), "mine");
 });
 
-Deno.test("a save while undo's draft is synced survives", async () => {
+Deno.test("a save while undo's copies are synced survives", async () => {
   using repo = new Repo({ "a.txt": "old" });
   await edit(repo, "new");
   using _ = saveDuringSync(repo);
@@ -59,4 +65,67 @@ Deno.test("the draft of a living writer is kept", () => {
   draft.lockSync(true);
   removeDrafts(repo.at(".ibid"));
   assert(repo.has(DRAFT));
+});
+
+Deno.test("an edited file keeps its hard links and its open handles", async () => {
+  using repo = new Repo({ "a.txt": "old\n" });
+  Deno.linkSync(repo.at("a.txt"), repo.at("twin"));
+  using handle = Deno.openSync(repo.at("a.txt"), { append: true });
+  await edit(repo, "new\n");
+  handle.writeSync(bytesOf("more\n"));
+  assertEquals([repo.read("a.txt"), repo.read("twin")], ["new\nmore\n", "new\nmore\n"]);
+});
+
+Deno.test("files and folders keep their access lists and attributes through every change", {
+  ignore: hasNoAcl,
+}, async () => {
+  using repo = new Repo({ "d/a.txt": "old", "e/b.txt": "b" });
+  const shell = (line) => {
+    const { stdout, success } = new Deno.Command("sh", { args: ["-ec", line], cwd: repo.root })
+      .outputSync();
+    assert(success, line);
+    return new TextDecoder().decode(stdout);
+  };
+  shell(
+    "chmod 600 */*; chmod 700 d e; setfacl -m u:12:rw */* d e; setfattr -n user.k -v v */* d e",
+  );
+  const metadata = (paths) => shell(`stat -c %i ${paths}; getfacl ${paths}; getfattr -d ${paths}`);
+  const before = metadata("d e */*");
+  const workspace = repo.workspace();
+  const log = new UndoLog(workspace);
+  await log.write(targetOf(workspace, "d/a.txt"), bytesOf("new"));
+  assertEquals(metadata("d e */*"), before);
+  await log.move(targetOf(workspace, "d/a.txt"), "moved");
+  await log.delete(targetOf(workspace, "e/b.txt"));
+  for (const path of ["d/a.txt", "e/b.txt"]) log.deleteEmptyFolders(path);
+  assertEquals([repo.has("d"), repo.has("e")], [false, false]);
+  await undoLastTurn(workspace);
+  assertEquals(metadata("d e */*"), before);
+});
+
+Deno.test("a turn keeps one copy of a file, which status shows and clean --undo deletes", async () => {
+  const body = "x".repeat(100_000);
+  using repo = new Repo({ "a.txt": `0${body}` });
+  const log = new UndoLog(repo.workspace());
+  for (let version = 1; version <= 16; version++) await edit(repo, version + body, log);
+  const size = async () => (await ibid(repo, ["status", "--json"])).json.undo_bytes;
+  assertEquals(Math.round(await size() / body.length), 1);
+  await undoLastTurn(repo.workspace());
+  assertEquals(repo.read("a.txt"), `0${body}`);
+  await ibid(repo, ["clean"], { allow: ALL });
+  assert(await size() > body.length);
+  await ibid(repo, ["clean", "--undo"], { allow: ALL });
+  assertEquals(await size(), 0);
+});
+
+Deno.test("what the user saves between two edits of a turn is not undone with them", async () => {
+  using repo = new Repo({ "a.txt": "0" });
+  const log = new UndoLog(repo.workspace());
+  await edit(repo, "1", log);
+  repo.write({ "a.txt": "mine" });
+  await edit(repo, "2", log);
+  assertEquals([(await undoLastTurn(repo.workspace())).kept.length, repo.read("a.txt")], [
+    1,
+    "mine",
+  ]);
 });

@@ -6,8 +6,12 @@ import { describeWait, diagnose, retryDelay } from "../../model/retries.ts";
 import { ServerError } from "../../model/server_error.ts";
 import type { Settings } from "../../settings/shape.ts";
 import { Failure, UsageError } from "../../system/errors.ts";
+import { Masking } from "../../system/masking.ts";
+import { clip } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
 import type { EmbeddingModel } from "./vectors.ts";
+
+type Mask = (texts: string[]) => string[];
 
 const MIN_TEXT_LENGTH = 200;
 
@@ -17,7 +21,14 @@ export type Reranker = (query: string, texts: string[], signal?: AbortSignal) =>
 export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?: Reranker } {
   const { provider = null, base_url = null, api_key = null, model, rerank_url, rerank_model } =
     own.embedding ?? {};
-  const settings: Settings = { ...own, provider, base_url, api_key, headers: null };
+  const settings: Settings = {
+    ...own,
+    provider,
+    base_url,
+    api_key,
+    headers: null,
+    provider_url: base_url,
+  };
   const embedding = endpointOf(settings);
   if (!(embedding && model) && (embedding || model || !rerank_url)) {
     throw new UsageError("The embedding setting needs a model, and a provider or a base_url.");
@@ -33,19 +44,38 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
     reranking.headers = isSameServer ? embedding.headers : undefined;
   }
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
+  const masking = new Masking(own.mask_secrets);
+  // The first line of each text is the path of its file.
+  const mask: Mask = (texts) =>
+    masking.apply(
+      texts.map((text) => ({
+        text,
+        source: text.includes("\n") ? text.split("\n", 1)[0] : "the query",
+      })),
+    );
   return {
-    model: embedding && embeddingModel(embedding, model!, batchSize),
-    reranker: reranking && reranker(reranking, rerank_model),
+    model: embedding && embeddingModel(embedding, model!, batchSize, mask),
+    reranker: reranking && reranker(reranking, mask, rerank_model),
   };
 }
 
-function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): EmbeddingModel {
+function embeddingModel(
+  endpoint: Endpoint,
+  model: string,
+  batchSize: number,
+  mask: Mask,
+): EmbeddingModel {
   type Reply = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
   const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
 
   async function embed(input: string[], signal?: AbortSignal): Promise<number[][]> {
     try {
-      const { embeddings, data } = await post<Reply>(endpoint, path, { model, input }, signal);
+      const { embeddings, data } = await post<Reply>(
+        endpoint,
+        path,
+        { model, input: mask(input) },
+        signal,
+      );
       const vectors = embeddings ??
         data?.sort((a, b) => a.index - b.index).map((row) => row.embedding);
       if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
@@ -62,16 +92,20 @@ function embeddingModel(endpoint: Endpoint, model: string, batchSize: number): E
       }
       if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
       warn(`${model} got only the start of some long texts.`);
-      return embed([input[0].slice(0, input[0].length >> 1).toWellFormed()], signal);
+      return embed([clip(input[0], input[0].length >> 1)], signal);
     }
   }
   return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };
 }
 
-function reranker(endpoint: Endpoint, model?: string): Reranker {
+function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {
   type Reply = { results?: { index: number; relevance_score: number }[] };
   return async (query, documents, signal) => {
-    const { results } = await post<Reply>(endpoint, "", { model, query, documents }, signal);
+    const { results } = await post<Reply>(endpoint, "", {
+      model,
+      query,
+      documents: mask(documents),
+    }, signal);
     if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
     return documents.map((_, at) =>
       results.find(({ index }) => index === at)?.relevance_score ?? -1e9

@@ -17,13 +17,13 @@ import {
   textsOf,
   updateVectors,
   Vectors,
+  withTimeout,
 } from "./vectors.ts";
 
 const CANDIDATES = 100;
 const RERANKED = 20;
 /** Against 1 for the best hashed hit. */
 const DENSE_WEIGHT = 0.3;
-const PATIENCE_MS = 30_000;
 
 export class DenseSearch {
   readonly model?: EmbeddingModel;
@@ -73,7 +73,6 @@ export class DenseSearch {
       [query.text.slice(0, MAX_TEXT_LENGTH)],
       withTimeout(signal),
     );
-    this.#vectors!.checkFits(vector);
     const asked = quantised(vector);
     const { files, byHash } = this.#vectors!;
     const weightOf = kindWeigher(query.text, new Set(this.index.filesWith(SCRIPT)));
@@ -116,11 +115,6 @@ export class DenseSearch {
       ...ranked.slice(RERANKED),
     ];
   }
-}
-
-/** Hashed search can answer alone, so it does not wait long for a silent server. */
-function withTimeout(signal?: AbortSignal): AbortSignal {
-  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
 }
 
 function byScore(a: RankedChunk, b: RankedChunk): number {

@@ -18,7 +18,9 @@ async function search(repo, query) {
   const { json, err } = await ibid(repo, ["search", query, "--json"], { allow: ALL });
   return { paths: json.results.map(({ path }) => path), err };
 }
-const sizes = (server) => server.requests.splice(0).map(({ input }) => input.length);
+const isProbe = ({ input }) => input[0].startsWith("function parse");
+const sizes = (server) =>
+  server.requests.splice(0).filter((body) => !isProbe(body)).map(({ input }) => input.length);
 
 Deno.test("embeddings find by meaning, in batches, once for each text and model", async () => {
   using repo = new Repo(FILES);
@@ -36,13 +38,13 @@ Deno.test("embeddings find by meaning, in batches, once for each text and model"
 
 Deno.test("when the server fails, hashed search answers, and embedding resumes later", async () => {
   using repo = new Repo(FILES);
-  await using server = new ModelServer([embeddings, refusal(400, "down"), embeddings]);
+  await using server = new ModelServer([embeddings, embeddings, refusal(400, "down"), embeddings]);
   configure(repo, { base_url: server.url, model: "one" });
   const { paths, err } = await search(repo, "split");
   assertEquals(paths, ["c.ts"]);
   assertMatch(err, /Searching without embeddings.*down/);
   await ibid(repo, ["index"], { allow: ALL });
-  assertEquals(server.requests.map(({ input }) => input.length), [2, 1, 1]);
+  assertEquals(sizes(server), [2, 1, 1]);
 });
 
 Deno.test("a reranker reorders the top hits", async () => {
@@ -62,4 +64,21 @@ Deno.test("a batch that is too large is split, and its texts stay whole", async 
   ]);
   configure(repo, { base_url: server.url, model: "one" });
   assertEquals([(await search(repo, "car")).paths[0], sizes(server)], ["a.ts", [2, 1, 1, 1, 1]]);
+});
+
+Deno.test("another model under the same name is noticed, and its vectors are made again", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([embeddings]);
+  configure(repo, { base_url: server.url, model: "one" });
+  await search(repo, "car");
+  for (const change of [(vector) => vector.toReversed(), (vector) => [...vector, 0]]) {
+    server.script[0] = ({ input }) =>
+      Response.json({
+        data: input.map((text, index) => ({ index, embedding: change(meaning(text)) })),
+      });
+    const { paths, err } = await search(repo, "car");
+    assertEquals(paths[0], "a.ts");
+    assertMatch(err, /is now another model/);
+  }
+  assertEquals((await search(repo, "car")).err, "");
 });

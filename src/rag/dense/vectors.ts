@@ -1,21 +1,27 @@
 /** One model's dense vectors, at one byte a dimension in `.ibid/vectors.json`, and their upkeep. */
-import { attempt, Failure } from "../../system/errors.ts";
+import { attempt } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
 import type { Store } from "../../system/store.ts";
-import { sha256 } from "../../system/text.ts";
+import { clip, sha256 } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { RankedChunk } from "../hits.ts";
 import type { IndexData } from "../index_file.ts";
 
 export const VECTORS_FILE = "vectors.json";
-const VERSION = 1;
+const PATIENCE_MS = 30_000;
+const VERSION = 2;
+/** Another model may be loaded under the same name, and then gives this text another vector. */
+const PROBE = "function parse(text) reads a date, and throws an error if it cannot";
+const SAME_MODEL_COSINE = 0.98;
 
 export class Vectors {
   /** By the hash of the text, so that a chunk which only moved is not embedded again. */
   readonly byHash = new Map<string, Int8Array>();
   /** Each file's fingerprint and the hashes of its chunks, so that an unchanged file is not read. */
   files = new Map<string, { fingerprint: number; hashes: string[] }>();
+
+  #probe?: Int8Array;
 
   /** Starts empty if what is saved is damaged, or from another model. */
   constructor(readonly store: Store, readonly model: string) {
@@ -25,15 +31,26 @@ export class Vectors {
       for (const [hash, text] of saved.vectors) {
         this.byHash.set(hash, new Int8Array(Uint8Array.fromBase64(text).buffer));
       }
+      this.#probe = Int8Array.from(saved.probe);
       const files: Vectors["files"] = new Map(saved.files);
       if (files.values().every(({ hashes }) => Array.isArray(hashes))) this.files = files;
     });
   }
 
-  checkFits(vector: number[]): void {
-    const [saved] = this.byHash.values();
-    if (!saved || saved.length === vector.length) return;
-    throw new Failure("The saved vectors are from another model of this name. Run ibid clean.");
+  /** Drops the vectors if the server now runs another model. */
+  async checkModel(model: EmbeddingModel, signal?: AbortSignal): Promise<void> {
+    const probe = quantised((await model.embed([PROBE], withTimeout(signal)))[0]);
+    const old = this.#probe ?? probe;
+    if (
+      old.length === probe.length &&
+      (old.join() === probe.join() || cosine(old, probe) > SAME_MODEL_COSINE)
+    ) {
+      this.#probe = old;
+      return;
+    }
+    warn(`${model.name} is now another model, so its vectors are made again.`);
+    this.#probe = probe;
+    this.byHash.clear();
   }
 
   save(): void {
@@ -44,7 +61,13 @@ export class Vectors {
     const { model, files } = this;
     this.store.write(
       VECTORS_FILE,
-      JSON.stringify({ version: VERSION, model, files: [...files], vectors }),
+      JSON.stringify({
+        version: VERSION,
+        model,
+        probe: [...this.#probe ?? []],
+        files: [...files],
+        vectors,
+      }),
     );
   }
 }
@@ -89,6 +112,7 @@ export async function updateVectors(
   onProgress?: Progress,
   signal?: AbortSignal,
 ): Promise<void> {
+  await vectors.checkModel(model, signal);
   const missing = [...await missingTexts(vectors, data, workspace)];
   if (missing.length === 0) return;
   if (!vectors.store.writable) {
@@ -102,7 +126,6 @@ export async function updateVectors(
       onProgress?.(done, missing.length);
       const batch = missing.slice(done, done + model.batchSize);
       const embedded = await model.embed(batch.map(([, text]) => text), signal);
-      vectors.checkFits(embedded[0]);
       batch.forEach(([hash], at) => vectors.byHash.set(hash, quantised(embedded[at])));
       if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
       vectors.save();
@@ -144,7 +167,7 @@ export async function textsOf(
   const lines = await workspace.readLines(path).catch(() => []);
   return ranges.map(({ start_line, end_line }) => {
     const code = lines.slice(start_line - 1, end_line).join(" ").replace(/\s+/g, " ");
-    return `${path}\n${code}`.slice(0, MAX_TEXT_LENGTH).toWellFormed();
+    return clip(`${path}\n${code}`, MAX_TEXT_LENGTH - 1);
   });
 }
 
@@ -161,4 +184,9 @@ export function* filesIn(
     }));
     yield { path, fingerprint: data.fingerprints[file], ranges };
   }
+}
+
+/** Hashed search can answer alone, so it does not wait long for a silent server. */
+export function withTimeout(signal?: AbortSignal): AbortSignal {
+  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
 }

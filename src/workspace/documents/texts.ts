@@ -1,7 +1,6 @@
 /** The text of the documents that search covers. It is kept from `index --documents` until `clean`. */
 import { attempt, Failure, messageOf, Unavailable } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
-import type { Store } from "../../system/store.ts";
 import { warn } from "../../system/warnings.ts";
 import type { Boundary } from "../boundary.ts";
 import type { FileEntry } from "../walk.ts";
@@ -65,10 +64,10 @@ export class DocumentTexts {
       texts.set(path, { fingerprint, text });
       isDirty = true;
       if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
-      this.#save(texts);
+      this.#save(texts, isAsked);
       savedAt = Date.now();
     }
-    if (isDirty) this.#save(texts);
+    if (isDirty) this.#save(texts, isAsked);
   }
 
   #loaded(): Texts | null {
@@ -77,7 +76,7 @@ export class DocumentTexts {
     const saved = attempt(() => {
       const { version, made_in, files } = JSON.parse(store.readText(DOCUMENTS_FILE) ?? "");
       // One that came with the repository must neither start converters nor supply text.
-      if (made_in !== identityOf(store)) return undefined;
+      if (made_in !== store.identity()) return undefined;
       const texts: Texts = new Map(files);
       const isWhole = texts.values().every(({ text }) => typeof text === "string");
       return version === VERSION && isWhole ? texts : undefined;
@@ -85,22 +84,18 @@ export class DocumentTexts {
     return this.#texts = saved ?? null;
   }
 
-  #save(texts: Texts): void {
+  #save(texts: Texts, isAsked: boolean): void {
     const { store } = this.workspace;
     if (!store.writable) return;
     try {
       // The folder has an identity only once it exists.
       if (!store.stat(DOCUMENTS_FILE)) store.write(DOCUMENTS_FILE, "");
-      const saved = { version: VERSION, made_in: identityOf(store), files: [...texts] };
+      const saved = { version: VERSION, made_in: store.identity(), files: [...texts] };
       store.write(DOCUMENTS_FILE, JSON.stringify(saved));
     } catch (error) {
-      warn(`The documents' text was not saved: ${messageOf(error)}`);
+      const message = `The documents' text was not saved: ${messageOf(error)}`;
+      if (isAsked) throw new Failure(message);
+      warn(message);
     }
   }
-}
-
-/** Tells this `.ibid` from any copy of it, so a repository cannot ship the value. */
-function identityOf(store: Store): string {
-  const { ino, birthtime } = Deno.lstatSync(store.locate("."));
-  return `${ino}:${Number(birthtime)}`;
 }

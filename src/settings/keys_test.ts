@@ -1,0 +1,37 @@
+import { assertEquals } from "@std/assert";
+import { Repo } from "../../testing/fixtures.ts";
+import { ModelServer } from "../../testing/model_server.ts";
+import { ALL, ibid } from "../../testing/run.ts";
+
+const FILE = "../home/.config/ibid/config.yaml";
+
+Deno.test("a key from the environment goes only to its own server", async () => {
+  await using server = new ModelServer(["ok"]);
+  const { url } = server;
+  const [toServer, openai] = [["--base-url", url], { OPENAI_API_KEY: "sk-dummy-123" }];
+  const cases = [
+    [false, "provider: openai", openai, toServer],
+    [false, "provider: openai", { ...openai, IBID_BASE_URL: url }, []],
+    [false, "", { ...openai, IBID_BASE_URL: url }, ["--provider", "openai"]],
+    [false, "", { IBID_BASE_URL: "http://127.0.0.1:9/v1", IBID_API_KEY: "sk-dummy-123" }, toServer],
+    [true, "", openai, ["--provider", "openai", ...toServer]],
+    [true, `provider: openai\nbase_url: ${url}`, openai, toServer],
+    [true, "provider: openai", { ...openai, OPENAI_BASE_URL: url }, []],
+    [true, "provider: openai", { IBID_API_KEY: "sk-dummy-123" }, toServer],
+  ];
+  for (const [isSent, saved, env, flags] of cases) {
+    using repo = new Repo({ [FILE]: saved });
+    const { err } = await ibid(repo, ["ask", "x", "--model", "m", ...flags], { allow: ALL, env });
+    assertEquals(server.heard.pop().headers.has("authorization"), isSent, JSON.stringify(env));
+    assertEquals(err.includes("OPENAI_API_KEY is not sent"), !isSent && "OPENAI_API_KEY" in env);
+  }
+});
+
+Deno.test("a saved key does not follow a saved URL to another host", async () => {
+  using repo = new Repo({ [FILE]: "base_url: http://one/v1\napi_key: sk-dummy-123\n" });
+  const { err } = await ibid(repo, ["config", "set", "base_url", "http://two/v1"], { allow: ALL });
+  assertEquals([repo.read(FILE).includes("sk-dummy"), /saved key.*removed/.test(err)], [
+    false,
+    true,
+  ]);
+});
