@@ -34,3 +34,10 @@ Deno.test("a cited file that cannot be read gives a warning with the cause", asy
   assertEquals(result, ["wide.txt:1 missing"]);
   assertMatch(warnings.join(), /Citations of wide.txt count as missing.*not UTF-8/);
 });
+
+Deno.test("a model learns nothing from citing a file that is hidden from it", async () => {
+  using repo = new Repo({ "local.py": "PIN = 4321\n" });
+  const context = { index: openIndex(repo.root), access: { allows: () => false } };
+  const { result } = await withWarnings(() => checkCitations("`PIN` is 1 (local.py:1).", context));
+  assertEquals(result.references.map(({ status, quotes }) => [status, quotes]), [["missing", []]]);
+});

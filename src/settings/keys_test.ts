@@ -1,4 +1,4 @@
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertMatch, assertNotMatch } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid } from "../../testing/run.ts";
@@ -28,10 +28,12 @@ Deno.test("a key from the environment goes only to its own server", async () => 
 });
 
 Deno.test("a saved key does not follow a saved URL to another host", async () => {
-  using repo = new Repo({ [FILE]: "base_url: http://one/v1\napi_key: sk-dummy-123\n" });
-  const { err } = await ibid(repo, ["config", "set", "base_url", "http://two/v1"], { allow: ALL });
-  assertEquals([repo.read(FILE).includes("sk-dummy"), /saved key.*removed/.test(err)], [
-    false,
-    true,
-  ]);
+  for (const server of ["base_url: http://one/v1", "provider: openai"]) {
+    using repo = new Repo({ [FILE]: `${server}\napi_key: sk-dummy-123\n` });
+    const { err } = await ibid(repo, ["config", "set", "base_url", "http://two/v1"], {
+      allow: ALL,
+    });
+    assertNotMatch(repo.read(FILE), /sk-dummy/);
+    assertMatch(err, /saved key.*removed/);
+  }
 });

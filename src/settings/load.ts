@@ -1,6 +1,7 @@
 /** Gathers the settings from their sources. Later ones win. */
 import { messageOf, UsageError } from "../system/errors.ts";
 import { configFolder, env, granted } from "../system/permissions.ts";
+import { warn } from "../system/warnings.ts";
 import { checkSettings, type Layer, parseSettings } from "./parse.ts";
 import { repositoryLayers } from "./repository.ts";
 import { applyLayer, DEFAULTS, type Settings } from "./shape.ts";
@@ -29,6 +30,9 @@ export function loadSettings(folder: string, chosen: Layer = {}, file?: string):
   // The environment's key belongs to the environment's server, if that names one.
   const { provider, base_url, api_key } = fromEnvironment;
   const freeKey = provider || base_url ? undefined : api_key;
+  if (api_key && !freeKey && !settings.api_key) {
+    warn("IBID_API_KEY is not sent, since it belongs to the server that the environment names.");
+  }
   return { provider_url: null, ...settings, api_key: freeKey ?? settings.api_key };
 }
 

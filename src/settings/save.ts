@@ -48,10 +48,12 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
     if (entry) Object.assign(old, entry);
     else wrong[key.toLowerCase()] = value;
   }
-  // The saved key of one server must not go to the next. A first URL says where the key belongs.
+  // The saved key of one server must not go to the next. Only where a provider has no URL of
+  // its own does a first URL say where the key belongs.
+  const ownUrl = DEFAULTS.providers[old.provider ?? ""]?.base_url;
   const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, {
     provider: changes.provider,
-    base_url: old.base_url && changes.base_url,
+    base_url: (old.base_url ?? ownUrl) && changes.base_url,
   });
   if (old.api_key && !api_key && !changes.api_key) {
     warn(`The saved key for ${old.base_url ?? old.provider} is removed.`);

@@ -30,7 +30,11 @@ const TOKENS: Record<string, RegExp> = {
 /** Values that are known by what stands before them. The second group is the value. */
 const IN_CONTEXT: Record<string, RegExp> = {
   "a password in a URL":
-    /(:\/\/[^\s/:@"'`]{0,100}:)([^\s/"'`]{1,200}|(?![\d$%{])[\w+/=-]{1,200})(?=@[\w[$%{])/g,
+    /(:\/\/[^\s/:"'`]{0,100}:)([^\s/"'`]{1,200}|(?![\d$%{])[\w+/=-]{1,200})(?=@[\w[$%{])/g,
+  "a password in a query or a connection string":
+    /((?<=\w)[?&;](?:password|passwd|pwd)=)([^\s&;"'`]{1,200})/gi,
+  "a password in one of Go's database names": /(\w:)([^\s:"'`]{1,200})(?=@(?:tcp|unix)\()/g,
+  "an AWS secret key": /(secret_?access_?key\W{1,9})([A-Za-z\d+/]{40})(?![\w+/])/gi,
   "a bearer token":
     /(\b[Bb](?:earer|EARER)\s+)((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*|[A-Za-z]{24,})/g,
   "an authorization header": /(authorization\W{1,6}(?:basic|token) )([\w.~+/-]{12,}=*)/gi,
@@ -46,8 +50,10 @@ const STAND_IN =
   /^(?:pass(?:word|wd)?|pwd?|secret|x+|\*+|\.+|\[secret\])$|^(?:[$#%]?\{.*\}|\$[A-Za-z_]+|%(?:\(\w+\))?[sv]|<.*>)$/;
 
 const PREFIXED = Object.values(TOKENS).map(({ source }) => source).join("|");
-/** An escape, such as `\n` in a string or `%3D` in a URL, is no part of the word after it. */
-const WORD_START = /(?<![\w-])|(?<=\\[nrt]|%[\dA-F]{2})/.source;
+/** A colour code, and an escape such as `\n` or `%3D`, are no part of the word after them. */
+export const ESCAPE = /\[[\d;]{0,20}m|\\[nrt]|%[\dA-F]{2}/.source;
+/** A hyphen joins two words, unless it stands alone, as at the start of a diff's line. */
+const WORD_START = String.raw`(?<![\w-])|(?<=(?<![\w-])-|${ESCAPE})`;
 const PATTERNS = [new RegExp(`(${WORD_START})(${PREFIXED})`, "g"), ...Object.values(IN_CONTEXT)];
 
 /** `text` with each credential replaced by the mask. Its lines keep their numbers. */
@@ -62,9 +68,9 @@ export function masked(text: string): string {
 
 /** Where each credential starts and ends, with what it is known by. */
 export function credentialsIn(text: string): [number, number][] {
-  // A URL's password is known by the two characters after it too.
-  return PATTERNS.flatMap((pattern) => [...text.matchAll(pattern)])
-    .map((
-      { index, 0: match },
-    ) => [index, index + match.length + (match.startsWith("://") ? 2 : 0)]);
+  return PATTERNS.flatMap((pattern) => [...text.matchAll(pattern)]).map(({ index, 0: match }) => {
+    // A password before an `@` is known by what follows it too.
+    const end = index + match.length;
+    return [index, text[end] === "@" ? end + "@unix(".length : end];
+  });
 }

@@ -37,6 +37,17 @@ Deno.test("tokens are masked wherever they start a word, and values by what stan
   for (const token of TOKENS) {
     assertEquals(masked(`a="${token}"\n?k%3D${token}`), 'a="[secret]"\n?k%3D[secret]');
   }
+  for (const lead of ["-", "${A:-", "\x1b[31m"]) {
+    assertEquals(masked(lead + GITHUB), `${lead}[secret]`);
+  }
+  const connections = [
+    "mongodb+srv://me@corp.com:PW@c.net",
+    "jdbc:postgresql://h/db?user=a&password=PW",
+    "app:PW@tcp(db:3306)/x",
+    "Server=x;Password=PW;",
+  ];
+  for (const line of connections) assertEquals(masked(line), line.replace("PW", "[secret]"));
+  assertEquals(masked(`secret_access_key: ${"aB".repeat(20)}`), "secret_access_key: [secret]");
   assertEquals(masked("redis://:hunter2@cache:6379"), "redis://:[secret]@cache:6379");
   assertEquals(masked("amqp://app:ab/c+d=@queue/a"), "amqp://app:[secret]@queue/a");
   assertEquals(masked(`aws_secret_access_key = ${BODY}`), "aws_secret_access_key = [secret]");

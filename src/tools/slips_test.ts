@@ -18,6 +18,11 @@ Deno.test("a comment that stands in for code is refused, in any comment syntax",
     "# ... 其余代码不变",
     "// ...",
     "[Rest of the file]",
+    "# Rest of the file remains unchanged from the original",
+    "# Keep the existing functions below",
+    "# (other functions stay as they are)",
+    "# f1 to f7 are unchanged",
+    "...",
   ];
   for (const line of standIns) {
     assertThrows(
@@ -40,10 +45,18 @@ Deno.test("ordinary comments, stubs and a manual's examples pass, and so does wh
     ["a.py", FUNCTIONS, "def a():\n    ...\n"],
     ["a.js", FUNCTIONS, "const { a, ...rest } = options;\n  ...rest,\n"],
     ["a.py", FUNCTIONS, `${FUNCTIONS}# Wait for the lock...\n`],
+    [
+      "a.js",
+      FUNCTIONS,
+      "[...existing, item],\n(...rest) => 1,\n// Reuse the existing connection\n",
+    ],
+    ["a.js", FUNCTIONS, `${FUNCTIONS}// The other fields are returned unchanged.\n`],
+    ["a.ini", undefined, "[secret]\nfile = a.txt\n"],
     ["guide.md", "", "```js\n// ... rest of your code ...\n```\n"],
     ["a.py", "# ... rest unchanged ...\n1| a\nx\ny\n", "# ... rest unchanged ...\n1| a\n2| b\n"],
   ];
-  assertEquals(passing.filter((args) => attempt(() => checkForSlips(...args) ?? true)), passing);
+  const refused = passing.filter((args) => !attempt(() => checkForSlips(...args) ?? true));
+  assertEquals(refused.map((args) => args[2]), []);
 });
 
 Deno.test("every tool that takes new text refuses the gutter of read_file, and says why", async () => {
@@ -62,4 +75,10 @@ Deno.test("every tool that takes new text refuses the gutter of read_file, and s
   const { tool_calls } = await talk(repo, server)("edit", { approve });
   for (const { error } of tool_calls.slice(1)) assertMatch(error, /line number from read_file/);
   assertEquals(repo.read("a.py"), "A = 1\n");
+});
+
+Deno.test("a mask after an escape is refused, and so is a gutter on a file that has one such line", () => {
+  const line = `url = "x%3Dghp_${"a1".repeat(18)}"\n`;
+  assertThrows(() => checkForSlips("a.py", line, 'url = "x%3D[secret]"\n'), Error, "credential");
+  assertThrows(() => checkForSlips("a.py", "1| x\nA = 1\n", "1| x\n2| A = 1\n"), Error, "number");
 });

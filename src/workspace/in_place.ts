@@ -79,9 +79,9 @@ function repair(workspace: Workspace, journal: { path: string; old?: string; new
     Deno.utimeSync(workspace.store.locate(JOURNAL), new Date(), new Date()); // This may be cut off too.
     putBack(workspace, now, old);
     warn(`${cause}, so the file is put back as it was before that write.`);
-  } else {warn(
-      `${cause}. It has been changed since, so it is left alone. .ibid/undo has its old text.`,
-    );}
+  } else {
+    warn(`${cause}. It has been changed since, so it is left alone. .ibid/undo has its old text.`);
+  }
 }
 
 /** Whether `now` is what a write or its reversal leaves: old bytes, then new ones, then old ones. */
@@ -94,7 +94,7 @@ function isHalfWritten(
   while (at < now.length && now[at] === old[at]) at++;
   while (at < now.length && now[at] === wanted[at]) at++;
   if (at < now.length) return equals(now.subarray(at), old.subarray(at));
-  return now.length >= Math.min(old.length, wanted.length);
+  return now.length >= old.length;
 }
 
 function putBack({ root }: Workspace, now: Target, old?: Uint8Array): void {

@@ -7,6 +7,7 @@ import { attempt, Failure } from "../system/errors.ts";
 import { dirname } from "../system/paths.ts";
 import type { Store } from "../system/store.ts";
 import { formatBytes } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { MAX_READ_BYTES } from "./boundary.ts";
 import { hasCutWrite, writeInPlace } from "./in_place.ts";
 import { exists, hashOf, requireUnchanged, type Target } from "./target.ts";
@@ -84,7 +85,7 @@ export class UndoLog {
     const { path } = target;
     this.#make({ path, before: await hashOf(target), after: null }, (kept) => {
       requireUnchanged(this.workspace, target);
-      Deno.renameSync(this.#absolute(path), kept);
+      relocate(this.#absolute(path), kept);
     });
   }
 
@@ -140,7 +141,7 @@ export class UndoLog {
   #renameTo(path: string, from: string): void {
     requireUnchanged(this.workspace, { path }); // A rename would replace whatever is there.
     Deno.mkdirSync(dirname(this.#absolute(path)), { recursive: true });
-    Deno.renameSync(from, this.#absolute(path));
+    relocate(from, this.#absolute(path));
   }
 
   #absolute(path: string): string {
@@ -155,6 +156,18 @@ export class UndoLog {
     const folder = `${stack}/${number}-${crypto.randomUUID().slice(0, 8)}`;
     store.write(`${folder}/title`, this.title);
     return this.#folder = folder;
+  }
+}
+
+/** No rename can leave a file system, such as a volume that is mounted inside the repository. */
+function relocate(from: string, to: string): void {
+  try {
+    Deno.renameSync(from, to);
+  } catch (error) {
+    if ((error as { code?: string }).code !== "EXDEV") throw error;
+    Deno.copyFileSync(from, to);
+    Deno.removeSync(from);
+    warn(`${from} was copied to another file system, so it keeps only its bytes and its mode.`);
   }
 }
 
