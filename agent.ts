@@ -16,7 +16,7 @@ import {
   SMALL_MODEL_HITS,
   startsWithoutTools,
 } from "./src/agent/small_models.ts";
-import { checkCitations, repairHints } from "./src/citations/check.ts";
+import { checkCitations } from "./src/citations/check.ts";
 import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./src/citations/repair.ts";
 import { Seen } from "./src/citations/seen.ts";
 import { budgetOf } from "./src/model/context_window.ts";
@@ -174,10 +174,7 @@ async function* act(run: Run, reply: Reply): Events<void> {
 
 /** The one round in which the model may fix its citations. If that fails, its answer stands. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
-  // Hints go as material, so that their lines can be cited.
-  const hints = await repairHints(first.references, run);
-  if (hints) run.transcript.push({ role: "material", content: hints });
-  run.transcript.push({ role: "user", content: repairRequest(first) });
+  run.transcript.push(...repairRequest(first));
   const faults = clip(faultsIn(first).join(", "), 300);
   yield { type: "notice", message: `These citations failed: ${faults}. Asking for a repair.` };
   try {

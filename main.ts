@@ -32,8 +32,10 @@ async function main(args: string[], warnings: Set<string>): Promise<number> {
   const index = openIndex(folder, chosen, showIndexing);
   const { workspace, workspace: { settings } } = index;
   await repairCutWrite(workspace);
-  const output: Invocation["output"] = (data, text) =>
-    flags.json ? printJson({ ...data, warnings: [...warnings] }) : print(text());
+  const output: Invocation["output"] = (data, text) => {
+    const all = new Set([...warnings, ..."warnings" in data ? data.warnings as string[] : []]);
+    return flags.json ? printJson({ ...data, warnings: [...all] }) : print(text());
+  };
   const invocation = { name, operands, flags, index, workspace, settings, warnings, output };
   return await command.run(invocation) ?? 0;
 }

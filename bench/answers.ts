@@ -90,12 +90,16 @@ async function scoreClaims(index: CodeIndex, question: Question): Promise<Scores
   }
   if (!question.true) return {};
   const sound = await checked(question.true);
+  const untrue = await checked(question.false);
+  const misplaced = await checked(question.misplaced);
   const wrong = question.false_kind === "meaning" ? "reversed meaning" : "wrong fact";
   return {
     "true answer: not flagged": !sound.some(isFaulty),
     "true answer: wholly ticked": sound.length > 0 && sound.every(isTicked),
-    [`${wrong}: flagged`]: (await checked(question.false)).some(isFaulty),
-    "misplaced citation: flagged": (await checked(question.misplaced)).some(isFaulty),
+    [`${wrong}: not ticked`]: !untrue.every(isTicked),
+    [`${wrong}: flagged`]: untrue.some(isFaulty),
+    "misplaced citation: not ticked": !misplaced.every(isTicked),
+    "misplaced citation: flagged": misplaced.some(isFaulty),
   };
 }
 

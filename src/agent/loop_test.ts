@@ -85,7 +85,7 @@ Deno.test("failed citations get exactly one round of repair", async () => {
   assertEquals(server.requests.length, 2);
   assertMatch(
     server.text(1),
-    /- long.txt:300 fails, as the model was not shown.*\n- retry.ts:4 fails, as there is no such/,
+    /- long.txt:300: the model was not shown.*\n- retry.ts:4: there is no such/,
   );
   const expected = [
     "retry.ts:1 verified",

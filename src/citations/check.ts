@@ -1,118 +1,155 @@
-/** The whole check of a text: finds its citations, judges its claims, and adds citations to those with none. */
-import holdingPrompt from "../../prompts/repair_hints.md" with { type: "text" };
-import { clipLine, formatLine } from "../system/excerpts.ts";
-import { fill } from "../system/text.ts";
+/** The whole check of a text: finds its citations, ties each to a file, and judges its claim. */
+import { wholeTerm } from "../rag/terms.ts";
+import { attempt } from "../system/errors.ts";
+import { citationOf } from "../system/excerpts.ts";
+import { repositoryAround } from "../system/paths.ts";
+import { pause } from "../system/pause.ts";
+import { splitLines } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import type { Cited } from "./cited.ts";
 import { type Claim, claimsIn } from "./claims.ts";
+import { Concordance } from "./concordance.ts";
+import { CitedFiles } from "./files.ts";
 import { Judge } from "./judge.ts";
-import { type CheckContext, type Checked, isTicked, type Reference } from "./references.ts";
-import { pathsShown, Sources } from "./sources.ts";
+import { leadsFor } from "./leads.ts";
+import { type CheckContext, type Checked, isFaulty, type Reference } from "./references.ts";
 import { findCitations, type Written } from "./spellings.ts";
-import { type Term, termOf } from "./terms.ts";
+import type { Term } from "./terms.ts";
 
-const MAX_FOUND_PLACES = 2;
-/** A claim that repeats one of this many references before it needs none of its own. */
-const MAX_COMPARED = 40;
-const MAX_HINTS = 30;
+/** Each file that a citation may mean has to be read. */
+const MAX_FILES_TRIED = 30;
+/** Each term is looked for under each citation of its sentence. */
+const MAX_TERMS = 1000;
 
 export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
-  await context.index.ready();
-  const sources = new Sources(context);
-  const citations = await citationsIn(text, sources);
-  for (const one of citations.filter(({ path }) => path)) {
-    sources.references.for(one).spans.push(one.span);
-  }
-
-  const judge = new Judge(sources, claimsIn(text, citations));
-  for await (const { citation, held, lacking } of judge.verdicts()) {
-    const cited = sources.linesOf(citation);
-    if (cited) addVerdict(sources.references.for(citation), cited, held, lacking);
-  }
-  for (const claim of context.seen ? judge.claims : []) {
-    if (claim.citations.length === 0) await citeFor(claim, judge);
-  }
-
-  const references = [...sources.references.all.values()].map((one) => {
-    return { ...one, found: [...new Set(one.found)], lacking: [...new Set(one.lacking)] };
-  });
-  const unplaced = citations.filter(({ path }) => !path).map(({ span }) => text.slice(...span));
-  return { references, unplaced };
-}
-
-/** The lines that do have what some references lack: among those shown, or in the cited file. */
-export async function repairHints(references: Reference[], context: CheckContext): Promise<string> {
-  const sources = new Sources(context);
-  const rows = new Set<string>();
-  const unsupported = references.filter(({ support }) => support === "unsupported");
-  for (const { path, lacking } of unsupported.slice(0, MAX_HINTS)) {
-    const [lines = []] = sources.references.versions.get(await sources.references.open(path)) ?? [];
-    const places = [...await sources.shown(), sources.rangeOf(path, lines, [1, lines.length])];
-    for (const term of lacking.map(termOf)) {
-      const place = places.find(({ own }) => own.find(term));
-      const line = place?.own.find(term);
-      if (!place || !line) continue;
-      rows.add(
-        formatLine({ path: place.source.path, line, text: clipLine(place.source.text(line)) }),
-      );
+  const { index, seen, signal } = context;
+  await index.ready();
+  const files = new CitedFiles(context);
+  const listed = index.workspace.lastListed().map(({ path }) => path);
+  const citations: Written[] = [];
+  for (const citation of findCitations(text, listed, seen?.paths() ?? [])) {
+    if (!await isQuotedPort(text.slice(...citation.span), citation, files)) {
+      citations.push(citation);
     }
   }
-  return rows.size > 0
-    ? fill(holdingPrompt, { lines: [...rows].slice(0, MAX_HINTS).join("\n") })
-    : "";
-}
+  const claims = [...claimsIn(text, citations)];
 
-/** The citations in order, each with the real path of its file, which is then open. */
-async function citationsIn(text: string, { references, context }: Sources): Promise<Written[]> {
-  const listed = context.index.workspace.lastListed().map(({ path }) => path);
-  const citations: Written[] = [];
-  for (const citation of findCitations(text, [...pathsShown(context.seen), ...listed])) {
-    const path = citation.path && await references.open(citation.path);
-    const [lines = []] = references.versions.get(path) ?? [];
-    if (!isQuotedPort(text.slice(...citation.span), lines)) citations.push({ ...citation, path });
+  const targets = new Map<Written, Target | undefined>();
+  for (const { citations, terms } of claims) {
+    for (const citation of citations) {
+      await pause(signal);
+      targets.set(citation, await targetOf(citation, terms.slice(0, MAX_TERMS), files));
+    }
   }
-  return citations;
+
+  const exists = knownTerms(text, context);
+  const references: Reference[] = [];
+  const unplaced: string[] = [];
+  for (const claim of claims) {
+    const beside = claim.beside.flatMap((citation) => targets.get(citation)?.cited ?? []);
+    for (const citation of claim.citations) {
+      await pause(signal);
+      const { cited, reference, isGuess } = targets.get(citation) ?? {};
+      if (!reference) {
+        unplaced.push(text.slice(...citation.span));
+        continue;
+      }
+      const others = beside.filter((one) => one !== cited);
+      const verdict = cited && reference.status !== "unread" && isShort(claim)
+        ? new Judge(claim, cited, others, exists).verdict()
+        : undefined;
+      // What speaks against one file says nothing, if the writer may have meant another.
+      const counts = !isGuess || verdict?.support !== "unsupported";
+      references.push({ ...reference, ...counts && verdict, spans: [citation.span] });
+    }
+  }
+  const leads = seen && citations.length === 0 ? await leadsFor(text, files) : [];
+  return { references: [...merged(references), ...leads], unplaced };
 }
 
 /** `:8080` is a line of the file before it, unless that file has this very text. */
-function isQuotedPort(written: string, lines: string[]): boolean {
-  const port = written.startsWith(":") && new RegExp(`${RegExp.escape(written)}\\b`);
-  return port && lines.some((line) => port.test(line));
+async function isQuotedPort(
+  written: string,
+  { paths: [path] }: Written,
+  files: CitedFiles,
+): Promise<boolean> {
+  if (!written.startsWith(":") || !path) return false;
+  await pause(files.context.signal);
+  const [lines = []] = await files.versionsOf(path);
+  const port = new RegExp(`${RegExp.escape(written)}\\b`);
+  return lines.some((line) => port.test(line));
 }
 
-/** Where several claims cite the same lines, the worst verdict stands. */
-function addVerdict(reference: Reference, cited: Cited, held: Term[], lacking: Term[]): void {
-  if (reference.status === "unread") return;
-  for (const { text } of held) reference.found.push(text);
-  for (const { text } of lacking) reference.lacking.push(text);
-  if (reference.lacking.length > 0) reference.support = "unsupported";
-  else if (held.length > 0) reference.support = "supported";
-  if (reference.quotes.length === 0 && held.length > 0) reference.quotes = cited.quotesFor(held);
+interface Target {
+  reference: Reference;
+  cited?: Cited;
+  isGuess?: boolean;
 }
 
-/** Adds a reference for a claim that has none, if its terms all stand together in shown lines. */
-async function citeFor(claim: Claim, judge: Judge): Promise<void> {
-  const { sources, sources: { references, context } } = judge;
-  const news = claim.terms.filter((term) => judge.isNew(term));
-  const required = news.filter((term) => !term.isOptional);
-  const terms = required.length > 0 ? required : news;
-  if (terms.length === 0) return;
-  const holdsAll = (one?: Cited): boolean =>
-    terms.some((term) => one?.own.find(term)) &&
-    terms.every((term) => one?.own.find(term) || one?.isEnclosedBy(term));
-  const ticked = references.all.values().take(MAX_COMPARED).filter(isTicked);
-  if (ticked.some((one) => holdsAll(sources.linesOf(one)))) return;
-
-  // A number alone stands in many places, so the lines must share words with the claim too.
-  const words = `${claim.text} ${context.question ?? ""}`;
-  const passages = (await sources.shown()).filter(holdsAll)
-    .map((cited) => ({ cited, shared: cited.sharedWords(words) }))
-    .sort((a, b) => b.shared - a.shared);
-  const least = Math.max(1, (passages[0]?.shared ?? 0) - 1);
-  // Code and its manual often both say it, and then the reader gets both.
-  const best = passages.filter(({ shared }) => shared >= least).map(({ cited }) => cited);
-  for (const [cited] of Map.groupBy(best, ({ source }) => source).values().take(MAX_FOUND_PLACES)) {
-    const citation = { path: cited.source.path, start_line: cited.first, end_line: cited.last };
-    const held = claim.terms.filter((term) => cited.own.find(term));
-    addVerdict(references.for(citation, "ibid"), cited, held, []);
+/** Of the files that a citation may mean, the first that fits its claim, or else the likeliest. */
+async function targetOf(
+  citation: Written,
+  terms: Term[],
+  files: CitedFiles,
+): Promise<Target | undefined> {
+  const { paths, isSure } = citation;
+  const targets: Target[] = [];
+  for (const path of paths.slice(0, MAX_FILES_TRIED)) {
+    const target = await files.open({ ...citation, path });
+    if (target.cited?.tells(terms) && target.reference.status !== "unread") {
+      return { ...target, isGuess: !isSure && paths.length > 1 && targets.length > 0 };
+    }
+    targets.push(target);
   }
+  if (paths.length > MAX_FILES_TRIED) {
+    warn(`A citation may mean any of ${paths.length} files. Only ${MAX_FILES_TRIED} were tried.`);
+  }
+  if (isSure) return targets[0];
+  const sound = targets.filter(({ reference }) => !isFaulty(reference));
+  if (sound.length > 0) return { ...sound[0], isGuess: citation.isBare || sound.length > 1 };
+  return citation.isBare ? undefined : targets.find(({ cited }) => cited) ?? targets[0];
+}
+
+function knownTerms(
+  text: string,
+  { index, question = "", seen }: CheckContext,
+): (term: Term) => boolean {
+  const { workspace, workspace: { root } } = index;
+  // From a sub-folder, ibid cannot show that the rest of the repository lacks a name.
+  const isPart = (repositoryAround(root) ?? root) !== root;
+  // The text may itself be a file of the repository, and is no witness for its own names.
+  const isText = new Map<string, boolean>();
+  const isWitness = (path: string): boolean =>
+    !isText.getOrInsertComputed(path, () => attempt(() => workspace.readText(path)) === text);
+  let others: Concordance | undefined;
+  return (term) => {
+    if (term.kind === "name" && (isPart || index.filesWith(wholeTerm(term.text)).some(isWitness))) {
+      return true;
+    }
+    const paths = (): string[] => workspace.lastListed().map(({ path }) => path);
+    others ??= new Concordance("", [
+      question,
+      root,
+      ...paths(),
+      ...splitLines(seen?.reports.join("\n") ?? ""),
+    ]);
+    return others.linesWith(term).length > 0;
+  };
+}
+
+function isShort({ sentence }: Claim): boolean {
+  if (sentence.length <= MAX_TERMS) return true;
+  warn(`A sentence has over ${MAX_TERMS} words, so its claim is not checked.`);
+  return false;
+}
+
+/** Claims on the same lines share a reference only if they share a verdict. */
+function merged(references: Reference[]): Reference[] {
+  const same = Map.groupBy(references, (one) => [citationOf(one), one.support, one.reason].join());
+  return [...same.values()].map((group) => ({
+    ...group[0],
+    spans: group.flatMap(({ spans }) => spans),
+    found: [...new Set(group.flatMap(({ found }) => found))],
+    lacking: [...new Set(group.flatMap(({ lacking }) => lacking))],
+  }));
 }

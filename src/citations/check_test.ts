@@ -1,12 +1,10 @@
-import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { assertEquals, assertMatch, assertRejects, assertStringIncludes } from "@std/assert";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
-import { withWarnings } from "../system/warnings.ts";
 import { checkCitations } from "./check.ts";
 import { quantitiesIn } from "./quantities.ts";
-import { Seen } from "./seen.ts";
 
 const FILES = {
   "limits.py": "MAX_BODY = 32 << 20\n",
@@ -60,17 +58,17 @@ Deno.test("a claim is supported by what a careful reader would accept", async (t
   }
 });
 
-Deno.test("a claim with a term that its lines lack is unsupported", async (t) => {
+Deno.test("a claim is crossed only for evidence against it", async (t) => {
   const claims = {
     "It listens on port 3000 (server.py:1-4).": "unsupported 3000",
     "It lasts 31 hours (server.py:4).": "unsupported 31 hours",
     "It raises `TypeError` (server.py:6).": "unsupported TypeError",
-    "It raises TypeError (server.py:6).": "unsupported TypeError",
+    "It raises TypeError (server.py:6).": "unchecked TypeError",
     'It says "body is too small" (server.py:6-7).': "unsupported body is too small",
     "It listens on 8080 (server.py:4).": "unsupported 8080",
     "默认端口是3000（server.py:3）。": "unsupported 3000",
     "- 8080 (server.py:3)\n- 8080 (server.py:8)": "supported; unsupported 8080",
-    "It is 3000. `listen` sets that (server.py:3).": "unsupported 3000",
+    "It is 3000. `address` gets that (server.py:3).": "unchecked",
     'See server.py:3:\n```py\naddress = ":80"\n```': 'unsupported address = ":80"',
     "It has a fallback (server.py:3).": "unchecked",
     "It is 3000 (other.txt:1).": "unchecked",
@@ -82,7 +80,7 @@ Deno.test("a claim with a term that its lines lack is unsupported", async (t) =>
 
 Deno.test("the repair names what is lacking, and the lines that have it", async () => {
   const turn = await turnWith(["It is 8080 (server.py:8).", "It is 8080 (server.py:3)."]);
-  assertStringIncludes(turn.lastRequest, "server.py:8 fails, as these lines do not have 8080");
+  assertStringIncludes(turn.lastRequest, "server.py:8: these lines lack 8080; see line 3");
   assertStringIncludes(turn.lastRequest, 'server.py:3: address = ":8080"');
   assertEquals(verdicts(turn), "supported");
 });
@@ -96,9 +94,17 @@ Deno.test("a repair that is worse than the first answer is dropped", async () =>
   }
 });
 
-Deno.test("ibid cites for a claim whose terms stand together in shown lines", async () => {
-  const { references } = await turnWith(["The default address is 8080."], "which address?");
-  assertEquals(references.map(({ origin, support }) => [origin, support]), [["ibid", "supported"]]);
+Deno.test("an answer that cites nothing gets a lead, a warning, and no tick", async () => {
+  const { references, warnings } = await turnWith(
+    ["The default address is 8080."],
+    "which address?",
+  );
+  assertEquals(warnings, ["This answer cites no code."]);
+  assertEquals(
+    (await turnWith(["It is 8080. It waits 31 days (server.py:4)."])).references.length,
+    1,
+  );
+  assertEquals(references.map(({ origin, support }) => [origin, support]), [["ibid", "unchecked"]]);
   assertEquals(references[0].quotes, [{ line: 3, text: '        address = ":8080"' }]);
   assertEquals((await turnWith(["The default address is 3000."])).references, []);
 });
@@ -134,7 +140,7 @@ Deno.test("what was shown still counts after --resume, if it is unchanged", asyn
   assertEquals((await ask("--resume")).json.references[0].status, "unread");
 });
 
-Deno.test("--pedantic fails an unsupported or uncited answer, and --strict does not", async () => {
+Deno.test("--strict fails every cross, and --pedantic an uncited answer too", async () => {
   using repo = new Repo(FILES);
   const exitOf = async (answer, flag) => {
     await using server = new ModelServer([answer]);
@@ -142,8 +148,9 @@ Deno.test("--pedantic fails an unsupported or uncited answer, and --strict does 
     return (await ibid(repo, args, { allow: ALL })).code;
   };
   assertEquals(await exitOf("It is 3000 (server.py:3).", "--pedantic"), 3);
-  assertEquals(await exitOf("It is 3000 (server.py:3).", "--strict"), 0);
-  assertEquals(await exitOf("No idea.", "--pedantic"), 3);
+  assertEquals(await exitOf("It is 3000 (server.py:3).", "--strict"), 3);
+  assertEquals(await exitOf("The address is 8080.", "--strict"), 0);
+  assertEquals(await exitOf("The address is 8080.", "--pedantic"), 3);
   assertEquals(await exitOf("It is 8080 (server.py:3).", "--pedantic"), 0);
 });
 
@@ -156,7 +163,7 @@ Deno.test("what a tool reported outside the code raises no alarm, and earns no t
     calls,
     'The notes are "empty", and it uses 8080 (server.py:3).',
   ]);
-  assertEquals(verdicts(await talk(repo, server)()), "unchecked");
+  assertEquals(verdicts(await talk(repo, server)()), "unchecked empty");
 });
 
 Deno.test("the base of a power is no factor", () => {
@@ -172,17 +179,22 @@ Deno.test("a number of bytes is the whole product, and not a factor", async () =
   assertEquals(await verdictOn("16 KiB"), "supported");
 });
 
-Deno.test("a row of citations too long to search gives a warning", async () => {
-  const { warnings } = await turnWith([`It is 8080 (${"server.py:3, ".repeat(33)}).`]);
-  assertMatch(warnings.join(), /only the first 32 were searched/);
+Deno.test("a sentence too long to judge gives a warning", async () => {
+  const { warnings } = await turnWith([`${"word ".repeat(1001)}8080 (server.py:3).`]);
+  assertMatch(warnings.join(), /over 1000 words/);
 });
 
-Deno.test("a claim that is looked for in only some of the files shown gives a warning", async () => {
-  const paths = Array.from({ length: 201 }, (_, at) => `f${at}.txt`);
-  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, "text\n"])));
-  const seen = new Seen();
-  for (const path of paths) seen.add(path, 1, "text");
-  const context = { index: openIndex(repo.root), seen };
-  const { warnings } = await withWarnings(() => checkCitations("The limit is 8080.", context));
-  assertMatch(warnings.join(), /only the last 200 files/);
+Deno.test("a true explanation costs no second request, even with a line that names no file", async () => {
+  const { steps } = await turnWith([
+    "Line 40 aside,\n\n`listen` plays the part of Nginx (server.py:1-3).",
+  ]);
+  assertEquals(steps, 2);
+});
+
+Deno.test("a check stops when it is interrupted", async () => {
+  using repo = new Repo(FILES);
+  const index = openIndex(repo.root);
+  await index.ready();
+  const text = "`listen` uses 8080 (server.py:3).\n".repeat(30_000);
+  await assertRejects(() => checkCitations(text, { index, signal: AbortSignal.abort() }));
 });

@@ -1,114 +1,83 @@
 /** Cited lines, with what a careful reader of them would also take in: headers and constants. */
 import type { CodeIndex } from "../rag/code_index.ts";
-import { assignmentOf, constantsIn, sourcesWith } from "../rag/constants.ts";
-import { Matcher } from "../rag/matcher.ts";
-import { parseQuery } from "../rag/query.ts";
-import { leadOf, type Source } from "../rag/symbols.ts";
-import { clipLine, type NumberedLine } from "../system/excerpts.ts";
-import { Lines, unnumbered } from "./lines.ts";
-import type { Term } from "./terms.ts";
+import { constantsIn } from "../rag/constants.ts";
+import { endOf, leadOf } from "../rag/symbols.ts";
+import { Concordance, lettersOf } from "./concordance.ts";
+import type { Span } from "./references.ts";
+import { isSmallNumber, isValue, type Term } from "./terms.ts";
 
-/** A name this close to the cited lines counts as their context. A number or a string is not. */
-const NEARBY_LINES = 3;
+/** A name this close to the cited lines is their context. */
+export const NEARBY_LINES = 3;
+/** A term is telling if few of the file's other lines have it: this many, or this share of them. */
+const FEW = { lines: 5, share: 0.02 };
+/** Plain words meet by chance, so it takes this many of them to say as much as one name. */
+const ENOUGH_WORDS = 3;
 const MAX_CONSTANTS = 8;
-const MAX_QUOTES = 2;
 
 export class Cited {
-  readonly own: Lines;
-  #enclosing?: Lines;
-  #nearby?: Lines;
-  #constants?: Lines;
+  /** With the lines nearby, and with the body of a definition whose head is cited. */
+  readonly #around: Span;
+  #constants?: Concordance;
 
-  constructor(
-    readonly source: Source,
-    readonly first: number,
-    readonly last: number,
-    readonly index: CodeIndex,
-  ) {
-    this.own = this.#linesBetween(first, last);
+  constructor(readonly file: Concordance, readonly range: Span, readonly index: CodeIndex) {
+    const [first, last] = range;
+    const head = file.codeFrom(first);
+    const isHead = file.isCode && head <= last + NEARBY_LINES && file.nameAt(head);
+    const start = Math.min(leadOf(file.lines, first), first - NEARBY_LINES);
+    this.#around = [start, Math.max(isHead ? endOf(file.lines, head) : 0, last + NEARBY_LINES)];
   }
 
-  /** Whether the lines have the term, or the value of a constant that they use is the term. */
-  holds(term: Term): boolean {
-    if (this.own.find(term) !== undefined) return true;
-    const mayBeValue = term.kind === "number" || term.kind === "text";
-    return mayBeValue && !term.isOptional && this.#valuesOfConstants().find(term) !== undefined;
+  /** Whether the lines have the term, or it is the value of a constant that they use. */
+  has(term: Term): boolean {
+    if (this.file.countWithin(term, this.range) > 0) return true;
+    const mayBeValue = isValue(term) && term.force !== "optional";
+    return mayBeValue && this.#valuesOfConstants().linesWith(term).length > 0;
   }
 
-  bearsOut(term: Term): boolean {
-    return this.holds(term) || this.isEnclosedBy(term);
-  }
-
-  /** Whether the term is in the header of a block around the lines. */
-  isEnclosedBy(term: Term): boolean {
-    const { source, first } = this;
-    if (!this.#enclosing) {
-      const headers = [source.definitionOf(first), ...source.blocksAround(first)];
-      this.#enclosing = new Lines(this.#numbered(headers));
-    }
-    return this.#enclosing.find(term) !== undefined;
-  }
-
-  /** Whether the term is in the file's path, or is a name just outside the lines. */
+  /** Whether the term is around the lines, in the header of a block that holds them, or in their path. */
   isNear(term: Term): boolean {
-    const first = Math.min(leadOf(this.source.lines, this.first), this.first - NEARBY_LINES);
-    this.#nearby ??= this.#linesBetween(first, this.last + NEARBY_LINES);
-    const isName = term.kind === "name" || term.kind === "code";
-    const inPath = unnumbered([this.source.path]).find(term);
-    return inPath !== undefined || (isName && this.#nearby.find(term) !== undefined);
+    const { file, range: [first] } = this;
+    if (this.has(term) || file.countWithin(term, this.#around) > 0) return true;
+    const headers = [file.definitionOf(first), ...file.blocksAround(first)];
+    return headers.some((line) => file.countWithin(term, [line, line]) > 0) ||
+      (term.kind !== "number" && lettersOf(file.path).includes(lettersOf(term.text)));
   }
 
-  /** The one or two lines that show the most of a claim. A value says more than a name does. */
-  quotesFor(terms: Term[]): NumberedLine[] {
-    const worth = new Map<number, number>();
-    for (const term of terms) {
-      const line = this.own.find(term);
-      const weight = (term.kind === "name" ? 1 : 3) / (term.isOptional ? 4 : 1);
-      if (line) worth.set(line, (worth.get(line) ?? 0) + weight);
-    }
-    const best = [...worth].sort(([, a], [, b]) => b - a).slice(0, MAX_QUOTES).map(([line]) =>
-      line
-    );
-    return this.#numbered(best.length > 0 ? best.sort((a, b) => a - b) : [this.first])
-      .map(({ line, text }) => ({ line, text: clipLine(text) }));
+  /** A name may come from the surroundings. A value must be on the lines. */
+  accountsFor(term: Term): boolean {
+    return isValue(term) ? this.has(term) : this.isNear(term);
   }
 
-  /** How many of the plain words of `text` the lines have. */
-  sharedWords(text: string): number {
-    const matcher = new Matcher(parseQuery(text));
-    const shared = this.own.lines.reduce((all, { text }) => all | matcher.match(text).exact, 0);
-    return shared.toString(2).replaceAll("0", "").length;
+  defines({ kind, text }: Term): boolean {
+    const [first, last] = this.range;
+    return kind === "name" &&
+      this.file.definitionsOf(text).some((line) => first <= line && line <= last);
   }
 
-  #valuesOfConstants(): Lines {
+  /** Whether the lines have something of a claim that few other lines have. */
+  tells(terms: Term[]): boolean {
+    const { file, range } = this;
+    const few = Math.max(FEW.lines, FEW.share * file.lines.length);
+    const isRare = (term: Term): boolean =>
+      file.linesWith(term).length - file.countWithin(term, range) <= few;
+    return terms.some((term) => this.defines(term)) ||
+      areDistinctive(terms.filter((term) => this.has(term) && isRare(term)));
+  }
+
+  #valuesOfConstants(): Concordance {
     if (this.#constants) return this.#constants;
-    const { source, index } = this;
-    const names = this.own.lines.flatMap(({ text }) => [
-      ...constantsIn(text),
-      ...text.match(/\b[A-Z]{3,}\b/g) ?? [],
-    ]);
-    // Some languages spell a constant like any other name. Those are looked for in this file alone.
-    const locals = this.own.lines.flatMap(({ text }) =>
-      text.match(/\b[a-z]+(?:[A-Z][a-z]+){2,}\b/g) ?? []
+    const { file, range: [first, last], index } = this;
+    const names = file.lines.slice(first - 1, last).values()
+      .flatMap((text) => [...constantsIn(text), ...text.match(/\b[A-Z]{3,}\b/g) ?? []]);
+    const values = [...new Set(names.take(MAX_CONSTANTS))].flatMap((name) =>
+      file.constant(name, index)
     );
-    const values = [...new Set([...names, ...locals])].slice(0, MAX_CONSTANTS).flatMap((name) => {
-      const found = assignmentOf(
-        name,
-        source,
-        () => names.includes(name) ? sourcesWith(index, name) : [],
-      );
-      return found?.source.lines.slice(found.first - 1, found.last) ?? [];
-    });
-    return this.#constants = unnumbered(values);
+    return this.#constants = new Concordance("", values);
   }
+}
 
-  #linesBetween(first: number, last: number): Lines {
-    first = Math.max(1, first);
-    const texts = this.source.lines.slice(first - 1, last);
-    return new Lines(texts.map((text, at) => ({ line: first + at, text })));
-  }
-
-  #numbered(lines: number[]): NumberedLine[] {
-    return lines.filter(Boolean).map((line) => ({ line, text: this.source.text(line) }));
-  }
+/** Whether it means something that these terms stand together. */
+export function areDistinctive(terms: Term[]): boolean {
+  return terms.length >= ENOUGH_WORDS ||
+    terms.some((term) => term.kind !== "word" && !isSmallNumber(term));
 }

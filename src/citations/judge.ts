@@ -1,177 +1,223 @@
-/** Judges whether cited lines bear out a claim, by looking for the claim's terms in them. */
-import type { Citation } from "../system/excerpts.ts";
-import { warn } from "../system/warnings.ts";
-import type { Cited } from "./cited.ts";
-import { type Claim, type Clause, clausesOf, leadsIn } from "./claims.ts";
-import { type Lines, unnumbered } from "./lines.ts";
-import type { Sources } from "./sources.ts";
-import type { Term } from "./terms.ts";
-
-/** A citation speaks for this many sentences or clauses to either side, and no more. */
-const REACH = 8;
-/** Each term is looked for under each citation beside it, so a longer row would take too long. */
-const MAX_CITED_TOGETHER = 32;
-const MIN_SHARED_WORDS = 3;
-
 /**
- * `held`: the lines have the term. `excused`: a reader would not expect them to. `doubtful`: they
- * lack it, and the claim may be right all the same. `lacking`: they should have it.
+ * Judges a claim by where its terms stand. A cross needs evidence against the claim, a tick needs a
+ * telling term on the cited lines, and everything between is unchecked.
  */
-type Finding = "held" | "excused" | "doubtful" | "lacking";
+import { clipLine, type NumberedLine } from "../system/excerpts.ts";
+import { someOf } from "../system/text.ts";
+import { areDistinctive, type Cited, NEARBY_LINES } from "./cited.ts";
+import type { Claim } from "./claims.ts";
+import { keysOfText, lettersOf, type Place } from "./concordance.ts";
+import { keysOfActual, keysOfClaimed, quantitiesIn } from "./quantities.ts";
+import type { Reference } from "./references.ts";
+import { distinct, isSmallNumber, isValue, STRING, type Term } from "./terms.ts";
 
-/** What one citation's lines have of its claim, and what they lack. */
-export interface Verdict {
-  citation: Citation;
-  held: Term[];
-  lacking: Term[];
-}
+/** Another place counts as better if its terms weigh this much more. */
+const MARGIN = 1.5;
+/** A name weighs less than this if it is on more than ten lines, and then points to none of them. */
+const MIN_WEIGHT = 0.3;
+/** A value is compared with those on this many of the lines that are most like its claim. */
+const MAX_ANCHORS = 8;
+const MAX_QUOTES = 2;
 
-/** The claims beside one that cite nothing themselves, and so rest on its citations too. */
-interface Neighbours {
-  before: Claim[];
-  after: Claim[];
+export type Verdict = Pick<
+  Reference,
+  "support" | "reason" | "likely_line" | "lacking" | "found" | "quotes"
+>;
+
+/** What speaks against a claim. */
+interface Evidence {
+  reason: string;
+  terms: Term[];
+  line?: number;
+  likely_line?: number;
 }
 
 export class Judge {
-  readonly #question: Lines;
-  /** The names that some citation of the answer bears out. Other sentences may repeat them. */
-  readonly #introduced = new Set<string>();
-  #reports?: Lines;
+  /** The terms of the citation's own clause. */
+  readonly #own: Term[];
+  /** With them, those of the sentence that no other citation accounts for. */
+  readonly #terms: Term[];
+  /** With those, everything else that the sentence and its lead say. */
+  readonly #all: Term[];
+  /** The terms that a reader would expect, and that none of the sentence's citations accounts for. */
+  readonly #missed: Term[];
 
-  constructor(readonly sources: Sources, readonly claims: Claim[]) {
-    const { index, question = "" } = sources.context;
-    this.#question = unnumbered([`${question} ${index.workspace.root.split("/").at(-1)}`]);
-    for (const clause of claims.flatMap(clausesOf)) {
-      const cited = this.#linesOf([clause]);
-      for (const term of clause.terms.filter(({ kind }) => kind === "name")) {
-        if (cited.some((one) => one.bearsOut(term))) this.#introduced.add(term.text);
-      }
-    }
-  }
-
-  async *verdicts(): AsyncGenerator<Verdict> {
-    for (const paragraph of Map.groupBy(this.claims, ({ paragraph }) => paragraph).values()) {
-      // A citation also speaks for the sentences that lead up to it, and for a list that it opens.
-      let start = 0;
-      for (const [at, claim] of paragraph.entries()) {
-        if (claim.citations.length === 0) continue;
-        const before = paragraph.slice(Math.max(start, at - REACH), at);
-        const rest = leadsIn(claim) ? paragraph.slice(at + 1, at + REACH) : [];
-        const end = rest.findIndex(({ citations }) => citations.length > 0);
-        yield* this.#onClaim(claim, { before, after: end < 0 ? rest : rest.slice(0, end) });
-        start = at + 1;
-      }
-    }
-  }
-
-  /** Whether a term says anything that the question and the names of files do not. */
-  isNew(term: Term): boolean {
-    return this.#question.find(term) === undefined && !this.#isFileName(term);
-  }
-
-  async *#onClaim(claim: Claim, { before, after }: Neighbours): AsyncGenerator<Verdict> {
-    // A bare "See a.ts:3." cites for the sentence before it.
-    const isBare = claim.terms.length === 0 && claim.text.split(/\p{L}+/u).length < 6;
-    const clauses = clausesOf(isBare ? { ...claim, terms: before.at(-1)?.terms ?? [] } : claim);
-    for (const [at, clause] of clauses.entries()) {
-      const own = this.#linesOf([clause]);
-      const sentence = this.#linesOf(clauses.slice(Math.max(0, at - REACH), at + REACH));
-      const findings = new Map(clause.terms.map((term) => [term, this.#find(term, own, sentence)]));
-      const neighbours = [...at === 0 ? before : [], ...at === clauses.length - 1 ? after : []];
-      for (const term of neighbours.flatMap(({ terms }) => terms)) {
-        if (!findings.has(term)) findings.set(term, await this.#findForNeighbour(term, sentence));
-      }
-
-      const mayBeAdrift = clauses.length === 1 && !findings.values().some((one) => one === "held");
-      const isAdrift = mayBeAdrift &&
-        own.every((one) => one.sharedWords(claim.text) < MIN_SHARED_WORDS);
-      const lacking = this.#lackingIn(findings, sentence, isAdrift);
-      const isInDoubt = findings.values().some((one) => one === "doubtful");
-      const terms = isInDoubt
-        ? []
-        : [...findings.keys(), ...clauses.length < REACH ? claim.terms : []];
-      for (const citation of clause.citations) {
-        const cited = this.sources.linesOf(citation);
-        const held = terms.filter((term) => cited?.bearsOut(term));
-        // Citations that stand together share their terms, so only the last is blamed for a lack.
-        yield { citation, held, lacking: citation === clause.citations.at(-1) ? lacking : [] };
-      }
-    }
-  }
-
-  /**
-   * The terms that count against a citation. `isAdrift` says that its lines have none of the claim's
-   * terms, and few of its words.
-   */
-  #lackingIn(findings: Map<Term, Finding>, sentence: Cited[], isAdrift: boolean): Term[] {
-    const terms = [...findings.keys()];
-    const thatAre = (finding: Finding): Term[] =>
-      terms.filter((one) => findings.get(one) === finding);
-    if (thatAre("lacking").length > 0) return thatAre("lacking");
-    if (thatAre("held").length > 0) return [];
-    // If only the sentence's other citation has these values, the model has mixed the two up.
-    const swapped = thatAre("doubtful")
-      .filter((term) => !term.isHedged && sentence.some((one) => one.holds(term)));
-    if (swapped.length > 0) return swapped;
-    // Lines that have nothing of their claim get no excuses.
-    if (!isAdrift) return [];
-    return terms.filter((term) => !term.isOptional && !term.isHedged && !this.#isFileName(term));
-  }
-
-  /** `others` are all the lines that the same sentence cites. */
-  #find(term: Term, own: Cited[], others: Cited[]): Finding {
-    if (own.some((one) => one.bearsOut(term))) return "held";
-    const isIntroduced = term.kind === "name" && this.#introduced.has(term.text);
-    if (term.isOptional || isIntroduced || this.#isFileName(term)) return "excused";
-    if (own.some((one) => one.isNear(term))) return "excused";
-    if (others.some((one) => one.bearsOut(term)) || this.#question.find(term) !== undefined) {
-      return term.kind === "name" || term.kind === "code" ? "excused" : "doubtful";
-    }
-    // A block that is nothing like the lines is an example or a drawing, and no misquotation.
-    const words = term.kind === "code" ? term.text.match(/\w+/g) ?? [] : [];
-    const known = words.filter((text) => own.some((one) => one.own.find({ ...term, text })));
-    const isOwnBlock = known.length < words.length / 2;
-    return term.isHedged || isOwnBlock || this.#wasReported(term) ? "doubtful" : "lacking";
-  }
-
-  /** A neighbour may rest on other lines, so it fails only for what the model was shown nowhere. */
-  async #findForNeighbour(term: Term, sentence: Cited[]): Promise<Finding> {
-    const finding = this.#find(term, sentence, []);
-    if (finding === "held") return finding;
-    if (finding !== "lacking" || term.kind === "code" || !this.sources.context.seen) {
-      return "excused";
-    }
-    const shown = await this.sources.shown();
-    return shown.some((one) => one.own.find(term) || one.isEnclosedBy(term))
-      ? "excused"
-      : "lacking";
-  }
-
-  #linesOf(clauses: Clause[]): Cited[] {
-    return clauses.flatMap(({ citations }) => {
-      if (citations.length > MAX_CITED_TOGETHER) {
-        warn(
-          `Of citations that stand together, only the first ${MAX_CITED_TOGETHER} were searched for a claim.`,
-        );
-      }
-      return citations.slice(0, MAX_CITED_TOGETHER).flatMap((one) =>
-        this.sources.linesOf(one) ?? []
-      );
-    });
-  }
-
-  /** Whether a tool said it, outside any lines of code. */
-  #wasReported(term: Term): boolean {
-    this.#reports ??= unnumbered(this.sources.context.seen?.reports.join("\n").split("\n") ?? []);
-    return this.#reports.find(term) !== undefined;
-  }
-
-  /** A file's name says where to look, and is no claim about its text. */
-  #isFileName({ text }: Term): boolean {
-    if (!/\.\w+$|\//.test(text)) return false;
-    const inner = `/${text.replace(/^\.?\/|\/$/g, "")}/`;
-    return this.sources.context.index.workspace.lastListed().some(({ path }) =>
-      `/${path}/`.includes(inner)
+  /** `others` are the other lines that the sentence cites. `exists` knows the rest of the repository. */
+  constructor(
+    claim: Claim,
+    readonly cited: Cited,
+    readonly others: Cited[],
+    readonly exists: (term: Term) => boolean,
+  ) {
+    const isLeft = (term: Term): boolean => !others.some((one) => one.accountsFor(term));
+    this.#own = distinct(claim.terms);
+    this.#terms = distinct([...this.#own, ...claim.sentence.filter(isLeft)]);
+    this.#all = distinct([...this.#terms, ...claim.sentence, ...claim.lead]);
+    this.#missed = this.#all.filter((term) =>
+      term.force !== "optional" && !cited.accountsFor(term) && isLeft(term)
     );
   }
+
+  verdict(): Verdict {
+    const { cited, cited: { file, range } } = this;
+    const held = this.#terms.filter((term) => cited.has(term));
+    const lacking = this.#missed.filter((term) => this.#own.includes(term));
+    const stated = lacking.filter(({ force }) => force === "stated");
+    const found = textsOf(held);
+    const quoted = (lines: number[]): NumberedLine[] =>
+      lines.map((line) => ({ line, text: clipLine(file.text(line)) }));
+
+    const evidence = this.#invented(stated) ?? this.#misplaced() ?? this.#contradicted(stated) ??
+      this.#misquoted() ??
+      this.#misfiled(stated);
+    if (evidence) {
+      const { terms, line, ...rest } = evidence;
+      return {
+        support: "unsupported",
+        ...rest,
+        found,
+        lacking: textsOf(terms),
+        quotes: quoted(line ? [line] : []),
+      };
+    }
+    const isSupported = cited.tells(this.#terms) && !this.#betterPlace() &&
+      !this.#missed.some((term) => this.#mayBeWrong(term));
+    if (!isSupported) return { support: "unchecked", found, lacking: textsOf(lacking), quotes: [] };
+    const lines = file.bestLines(held, range).slice(0, MAX_QUOTES).sort((a, b) => a - b);
+    return {
+      support: "supported",
+      found,
+      lacking: [],
+      quotes: quoted(lines.length > 0 ? lines : [range[0]]),
+    };
+  }
+
+  /** A name is nowhere in the repository. */
+  #invented(stated: Term[]): Evidence | undefined {
+    const terms = stated.filter((term) => term.kind === "name" && this.#isNowhere(term));
+    if (terms.length > 0) return { terms, reason: `the repository has no ${listOf(terms)}` };
+  }
+
+  /** The terms stand together elsewhere in the file, and not here. */
+  #misplaced(): Evidence | undefined {
+    const place = !this.cited.tells(this.#all) && this.#betterPlace();
+    if (!place) return;
+    const { line, weight } = place;
+    const terms = place.terms.filter((term) => !this.cited.isNear(term));
+    if (weight < MIN_WEIGHT || !areDistinctive(terms)) return;
+    return {
+      terms,
+      line,
+      likely_line: line,
+      reason: `these lines lack ${listOf(terms)}; see line ${line}`,
+    };
+  }
+
+  /** A line that is about the same thing gives another value. */
+  #contradicted(stated: Term[]): Evidence | undefined {
+    const { file, range: [first, last] } = this.cited;
+    const values = stated.filter((term) =>
+      isValue(term) && (term.kind === "number" || !this.exists(term))
+    );
+    if (values.length === 0) return;
+    // A value is often wrapped onto the next line or two.
+    const lines = (last - first < NEARBY_LINES ? [first] : file.bestLines(this.#all, [first, last]))
+      .slice(
+        0,
+        MAX_ANCHORS,
+      )
+      .flatMap((line) => [line, line + 1, line + 2]).filter((line) =>
+        line <= last && !file.isComment(line)
+      );
+    for (const term of values) {
+      const line = lines.find((line) => givesAnother(file.text(line), term, this.#all));
+      if (line) {
+        return { terms: [term], line, reason: `line ${line} has another value than ${term.text}` };
+      }
+    }
+  }
+
+  /** A line of code is quoted as it stands, but for a value. */
+  #misquoted(): Evidence | undefined {
+    const { file, range } = this.cited;
+    const skeletonOf = (code: string): string =>
+      lettersOf(code.replace(STRING, "S").replace(/\b\d[\w.]*/g, "N"));
+    for (
+      const term of this.#own.filter((term) =>
+        term.kind === "code" && !term.isInDoubt && file.linesWith(term).length === 0
+      )
+    ) {
+      const [text = ""] = term.text.match(/[A-Za-z_]\w{2,}/) ?? [];
+      const line = file.bestLines([{ ...term, text }], range).find((line) =>
+        skeletonOf(file.text(line)) === skeletonOf(term.text)
+      );
+      if (line) return { terms: [term], line, reason: `line ${line} is misquoted as ${term.text}` };
+    }
+  }
+
+  /** The terms stand together in another file, and this one has nothing of them. */
+  #misfiled(stated: Term[]): Evidence | undefined {
+    const { cited, cited: { file, index } } = this;
+    const terms = stated.filter((term) =>
+      term.kind !== "number" && file.linesWith(term).length === 0
+    );
+    if (terms.length < 2 || areDistinctive(this.#all.filter((term) => cited.isNear(term)))) return;
+    const [path] = terms.flatMap(keysOfText).map((key) => new Set(index.filesWith(key)))
+      .reduce((a, b) => a.intersection(b));
+    if (path && path !== file.path) {
+      return { terms, reason: `this file lacks ${listOf(terms)}; see ${path}` };
+    }
+  }
+
+  /** The place in the file that fits the claim best, if it is clearly better than the cited one. */
+  #betterPlace(): Place | undefined {
+    const { cited, cited: { file, range: [first, last] } } = this;
+    if (this.#own.some((term) => cited.defines(term))) return;
+    const isTaken = (term: Term): boolean =>
+      !cited.isNear(term) && this.others.some((one) => one.file === file && one.isNear(term));
+    const terms = this.#own.filter((term) => !term.isInDoubt && !isTaken(term));
+    const place = file.bestPlace(terms, Math.max(last - first, NEARBY_LINES) + 1);
+    const here = this.#all.filter((term) => cited.isNear(term)).reduce(
+      (sum, term) => sum + file.weightOf(term),
+      0,
+    );
+    return place.weight > MARGIN * here ? place : undefined;
+  }
+
+  /** Whether a missed term takes the tick away. A name from elsewhere in the sentence is only context. */
+  #mayBeWrong(term: Term): boolean {
+    return this.#own.includes(term) ||
+      (isValue(term) ? !this.#terms.includes(term) : this.#isNowhere(term));
+  }
+
+  #isNowhere(term: Term): boolean {
+    return term.kind !== "number" && this.cited.file.linesWith(term).length === 0 &&
+      !this.exists(term);
+  }
+}
+
+/** Whether a line has a value of the same kind as `value`, which the claim does not give. */
+function givesAnother(line: string, value: Term, claimed: Term[]): boolean {
+  if (value.kind === "text") {
+    // A message is often put together from several strings.
+    const texts = claimed.filter(({ kind }) => kind === "text").map(({ text }) => lettersOf(text));
+    return (line.match(STRING) ?? []).map(lettersOf)
+      .some((string) => !texts.some((text) => string.includes(text) || text.includes(string)));
+  }
+  // A small number is mostly the writer's own count, unless the line does nothing but set one.
+  if (isSmallNumber(value) && !/(?:[=:]|^#define \w+) *\d+\W*$/.test(line)) return false;
+  const keys = new Set(claimed.flatMap(({ quantity }) => quantity ? keysOfClaimed(quantity) : []));
+  return quantitiesIn(line).some((one) =>
+    one.value > 1 && !keysOfActual(one).some((key) => keys.has(key))
+  );
+}
+
+function textsOf(terms: Term[]): string[] {
+  return terms.filter(({ kind }) => kind !== "word").map(({ text }) => text);
+}
+
+/** Plain words are named only where there is nothing better. */
+function listOf(terms: Term[]): string {
+  const texts = textsOf(terms);
+  return someOf(texts.length > 0 ? texts : terms.map(({ text }) => `"${text}"`));
 }

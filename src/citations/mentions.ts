@@ -1,70 +1,64 @@
 /** The files that a text names, which may be in part, in a link, or with spaces. */
 import { languageOf } from "../rag/languages.ts";
 import { attempt } from "../system/errors.ts";
+import { countBelow } from "./concordance.ts";
 import type { Span } from "./references.ts";
+import { isFileName } from "./terms.ts";
 
 const FILE_ENDING = /\.[A-Za-z]\w{0,9}(?![\w/]|\.\w)|(?:Docker|Make)file\b/g;
 const PATH_CHARACTER = /[\w@~+%$./\\\u00c0-\u024f-]/;
 const MAX_PATH_LENGTH = 300;
+const MAX_RECALLED = 10;
 /** With these and the languages' extensions, a name that exists nowhere is still meant as a file. */
 const OTHER_FILE =
   /\.(md|txt|rst|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
-const PLAIN_FILE = /\.(?:py|[jt]sx?|go|rs|rb|java|kt|cs|cc|cpp|php|swift|md|rst|ya?ml|toml)$/;
 /** These end like files, but what follows their colon is a port or a version. */
 const HOST_OR_PRODUCT = /^(www|api|db)\.\w+\.\w+$|^docs\.rs$|^(Node|Next|Vue|React)\.js$/;
 
 /** A place where the text names a file. */
 export interface Mention {
-  path: string;
+  /** Every file that it may mean. If there is none, this has the path as it is written. */
+  paths: string[];
   isKnown: boolean;
   span: Span;
 }
 
-/** The files that a text names, for the line references that name none themselves. */
+/** The files that a text names, for the citations that name theirs in part or not at all. */
 export class Mentions {
-  constructor(readonly text: string, readonly all: Mention[]) {}
+  readonly #all: Mention[];
+  readonly #starts: number[];
+  /** The files that are named beyond doubt. */
+  readonly named: Set<string>;
+
+  constructor(readonly text: string, paths: Paths) {
+    this.#all = [...text.matchAll(FILE_ENDING)].flatMap(({ index, 0: ending }) => {
+      const mention = paths.endingAt(text, index + ending.length);
+      // `self.c` and `res.json` end like files, so a name that exists nowhere must be plainly one.
+      return mention && (mention.isKnown || isFileName(mention.paths[0])) ? mention : [];
+    });
+    this.#starts = this.#all.map(({ span }) => span[0]);
+    this.named = new Set(
+      this.#all.flatMap(({ paths, isKnown }) => isKnown && paths.length === 1 ? paths : []),
+    );
+  }
+
+  /** The last few files named before a place, the nearest first. */
+  before(offset: number): Mention[] {
+    const count = countBelow(this.#starts, offset);
+    return this.#all.slice(Math.max(0, count - MAX_RECALLED), count).reverse();
+  }
 
   after(offset: number): Mention | undefined {
-    return this.all[this.#countBefore(offset)];
+    return this.#all[countBelow(this.#starts, offset)];
   }
 
-  isOnLineBefore(offset: number): boolean {
-    const last = this.all[this.#countBefore(offset) - 1];
-    return last !== undefined && this.#areOnOneLine(last.span[1], offset);
+  /** The files that are named on the line of a place: before it, and then the next after it. */
+  onLineOf(offset: number): Mention[] {
+    return [...this.before(offset), this.after(offset) ?? []].flat().filter(({ span }) => {
+      const [from, to] = [offset, span[0]].sort((a, b) => a - b);
+      return to - from < 1000 && !this.text.slice(from, to).includes("\n");
+    });
   }
-
-  /** The last file named on this line, else the next one on it, else the last one above it. */
-  nearest(offset: number): Mention | undefined {
-    const next = this.after(offset);
-    const isNextNearer = !this.isOnLineBefore(offset) && next &&
-      this.#areOnOneLine(offset, next.span[0]);
-    return isNextNearer ? next : this.all[this.#countBefore(offset) - 1];
-  }
-
-  #areOnOneLine(from: number, to: number): boolean {
-    return to - from < 1000 && !this.text.slice(from, to).includes("\n");
-  }
-
-  #countBefore(offset: number): number {
-    let low = 0;
-    for (let high = this.all.length; low < high;) {
-      const middle = (low + high) >> 1;
-      if (this.all[middle].span[0] < offset) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
-}
-
-export function mentionsIn(text: string, paths: Paths): Mentions {
-  const all = [...text.matchAll(FILE_ENDING)].flatMap(({ index, 0: ending }) => {
-    const mention = paths.endingAt(text, index + ending.length);
-    // `self.c` and `res.json` end like files, so a name that exists nowhere must be plainly one.
-    const isFile = mention &&
-      (mention.isKnown || mention.path.includes("/") || PLAIN_FILE.test(mention.path));
-    return isFile ? mention : [];
-  });
-  return new Mentions(text, all);
 }
 
 /** The repository's paths, for telling which of them a text means. */
@@ -80,25 +74,28 @@ export class Paths {
   endingAt(text: string, end: number): Mention | undefined {
     const before = text.slice(Math.max(0, end - MAX_PATH_LENGTH), end);
     const written = this.#writtenAtEnd(before);
-    const path = written && this.complete(written);
-    if (!path) return undefined;
-    return { path, isKnown: this.#has(path), span: [end - written.length, end] };
+    const paths = written ? this.complete(written) : [];
+    if (!written || paths.length === 0) return undefined;
+    return { paths, isKnown: this.#has(paths[0]), span: [end - written.length, end] };
   }
 
-  /** The path that `written` stands for, or undefined if it is a host, a time or some other word. */
-  complete(written: string): string | undefined {
-    if (this.#has(written)) return written;
-    const decoded = attempt(() => decodeURI(written)) ?? written;
+  /** The paths that `written` may stand for. There are none if it is a host or some other word. */
+  complete(written: string): string[] {
+    const decoded = !this.#has(written) && attempt(() => decodeURI(written)) || written;
     const path = decoded.replaceAll("\\_", "_").replaceAll("\\", "/").replace(
       /^(\.\/|\/\/(?=\/))+/,
       "",
     );
-    if (this.#has(path)) return path;
-    if (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path)) return undefined;
+    const isWhole = this.#has(path);
+    if (isWhole && path.includes("/")) return [path];
+    if (!isWhole && (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path))) return [];
     const ending = path.startsWith("/") ? path : `/${path}`;
-    const whole = this.#byEnd.get(endOfPath(path))?.find((one) => `/${one}`.endsWith(ending));
-    return whole ??
-      ((path.includes(".") && languageOf(path)) || OTHER_FILE.test(path) ? path : undefined);
+    const longer =
+      this.#byEnd.get(endOfPath(path))?.filter((one) =>
+        one.endsWith(ending) || `/${one}` === path
+      ) ?? [];
+    if (isWhole || longer.length > 0) return isWhole ? [path, ...longer] : longer;
+    return (path.includes(".") && languageOf(path)) || OTHER_FILE.test(path) ? [path] : [];
   }
 
   #has(path: string): boolean {

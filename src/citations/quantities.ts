@@ -55,7 +55,6 @@ const ARITHMETIC = new RegExp(
   String.raw`(?<![\w.])${OPERAND}(?: ?(?:\*\*|<<|>>|[*/+-]) ?${OPERAND}){1,8}(?![\d_]| ?\*\*)`,
   "g",
 );
-const IN_BRACKETS = new RegExp(String.raw`\((${ARITHMETIC.source})\)`, "g");
 /** From the operators that bind most tightly to those that bind least. */
 const OPERATORS: Record<string, (a: number, b: number) => number>[] = [
   { "**": (a, b) => a ** b },
@@ -64,28 +63,12 @@ const OPERATORS: Record<string, (a: number, b: number) => number>[] = [
   { "<<": (a, b) => a * 2 ** b, ">>": (a, b) => Math.floor(a / 2 ** b) },
 ];
 
-export const NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-  .split(" ");
-
-/** Numbers that code gives by name: HTTP statuses, and the limits of integer types. */
-const NAMED_NUMBERS = new Map<string, number>([
-  ...Object.entries(STATUS_CODE as Record<string, number>)
-    .map(([name, code]) => [name.toLowerCase(), code] as const),
-  ...Object.entries({
-    moved: 301,
-    payloadtoolarge: 413,
-    requestentitytoolarge: 413,
-    toomanyrequests: 429,
-  }),
-  ...Object.entries({
-    maxsafeinteger: 2 ** 53 - 1,
-    minsafeinteger: 1 - 2 ** 53,
-    intmax: 2 ** 31 - 1,
-  }),
-  ...[8, 16, 32, 64].flatMap((bits) => [
-    ...[`maxint${bits}`, `int${bits}max`].map((name) => [name, 2 ** (bits - 1) - 1] as const),
-    ...[`maxuint${bits}`, `uint${bits}max`].map((name) => [name, 2 ** bits - 1] as const),
-  ]),
+/** Code gives an HTTP status by its name, and prose by its number. */
+const STATUSES = new Map<string, number>([
+  ...Object.entries(STATUS_CODE as Record<string, number>).map(([name, code]) =>
+    [name.toLowerCase(), code] as const
+  ),
+  ...Object.entries({ moved: 301, payloadtoolarge: 413, requestentitytoolarge: 413 }),
 ]);
 
 /** The quantity in a match of `QUANTITY`. */
@@ -94,61 +77,55 @@ export function quantityOf([, digits, unit = ""]: RegExpMatchArray): Quantity {
   return { value: /^[-−]/.test(digits) ? -value : value, unit: unitNamed(unit) };
 }
 
-/** Every quantity that a careful reader can take from one line of a file. */
 export function quantitiesIn(written: string): Quantity[] {
-  const named: number[] = [];
   // The parts of an IP address are no amounts.
-  const line = written.replace(/\b\d+(?:\.\d+){3}\b/g, "").replace(/[A-Za-z][\w.]*/g, (name) => {
-    const last = name.slice(name.lastIndexOf(".") + 1).replaceAll("_", "").toLowerCase();
-    const value = NAMED_NUMBERS.get(last.replace(/^(?:sc|http)?(?:status)?/, ""));
-    if (NUMBER_WORDS.includes(last)) named.push(NUMBER_WORDS.indexOf(last));
-    // In lower case, a word such as "found" is only a word.
-    return value !== undefined && /[A-Z_]|^(codes|status)\./.test(name) ? `${name} ${value}` : name;
-  });
-  const literals = [...line.matchAll(NUMBER_IN_CODE)].flatMap((match) => {
-    const quantity = quantityOf(match);
-    // `< 300` allows up to 299, and `(1,200)` may be two numbers.
-    const comparison = line.slice(Math.max(0, match.index - 3), match.index).match(
-      /(?<![<>=-])([<>])=? ?$/,
+  const line = written.replace(/\b\d+(?:\.\d+){3}\b/g, "").replace(/\b[A-Z]\w+/g, (name) => {
+    const status = STATUSES.get(
+      name.replaceAll("_", "").toLowerCase().replace(/^(?:sc|http)?(?:status)?/, ""),
     );
-    const bounds = comparison ? [quantity.value - 1, quantity.value + 1] : [];
-    const pieces = /[,.]/.test(match[1]) ? match[1].split(/,|(?<=\d)\.(?=\d+\.)/).map(Number) : [];
-    const others = [...bounds, ...pieces, Math.abs(quantity.value)];
-    const end = match.index + match[0].length;
-    const isFactor = /\d \* $/.test(line.slice(Math.max(0, match.index - 4), match.index)) ||
-      /^ \* \d/.test(line.slice(end, end + 4));
-    return [
-      { ...quantity, isFactor },
-      ...others.filter((one) => one !== quantity.value).map((value) => ({ value })),
-    ];
+    return status ? `${name} ${status}` : name;
   });
-  const flat = line.replace(IN_BRACKETS, (_, sum) => `${evaluate(sum)}`);
-  const sums = [...`${line} ${flat}`.matchAll(ARITHMETIC)].map(([sum]) => evaluate(sum));
-  const versions = [...line.matchAll(/(?<=[A-Za-z])(\d)_(\d)(?!\d)/g)].map(([, a, b]) =>
-    Number(`${a}.${b}`)
-  );
-  const indents = [...line.matchAll(/["']( +)["']/g)].map(([, spaces]) => spaces.length);
+  if (!/\d/.test(line)) return [];
+  const literals = [...line.matchAll(NUMBER_IN_CODE)].map((match) => {
+    const [start, end] = [match.index, match.index + match[0].length];
+    const isFactor = /\d \* $/.test(line.slice(Math.max(0, start - 4), start)) ||
+      /^ \* \d/.test(line.slice(end, end + 4));
+    return { ...quantityOf(match), isFactor };
+  });
+  const sums = [...line.matchAll(ARITHMETIC)].map(([sum]) => ({ value: evaluate(sum) }));
   const unit = timeUnitOf(line);
-  return [...literals, ...[...sums, ...versions, ...named, ...indents].map((value) => ({ value }))]
-    .map((quantity: Quantity) => ({ ...quantity, unit: quantity.unit ?? unit }));
+  return [...literals, ...sums].map((quantity: Quantity) => ({
+    ...quantity,
+    unit: quantity.unit ?? unit,
+  }));
 }
 
-/** Whether a quantity that is claimed is one that the code has. */
-export function isSameQuantity(claimed: Quantity, actual: Quantity): boolean {
-  const isSame = (value: number): boolean =>
-    Math.abs(value - actual.value) <= 1e-13 * Math.abs(value) && Number.isFinite(value);
-  if (!claimed.unit) return isSame(claimed.value);
+/** A claimed quantity is one that the code has if the two share a key. */
+export function keysOfActual({ value, unit, isFactor }: Quantity): string[] {
+  const amounts = unit?.factors.map((factor) => keyOf(unit.kind, value * factor)) ?? [];
+  return [
+    keyOf("any", value),
+    keyOf(isFactor ? "factor" : unit?.kind === "time" ? "timed" : "bare", value),
+    ...amounts,
+  ];
+}
+
+export function keysOfClaimed({ value, unit }: Quantity): string[] {
+  if (!unit) return [keyOf("any", value)];
+  const amounts = unit.factors.map((factor) => value * factor);
+  const scales = unit.kind === "time" ? USUAL_TIME_UNITS : [1];
+  const bare = [value, ...amounts.flatMap((amount) => scales.map((scale) => amount / scale))];
   // A factor may count kilobytes or minutes, but the bytes are the whole product.
-  if (actual.isFactor && claimed.unit.kind === "size" && claimed.unit.factors[0] === 1) {
-    return false;
-  }
-  const amounts = claimed.unit.factors.map((factor) => claimed.value * factor);
-  if (actual.unit?.kind === claimed.unit.kind) {
-    return amounts.some((amount) => actual.unit!.factors.some((factor) => isSame(amount / factor)));
-  }
-  const scales = claimed.unit.kind === "time" ? USUAL_TIME_UNITS : [1];
-  return isSame(claimed.value) ||
-    amounts.some((amount) => scales.some((by) => isSame(amount / by)));
+  const kinds = unit.kind === "size" && unit.factors[0] === 1 ? ["bare"] : ["bare", "factor"];
+  return [
+    ...amounts.map((amount) => keyOf(unit.kind, amount)),
+    ...kinds.flatMap((kind) => bare.map((amount) => keyOf(kind, amount))),
+  ];
+}
+
+/** Rounding hides the error of a conversion. */
+function keyOf(kind: string, value: number): string {
+  return `${kind} ${value.toPrecision(14)}`;
 }
 
 function unitNamed(name: string): Unit | undefined {

@@ -1,12 +1,7 @@
-/** A citation with its verdict. This settles its status: do the lines exist, and were they shown? */
+/** A citation with its verdict, as every result reports it. */
 import type { CodeIndex } from "../rag/code_index.ts";
-import { attempt, messageOf } from "../system/errors.ts";
 import type { Citation, NumberedLine } from "../system/excerpts.ts";
-import { someOf } from "../system/text.ts";
-import { warn } from "../system/warnings.ts";
 import type { Seen } from "./seen.ts";
-
-const MAX_TERMS_NAMED = 20;
 
 /** The offsets of the start of something in a text, and of just past its end. */
 export type Span = [number, number];
@@ -19,17 +14,21 @@ export interface Reference extends Citation {
    */
   status: "verified" | "unread" | "missing" | "exists";
   /**
-   * `supported`: the names, numbers and quoted text of its claim are in the lines. `unsupported`:
-   * one is not. `unchecked`: the claim has nothing to look for, or the lines are unread or missing.
+   * `supported`: the lines have a telling term of the claim, and nothing speaks against it.
+   * `unsupported`: there is evidence against it. `unchecked`: anything else.
    */
   support: "supported" | "unsupported" | "unchecked";
+  /** The evidence against an unsupported claim, in words. */
+  reason?: string;
+  /** Where the claim's terms do stand, if the citation seems misplaced. */
+  likely_line?: number;
   /** The terms of the claim that were not found. */
   lacking: string[];
   /** The terms that were. */
   found: string[];
-  /** The one or two lines that show the most of them. */
+  /** The one or two lines that show the most of them, or the line that speaks against the claim. */
   quotes: NumberedLine[];
-  /** `ibid` where ibid found the lines for a claim that cited none. */
+  /** `ibid` where the answer cites nothing, and ibid offers the lines as a lead. */
   origin: "model" | "ibid";
   /** Each place in the answer that cites them. */
   spans: Span[];
@@ -45,10 +44,10 @@ export function isFaulty({ status, support }: Reference): boolean {
 }
 
 /** What is wrong with a reference, for the model and the user alike. */
-export function faultOf({ status, lacking }: Reference): string {
+export function faultOf({ status, reason }: Reference): string {
   if (status === "missing") return "there is no such file or line";
   if (status === "unread") return "the model was not shown all these lines";
-  return `these lines do not have ${someOf(lacking, MAX_TERMS_NAMED)}`;
+  return reason ?? "these lines lack a part of the claim";
 }
 
 export interface Checked {
@@ -62,6 +61,7 @@ export interface CheckContext {
   /** Without it, the text came from no model of ours. */
   seen?: Seen;
   question?: string;
+  signal?: AbortSignal;
   /** Given where the verdicts go to a model, which must learn nothing of a file that is hidden from it. */
   access?: { allows(path: string): boolean };
 }
@@ -76,62 +76,9 @@ export function referenceTo(
   return { path, start_line, end_line, status, ...claim, origin, spans: [] };
 }
 
-/** The references of one text, and the files that they lead to. */
-export class References {
-  readonly all = new Map<string, Reference>();
-  /** The lines of each file. A data file has other lines for each part of it that was read. */
-  readonly versions = new Map<string, string[][]>();
+export const UNCITED = "This answer cites no code.";
 
-  constructor(readonly context: CheckContext) {}
-
-  /** Reads a file once, and returns its real path. */
-  async open(named: string): Promise<string> {
-    const { workspace, workspace: { documents } } = this.context.index;
-    const path = this.versions.has(named) ? named : attempt(() => workspace.locate(named)) ?? named;
-    if (this.versions.has(path)) return path;
-    if (workspace.has(path) && this.context.access?.allows(path) === false) {
-      warn(`Citations of ${path} count as missing, since it is ignored.`);
-      this.versions.set(path, []);
-      return path;
-    }
-    const versions = documents.versionsOf(path);
-    this.versions.set(path, versions);
-    const isConverted = versions.length > 0 && documents.needsConverter(path);
-    if (isConverted || !workspace.has(path)) return path;
-    await workspace.readLines(path).then(
-      (lines) => versions.unshift(lines),
-      (error) => warn(`Citations of ${path} count as missing. ${messageOf(error)}`),
-    );
-    return path;
-  }
-
-  /** The one reference for these lines of a file that is open. */
-  for(citation: Citation, origin: Reference["origin"] = "model"): Reference {
-    const key = `${citation.path}:${citation.start_line}-${citation.end_line}`;
-    const make = (): Reference => referenceTo(citation, this.#statusOf(citation), origin);
-    return this.all.getOrInsertComputed(key, make);
-  }
-
-  /** The file's lines, if it has the cited ones. Of several versions, the one that was shown. */
-  versionOf(citation: Citation): string[] | undefined {
-    const { path, start_line, end_line } = citation;
-    if (start_line < 1 || start_line > end_line) return undefined;
-    const versions = this.versions.get(path)?.filter((lines) => end_line <= lines.length) ?? [];
-    if (versions.length < 2) return versions[0];
-    return versions.find((lines) => this.#wasShown(citation, lines)) ?? versions[0];
-  }
-
-  #statusOf(citation: Citation): Reference["status"] {
-    const lines = this.versionOf(citation);
-    if (!lines) return "missing";
-    if (!this.context.seen) return "exists";
-    return this.#wasShown(citation, lines) ? "verified" : "unread";
-  }
-
-  #wasShown({ path, start_line, end_line }: Citation, lines: string[]): boolean {
-    for (let line = start_line; line <= end_line; line++) {
-      if (!this.context.seen?.has(path, line, lines[line - 1])) return false;
-    }
-    return true;
-  }
+/** A reference that ibid offers under an answer that cites nothing. With no model, all are ibid's. */
+export function isLead({ origin, found }: Reference): boolean {
+  return origin === "ibid" && found.length > 0;
 }

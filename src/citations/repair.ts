@@ -1,23 +1,26 @@
 /** What the model is told of its faulty citations, and whether its second answer is the better one. */
 import repairPrompt from "../../prompts/repair.md" with { type: "text" };
-import { citationOf } from "../system/excerpts.ts";
+import type { Message } from "../model/messages.ts";
+import { citationOf, formatLine } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
 import { type Checked, faultOf, isFaulty, isTicked } from "./references.ts";
 
 const MAX_FAULTS_LISTED = 30;
 
-/** The faulty citations of an answer, as they are written. */
-export function faultsIn({ references, unplaced }: Checked): string[] {
-  return [...references.filter(isFaulty).map(citationOf), ...unplaced];
+/** The crossed citations of an answer. */
+export function faultsIn({ references }: Checked): string[] {
+  return references.filter(isFaulty).map(citationOf);
 }
 
-export function repairRequest({ references, unplaced }: Checked): string {
+/** The lines that speak against the claims go as material, so that they are masked and can be cited. */
+export function repairRequest({ references }: Checked): Message[] {
   const faulty = references.filter(isFaulty).slice(0, MAX_FAULTS_LISTED);
-  const failures = [
-    ...faulty.map((one) => `- ${citationOf(one)} fails, as ${faultOf(one)}`),
-    ...unplaced.slice(0, MAX_FAULTS_LISTED).map((text) => `- "${text}" names no file`),
-  ].join("\n");
-  return fill(repairPrompt, { failures });
+  const failures = faulty.map((one) => `- ${citationOf(one)}: ${faultOf(one)}`).join("\n");
+  const lines = faulty.flatMap(({ path, quotes }) =>
+    quotes.map((quote) => formatLine({ path, ...quote }))
+  );
+  const request: Message = { role: "user", content: fill(repairPrompt, { failures }) };
+  return lines.length > 0 ? [{ role: "material", content: lines.join("\n") }, request] : [request];
 }
 
 /** A weak model apologises in place of answering again, or drops the good citations with the bad. */

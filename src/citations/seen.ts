@@ -15,7 +15,7 @@ export class Seen {
   /** Each form as it first came, for saving. */
   readonly additions: { path: string; line: number; form: Form }[] = [];
 
-  /** What tools said besides code, such as a commit's date or a test's output. */
+  /** What was shown besides code, such as a test's output or the lines that a diff removes. */
   readonly reports: string[] = [];
 
   /** The results that go out with the next request. An edit may follow its read in one reply. */
@@ -27,7 +27,7 @@ export class Seen {
     for (const message of sent.filter(isResult)) {
       if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
-      if (message.role === "tool" && !message.isError) {
+      if (!message.isError) {
         // Rows of code, citations and notes in brackets are no part of a report.
         this.reports.push(message.content.replace(/^(?:\d+\|| *\S+:\d+|\[).*/gm, ""));
       }
@@ -38,6 +38,11 @@ export class Seen {
         if (isCut) this.addForm(path, line, text.trim().replace(/^…|…$/g, ""));
       }
     }
+  }
+
+  /** The most recent come first. */
+  paths(): string[] {
+    return [...this.files.keys()].reverse();
   }
 
   recordPending(results: Message[]): void {

@@ -1,11 +1,17 @@
 /** Finds the citations in a text, in every spelling that models and people use. */
 import type { Citation } from "../system/excerpts.ts";
-import { type Mention, type Mentions, mentionsIn, Paths } from "./mentions.ts";
+import { type Mention, Mentions, Paths } from "./mentions.ts";
 import type { Span } from "./references.ts";
 
-/** A citation and its place in the text. Its path is empty if no file can be found for it. */
-export interface Written extends Citation {
+/** A citation as the text makes it. */
+export interface Written extends Omit<Citation, "path"> {
   span: Span;
+  /** The files that it may mean, the likeliest first. */
+  paths: string[];
+  /** Whether the text gives a good reason to take the first of them. */
+  isSure: boolean;
+  /** Whether it names no file itself, as "line 12" does not. */
+  isBare: boolean;
 }
 
 /** A spaced dash may be prose, as in `a.ts:3 - 404 is sent`, so no word may follow that range. */
@@ -31,12 +37,12 @@ const FORMS: Form[] = [
         .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|[#†]|@(?=L)| ?\((?=\d+[-–,])|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
     ),
   },
-  // `path="a.ts" start="12" end="14"`, and the same in JSON
+  // Fields, however they are dressed: `path="a.ts" start="12" end="14"`, or "Lines:" under "File:"
   {
     kind: "suffix",
     pattern: formOf(
       String
-        .raw`(?<="),? "?(?:lines?|start(?:_?line)?)"?[=:] ?"?(?<first>\d+)"?(?:(?:-|,? "?end\w*"?[=:] ?"?)(?<last>\d+))?`,
+        .raw`(?<=\w)[^\w\p{L}]{1,12}(?:\w*line\w*|start)["*\x60]{0,2} ?[=:][^\w\n]{0,6}${RANGE}(?:\W{1,8}(?:\w*end\w*|\w*last\w*)\W{1,6}(?<end>\d+))?`,
     ),
   },
   {
@@ -73,17 +79,43 @@ function formOf(source: string): RegExp {
   return new RegExp(source, "giu");
 }
 
-/** `known` lists the repository's paths, best guess first, to complete those given in part. */
-export function findCitations(text: string, known: string[]): Written[] {
-  const paths = new Paths(known);
-  const mentions = mentionsIn(text, paths);
+/** `known` lists the repository's paths, and `shown` those that the writer was shown. */
+export function findCitations(text: string, known: string[], shown: string[] = []): Written[] {
+  const paths = new Paths([...new Set([...shown, ...known])]);
+  const mentions = new Mentions(text, paths);
+  const familiar = new Set([...mentions.named, ...shown]);
   const prose = withoutFencedCode(text);
   const citations: Written[] = [];
   const isTaken = new Uint8Array(text.length);
 
-  function add(path: string, match: RegExpExecArray, start: number, end: number): void {
-    const { first, last = first } = match.groups!;
-    citations.push({ path, start_line: Number(first), end_line: Number(last), span: [start, end] });
+  /** A short path most likely means a file that is named in full close by, or that was shown. */
+  function filesOf(
+    owner: Mention | undefined,
+    offset: number,
+  ): Pick<Written, "paths" | "isSure" | "isBare"> {
+    if (owner?.paths.length === 1) return { paths: owner.paths, isSure: true, isBare: false };
+    const onLine = mentions.onLineOf(offset);
+    const close = [...onLine, ...mentions.before(offset)].flatMap(({ paths }) =>
+      paths.length === 1 || !owner ? paths : []
+    );
+    const likely = [...new Set([...close, ...familiar])].filter((path) =>
+      !owner || owner.paths.includes(path)
+    );
+    const isSure = owner
+      ? likely.length === 1
+      : onLine.length === 1 || (close.length > 0 && likely.length === 1);
+    return { paths: [...new Set([...likely, ...owner?.paths ?? []])], isSure, isBare: !owner };
+  }
+
+  function add(
+    owner: Mention | undefined,
+    match: RegExpExecArray,
+    start: number,
+    end: number,
+  ): void {
+    const { first, end: final = first, last = final } = match.groups!;
+    const lines = { start_line: Number(first), end_line: Number(last) };
+    citations.push({ ...lines, span: [start, end], ...filesOf(owner, start) });
     isTaken.fill(1, start, end);
   }
 
@@ -97,18 +129,23 @@ export function findCitations(text: string, known: string[]): Written[] {
     }
     const following = mentions.after(end);
     const gap = following && text.slice(end, Math.min(following.span[0], end + 30));
-    const isBefore = !owner && gap?.search(BEFORE_PATH) === 0;
-    const path = (owner ?? (isBefore ? following : mentions.nearest(match.index)))?.path ?? "";
+    const isBefore = (!owner || /^\p{L}/u.test(match[0])) && gap?.search(BEFORE_PATH) === 0;
     for (const one of matches) {
       const start = one === match ? owner?.span[0] ?? one.index : one.index + one[0].search(/L?\d/);
       const isJoined = isBefore && one === matches.at(-1);
-      add(path, one, start, isJoined ? following!.span[1] : one.index + one[0].length);
+      add(
+        isBefore ? following : owner,
+        one,
+        start,
+        isJoined ? following!.span[1] : one.index + one[0].length,
+      );
     }
   }
 
   for (const match of text.matchAll(FENCE_CITATION)) {
     const { path } = match.groups!;
-    add(paths.complete(path) ?? path, match, match.index, match.index + match[0].length);
+    const span: Span = [match.index, match.index + match[0].length];
+    add(paths.endingAt(text, span[1]) ?? { paths: [path], isKnown: false, span }, match, ...span);
   }
   for (const { kind, pattern } of FORMS) {
     for (const match of text.matchAll(pattern)) {
@@ -131,13 +168,18 @@ export function findCitations(text: string, known: string[]): Written[] {
 
 /** Code is full of `res.json(200)` and `row.c[1]`, so brackets count only after a real file. */
 function isSuffixOf(owner: Mention | undefined, [suffix]: RegExpExecArray): boolean {
-  return owner !== undefined && (!/[([]/.test(suffix) || owner.isKnown || owner.path.includes("/"));
+  return owner !== undefined &&
+    (!/[([]/.test(suffix) || owner.isKnown || owner.paths[0].includes("/"));
 }
 
 /** `L2` may be a cache and `:80` a port, so these short forms need a file on their own line. */
 function isMeant(match: RegExpExecArray, kind: Form["kind"], mentions: Mentions): boolean {
   const isShort = kind === "colon" || (match[0][0] === "L" && /^L\d+$/.test(match[0]));
-  return !isShort || (!/^L[1-7]$/.test(match[0]) && mentions.isOnLineBefore(match.index));
+  return !isShort || (!/^L[1-7]$/.test(match[0]) && isAfterFile(match, mentions));
+}
+
+function isAfterFile({ index }: RegExpExecArray, mentions: Mentions): boolean {
+  return mentions.onLineOf(index)[0]?.span[0] < index;
 }
 
 /** The table cells that hold only lines, in a row that names a file. */
@@ -145,11 +187,14 @@ function* cellRangesIn(prose: string, mentions: Mentions): Generator<RegExpExecA
   for (const table of prose.matchAll(/(?:^ *\|.*\n?)+/gm)) {
     const [heading, rule = ""] = table[0].split("\n", 2);
     const titles = /^[\s|:-]+$/.test(rule) ? heading.split("|") : undefined;
+    const hasRanges = /\|[ *`]{0,4}(?:L\d|\d+(?: ?[-–] ?|, )\d)/.test(table[0]);
     for (const match of table[0].matchAll(CELL_RANGE)) {
       const row = table[0].slice(table[0].lastIndexOf("\n", match.index) + 1, match.index);
       const title = titles?.[row.split("|", 100).length - 1];
+      // "Lines" over single numbers gives the sizes of files.
+      if (/\blines\b/i.test(title ?? "") && !hasRanges) continue;
       match.index += table.index;
-      if (titles ? LINE_COLUMN.test(title ?? "") : mentions.isOnLineBefore(match.index)) {
+      if (titles ? LINE_COLUMN.test(title ?? "") : isAfterFile(match, mentions)) {
         yield match;
       }
     }

@@ -12,7 +12,9 @@ const KNOWN = [
   "app/[id]/(x)/page.tsx",
   "pkg/__init__.py",
 ];
-const found = (answer) => findCitations(answer, KNOWN).map(citationOf).join(" ");
+const found = (answer) =>
+  findCitations(answer, KNOWN)
+    .map((one) => citationOf({ ...one, path: one.paths[0] ?? "" })).join(" ");
 
 Deno.test("citations are found in the spellings that models use", () => {
   const cases = {
@@ -58,7 +60,8 @@ Deno.test("property: any known path, range and wrapping is read back, with its p
     const lead = random.pick(["", "See ", "At 10:30\n- "]) + open;
     const answer = lead + path + range + close + random.pick(["", ".", ", so", ": yes"]);
     const span = [lead.length, (lead + path + range).length];
-    assertEquals(findCitations(answer, KNOWN), [{ path, start_line, end_line, span }], answer);
+    const expected = { paths: [path], start_line, end_line, span, isSure: true, isBare: false };
+    assertEquals(findCitations(answer, KNOWN), [expected], answer);
   }
 });
 
@@ -76,6 +79,10 @@ Deno.test("lines that stand apart from their file are tied to it", () => {
     "On line 9, `src/a.ts` opens it.": "src/a.ts:9",
     "```12:14:src/a.ts\nx\n```": "src/a.ts:12-14",
     '<cite path="src/a.ts" start="3" end="5"/> src/a.ts(12,5)': "src/a.ts:3-5 src/a.ts:12",
+    "**File:** src/a.ts\n**Lines:** 400-410": "src/a.ts:400-410",
+    '{path="src/a.ts" line_range_start=400 line_range_end=410}': "src/a.ts:400-410",
+    '{"file": "src/a.ts", "startLine": 4, "endLine": 6}': "src/a.ts:4-6",
+    "| File | Lines |\n|---|---|\n| src/a.ts | 23 |": "",
     "It is set on line 4.": ":4",
     "src/a.ts listens on port :80, with an L2 cache, and calls res.json(200)": "",
   };
@@ -87,14 +94,13 @@ Deno.test("lines that stand apart from their file are tied to it", () => {
 const ANSWER = `${PATHS.join("|")}|:3|:4-9|#L2|lines |line 5| to | of |L400|【F:|†|】|第|行|\n- |` +
   "\n```\n|. |`name`|30 seconds|two |1,000|99999999999999999999|](|https://";
 
-fuzz("citations and claims lie within the answer, in order", ANSWER, (text) => {
+fuzz("citations lie within the answer, in order, and each has one claim", ANSWER, (text) => {
   const citations = findCitations(text, PATHS);
-  for (const found of [citations, claimsIn(text, citations)]) {
-    let last = 0;
-    for (const { span: [start, end] } of found) {
-      assert(last <= start && start <= end && end <= text.length, `${start}-${end}`);
-      last = start;
-    }
+  let last = 0;
+  for (const { span: [start, end] } of citations) {
+    assert(last <= start && start <= end && end <= text.length, `${start}-${end}`);
+    last = start;
   }
+  assertEquals([...claimsIn(text, citations)].flatMap((claim) => claim.citations), citations);
   for (const cited of citations) assert(cited.start_line >= 0 && cited.end_line >= 0);
 });

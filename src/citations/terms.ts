@@ -1,17 +1,22 @@
-/** Picks out of a sentence the names, numbers and quotations that can be looked for in code. */
-import { NUMBER_WORDS, QUANTITY, type Quantity, quantityOf } from "./quantities.ts";
+/** Picks out of a sentence what can be looked for in code: names, numbers, quotations and words. */
+import { STOP_WORDS } from "../rag/query.ts";
+import { wholeTerm } from "../rag/terms.ts";
+import { QUANTITY, type Quantity, quantityOf } from "./quantities.ts";
 
 export interface Term {
   /** As the claim writes it. */
   text: string;
-  /** `text` is a quotation, and `code` is a line of a code block. */
-  kind: "name" | "number" | "text" | "code";
+  /** `text` is a quotation, `code` is a piece of code, and `word` is plain prose. */
+  kind: "name" | "number" | "text" | "code" | "word";
   quantity?: Quantity;
-  /** An optional term counts if the lines have it, and is not missed if they do not. */
-  isOptional: boolean;
-  /** An example, advice or a derived value. If the lines lack it, there is no tick and no alarm. */
-  isHedged?: boolean;
-  /** Where it stands in the answer. */
+  /**
+   * What it means if the cited lines lack it. A `stated` term may be evidence against them. A
+   * `tentative` one, such as an example or advice, only costs the tick. An `optional` one is not missed.
+   */
+  force: "stated" | "tentative" | "optional";
+  /** Whether it follows a denial or a hedge, so that nothing says that the code has it. */
+  isInDoubt?: boolean;
+  /** Where it stands in the text. */
   offset: number;
 }
 
@@ -24,159 +29,145 @@ export const QUOTED = "\ue001";
 
 export const CODE_OR_QUOTE =
   /``(.{1,500}?)``|`([^`]{1,500})`|"([^"]{1,500})"|“([^”]{1,500})”|「([^」]{1,500})」|(?<![\w'])'([^']{1,200})'(?!\w)/g;
-/** A word that is spelled as only code spells it: `a_b`, `aB`, `a::b`, `a.b()`, `X-Real-IP`, `ENOENT`. */
-const WORD = /[A-Za-z_$][\w$]*(?:(?:::|[.#/-])[\w$]+)*(?:\(\))?/g;
-const LIKE_CODE = /_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|::|\(\)$|^[A-Z]{6,}$|^[A-Z]\w*(?:-[A-Z]\w*)+$/;
-/** A word that may be a value, and may as well be plain English: `utf-8`, `GET`, `built-in`. */
-const LIKE_VALUE = /\w[-./#]\w|[A-Z]{2}|[a-z]\d|^(?:null|nil|None)$/;
-const MEDIA_TYPE = /^(?:application|text|image|multipart)\//;
-/** These are spelled like code, and are only the names of things in the world. */
-const PROPER_NAME =
-  /^(?:(?:Java|Type|ECMA)Script|Git(?:Hub|Lab)|WebSockets?|(?:mac|i|Open|Free)(?:OS|SSL|BSD|AI|API)|(?:My|Postgre|No)SQL|SQLite|PyPI|OAuth2?|GraphQL|CPython|NumPy|[KMG]iB|kB|NaN|[A-Z]+s|IPv[46]|gRPC|JSDoc|README|camelCase|snake_case|PascalCase)$/;
+export const STRING = /"[^"]*"|'[^']*'|`[^`]*`/g;
+const NAME = /(?<![\w$])[A-Za-z_$][\w$]*/g;
+const WORD = /(?<![\w$])[A-Za-z_$][\w$]*(?:(?:::|[.#/-])[\w$]+)*(?:\(\))?/g;
+/** Only code is spelled `a_b`, `a()` or `openFile`. `TypeError` may as well be a product's name. */
+const PLAINLY_CODE = /\w_\w|\w::|\(\)$|^[a-z]{2,}[A-Z][a-z]{2}/;
+const MAYBE_CODE = /[a-z][A-Z]|[A-Z]{5}|[a-z]-?\d|\w\.\w\w|^[A-Z]\w*-[A-Z]/;
+const PLAIN_FILE = /\.(?:py|[jt]sx?|go|rs|rb|java|kt|cs|cc|cpp|php|swift|md|rst|ya?ml|toml)$/;
 /** Code says these in many ways, such as a bare `return` or a `!`. */
 const IMPLIED =
   /^(?:null|none|nil|undefined|true|false|self|this|new|return|await|async|if|else|for|in|is|not|and|or|try|catch|except|finally|break|continue|const|let|var|def|fn|func|function|class|str|string|int|bool|boolean|dict|list|void)$/i;
 
-/** Up to the end of its clause, what follows one of these is said to be absent, or gone. */
-const DENIAL = new RegExp(
-  "(?:\\b(?:not|never|without|nor|neither|unlike|instead of|rather than|lacks?|missing|previously|" +
-    "formerly|used to|(?:down|up) from|(?<!\\b(?:is|are) )(?:(?<=\\(|, )was|renamed|replaced|removed|dropped|deleted|changed))\\b|" +
-    "\\bno (?!more|longer than)|n['’]t|不是|而非|没有|未)" +
-    "(?:(?! (?:but|and|so|to|with|because|when|if|unless) )[^,;:()，]){0,40}$",
-  "i",
-);
-/** The rest of a sentence after one of these is advice, an example or a sum, and no report on code. */
-export const HEDGE = new RegExp(
-  "\\b(?:should|could|would|might|consider|(?:I|we) (?:suggest|recommend)|to fix|fix(?=\\W*:)|you can|" +
-    "such as|like|for (?:example|instance)|therefore|so(?= (?:an?|with|the [^ ]+ (?:is|becomes)) ))\\b|" +
-    "\\b(?:e\\.g|i\\.e)\\.|例如|比如|建议|即",
-  "i",
-);
-/** A sentence that opens so works through an example. */
-const SUPPOSITION = /^\W*(?:with|for an?|given|passing|say|suppose|I|so)\b/i;
-/** Counts, addresses and formulas are the writer's own. */
-const BEFORE_COUNT = /(?:\b(?:step|item|these|those|all)|[分共第]) ?$/i;
-const OWN_VALUE = /^\W*(?:O\(|\d+\.\d+\.\d+\.\d)|example\.(?:com|org)|user:pass/;
-const IS_REPLACED = /^ (?:→|->) /;
+/** A clause with one of these may be about what the code lacks, or once had. */
+export const DENIAL =
+  /\b(?:no|not|cannot|never|nowhere|nothing|none|without|nor|neither|unlike|instead|rather|lacks?|lacking|missing|absent|omits?|forgets?|fails to|previously|formerly|used to|was|were|renamed|removed|dropped|deleted|gone|nicht|keine?|pas)\b|n['’]t|→|[不没未缺无]|ない/i;
+/** A denial reaches to the end of its clause, and a list of names does not end one. */
+const CLAUSE_END =
+  /[,;(] ?(?!(?:and|n?or) \ue001)(?=\p{L})|[，；]| (?:but|because|when|while|if|unless|and(?! \ue001)) /u;
+const CLAUSE_LENGTH = 120;
+/** What follows one of these is advice, an example or a sum, and no report on the code. */
+export const HEDGE =
+  /^\W*(?:with|for an?|given|passing|say|suppose|add|use|call|change|rename|replace|extract|move|wrap|create)\b|\b(?:should|could|would|might|may|needs?|consider|suggest\w*|recommend\w*|propos\w+|fix|your|you can|such as|like|examples?|for instance|usage|therefore|so|about|roughly)\b|\b(?:e\.g|i\.e)\.|[~≈]|例如|比如|建议|应该|即/i;
+/** In `the "queue is full" branch`, "a 404" and "RFC 3986", what follows this is a name for something. */
+const LABEL = /\b(?:[Tt]he|[Aa]n?|its|this|(?!HTTP)[A-Z]{3,}) $/;
+/** The writer's own numbering, as in "4." or "Step 4", and line counts. */
+const NUMBERING =
+  /^\W*\d+[.)](?!\d)|\(\d\)|(?:\b(?:[Ss]tep|[Pp]hase|[Oo]ption|[Ii]tem|[Ss]tage|[Pp]art|[Ff]inding)|[#第]) ?\d\d?\b(?![.,]\d)|\b\d+ lines\b/g;
 
 /** A model that quotes code adds comments and line numbers of its own, and leaves parts out. */
 export function termsOfCodeLine(line: string, offset: number): Term[] {
   const code = line.replace(/^\s*\d+ ?[|:│] /, "").replace(/(?:^|\s)(?:\/\/|#|\/\*|<-|←)\s.*/, "");
   return code.split(/\.\.\.|…/).filter((piece) => /\w{2}/.test(piece) && !piece.includes(CITED))
-    .map((piece) => ({ text: piece.trim(), kind: "code", isOptional: false, offset }));
+    .map((piece) => ({ text: piece.trim(), kind: "code", force: "optional", offset }));
 }
 
 export function termsOfSentence(sentence: string, start: number): Term[] {
-  const terms: Term[] = [];
-  const quotes = sentence.replace(/\]\([^)\ue000]{0,300}\)|https?:\/\/[^\s`"]+(?=\s|$)/g, blanked);
+  const quotes = sentence.replace(/\]\([^)\ue000]{0,300}\)|(?<!`)https?:\/\/[^\s`"]+/g, blanked);
   const prose = quotes.replace(CODE_OR_QUOTE, blanked);
-  const hedge = SUPPOSITION.test(prose) ? 0 : prose.search(HEDGE);
+  const hedge = prose.match(HEDGE)?.index ?? Infinity;
+  const terms: Term[] = [];
 
-  function add(at: number, length: number, found: Found[]): void {
-    const before = prose.slice(Math.max(0, at - 80), at);
-    const isDenied = DENIAL.test(before) ||
-      IS_REPLACED.test(sentence.slice(at + length, at + length + 4));
-    const isHedged = (hedge >= 0 && hedge <= at) || BEFORE_COUNT.test(before) ||
-      OWN_VALUE.test(sentence.slice(Math.max(0, at - 1), at + length + 8)) ||
-      /^ (?:lines?|files?|tests?) (?:changed|added|removed|pass)/.test(
-        sentence.slice(at + length, at + length + 20),
-      );
+  function add(at: number, found: Found[]): void {
+    const before = prose.slice(Math.max(0, at - CLAUSE_LENGTH), at).split(CLAUSE_END).at(-1)!;
+    const [after] = prose.slice(at, at + CLAUSE_LENGTH).split(CLAUSE_END);
+    // In "`a`, not `b`", the lines are expected to lack `b`. In "`b` is not set", they may.
+    const isDenied = DENIAL.test(before);
+    const isInDoubt = isDenied || hedge <= at;
     for (const term of found) {
-      terms.push({
-        ...term,
-        isOptional: term.isOptional || isDenied,
-        isHedged,
-        offset: start + at,
-      });
+      const isLabel = isValue(term) && sentence[at] !== "`" && LABEL.test(before);
+      const isTentative = term.force === "stated" && (isInDoubt || isLabel || DENIAL.test(after));
+      const force = isDenied ? "optional" : isTentative ? "tentative" : term.force;
+      terms.push({ ...term, force, isInDoubt, offset: start + at });
     }
   }
 
-  for (const match of quotes.matchAll(CODE_OR_QUOTE)) {
-    const inside = match.slice(1).find(Boolean)!;
+  for (const { index, 0: quoted } of quotes.matchAll(CODE_OR_QUOTE)) {
+    const inside = quoted.replace(/^(``|.)(.*)(?:\1|[”」])$/s, "$2");
     if (inside.includes(CITED)) continue;
-    add(
-      match.index,
-      match[0].length,
-      match[0][0] === "`" ? termsOfCode(inside) : termsOfQuote(inside),
-    );
+    add(index, quoted[0] === "`" ? termsOfCode(inside) : termsOfQuote(inside));
   }
-  const numbers = prose.replace(WORD, (word, at) => {
-    const isInNumber = /\d/.test(prose[at - 1] ?? "");
-    const value = NUMBER_WORDS.indexOf(word.toLowerCase());
-    // A number in words is mostly the writer's own count, as in "two places".
-    const isAmount = /^(?:[.!]| (?:times|retries|attempts|\w*seconds|minutes|hours|days|spaces)\b)/
-      .test(prose.slice(at + word.length, at + word.length + 15));
-    if (value > 1) {
-      add(at, word.length, [{ ...numberTerm(word, { value }), isOptional: !isAmount }]);
-    } else if (!isInNumber) add(at, word.length, termsOfWord(word, prose[at - 1]));
-    return isInNumber || !/\d/.test(word) ? word : blanked(word);
-  });
+  for (const { index, 0: word } of prose.matchAll(WORD)) add(index, termsOfWord(word));
+  const numbers = prose.replace(NUMBERING, blanked).replace(
+    WORD,
+    (word) => /\d/.test(word) ? blanked(word) : word,
+  );
   for (const match of numbers.matchAll(QUANTITY)) {
+    // `4xx`, `2nd`, `64-bit`, `2^32` and `1.2.3` are words, and not amounts.
     const end = match.index + match[0].length;
-    // `4xx`, `2nd`, `64-bit` and `1.2.3` are words, and not amounts.
-    const isWord = /^(?:[a-z]|-bit|\.\d)/i.test(numbers.slice(end, end + 4)) ||
-      numbers[match.index - 1] === ".";
-    // Code spells a power in ways of its own, such as `1 << 32`.
-    const isOptional = numbers[match.index - 1] === "^" || numbers[end] === "^";
-    const term = { ...numberTerm(match[0], quantityOf(match)), isOptional };
-    if (!isWord) add(match.index, match[0].length, [term]);
+    const isWord = /^(?:[a-z^]|-bit|\.\d)/i.test(numbers.slice(end, end + 4)) ||
+      /[.^]/.test(numbers[match.index - 1] ?? "");
+    if (!isWord) add(match.index, [numberTerm(match)]);
   }
   return terms;
 }
 
-function termsOfWord(word: string, previous = ""): Found[] {
-  const isPathOrType = word.includes("/") && (previous === "/" || MEDIA_TYPE.test(word));
-  if (isPathOrType) return [{ text: word, kind: "text", isOptional: false }];
-  const isCode = LIKE_CODE.test(word) && !PROPER_NAME.test(word) && !/\/|\.[a-z]{1,4}$/.test(word);
-  if (isCode) return termsOfCode(word);
-  return LIKE_VALUE.test(word) ? [{ text: word, kind: "name", isOptional: true }] : [];
+export function isFileName(text: string): boolean {
+  return text.includes("/") || PLAIN_FILE.test(text);
+}
+
+export function isValue({ kind }: Pick<Term, "kind">): boolean {
+  return kind === "number" || kind === "text";
+}
+
+/** Such a number may be a count of things that the code never spells out. */
+export function isSmallNumber({ quantity }: Term): boolean {
+  return quantity !== undefined && !quantity.unit && Math.abs(quantity.value) < 20;
+}
+
+/** The first of each term. Forms of one word, such as "retry" and "retries", count as one. */
+export function distinct(terms: Term[]): Term[] {
+  const same = Map.groupBy(terms, ({ kind, text }) => kind === "word" ? wholeTerm(text) : text);
+  return [...same.values()].map(([first]) => first);
+}
+
+function termsOfWord(text: string): Found[] {
+  if (PLAINLY_CODE.test(text) && !text.includes("/")) return termsOfCode(text);
+  if (/^[A-Z][a-z]+[A-Z][a-z]\w*$/.test(text)) return [{ text, kind: "name", force: "tentative" }];
+  if (MAYBE_CODE.test(text) && !isFileName(text)) {
+    return [{ text, kind: "name", force: "optional" }];
+  }
+  return text.split(/\W+/).filter((word) => word.length > 2 && !STOP_WORDS.has(word.toLowerCase()))
+    .map((word) => ({ text: word, kind: "word", force: "optional" }));
 }
 
 /** The names, numbers and strings in a piece of code. The way that they are joined may differ. */
 function termsOfCode(code: string): Found[] {
-  // A path, a header or a media type is one name. It has no spaces, brackets or quotes.
-  const isOneName = /^[\w./:@*+-]+$/.test(code) && /[\w:][/-]+[A-Za-z]|^[-./]+[A-Za-z]/.test(code);
-  if (
-    isOneName || /^[\w-]+\.(?:md|rst|py|[jt]s|go|rs|rb|java|[ch]|ya?ml|toml|txt|php)$/.test(code)
-  ) return [{ text: code, kind: "text", isOptional: false }];
-  if (!/[A-Za-z\d]/.test(code) || /^\d+(\.\d+){2}/.test(code)) {
-    return [{ text: code, kind: "text", isOptional: true }];
+  // A path, a header or a media type is one text. It has no spaces, brackets or quotes.
+  const isOneText = /^[\w./:@*+-]+$/.test(code) && /[\w:][/-]+[A-Za-z]|^[-./]+[A-Za-z]/.test(code);
+  // A file's name says where to look, and a version is often rounded.
+  if (/^v?\d+(\.\d+){2}/.test(code) || (/^[\w./-]+\.\w+$/.test(code) && isFileName(code))) {
+    return [{ text: code, kind: "text", force: "optional" }];
   }
-  const strings = [...code.matchAll(/"([^"]*)"|'([^']*)'/g)];
-  const rest = code.replace(/"[^"]*"|'[^']*'|<[a-z ]+>/g, blanked);
-  const names = [...rest.matchAll(/(?<![\w$])[A-Za-z_$][\w$]*(\.(?=[A-Za-z_])|::|#|->)?/g)];
-  const numbers = [...rest.replace(/(?<![\w$])[A-Za-z_$][\w$]*/g, blanked).matchAll(QUANTITY)];
-  return [
-    ...strings.flatMap(([, double, single]) => termsOfQuote(double ?? single)),
+  if (isOneText) return [{ text: code, kind: "text", force: "stated" }];
+  const rest = code.replace(STRING, blanked).replace(/<[a-z ]+>/g, blanked);
+  const names = [...rest.matchAll(NAME)].map(({ index, 0: text }): Found => {
     // In `Owner.member`, code seldom spells the owner out, so the member is what counts.
-    ...names.map(([name, separator = ""]) => {
-      const text = name.slice(0, name.length - separator.length);
-      const isOptional = separator !== "" || IMPLIED.test(text) || text.length === 1;
-      return { text, kind: "name", isOptional } as const;
-    }),
-    ...numbers.map((match) => numberTerm(match[0], quantityOf(match))),
+    const isOwner = /^(?:\.\w|::|#|->)/.test(rest.slice(index + text.length));
+    return IMPLIED.test(text) || text.length === 1
+      ? { text, kind: "word", force: "optional" }
+      : { text, kind: "name", force: isOwner ? "optional" : "stated" };
+  });
+  return [
+    ...names.length > 1 ? termsOfCodeLine(code, 0) : [],
+    ...(code.match(STRING) ?? []).flatMap((string) => termsOfQuote(string.slice(1, -1))),
+    ...names,
+    ...rest.replace(NAME, blanked).matchAll(QUANTITY).map(numberTerm),
   ];
 }
 
 /** A message is quoted with gaps where its code has a placeholder. */
 function termsOfQuote(quote: string): Found[] {
-  return quote.split(/\.\.\.|…|<[^<>]*>|\{[^{}]*\}|%[a-z]\b|\b[XN]\b(?!-)/).filter((piece) =>
-    piece.trim()
-  )
-    .map((piece) => ({ text: piece.trim(), kind: "text", isOptional: !/[\p{L}\d]/u.test(piece) }));
+  return quote.split(/\.\.\.|…|<[^<>]*>|\{[^{}]*\}|\[secret\]|%[a-z]\b|\b[XN]\b(?!-)/)
+    .filter((piece) => /[\p{L}\d]/u.test(piece))
+    .map((piece) => ({ text: piece.trim(), kind: "text", force: "stated" }));
 }
 
-function numberTerm(text: string, quantity: Quantity): Found {
-  return { text, kind: "number", quantity, isOptional: false };
+function numberTerm(match: RegExpExecArray): Found {
+  return { text: match[0], kind: "number", quantity: quantityOf(match), force: "stated" };
 }
 
 function blanked(text: string): string {
   return QUOTED.repeat(text.length);
-}
-
-/** The term that a reference's `lacking` gives as text. */
-export function termOf(text: string): Term {
-  const [number] = text.matchAll(QUANTITY);
-  const term = number?.[0] === text ? numberTerm(text, quantityOf(number)) : undefined;
-  return { text, kind: "text", isOptional: false, ...term, offset: 0 };
 }

@@ -24,8 +24,8 @@ const COMMON_FLAGS: Table = {
 
 /** The flags of every command that asks a model. */
 const TURN_FLAGS: Table = {
-  strict: { summary: "exit with 3 if a citation is unread or missing" },
-  pedantic: { summary: "also if one is unsupported, there is none, or the answer was cut short" },
+  strict: { summary: "exit with 3 if a citation fails its check" },
+  pedantic: { summary: "also if one names no file, there is none, or the answer was cut short" },
   trace: { summary: "print each request and reply, with keys hidden" },
   plan: { summary: "write a plan, then run and judge each step" },
   workers: { value: "N", summary: "split the question, and run up to N loops at once" },

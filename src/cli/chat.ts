@@ -1,5 +1,5 @@
 /** A conversation at the command line. It takes turns with one model, and prints their results. */
-import { isFaulty } from "../citations/references.ts";
+import { isFaulty, isLead } from "../citations/references.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import type { TurnResult } from "../conversation/result.ts";
 import { resume } from "../conversation/sessions.ts";
@@ -64,10 +64,9 @@ export class Chat {
     const { strict, pedantic } = this.invocation.flags;
     const { mode, references, unplaced, is_complete, check } = result;
     if (check?.passed === false) return 1;
-    const isSound = references.length > 0 && !references.some(isFaulty) && is_complete &&
-      unplaced.length === 0;
-    if (pedantic && mode === "model" && !isSound) return 3;
-    return strict && references.some(({ status }) => status !== "verified") ? 3 : 0;
+    const isWhole = !references.every(isLead) && is_complete && unplaced.length === 0;
+    if (pedantic && mode === "model" && !isWhole) return 3;
+    return (strict || pedantic) && references.some(isFaulty) ? 3 : 0;
   }
 
   /** The tokens of the whole conversation, and how full the last request left the context window. */

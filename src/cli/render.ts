@@ -1,4 +1,5 @@
 /** How results look in a terminal: answers, excerpts and diffs. */
+import { UNCITED } from "../citations/references.ts";
 import type { TurnEnd } from "../conversation/conversation.ts";
 import type { TurnResult } from "../conversation/result.ts";
 import { parseQuery } from "../rag/query.ts";
@@ -9,7 +10,7 @@ import type { Check } from "../tools/commands.ts";
 import { changedPaths, type Patch } from "../tools/diff.ts";
 import { renderMarkdown } from "./markdown.ts";
 import { bold, canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
-import { renderSources, withMarks } from "./verdicts.ts";
+import { renderBriefly, withMarks } from "./verdicts.ts";
 
 const VERBS = { edit: "Changed", move: "Moved to", delete: "Deleted" };
 
@@ -19,17 +20,17 @@ export function renderResult(
   question: string,
   root: string,
 ): string {
-  const { answer, references, patches, check } = result;
+  const { answer, references, patches, check, warnings } = result;
   if (evidence) {
     const notes = evidence.notes.map(renderToolText);
     return [renderExcerpts(evidence.excerpts, question), ...notes].filter(Boolean).join("\n\n");
   }
-  const isUnfounded = references.length + patches.length === 0;
   return [
     canRedraw(Deno.stdout)
       ? renderMarkdown(answer, references, screenSize().columns, root)
       : withMarks(answer, references),
-    isUnfounded ? yellow("This answer cites no code.") : renderSources(references, root),
+    warnings.includes(UNCITED) && yellow(UNCITED),
+    renderBriefly(references, root),
     ...renderPatches(patches),
     check && renderCheck(check),
   ].filter(Boolean).join("\n\n");

@@ -1,13 +1,16 @@
 /** How the verdict on a citation looks in a terminal: in the answer, and in the list under it. */
 import { toFileUrl } from "@std/path/posix/to-file-url";
-import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
+import { faultOf, isFaulty, isLead, isTicked, type Reference } from "../citations/references.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { env } from "../system/permissions.ts";
-import { clip } from "../system/text.ts";
+import { clip, count } from "../system/text.ts";
 import { canRedraw, cyan, dim, green, hyperlink, red, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;
 const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
+const LEAD = " a lead, found by ibid: it has words of the answer, and proves nothing";
+/** With more references than this, the list would push the answer off the screen. */
+const MAX_LISTED = 5;
 
 /** The mark of each verdict under the answer, and its colour there and in the answer. */
 const VERDICTS = {
@@ -28,15 +31,29 @@ export function renderSources(references: Reference[], root?: string): string {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
     const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
-    const remark = verdict === "unchecked" ? dim(UNCHECKED) : fault;
-    const isFound = reference.origin === "ibid" && reference.found.length > 0;
-    const origin = isFound ? dim(" found by ibid") : "";
+    const remark = verdict === "unchecked" ? dim(isLead(reference) ? LEAD : UNCHECKED) : fault;
     const quotes = reference.quotes.map(({ line, text }) => {
       return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
     });
     const cited = cyan(citationOf(reference));
-    return [`${colour(mark)} ${linked(cited, reference, root)}${origin}${remark}`, ...quotes];
+    return [`${colour(mark)} ${linked(cited, reference, root)}${remark}`, ...quotes];
   }).join("\n");
+}
+
+/** As `renderSources`, but a long list shrinks to its crosses and a count. */
+export function renderBriefly(references: Reference[], root: string): string {
+  if (references.length <= MAX_LISTED) return renderSources(references, root);
+  const crosses = renderSources(references.filter(isFaulty), root);
+  return `${crosses}\n${dim(`${tallyOf(references)} /sources or --json lists them all.`)}`
+    .trimStart();
+}
+
+export function tallyOf(references: Reference[]): string {
+  const [ticked, crossed] = [isTicked, isFaulty].map((test) => references.filter(test).length);
+  const unchecked = references.length - ticked - crossed;
+  return `${
+    count(references.length, "citation")
+  }: ${ticked} supported, ${unchecked} unchecked, ${crossed} failed.`;
 }
 
 export function colourOf(reference: Reference): (text: string) => string {

@@ -5,7 +5,7 @@ import { talk } from "../../testing/run.ts";
 
 Deno.test("an attachment may have lines, and punctuation after it", async () => {
   using repo = new Repo({ "a.txt": numberedLines(999), "b.md": "words" });
-  await using server = new ModelServer(["ok"]);
+  await using server = new ModelServer(["See b.md:1."]);
   const { warnings } = await talk(repo, server)("(@a.txt:900-901), 看@b.md。");
   assertMatch(server.text(0), /a.txt:900-901\n900\| line 900\n901\| line 901\n\nb.md:1\n1\| words/);
   assertEquals(warnings, []);

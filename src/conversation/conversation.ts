@@ -11,6 +11,7 @@ import {
 } from "../agent/events.ts";
 import { formatEvidence } from "../agent/material.ts";
 import type { AgentOptions } from "../agent/run.ts";
+import { isLead, UNCITED } from "../citations/references.ts";
 import { Seen } from "../citations/seen.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Model } from "../model/messages.ts";
@@ -134,6 +135,10 @@ async function* askWithModel(turn: Turn, model: Model): Events<void> {
     const answer = yield* answerTurn(turn, options, editor?.approve);
     yield { type: "answer", ...answer };
     if (runner) yield* runCheck(turn, options, runner);
+    // This one is shown under the answer, and so is no event.
+    if (patches.length === 0 && turn.result.references.every(isLead)) {
+      turn.result.warnings.push(UNCITED);
+    }
   } catch (error) {
     const changed = [...changedPaths(patches)].join(", ");
     if (changed) warn(`Changed, and not checked: ${changed}. ibid undo puts that back.`);

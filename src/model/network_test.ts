@@ -52,7 +52,10 @@ Deno.test("an Azure URL keeps its api-version, and takes the key as api-key", as
 
 Deno.test("a refusal is shown, with a warning", async () => {
   const { answer, warnings } = await turnWith([[delta({ refusal: "No." }), delta({}, "stop")]]);
-  assertEquals([answer, warnings], ["No.", ['The reply ended with "refusal", and is incomplete.']]);
+  assertEquals([answer, warnings[0]], [
+    "No.",
+    'The reply ended with "refusal", and is incomplete.',
+  ]);
 });
 
 Deno.test("a wrong key is not blamed on an image", async () => {

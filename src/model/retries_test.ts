@@ -10,6 +10,7 @@ import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, delta, hang, ModelServer, refusal, stream } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 import { endless, FILES, turnWith, warningsOf } from "../../testing/turns.ts";
+import { UNCITED } from "../citations/references.ts";
 import { diagnose, retryDelay } from "./retries.ts";
 import { ErrorResponse } from "./server_error.ts";
 
@@ -174,7 +175,7 @@ Deno.test("a malformed event ends the reply at once, and it is tried again", asy
   const turn = await turnWith([() => endless("data: {broken\n\n", good), "whole"]);
   assertEquals(turn.answer, "whole");
   assertMatch(turn.notices, /not JSON/);
-  assertEquals(turn.warnings, []);
+  assertEquals(turn.warnings, [UNCITED]);
 });
 
 Deno.test("a request that the server finds too long gives a warning", async () => {

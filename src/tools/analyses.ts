@@ -60,9 +60,10 @@ export const verifyCitations: Tool<{ text: string }> = {
   description: "Check each path:line citation in a text: do the lines exist, and do they have " +
     "the names, numbers and quotes of the sentence that cites them?",
   parameters: { text: { type: "string" } },
-  async run({ text }, { index }): Promise<string> {
+  async run({ text }, { index, signal }): Promise<string> {
     const { references, unplaced } = await checkCitations(text, {
       index,
+      signal,
       access: new Access(index.workspace),
     });
     const { faulty = [], sound = [] } = Object.groupBy(

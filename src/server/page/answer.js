@@ -119,11 +119,10 @@ function passagesOf({ answer, references }) {
 }
 
 function answerOf({ answer, references, steps = 0, usage }, onCite) {
+  const cited = references.filter(({ origin }) => origin === "model");
   const supported = references.filter((one) => verdictOf(one) === "supported").length;
   const summary = [
-    references.length > 0
-      ? `${supported} of ${count(references.length, "citation")} supported`
-      : "This answer cites no code",
+    cited.length > 0 && `${supported} of ${count(cited.length, "citation")} supported`,
     count(steps, "step"),
     usage?.total_tokens && count(usage.total_tokens, "token"),
   ].filter(Boolean).join(" · ");

@@ -1,9 +1,9 @@
 /** The small pieces of the page. Every string goes in as a text node. */
 
 const MEANINGS = {
-  supported: "these lines have the claim's names, numbers and quotes",
-  unchecked: "the model was shown these lines, and the claim has nothing to look for",
-  unsupported: "these lines lack a part of the claim",
+  supported: "these lines have a telling part of the claim, and nothing speaks against it",
+  unchecked: "the lines exist, and ibid cannot tell if they bear out the claim",
+  unsupported: "there is evidence against this citation",
   unread: "the model was not shown these lines",
   missing: "there is no such file or line",
 };
@@ -57,9 +57,9 @@ export function verdictOf({ status, support }) {
 
 export function remarkOn(reference) {
   const verdict = verdictOf(reference);
-  if (verdict === "unsupported") return `lacks ${reference.lacking.join(", ")}`;
-  const remark = verdict === "supported" ? "✓" : verdict;
-  return reference.origin === "ibid" ? `${remark} found by ibid` : remark;
+  if (verdict === "unsupported") return reference.reason ?? verdict;
+  if (reference.origin === "ibid") return "a lead, found by ibid";
+  return verdict === "supported" ? "✓" : verdict;
 }
 
 export function citation(reference, onCite, label, remark) {

@@ -1,0 +1,75 @@
+/** The files that one text cites: do the lines exist, and was the model shown them? */
+import { attempt, messageOf } from "../system/errors.ts";
+import type { Citation } from "../system/excerpts.ts";
+import { warn } from "../system/warnings.ts";
+import { Cited } from "./cited.ts";
+import { Concordance, countWithin } from "./concordance.ts";
+import { type CheckContext, type Reference, referenceTo, type Span } from "./references.ts";
+
+export class CitedFiles {
+  /** The lines of each file. A data file has other lines for each part of it that was read. */
+  readonly #versions = new Map<string, string[][]>();
+  readonly #concordances = new Map<string[], Concordance>();
+  readonly #shown = new Map<string[], Partial<Record<"shown" | "unread" | "blank", number[]>>>();
+  readonly #realPaths = new Map<string, string>();
+
+  constructor(readonly context: CheckContext) {}
+
+  /** A reference whose claim is not yet judged, and its lines if they exist. */
+  async open(citation: Citation): Promise<{ reference: Reference; cited?: Cited }> {
+    const { index, seen } = this.context;
+    const path = this.#realPaths.getOrInsertComputed(
+      citation.path,
+      (named) => attempt(() => index.workspace.locate(named)) ?? named,
+    );
+    const { start_line: first, end_line: last } = citation;
+    // An editor shows an empty line after the last, so a range may end there.
+    const versions = (await this.versionsOf(path))
+      .filter(({ length }) => 1 <= first && first <= Math.min(last, length) && last <= length + 1);
+    const shown = seen && versions.find((lines) => this.#wasShown(path, lines, [first, last]));
+    const lines = shown ?? versions[0];
+    if (!lines) return { reference: referenceTo({ ...citation, path }, "missing", "model") };
+    const end_line = Math.min(last, lines.length);
+    const status = shown ? "verified" : seen ? "unread" : "exists";
+    return {
+      reference: referenceTo({ path, start_line: first, end_line }, status, "model"),
+      cited: new Cited(
+        this.#concordances.getOrInsertComputed(lines, () => new Concordance(path, lines)),
+        [first, end_line],
+        index,
+      ),
+    };
+  }
+
+  /** Nothing is learned from a blank line, so a range may take in one that was not shown. */
+  #wasShown(path: string, lines: string[], range: Span): boolean {
+    const { shown = [], unread = [] } = this.#shown.getOrInsertComputed(lines, () => {
+      return Object.groupBy(lines.map((_, at) => at + 1), (line) => {
+        const text = lines[line - 1];
+        return this.context.seen?.has(path, line, text)
+          ? "shown"
+          : text.trim()
+          ? "unread"
+          : "blank";
+      });
+    });
+    return countWithin(shown, range) > 0 && countWithin(unread, range) === 0;
+  }
+
+  /** Reads a file once. */
+  async versionsOf(path: string): Promise<string[][]> {
+    const { index: { workspace, workspace: { documents } }, access } = this.context;
+    if (this.#versions.has(path)) return this.#versions.get(path)!;
+    const isHidden = workspace.has(path) && access?.allows(path) === false;
+    const versions = isHidden ? [] : documents.versionsOf(path);
+    this.#versions.set(path, versions);
+    if (isHidden) warn(`Citations of ${path} count as missing, since it is ignored.`);
+    const isConverted = versions.length > 0 && documents.needsConverter(path);
+    if (isHidden || isConverted || !workspace.has(path)) return versions;
+    await workspace.readLines(path).then(
+      (lines) => versions.unshift(lines),
+      (error) => warn(`Citations of ${path} count as missing. ${messageOf(error)}`),
+    );
+    return versions;
+  }
+}
