@@ -35,10 +35,11 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   const claims = [...claimsIn(text, citations)];
 
   const targets = new Map<Written, Target | undefined>();
+  const fitted = new Set<string>();
   for (const { citations, terms } of claims) {
     for (const citation of citations) {
       await pause(signal);
-      targets.set(citation, await targetOf(citation, terms.slice(0, MAX_TERMS), files));
+      targets.set(citation, await targetOf(citation, terms.slice(0, MAX_TERMS), files, fitted));
     }
   }
 
@@ -86,17 +87,19 @@ interface Target {
   isGuess?: boolean;
 }
 
-/** Of the files that a citation may mean, the first that fits its claim, or else the likeliest. */
+/** Of the files that a citation may mean, the first that fits its claim, or else one that has fitted before. */
 async function targetOf(
   citation: Written,
   terms: Term[],
   files: CitedFiles,
+  fitted: Set<string>,
 ): Promise<Target | undefined> {
   const { paths, isSure } = citation;
   const targets: Target[] = [];
   for (const path of paths.slice(0, MAX_FILES_TRIED)) {
     const target = await files.open({ ...citation, path });
     if (target.cited?.tells(terms) && target.reference.status !== "unread") {
+      fitted.add(path);
       return { ...target, isGuess: !isSure && paths.length > 1 && targets.length > 0 };
     }
     targets.push(target);
@@ -106,7 +109,8 @@ async function targetOf(
   }
   if (isSure) return targets[0];
   const sound = targets.filter(({ reference }) => !isFaulty(reference));
-  if (sound.length > 0) return { ...sound[0], isGuess: citation.isBare || sound.length > 1 };
+  const likeliest = sound.find(({ reference }) => fitted.has(reference.path)) ?? sound[0];
+  if (likeliest) return { ...likeliest, isGuess: citation.isBare || sound.length > 1 };
   return citation.isBare ? undefined : targets.find(({ cited }) => cited) ?? targets[0];
 }
 

@@ -3,9 +3,11 @@ import type { Span } from "./references.ts";
 import type { Written } from "./spellings.ts";
 import {
   CITED,
+  CLAUSE_END,
   CODE_OR_QUOTE,
   DENIAL,
   HEDGE,
+  isValue,
   QUOTED,
   type Term,
   termsOfCodeLine,
@@ -28,6 +30,7 @@ export interface Claim {
 interface Sentence {
   kind: "prose" | "heading" | "row" | "code";
   text: string;
+  start: number;
   citations: Written[];
   terms: Term[];
   /** A list belongs to the paragraph that leads in to it. */
@@ -111,19 +114,25 @@ function borrowedBy(sentence: Sentence, before: Sentence[], after: Sentence[]): 
 }
 
 /** A citation mostly follows its terms. In a sentence that opens with one, each leads its own. */
-function clausesOf({ citations, terms }: Sentence): Pick<Claim, "citations" | "terms">[] {
+function clausesOf(
+  { text, start, citations, terms }: Sentence,
+): Pick<Claim, "citations" | "terms">[] {
   const offsetOf = (item: Written | Term): number => "span" in item ? item.span[0] : item.offset;
   const items = [...citations, ...terms].sort((a, b) => offsetOf(a) - offsetOf(b));
   const isCitation = (item?: Written | Term): item is Written => !!item && "span" in item;
   const citationsLead = isCitation(items[0]);
   const lastCitation = items.findLastIndex(isCitation);
+  // A new clause after the last citation goes on to a caller, a cause or a consequence.
+  const end = citations.at(-1)!.span[1];
+  const aside = end + (text.slice(end - start).match(CLAUSE_END)?.index ?? Infinity);
   const clauses: Pick<Claim, "citations" | "terms">[] = [];
   items.forEach((item, at) => {
     const opens = isCitation(item) === citationsLead && isCitation(items[at - 1]) !== citationsLead;
     if (at === 0 || (opens && at <= lastCitation)) clauses.push({ citations: [], terms: [] });
     const clause = clauses[clauses.length - 1];
     if (isCitation(item)) clause.citations.push(item);
-    else clause.terms.push(item);
+    else if (item.offset < aside || isValue(item)) clause.terms.push(item);
+    else clause.terms.push({ ...item, force: "optional", isInDoubt: true });
   });
   return clauses;
 }
@@ -157,7 +166,15 @@ function sentencesIn(text: string, citations: Written[]): Sentence[] {
         }))
         : termsOfSentence(text, offset + start);
       if (terms.length + own.length === 0) continue;
-      sentences.push({ kind, text, citations: own, terms, paragraph, indent });
+      sentences.push({
+        kind,
+        text,
+        start: offset + start,
+        citations: own,
+        terms,
+        paragraph,
+        indent,
+      });
     }
     if (kind !== "prose") paragraph++;
     offset += line.length + 1;

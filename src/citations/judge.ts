@@ -94,7 +94,9 @@ export class Judge {
 
   /** A name is nowhere in the repository. */
   #invented(stated: Term[]): Evidence | undefined {
-    const terms = stated.filter((term) => term.kind === "name" && this.#isNowhere(term));
+    // If its class is unknown too, it belongs to some library.
+    const terms = stated.filter((term) => term.kind === "name" && this.#isNowhere(term))
+      .filter((term) => !term.owner || !this.#isNowhere({ ...term, text: term.owner }));
     if (terms.length > 0) return { terms, reason: `the repository has no ${listOf(terms)}` };
   }
 
@@ -103,7 +105,12 @@ export class Judge {
     const place = !this.cited.tells(this.#all) && this.#betterPlace();
     if (!place) return;
     const { line, weight } = place;
-    const terms = place.terms.filter((term) => !this.cited.isNear(term));
+    // A passage that is about several places need not have all its terms in each.
+    const isShared = (term: Term): boolean =>
+      term.force === "optional" && this.others.some((one) => one.file !== this.cited.file);
+    const terms = place.terms.filter((term) =>
+      term.kind !== "word" && !this.cited.isNear(term) && !isShared(term)
+    );
     if (weight < MIN_WEIGHT || !areDistinctive(terms)) return;
     return {
       terms,
@@ -206,6 +213,8 @@ function givesAnother(line: string, value: Term, claimed: Term[]): boolean {
   }
   // A small number is mostly the writer's own count, unless the line does nothing but set one.
   if (isSmallNumber(value) && !/(?:[=:]|^#define \w+) *\d+\W*$/.test(line)) return false;
+  // What a line works out from a name cannot be compared.
+  if (/[A-Za-z_)] [*/+-] \d|\d [*/+-] (?!time\.)[A-Za-z_(]/.test(line)) return false;
   const keys = new Set(claimed.flatMap(({ quantity }) => quantity ? keysOfClaimed(quantity) : []));
   return quantitiesIn(line).some((one) =>
     one.value > 1 && !keysOfActual(one).some((key) => keys.has(key))
@@ -216,8 +225,6 @@ function textsOf(terms: Term[]): string[] {
   return terms.filter(({ kind }) => kind !== "word").map(({ text }) => text);
 }
 
-/** Plain words are named only where there is nothing better. */
 function listOf(terms: Term[]): string {
-  const texts = textsOf(terms);
-  return someOf(texts.length > 0 ? texts : terms.map(({ text }) => `"${text}"`));
+  return someOf(textsOf(terms));
 }

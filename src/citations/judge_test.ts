@@ -48,7 +48,7 @@ const CASES = {
   ],
   "a consequence is context": [
     "It calls `notifyWatchers` (src/cache.ts:12), so that `flushAll` has work.",
-    "· src/cache.ts:12",
+    "✓ src/cache.ts:12",
   ],
   "a head stands for its definition": [
     "`Policy` (src/cache.ts:1) ends with `Cheapest`.",
@@ -99,6 +99,14 @@ const CASES = {
   "a message that is given otherwise": [
     '`flushAll` throws "disk is full" (src/cache.ts:20-22).',
     "✗ src/cache.ts:20-22 line 21 has another value than disk is full",
+  ],
+  "a library's class is not looked for": [
+    "It mirrors `Guava.loadAll` (src/cache.ts:11).",
+    "· src/cache.ts:11",
+  ],
+  "a name before a modal is proposed": [
+    "A `MAX_AGE` check would help (src/cache.ts:11).",
+    "· src/cache.ts:11",
   ],
   "an invented name": [
     "It calls `wakeListeners` (src/cache.ts:12).",

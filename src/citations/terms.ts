@@ -9,6 +9,8 @@ export interface Term {
   /** `text` is a quotation, `code` is a piece of code, and `word` is plain prose. */
   kind: "name" | "number" | "text" | "code" | "word";
   quantity?: Quantity;
+  /** The class that a name is given with, as in `Owner.member`. */
+  owner?: string;
   /**
    * What it means if the cited lines lack it. A `stated` term may be evidence against them. A
    * `tentative` one, such as an example or advice, only costs the tick. An `optional` one is not missed.
@@ -44,12 +46,13 @@ const IMPLIED =
 export const DENIAL =
   /\b(?:no|not|cannot|never|nowhere|nothing|none|without|nor|neither|unlike|instead|rather|lacks?|lacking|missing|absent|omits?|forgets?|fails to|previously|formerly|used to|was|were|renamed|removed|dropped|deleted|gone|nicht|keine?|pas)\b|n['’]t|→|[不没未缺无]|ない/i;
 /** A denial reaches to the end of its clause, and a list of names does not end one. */
-const CLAUSE_END =
+export const CLAUSE_END =
   /[,;(] ?(?!(?:and|n?or) \ue001)(?=\p{L})|[，；]| (?:but|because|when|while|if|unless|and(?! \ue001)) /u;
 const CLAUSE_LENGTH = 120;
 /** What follows one of these is advice, an example or a sum, and no report on the code. */
 export const HEDGE =
-  /^\W*(?:with|for an?|given|passing|say|suppose|add|use|call|change|rename|replace|extract|move|wrap|create)\b|\b(?:should|could|would|might|may|needs?|consider|suggest\w*|recommend\w*|propos\w+|fix|your|you can|such as|like|examples?|for instance|usage|therefore|so|about|roughly)\b|\b(?:e\.g|i\.e)\.|[~≈]|例如|比如|建议|应该|即/i;
+  /^\W*(?:also |then )?(?:with|for an?|given|passing|say|suppose|update|add|use|call|change|rename|replace|extract|move|wrap|create)\b|\b(?:should|could|would|might|may|needs?|consider|suggest\w*|recommend\w*|propos\w+|fix|your|you can|such as|much as|as in|similar\w*|like|examples?|for instance|usage|therefore|so|about|roughly)\b|\b(?:e\.g|i\.e)\.|[~≈]|例如|比如|建议|应该|即/i;
+const MODAL = /\b(?:should|could|would|might)\b/;
 /** In `the "queue is full" branch`, "a 404" and "RFC 3986", what follows this is a name for something. */
 const LABEL = /\b(?:[Tt]he|[Aa]n?|its|this|(?!HTTP)[A-Z]{3,}) $/;
 /** The writer's own numbering, as in "4." or "Step 4", and line counts. */
@@ -77,7 +80,8 @@ export function termsOfSentence(sentence: string, start: number): Term[] {
     const isInDoubt = isDenied || hedge <= at;
     for (const term of found) {
       const isLabel = isValue(term) && sentence[at] !== "`" && LABEL.test(before);
-      const isTentative = term.force === "stated" && (isInDoubt || isLabel || DENIAL.test(after));
+      const isTentative = term.force === "stated" &&
+        (isInDoubt || isLabel || DENIAL.test(after) || MODAL.test(after));
       const force = isDenied ? "optional" : isTentative ? "tentative" : term.force;
       terms.push({ ...term, force, isInDoubt, offset: start + at });
     }
@@ -135,19 +139,24 @@ function termsOfWord(text: string): Found[] {
 /** The names, numbers and strings in a piece of code. The way that they are joined may differ. */
 function termsOfCode(code: string): Found[] {
   // A path, a header or a media type is one text. It has no spaces, brackets or quotes.
-  const isOneText = /^[\w./:@*+-]+$/.test(code) && /[\w:][/-]+[A-Za-z]|^[-./]+[A-Za-z]/.test(code);
+  const isOneText = /^[\w./:@*+#?&=-]+$/.test(code) &&
+    /[\w:][/-]+[A-Za-z]|^[-./]+[A-Za-z]/.test(code);
   // A file's name says where to look, and a version is often rounded.
   if (/^v?\d+(\.\d+){2}/.test(code) || (/^[\w./-]+\.\w+$/.test(code) && isFileName(code))) {
     return [{ text: code, kind: "text", force: "optional" }];
   }
-  if (isOneText) return [{ text: code, kind: "text", force: "stated" }];
+  // A URL's path is mostly an example.
+  if (isOneText) {
+    return [{ text: code, kind: "text", force: code[0] === "/" ? "tentative" : "stated" }];
+  }
   const rest = code.replace(STRING, blanked).replace(/<[a-z ]+>/g, blanked);
   const names = [...rest.matchAll(NAME)].map(({ index, 0: text }): Found => {
     // In `Owner.member`, code seldom spells the owner out, so the member is what counts.
     const isOwner = /^(?:\.\w|::|#|->)/.test(rest.slice(index + text.length));
+    const owner = rest.slice(0, index).match(/([A-Z]\w*)(?:\.|::|#)$/)?.[1];
     return IMPLIED.test(text) || text.length === 1
       ? { text, kind: "word", force: "optional" }
-      : { text, kind: "name", force: isOwner ? "optional" : "stated" };
+      : { text, kind: "name", force: isOwner ? "optional" : "stated", owner };
   });
   return [
     ...names.length > 1 ? termsOfCodeLine(code, 0) : [],
