@@ -60,8 +60,10 @@ export class Cited {
     const few = Math.max(FEW.lines, FEW.share * file.lines.length);
     const isRare = (term: Term): boolean =>
       file.linesWith(term).length - file.countWithin(term, range) <= few;
-    return terms.some((term) => this.defines(term)) ||
-      areDistinctive(terms.filter((term) => this.has(term) && isRare(term)));
+    const held = terms.filter((term) => this.has(term));
+    // Two common names seldom stand together.
+    return held.some((term) => this.defines(term)) || areDistinctive(held.filter(isRare)) ||
+      held.filter(({ kind, force }) => kind !== "word" && force === "stated").length > 1;
   }
 
   #valuesOfConstants(): Concordance {

@@ -131,7 +131,7 @@ function clausesOf(
     if (at === 0 || (opens && at <= lastCitation)) clauses.push({ citations: [], terms: [] });
     const clause = clauses[clauses.length - 1];
     if (isCitation(item)) clause.citations.push(item);
-    else if (item.offset < aside || isValue(item)) clause.terms.push(item);
+    else if (citationsLead || item.offset < aside || isValue(item)) clause.terms.push(item);
     else clause.terms.push({ ...item, force: "optional", isInDoubt: true });
   });
   return clauses;

@@ -107,10 +107,9 @@ export class Judge {
     const { line, weight } = place;
     // A passage that is about several places need not have all its terms in each.
     const isShared = (term: Term): boolean =>
-      term.force === "optional" && this.others.some((one) => one.file !== this.cited.file);
-    const terms = place.terms.filter((term) =>
-      term.kind !== "word" && !this.cited.isNear(term) && !isShared(term)
-    );
+      term.force === "optional" &&
+      this.others.some((one) => one.file !== this.cited.file && one.has(term));
+    const terms = place.terms.filter((term) => !this.cited.isNear(term) && !isShared(term));
     if (weight < MIN_WEIGHT || !areDistinctive(terms)) return;
     return {
       terms,
@@ -225,6 +224,8 @@ function textsOf(terms: Term[]): string[] {
   return terms.filter(({ kind }) => kind !== "word").map(({ text }) => text);
 }
 
+/** Plain words are named only where there is nothing better. */
 function listOf(terms: Term[]): string {
-  return someOf(textsOf(terms));
+  const texts = textsOf(terms);
+  return someOf(texts.length > 0 ? texts : terms.map(({ text }) => `"${text}"`));
 }

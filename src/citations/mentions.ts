@@ -89,12 +89,16 @@ export class Paths {
     const isWhole = this.#has(path);
     if (isWhole && path.includes("/")) return [path];
     if (!isWhole && (!/\.[a-z]|\/[a-z]|file$/i.test(path) || HOST_OR_PRODUCT.test(path))) return [];
-    const ending = path.startsWith("/") ? path : `/${path}`;
-    const longer =
-      this.#byEnd.get(endOfPath(path))?.filter((one) =>
-        one.endsWith(ending) || `/${one}` === path
-      ) ?? [];
+    const sameName = this.#byEnd.get(endOfPath(path)) ?? [];
+    const longer = sameName.filter((one) =>
+      one !== path && `/${one}`.endsWith(path.replace(/^\/?/, "/"))
+    );
     if (isWhole || longer.length > 0) return isWhole ? [path, ...longer] : longer;
+    // An absolute path may be that of the writer's own clone.
+    const within = sameName.filter((one) =>
+      one.includes("/") && path[0] === "/" && path.endsWith(`/${one}`)
+    );
+    if (within.length > 0) return within.sort((a, b) => b.length - a.length).slice(0, 1);
     return (path.includes(".") && languageOf(path)) || OTHER_FILE.test(path) ? [path] : [];
   }
 

@@ -29,6 +29,7 @@ Deno.test("citations are found in the spellings that models use", () => {
     "src/a.ts, lines 3 through 5 and 9.": "src/a.ts:3-5 src/a.ts:9",
     "Dockerfile:99 src/a.ts:3 - 404 is sent": "Dockerfile:99 src/a.ts:3",
     "app/[slug]/page.tsx:1": "app/[slug]/page.tsx:1",
+    "/home/someone/clone/src/a.ts:3": "src/a.ts:3",
     "src/a.ts:3, 20 times": "src/a.ts:3",
     "见src/a.ts:3和资料/说明 一.md:1。": "src/a.ts:3 资料/说明 一.md:1",
     "pkg/\\_\\_init\\_\\_.py:2": "pkg/__init__.py:2",
