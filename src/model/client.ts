@@ -24,6 +24,7 @@ import { describeWait, diagnose, type Diagnosis, retryDelay } from "./retries.ts
 import { ServerError } from "./server_error.ts";
 import { asText, describeInText } from "./text_protocol.ts";
 import type { ToolDescription } from "./tool_description.ts";
+import { turnsOf } from "./turns.ts";
 
 const MAX_SHRINKS = 4;
 const SHRINK_TO = 0.6;
@@ -162,10 +163,9 @@ export class ModelClient implements Model {
       const calls = message.calls?.map((call) => ({ ...call, providerData: undefined }));
       return { ...message, images, calls, providerData: undefined };
     });
-    const chat = protocol === "text"
-      ? { messages: asText(messages, tools), tools: [] }
-      : { messages, tools };
-    const body = dialect.body({ ...chat, endpoint, temperature, effort });
+    const isText = protocol === "text";
+    const turns = turnsOf(isText ? asText(messages, tools) : messages, dialect.imagesInResults);
+    const body = dialect.body({ turns, tools: isText ? [] : tools, endpoint, temperature, effort });
     const ours: typeof body = { model: endpoint.model, stream: true, ...body };
     const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));

@@ -2,8 +2,9 @@
 import { Failure } from "../../system/errors.ts";
 import { type Message, type ToolCall, usageOf } from "../messages.ts";
 import { parseArguments, schemaOf } from "../tool_description.ts";
+import type { Turn } from "../turns.ts";
 import type { Dialect, Draft, ListedModel } from "./dialect.ts";
-import { cachePoints, withValidCalls } from "./histories.ts";
+import { withValidCalls } from "./valid_calls.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */
 const MAX_TOKENS = 32_000;
@@ -40,6 +41,7 @@ interface StreamEvent {
 
 export const anthropic: Dialect = {
   chatPath: () => "/messages",
+  imagesInResults: true,
 
   headers: (key) => ({
     "anthropic-version": "2023-06-01",
@@ -61,20 +63,20 @@ export const anthropic: Dialect = {
     throw new Failure(`The server's list of models has no end after ${MAX_PAGES} pages.`);
   },
 
-  body({ messages, tools, temperature, effort }): Record<string, unknown> {
-    const turns = turnsOf(messages);
-    const system = turns[0]?.role === "system" ? turns.shift()?.content : null;
+  body({ turns, tools, temperature, effort }): Record<string, unknown> {
+    const messages = messagesOf(turns);
+    const system = messages[0]?.role === "system" ? messages.shift()?.content : null;
     const described = tools.map((tool) => {
       return { name: tool.name, description: tool.description, input_schema: schemaOf(tool) };
     });
     // Older models refuse adaptive thinking, so it is named only where it is wanted or in use.
     const thinks = effort ||
-      messages.flatMap((one) => [one, ...one.calls ?? []]).some((one) => thinkingOf(one).length);
+      turns.flatMap((one) => [one, ...one.calls ?? []]).some((one) => thinkingOf(one).length);
     return {
       max_tokens: MAX_TOKENS,
       tools: tools.length > 0 ? described : null,
       system,
-      messages: turns,
+      messages,
       cache_control: CACHED,
       temperature,
       ...thinks && { thinking: effort === "none" ? { type: "disabled" } : THINKING },
@@ -134,36 +136,34 @@ function thinkingOf({ providerData }: Pick<Message, "providerData">): Block[] {
   return Array.isArray(providerData?.thinking) ? providerData.thinking : [];
 }
 
-/** Results are the user's, and all the results of one reply must share a turn. */
-function turnsOf(messages: Message[]): { role: string; content: Block[] }[] {
-  const points = cachePoints(messages);
-  const turns: ReturnType<typeof turnsOf> = [];
-  for (const [at, message] of withValidCalls(messages).entries()) {
-    const content = blocksOf(message);
-    if (content.length === 0) continue;
-    if (points.includes(at)) content[content.length - 1].cache_control = CACHED;
-    const role = ["system", "assistant"].includes(message.role) ? message.role : "user";
-    const previous = turns.at(-1);
-    if (previous?.role === role) previous.content.push(...content);
-    else turns.push({ role, content });
+/** Results are the user's, and all the results of one reply must share a message. */
+function messagesOf(turns: Turn[]): { role: string; content: Block[] }[] {
+  const messages: ReturnType<typeof messagesOf> = [];
+  for (const turn of withValidCalls(turns)) {
+    const role = turn.role === "tool" ? "user" : turn.role;
+    const previous = messages.at(-1);
+    if (previous?.role === role) previous.content.push(...blocksOf(turn));
+    else messages.push({ role, content: blocksOf(turn) });
   }
-  return turns;
+  return messages;
 }
 
-function blocksOf(message: Message): Block[] {
-  const { content, calls = [], answers, images = [] } = message;
+function blocksOf(turn: Turn): Block[] {
+  const { parts, calls = [], answers, images = [] } = turn;
   // A text that is blank is refused.
-  const shown: Block[] = content.trim() ? [{ type: "text", text: content }] : [];
+  const shown: Block[] = parts.filter(({ text }) => text.trim()).map(({ text, endsPrefix }) => {
+    return { type: "text", text, ...endsPrefix && { cache_control: CACHED } };
+  });
   for (const { type: media_type, base64: data } of images) {
     shown.push({ type: "image", source: { type: "base64", media_type, data } });
   }
   if (answers) return [{ type: "tool_result", tool_use_id: answers.id, content: shown }];
-  const said = [
+  return [
+    ...thinkingOf(turn),
     ...shown,
     ...calls.flatMap((call) => [
       ...thinkingOf(call),
       { type: "tool_use", id: call.id, name: call.name, input: parseArguments(call.arguments) },
     ]),
   ];
-  return said.length > 0 ? [...thinkingOf(message), ...said] : [];
 }

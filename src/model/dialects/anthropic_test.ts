@@ -4,6 +4,7 @@ import { Repo } from "../../../testing/fixtures.ts";
 import { readDamagedStreams } from "../../../testing/fuzz.ts";
 import { ModelServer } from "../../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../../testing/run.ts";
+import { turnsOf } from "../turns.ts";
 import { anthropic } from "./anthropic.ts";
 
 const { text, thinking, redacted, call, error } = blocks;
@@ -22,7 +23,8 @@ const ROUND = [
 ];
 const reply = (content, ending?) => sse(messageEvents(content, ending));
 const ANSWER = reply([text("See x.ts:1.")]);
-const bodyOf = (messages) => anthropic.body({ messages, tools: [], endpoint: {} });
+const bodyOf = (messages) =>
+  anthropic.body({ turns: turnsOf(messages, true), tools: [], endpoint: {} });
 
 async function run(script, settings = {}, questions = ["unmatched"]) {
   using repo = new Repo(FILES);

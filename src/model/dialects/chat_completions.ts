@@ -3,7 +3,6 @@ import type { Endpoint } from "../endpoint.ts";
 import { type Image, type Message, type ToolCall, type Usage, usageOf } from "../messages.ts";
 import { parseArguments, schemaOf, type ToolDescription } from "../tool_description.ts";
 import type { Dialect, Draft } from "./dialect.ts";
-import { withImagesFromUser } from "./histories.ts";
 
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 
@@ -46,10 +45,10 @@ interface Chunk {
 export const chatCompletions: Dialect = {
   chatPath: () => "/chat/completions",
 
-  body: ({ messages, tools, endpoint, temperature, effort }) => ({
+  body: ({ turns, tools, endpoint, temperature, effort }) => ({
     tools: tools.length > 0 ? describeTools(tools) : null,
     reasoning_effort: effort,
-    messages: withImagesFromUser(messages).map((message) => toWire(message, endpoint)),
+    messages: turns.map((turn) => toWire(turn, endpoint)),
     stream_options: { include_usage: true },
     temperature,
   }),

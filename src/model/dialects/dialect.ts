@@ -1,7 +1,8 @@
 /** What ibid must know of one chat API. */
 import type { Endpoint } from "../endpoint.ts";
-import type { Message, ToolCall, Usage } from "../messages.ts";
+import type { ToolCall, Usage } from "../messages.ts";
 import type { ToolDescription } from "../tool_description.ts";
+import type { Turn } from "../turns.ts";
 
 /** A reply, built up from the pieces of a stream. */
 export interface Draft {
@@ -15,8 +16,7 @@ export interface Draft {
 
 /** What one request is made from. */
 export interface ChatRequest {
-  /** They may have the role `material`, and several in a row may be the user's. */
-  messages: Message[];
+  turns: Turn[];
   tools: readonly ToolDescription[];
   endpoint: Endpoint;
   temperature: number | null;
@@ -37,6 +37,8 @@ export interface Dialect {
   chatPath(endpoint: Endpoint): string;
   /** The headers of each request, if they are not just the key as a bearer token. */
   headers?(key?: string): Record<string, string>;
+  /** Whether a tool's result may hold an image. In most APIs only a user's message may. */
+  imagesInResults?: boolean;
   /** All of the request but `model` and `stream`. A field that is null is left out. */
   body(chat: ChatRequest): Record<string, unknown>;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */

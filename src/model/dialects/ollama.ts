@@ -3,7 +3,6 @@ import { type Message, usageOf } from "../messages.ts";
 import { parseArguments } from "../tool_description.ts";
 import { describeTools } from "./chat_completions.ts";
 import { type Dialect, type Draft, type ListedModel, parametersIn } from "./dialect.ts";
-import { withImagesFromUser } from "./histories.ts";
 
 interface Line {
   message?: {
@@ -30,10 +29,10 @@ export const ollama: Dialect = {
     }));
   },
 
-  body: ({ messages, tools, endpoint, temperature, effort }) => ({
+  body: ({ turns, tools, endpoint, temperature, effort }) => ({
     think: effort === "none" ? false : effort,
     tools: tools.length > 0 ? describeTools(tools) : null,
-    messages: withImagesFromUser(messages).map(toWire),
+    messages: turns.map(toWire),
     options: { num_ctx: endpoint.context_tokens, temperature: temperature ?? undefined },
     // Without these, an overflow drops the oldest messages, the question too, and answers 200.
     truncate: false,

@@ -32,7 +32,7 @@ Deno.test("fuzz: a damaged stream gives a reply or a server's error", async () =
 });
 
 Deno.test("Ollama gets the reasoning effort as think", () => {
-  const think = (effort) => ollama.body({ messages: [], tools: [], endpoint: {}, effort }).think;
+  const think = (effort) => ollama.body({ turns: [], tools: [], endpoint: {}, effort }).think;
   assertEquals([null, "none", "high"].map(think), [null, false, "high"]);
 });
 

@@ -1,8 +1,9 @@
 /** OpenAI's Responses API. Only here do its models reason and call tools in one request. */
 import { type Message, usageOf } from "../messages.ts";
 import { schemaOf } from "../tool_description.ts";
+import type { Turn } from "../turns.ts";
 import type { Dialect, Draft } from "./dialect.ts";
-import { cachePoints, withValidCalls } from "./histories.ts";
+import { withValidCalls } from "./valid_calls.ts";
 
 /** Older models cache any prefix unasked, and refuse a breakpoint. */
 const TAKES_BREAKPOINTS = /^gpt-(5\.[6-9]|[6-9])/;
@@ -30,8 +31,9 @@ interface StreamEvent {
 
 export const responses: Dialect = {
   chatPath: () => "/responses",
+  imagesInResults: true,
 
-  body({ messages, tools, endpoint, temperature, effort }): Record<string, unknown> {
+  body({ turns, tools, endpoint, temperature, effort }): Record<string, unknown> {
     const described = tools.map((tool) => ({
       type: "function",
       name: tool.name,
@@ -43,7 +45,7 @@ export const responses: Dialect = {
       endpoint.body?.prompt_cache_options !== null;
     return {
       tools: tools.length > 0 ? described : null,
-      input: inputOf(messages, marks ? cachePoints(messages) : []),
+      input: withValidCalls(turns).flatMap((turn) => itemsOf(turn, marks)),
       // With nothing stored, the reasoning has to travel with each request.
       store: false,
       include: NEVER_REASONS.test(endpoint.model ?? "") ? null : ["reasoning.encrypted_content"],
@@ -111,31 +113,20 @@ function reasoningOf({ providerData }: Pick<Message, "providerData">): Item[] {
   return Array.isArray(providerData?.reasoning) ? providerData.reasoning : [];
 }
 
-function inputOf(messages: Message[], breakpoints: number[]): Item[] {
-  const input: Item[] = [];
-  for (const [at, message] of withValidCalls(messages).entries()) {
-    if (message.role === "assistant") {
-      input.push(...outputOf(message));
-      continue;
-    }
-    const { content: text, answers, images = [] } = message;
-    const parts: Item[] = [{ type: "input_text", text }];
-    if (breakpoints.includes(at)) parts[0].prompt_cache_breakpoint = { mode: "explicit" };
-    for (const { type, base64 } of images) {
-      const image_url = `data:${type};base64,${base64}`;
-      parts.push({ type: "input_image", image_url, detail: "auto" });
-    }
-    const role = message.role === "system" ? "system" : "user";
-    const previous = input.at(-1);
-    if (answers) {
-      const output = images.length > 0 ? parts : text;
-      input.push({ type: "function_call_output", call_id: answers.id, output });
-    } else if (previous?.role === role) {
-      // A local server's chat template may insist that turns alternate.
-      (previous.content as Item[]).push(...parts);
-    } else input.push({ type: "message", role, content: parts });
+function itemsOf(turn: Turn, marksPrefixes: boolean): Item[] {
+  const { role, content, parts, answers, images = [] } = turn;
+  if (role === "assistant") return outputOf(turn);
+  const shown: Item[] = parts.map(({ text, endsPrefix }) => ({
+    type: "input_text",
+    text,
+    ...marksPrefixes && endsPrefix && { prompt_cache_breakpoint: { mode: "explicit" } },
+  }));
+  for (const { type, base64 } of images) {
+    shown.push({ type: "input_image", image_url: `data:${type};base64,${base64}`, detail: "auto" });
   }
-  return input;
+  if (!answers) return [{ type: "message", role, content: shown }];
+  const output = images.length > 0 ? shown : content;
+  return [{ type: "function_call_output", call_id: answers.id, output }];
 }
 
 /** A reply as the items that it came in. */

@@ -4,6 +4,7 @@ import { Repo } from "../../../testing/fixtures.ts";
 import { readDamagedStreams } from "../../../testing/fuzz.ts";
 import { ModelServer } from "../../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../../testing/run.ts";
+import { turnsOf } from "../turns.ts";
 import { responses } from "./responses.ts";
 
 const { text, refusal, reasoning, call, error } = items;
@@ -27,7 +28,8 @@ const reply = (output, ending?) => sse(responseEvents(output, ending));
 const incomplete = (reason) => ({ status: "incomplete", incomplete_details: { reason } });
 const failed = (code, message) => reply([], { status: "failed", error: { code, message } });
 const ANSWER = reply([text("See x.ts:1.")]);
-const inputOf = (messages) => responses.body({ messages, tools: [], endpoint: {} }).input;
+const inputOf = (messages) =>
+  responses.body({ turns: turnsOf(messages, true), tools: [], endpoint: {} }).input;
 
 async function run(script, settings = {}, questions = ["unmatched"]) {
   using repo = new Repo(FILES);
@@ -100,7 +102,7 @@ Deno.test("another provider's long IDs and blank texts are made acceptable", () 
     { role: "assistant", content: "", calls: [{ id, name: "list", arguments: "" }] },
     { role: "tool", content: "done", answers: { id } },
   ];
-  assertEquals(inputOf(history), [
+  assertEquals(inputOf([{ role: "user", content: "Why?" }, ...history]).slice(1), [
     { type: "function_call", call_id: "ibid_0", name: "list", arguments: "{}" },
     { type: "function_call_output", call_id: "ibid_0", output: "done" },
   ]);
@@ -145,6 +147,6 @@ Deno.test("fuzz: a damaged stream gives a reply or a server's error", async () =
 
 Deno.test("a model that does not reason is not asked for its reasoning", () => {
   const includeFor = (model) =>
-    responses.body({ messages: [], tools: [], endpoint: { model } }).include;
+    responses.body({ turns: [], tools: [], endpoint: { model } }).include;
   assertEquals(["gpt-4o-mini", "o3"].map(includeFor), [null, ["reasoning.encrypted_content"]]);
 });
