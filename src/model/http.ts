@@ -111,7 +111,8 @@ function linesOf({ body }: Response): ReadableStream<string> {
 
 /**
  * Reads server-sent events, JSON lines and plain JSON alike, since servers mislabel them.
- * `onData` is called for each line that does more than keep the connection open.
+ * `onData` is called for each line of data. That includes pings, which are all that a model sends
+ * while it thinks in private, but not comments, which a proxy sends whether or not the model lives.
  */
 async function* valuesIn<Value>(
   response: Response,
@@ -154,8 +155,9 @@ async function* valuesIn<Value>(
       if (isEvent) yield* takePending();
       event = "";
     }
-    if (!data || (prefix && field !== "data") || event === "ping") continue;
+    if (!data || (prefix && field !== "data")) continue;
     onData();
+    if (event === "ping") continue;
     isEvent = field === "data";
     if (data === DONE) {
       yield* takePending();

@@ -1,4 +1,5 @@
 import { assertEquals, assertMatch, assertRejects } from "@std/assert";
+import { delay } from "@std/async/delay";
 import { connect } from "../../agent.ts";
 import { call, delta, ModelServer } from "../../testing/model_server.ts";
 import { endless, FILES, turnWith, warningsOf } from "../../testing/turns.ts";
@@ -12,10 +13,23 @@ Deno.test("a web page is refused at its first line", async () => {
 });
 
 Deno.test("a server that only keeps the connection open times out", async () => {
-  await Promise.all([": ping\n\n", "\n", "event: ping\ndata: {}\n\n"].map((ping) => {
+  await Promise.all([": ping\n\n", "\n"].map((ping) => {
     const turn = () => turnWith([() => endless(ping, ping, 10)], { timeout_seconds: 0.2 });
     return assertRejects(turn, Error, "was silent");
   }));
+});
+
+Deno.test("pings are not silence, since a model that thinks may send nothing else", async () => {
+  async function* thinking() {
+    for (let pings = 0; pings < 30; pings++) {
+      yield "event: ping\ndata: alive\n\n";
+      await delay(50);
+    }
+    yield `data: ${JSON.stringify(delta({ content: "ok" }, "stop"))}\n\n`;
+  }
+  const body = ReadableStream.from(thinking()).pipeThrough(new TextEncoderStream());
+  const { answer } = await turnWith([new Response(body)], { model: "m", timeout_seconds: 1 });
+  assertEquals(answer, "ok");
 });
 
 Deno.test("a reply that has no end is given up", async () => {

@@ -26,6 +26,7 @@ const MAX_WAIT_MS = 60_000;
 
 /** The first row that matches the body decides, whatever the status: some of these come as 500. */
 const WORDINGS: [Cause, RegExp][] = [
+  ["rejected", /"code":\s*"\w*image/], // such as image_too_large
   ["too_long", /request too large/i], // over a whole minute's allowance, so no wait helps
   ["throttled", /#token-limit|(?<!free )allocated quota exceeded/i], // DashScope's insufficient_quota
   ["final", /PerDay|per-day|credit balance is too low/],
@@ -45,6 +46,10 @@ const WORDINGS: [Cause, RegExp][] = [
   ["no_tools", /tools param requires|tool choice requires|tool.{0,20}(not |un)supported/i],
 ];
 
+/** An error inside a 200 has no status, so only its code or type tells that it would come again. */
+const BLAMES_REQUEST =
+  /"(code|type)":\s*"\w*(invalid|policy|residency|authentication|permission|billing)/;
+
 export function diagnose(error: ServerError): Diagnosis {
   if (!(error instanceof ErrorResponse)) return { cause: error.kind, message: error.message };
   const { status, body, summary: message, response: { headers } } = error;
@@ -63,9 +68,10 @@ export function diagnose(error: ServerError): Diagnosis {
     };
   }
   const advice = headers.get("x-should-retry");
-  const isTemporary = advice
-    ? advice === "true"
-    : [200, 408, 409, 429].includes(status) || status >= 500;
+  const seemsTemporary = status === 200
+    ? !BLAMES_REQUEST.test(body)
+    : [408, 409, 429].includes(status) || status >= 500;
+  const isTemporary = advice ? advice === "true" : seemsTemporary;
   if (!isTemporary) return { cause: "rejected", message };
   return { cause: worded ?? (status === 429 ? "throttled" : "retryable"), message, waitMs };
 }

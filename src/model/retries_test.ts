@@ -160,6 +160,15 @@ Deno.test("a request that is too large, a throttle and a spent quota are told ap
   }
 });
 
+Deno.test("an error inside a 200 is not tried again if its code blames the request", () => {
+  const causeOf = (code) => errorFor(200, { code, message: "No." }).cause;
+  for (const code of ["invalid_prompt", "bio_policy", "image_parse_error", "image_too_large"]) {
+    assertEquals(causeOf(code), "rejected", code);
+  }
+  assertEquals(errorFor(200, { type: "invalid_request_error" }).cause, "rejected");
+  assertEquals(["server_error", "rate_limit_exceeded"].map(causeOf), ["retryable", "throttled"]);
+});
+
 Deno.test("the waits for a throttle outlast its minute, and then end", () => {
   const [a, b, c, last] = [0, 1, 2, 3].map((tries) => retryDelay(errorFor(429, "busy"), tries));
   assertEquals([a + b + c > 60_000, last], [true, undefined]);
