@@ -43,8 +43,8 @@ export class ReplyReader {
   ): ModelEvents<Reply> {
     const path = dialect.chatPath(endpoint);
     this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
-    const draft: Draft = { content: "", calls: [], providerData: {} };
-    const addPiece = dialect.reader(draft);
+    const draft: Draft = { content: "", calls: [], notes: [], providerData: {} };
+    const addPiece = dialect.reader(draft, endpoint);
     const live = new LiveText(draft, endpoint, this.#opensReasoning);
     const keyHeaders = dialect.headers?.(endpoint.key);
     let pieces = 0;
@@ -62,7 +62,7 @@ export class ReplyReader {
     if (!json) throw new ServerError("The reply is nested too deeply.", "retryable");
     this.trace?.("Reply", hideKey(json, endpoint));
     if (draft.usage) yield { type: "usage", usage: draft.usage };
-    const warnings = checkEnding(draft, sizeOf(sent));
+    const warnings = checkEnding(draft, endpoint, sizeOf(sent));
 
     const reply = replyOf(draft, endpoint, tools.map(({ name }) => name), protocol);
     const showedReasoning = draft.content.includes(CLOSING) &&
@@ -96,7 +96,7 @@ function replyOf(
   const hasData = [draft, ...calls].some((one) => Object.keys(one.providerData ?? {}).length > 0);
   return {
     // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
-    text: hideKey(written.prose, endpoint),
+    text: hideKey([written.prose, ...draft.notes].filter(Boolean).join("\n\n"), endpoint),
     content: isNative ? content : written.prose,
     calls: calls.length > 0 ? calls : undefined,
     // One provider may refuse the reasoning of another, so it is marked with its source.
@@ -106,13 +106,14 @@ function replyOf(
 }
 
 /** Throws if the reply is not whole. Else it returns what the user should be warned of. */
-function checkEnding(draft: Draft, sentBytes: number): string[] {
+function checkEnding(draft: Draft, endpoint: Endpoint, sentBytes: number): string[] {
   const { finish, content, calls, providerData, usage } = draft;
   if (!finish || /error|abort|insufficient/.test(finish)) {
     throw new ServerError("The reply was cut off before its end.", "retryable");
   }
   if (finish === "content_filter") {
-    throw new ServerError("The provider's content filter stopped the reply.");
+    const detail = clip(hideKey(draft.finishDetail ?? "", endpoint), 400);
+    throw new ServerError(`The provider's content filter stopped the reply. ${detail}`.trim());
   }
   const isEmpty = !content && calls.length === 0 && Object.keys(providerData).length === 0;
   const isOrdinary = ORDINARY_ENDING.test(finish);

@@ -1,9 +1,10 @@
 /** Anthropic's Messages API. Only here does it cache prompts, and return the model's thinking. */
 import { Failure } from "../../system/errors.ts";
+import type { Endpoint } from "../endpoint.ts";
 import { type Message, type ToolCall, usageOf } from "../messages.ts";
 import { parseArguments, schemaOf } from "../tool_description.ts";
 import type { Turn } from "../turns.ts";
-import type { Dialect, Draft, ListedModel } from "./dialect.ts";
+import type { ChatRequest, Dialect, Draft, ListedModel } from "./dialect.ts";
 import { withValidCalls } from "./valid_calls.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */
@@ -15,6 +16,12 @@ const CACHED = { type: "ephemeral" };
  * must drop the thinking that no longer matches. By default it refuses the whole request.
  */
 const THINKING = { type: "adaptive", block_binding: { prefix_mismatch_behavior: "drop_block" } };
+/**
+ * These models refuse to turn thinking off, and they write their notes between calls as thinking.
+ * Sonnet's `between_tools` is of no use here, since it cannot be combined with `block_binding`.
+ */
+const ALWAYS_THINKS = /claude-(fable|mythos|(opus|sonnet)-(5-[5-9]\b|[6-9]))/;
+const BETAS = ["thinking-binding-controls-2026-08-01", "thinking-display-updates-2026-08-18"];
 
 const ENDINGS = new Map([
   ["end_turn", "stop"],
@@ -35,7 +42,14 @@ interface StreamEvent {
   index: number;
   message?: { usage?: Record<string, unknown> };
   content_block: Block;
-  delta?: Record<string, string | undefined>;
+  delta?: {
+    text?: string;
+    partial_json?: string;
+    thinking?: string;
+    signature?: string;
+    stop_reason?: string;
+    stop_details?: { category?: string; explanation?: string };
+  };
   usage?: Record<string, unknown>;
 }
 
@@ -45,7 +59,7 @@ export const anthropic: Dialect = {
 
   headers: (key) => ({
     "anthropic-version": "2023-06-01",
-    "anthropic-beta": "thinking-binding-controls-2026-08-01",
+    "anthropic-beta": BETAS.join(","),
     ...key && { "x-api-key": key },
   }),
 
@@ -63,15 +77,13 @@ export const anthropic: Dialect = {
     throw new Failure(`The server's list of models has no end after ${MAX_PAGES} pages.`);
   },
 
-  body({ turns, tools, temperature, effort }): Record<string, unknown> {
+  body(chat): Record<string, unknown> {
+    const { turns, tools, temperature } = chat;
     const messages = messagesOf(turns);
     const system = messages[0]?.role === "system" ? messages.shift()?.content : null;
     const described = tools.map((tool) => {
       return { name: tool.name, description: tool.description, input_schema: schemaOf(tool) };
     });
-    // Older models refuse adaptive thinking, so it is named only where it is wanted or in use.
-    const thinks = effort ||
-      turns.flatMap((one) => [one, ...one.calls ?? []]).some((one) => thinkingOf(one).length);
     return {
       max_tokens: MAX_TOKENS,
       tools: tools.length > 0 ? described : null,
@@ -79,12 +91,11 @@ export const anthropic: Dialect = {
       messages,
       cache_control: CACHED,
       temperature,
-      ...thinks && { thinking: effort === "none" ? { type: "disabled" } : THINKING },
-      output_config: effort && effort !== "none" ? { effort } : null,
+      ...thinkingFields(chat),
     };
   },
 
-  reader(draft: Draft): (event: StreamEvent) => string {
+  reader(draft: Draft, { model = "" }: Endpoint): (event: StreamEvent) => string {
     const calls = new Map<number, ToolCall>();
     const blocks = new Map<number, Block>();
     const counts = new Map<string, number>();
@@ -96,6 +107,7 @@ export const anthropic: Dialect = {
       if (block.type === "thinking" || block.type === "redacted_thinking") waiting.push(block);
       if (block.type === "tool_use") {
         const call: ToolCall = { id: `${block.id ?? ""}`, name: `${block.name}`, arguments: "" };
+        if (ALWAYS_THINKS.test(model)) draft.notes.push(...notesIn(waiting));
         if (waiting.length > 0) call.providerData = { thinking: waiting.splice(0) };
         calls.set(index, call);
         draft.calls.push(call);
@@ -120,8 +132,13 @@ export const anthropic: Dialect = {
     return ({ type, index, message, content_block, delta = {}, usage = message?.usage }) => {
       if (usage) count(usage);
       if (type === "content_block_start") return start(index, content_block);
-      const { stop_reason, partial_json = "", thinking, signature, text = "" } = delta;
+      const { stop_reason, stop_details, partial_json = "", thinking, signature, text = "" } =
+        delta;
       if (stop_reason) draft.finish = ENDINGS.get(stop_reason) ?? `${stop_reason}`;
+      if (stop_details) {
+        const { category, explanation } = stop_details;
+        draft.finishDetail = [category, explanation].filter(Boolean).join(": ");
+      }
       const call = calls.get(index);
       if (call) call.arguments += partial_json;
       const block = blocks.get(index);
@@ -131,6 +148,26 @@ export const anthropic: Dialect = {
     };
   },
 };
+
+/** The fields of a request that say whether the model thinks, and how hard. */
+function thinkingFields({ turns, endpoint, effort }: ChatRequest): object {
+  if (ALWAYS_THINKS.test(endpoint.model ?? "")) {
+    return {
+      thinking: { ...THINKING, display: "updates" },
+      output_config: effort ? { effort: effort === "none" ? "low" : effort } : null,
+    };
+  }
+  if (effort === "none") return { thinking: { type: "disabled" } };
+  if (effort) return { thinking: THINKING, output_config: { effort } };
+  // Older models refuse adaptive thinking, so it is named only once it is in use.
+  const carriers = turns.flatMap((turn) => [turn, ...turn.calls ?? []]);
+  return carriers.some((one) => thinkingOf(one).length > 0) ? { thinking: THINKING } : {};
+}
+
+/** With `display: "updates"`, reasoning comes empty, so any text is meant for the user. */
+function notesIn(thinking: Block[]): string[] {
+  return thinking.map((block) => `${block.thinking ?? ""}`.trim()).filter(Boolean);
+}
 
 function thinkingOf({ providerData }: Pick<Message, "providerData">): Block[] {
   return Array.isArray(providerData?.thinking) ? providerData.thinking : [];
@@ -149,7 +186,7 @@ function messagesOf(turns: Turn[]): { role: string; content: Block[] }[] {
 }
 
 function blocksOf(turn: Turn): Block[] {
-  const { parts, calls = [], answers, images = [] } = turn;
+  const { parts, calls = [], answers, isError, images = [] } = turn;
   // A text that is blank is refused.
   const shown: Block[] = parts.filter(({ text }) => text.trim()).map(({ text, endsPrefix }) => {
     return { type: "text", text, ...endsPrefix && { cache_control: CACHED } };
@@ -157,7 +194,10 @@ function blocksOf(turn: Turn): Block[] {
   for (const { type: media_type, base64: data } of images) {
     shown.push({ type: "image", source: { type: "base64", media_type, data } });
   }
-  if (answers) return [{ type: "tool_result", tool_use_id: answers.id, content: shown }];
+  if (answers) {
+    const status = isError && { is_error: true };
+    return [{ type: "tool_result", tool_use_id: answers.id, content: shown, ...status }];
+  }
   return [
     ...thinkingOf(turn),
     ...shown,

@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertMatch, assertRejects } from "@std/assert";
+import { connect } from "../../../agent.ts";
 import { blocks, messageEvents, sse } from "../../../testing/api_streams.ts";
 import { Repo } from "../../../testing/fixtures.ts";
 import { readDamagedStreams } from "../../../testing/fuzz.ts";
@@ -64,8 +65,49 @@ Deno.test("the effort is sent, and a row's body overrides the output limit", asy
   const providers = { custom: { api: "anthropic", body: { max_tokens: 99 } } };
   const [high] = (await run([ANSWER], { reasoning_effort: "high", providers })).requests;
   assertEquals([high.output_config, high.max_tokens], [{ effort: "high" }, 99]);
-  const [none] = (await run([ANSWER], { reasoning_effort: "none" })).requests;
-  assertEquals([none.output_config, none.thinking], [undefined, { type: "disabled" }]);
+});
+
+Deno.test("no effort turns thinking off, or down where a model cannot stop", async () => {
+  const sentTo = async (model) => {
+    const [body] = (await run([ANSWER], { model, reasoning_effort: "none" })).requests;
+    return [body.thinking.type, body.output_config?.effort];
+  };
+  for (const model of ["claude-haiku-5-5", "claude-sonnet-5", "claude-opus-4-5-20251101"]) {
+    assertEquals(await sentTo(model), ["disabled", undefined], model);
+  }
+  for (const model of ["claude-sonnet-5-5", "claude-opus-5-5", "claude-fable-5-1"]) {
+    assertEquals(await sentTo(model), ["adaptive", "low"], model);
+  }
+});
+
+Deno.test("a note before a call is the reply's text, and reasoning never is", async () => {
+  const content = [thinking(""), thinking("The limit is wrong."), ROUND[2]];
+  await using server = new ModelServer([reply(content, "tool_use")]);
+  const replyOf = async (model) => {
+    const client = connect({ ...SETTINGS, base_url: server.url, model });
+    const events = client.reply({ messages: [{ role: "user", content: "Fix it." }], tools: [] });
+    let next = await events.next();
+    while (!next.done) next = await events.next();
+    return next.value;
+  };
+  const noted = await replyOf("claude-sonnet-5-5");
+  assertEquals([noted.text, noted.content], ["The limit is wrong.", ""]);
+  assertEquals(server.requests[0].thinking.display, "updates");
+  assertMatch(server.heard[0].headers.get("anthropic-beta"), /thinking-display-updates/);
+  assertEquals((await replyOf("claude-sonnet-4-6")).text, "");
+});
+
+Deno.test("a failed call's result is marked as an error", async () => {
+  const calls = [ROUND[2], call("toolu_2", "read_file", { path: "absent.ts" })];
+  const { requests } = await run([reply(calls, "tool_use"), ANSWER]);
+  const results = requests[1].messages.at(-1).content;
+  assertEquals(results.map(({ is_error }) => is_error), [undefined, true]);
+});
+
+Deno.test("a refusal gives its category and its explanation", async () => {
+  const events = messageEvents([], "refusal");
+  events.at(-2).delta.stop_details = { category: "cyber", explanation: "It is malware." };
+  await assertRejects(() => run([sse(events)]), Error, "cyber: It is malware.");
 });
 
 Deno.test("every turn marks the same system prompt and guide, within four marks", async () => {

@@ -8,9 +8,13 @@ import type { Turn } from "../turns.ts";
 export interface Draft {
   content: string;
   calls: ToolCall[];
+  /** What the model tells the user about its calls, where an API keeps that out of the text. */
+  notes: string[];
   providerData: Record<string, unknown>;
   /** In OpenAI's words, such as `stop`, `tool_calls`, `length` or `content_filter`. */
   finish?: string;
+  /** The provider's explanation of a refusal. */
+  finishDetail?: string;
   usage?: Usage;
 }
 
@@ -42,7 +46,7 @@ export interface Dialect {
   /** All of the request but `model` and `stream`. A field that is null is left out. */
   body(chat: ChatRequest): Record<string, unknown>;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */
-  reader(draft: Draft): (piece: never) => string;
+  reader(draft: Draft, endpoint: Endpoint): (piece: never) => string;
   /** Lists the server's models, if it does not do so as OpenAI does. `get` fetches the JSON at a path. */
   models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
 }

@@ -99,15 +99,18 @@ export const responses: Dialect = {
           draft.finish ??= "stop";
           break;
         case "response.incomplete":
-          // Whatever else stopped it, the reply is not whole, and its calls must not run.
-          draft.finish ??= response?.incomplete_details?.reason === "content_filter"
-            ? "content_filter"
-            : "length";
+          draft.finish ??= incompleteEnding(response?.incomplete_details?.reason);
       }
       return "";
     };
   },
 };
+
+/** An unknown reason gets a prefix, so that it cannot pass for an ordinary ending. */
+function incompleteEnding(reason = "max_output_tokens"): string {
+  if (reason === "max_output_tokens") return "length";
+  return reason === "content_filter" ? reason : `incomplete: ${reason}`;
+}
 
 function reasoningOf({ providerData }: Pick<Message, "providerData">): Item[] {
   return Array.isArray(providerData?.reasoning) ? providerData.reasoning : [];

@@ -121,6 +121,12 @@ Deno.test("a call that the output limit cut is not run", async () => {
   assertMatch(warnings[0], /output limit/);
 });
 
+Deno.test("any other reason for an incomplete reply is named", async () => {
+  const { warnings, is_complete } = await run([reply([text("Half")], incomplete("steered"))]);
+  assertMatch(warnings[0], /steered/);
+  assertEquals(is_complete, false);
+});
+
 for (
   const [name, response, message] of [
     ["a refusal", reply([refusal("No.")]), "content filter"],
