@@ -1,6 +1,7 @@
 /** What the first request shows of the repository, so that an easy question takes one round trip. */
 import hitsPrompt from "../../prompts/hits.md" with { type: "text" };
 import type { CodeIndex } from "../rag/code_index.ts";
+import { isWeak, scopeOf } from "../rag/scope.ts";
 import { formatByFile } from "../system/excerpts.ts";
 import { byteLength } from "../system/limits.ts";
 import { fill } from "../system/text.ts";
@@ -9,7 +10,7 @@ import { outlineOf } from "./outline.ts";
 
 const OUTLINE_BYTES = 900;
 /** The most lines in all the hits, and in each. */
-const LINES = { all: 170, each: 30 };
+const LINES = { all: 170, weak: 50, each: 30 };
 const HITS = { share: 0.4, most: 7300 };
 
 export interface HitOptions {
@@ -26,6 +27,7 @@ export async function bestHits(
   index: CodeIndex,
   { budget, lines = LINES.all, isBestLast, signal }: HitOptions,
 ): Promise<{ excerpts: string; outline: string }> {
+  if (isWeak(await scopeOf(question, index))) lines = Math.min(lines, LINES.weak);
   const hits = await index.search(question, { budget: lines, lines: LINES.each, signal });
   const room = roomFor(HITS, budget);
   // One hit alone may be over the share. It goes all the same, and shrinks if it must.

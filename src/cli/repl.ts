@@ -10,11 +10,15 @@ import { completions, History } from "./recall.ts";
 import { runSlashCommand, slashCommands } from "./slash.ts";
 import { bold, canRedraw, dim, INTERRUPTED, note, red } from "./terminal.ts";
 
+const SUGGESTIONS =
+  'Try "What does this project do?", "How do I run the tests?" or the name of a function.';
+
 export async function repl(invocation: Invocation, commands: Commands): Promise<number> {
   const { workspace, warnings } = invocation;
   const chat = new Chat(invocation, true);
   const slash = slashCommands(chat, commands);
   note(`${bold("ibid")} in ${workspace.root}. Ask a question, or type /help or exit.`);
+  if (chat.conversation.turns.length === 0) note(dim(SUGGESTIONS));
   if (!chat.model) note(dim(NO_MODEL));
   const last = chat.conversation.turns.at(-1)?.question;
   if (last) note(dim(`Going on with ${chat.conversation.id}, after: ${clip(last, 60)}`));

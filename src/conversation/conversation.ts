@@ -112,7 +112,7 @@ async function* askWithModel(turn: Turn, model: Model): Events<void> {
     : undefined;
   const runner = approve && new CommandRunner(workspace, approve, editor?.undo);
 
-  transcript.push(...await firstMessages(turn, budget));
+  transcript.push(...await firstMessages(turn, model));
   const options: AgentOptions = {
     model,
     index,
@@ -123,7 +123,11 @@ async function* askWithModel(turn: Turn, model: Model): Events<void> {
     access: turn.access,
     tools: await toolsFor(workspace, { patches, approve, editor, runner, signal }),
     // With no material the loop searches for its own, and with an empty one it does not.
-    material: skill ? formatEvidence(skill.evidence, budget) : needsNoSearch(turn) ? "" : undefined,
+    material: skill
+      ? formatEvidence(skill.evidence, budget)
+      : await needsNoSearch(turn)
+      ? ""
+      : undefined,
     instructions: editor && fill(editingPrompt),
     maxSteps: editor && workspace.settings.max_edit_steps,
     mayGoOn: approve && (async (steps) => {

@@ -1,24 +1,53 @@
 /** With no model, the answer is the best evidence: what the question attaches, and its best hits. */
 import type { Events } from "../agent/events.ts";
 import { referenceTo } from "../citations/references.ts";
-import { type Excerpt, formatExcerpt } from "../system/excerpts.ts";
+import { isWeak, scopeOf } from "../rag/scope.ts";
+import { overviewOf } from "../structure/overview.ts";
+import { type Evidence, type Excerpt, formatExcerpt } from "../system/excerpts.ts";
+import { someOf } from "../system/text.ts";
 import { attachmentsOf } from "./attachments.ts";
 import type { Turn } from "./turn.ts";
 
 /** With no model, an answer is this many lines, with so many in each excerpt. */
 const EVIDENCE = { budget: 82, lines: 20 };
+const WEAK_EVIDENCE = { budget: 20, lines: 10 };
+const OVERVIEW_BYTES = 2500;
 
 export async function* showEvidence(turn: Turn): Events<void> {
-  const { question, index, skill, signal } = turn;
+  const { skill } = turn;
   const given = skill?.evidence ?? await attachmentsOf(turn);
-  const hits = skill ? [] : await index.search(question, { ...EVIDENCE, signal });
-  const excerpts = [...given.excerpts, ...hits];
-  const isEmpty = excerpts.length + given.notes.length === 0;
-  const notes = isEmpty ? ["Nothing in this folder matches."] : given.notes;
+  const found = skill
+    ? { excerpts: [], notes: [] }
+    : await evidenceFor(turn, given.excerpts.length > 0);
+  const excerpts = [...given.excerpts, ...found.excerpts];
+  const notes = [...given.notes, ...found.notes];
+  if (excerpts.length + notes.length === 0) notes.push("Nothing in this folder matches.");
   const text = [...excerpts.map(formatExcerpt), ...notes].join("\n\n");
   const references = withHeaders(excerpts)
     .map((hit) => ({ ...hit, ...referenceTo(hit, "verified", "ibid") }));
   yield { type: "answer", text, references, unplaced: [], evidence: { excerpts, notes } };
+}
+
+async function evidenceFor(
+  { question, index, signal }: Turn,
+  hasAttachment: boolean,
+): Promise<Evidence> {
+  await index.refresh(signal);
+  const scope = await scopeOf(question, index);
+  const hits = await index.search(question, {
+    ...isWeak(scope) ? WEAK_EVIDENCE : EVIDENCE,
+    signal,
+  });
+  if (scope.isBroad && !hasAttachment) {
+    const { excerpts, notes } = await overviewOf(index.workspace, OVERVIEW_BYTES);
+    const adds = scope.known.length > 0 || excerpts.length === 0;
+    return { excerpts: [...excerpts, ...adds ? hits : []], notes };
+  }
+  const isPoor = isWeak(scope) && scope.unknown.length > 0 && hits.length > 0;
+  return {
+    excerpts: hits,
+    notes: isPoor ? [`Nothing matches well. No file has ${someOf(scope.unknown)}.`] : [],
+  };
 }
 
 /** The excerpts, and after them the headers that are shown with them, since those are cited too. */

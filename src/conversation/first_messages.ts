@@ -2,10 +2,14 @@
 import { stripAnsiCode } from "@std/fmt/colors";
 import guidePrompt from "../../prompts/guide.md" with { type: "text" };
 import inputPrompt from "../../prompts/input.md" with { type: "text" };
+import overviewPrompt from "../../prompts/overview.md" with { type: "text" };
 import { cutExcerpt, formatEvidence, roomFor } from "../agent/material.ts";
-import type { Message } from "../model/messages.ts";
+import { budgetOf } from "../model/context_window.ts";
+import type { Message, Model } from "../model/messages.ts";
+import { isWeak, scopeOf } from "../rag/scope.ts";
+import { overviewOf } from "../structure/overview.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
-import { formatExcerpt } from "../system/excerpts.ts";
+import { formatByFile, formatExcerpt } from "../system/excerpts.ts";
 import { HeadAndTail } from "../system/limits.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -20,15 +24,18 @@ import type { Turn } from "./turn.ts";
 
 const GUIDES = ["AGENTS.md", "CLAUDE.md"];
 const GUIDE_ROOM = { share: 0.1, most: 6000 };
+const OVERVIEW_ROOM = { share: 0.08, most: 1200 };
 const INPUT_ROOM = { share: 0.25, most: 40_000 };
 
 /** What changes least comes first, so that a server can take it from its cache. */
-export async function firstMessages(turn: Turn, budget: number): Promise<Message[]> {
+export async function firstMessages(turn: Turn, model: Model): Promise<Message[]> {
+  const budget = budgetOf(model);
   const { question, input, earlier, index: { workspace } } = turn;
   const { excerpts, notes } = await attachmentsOf(turn);
   const recalled = recallNotes(workspace.store, question);
   return [
     ...asMaterial(await guideOf(workspace, budget)),
+    ...asMaterial(await overviewFor(turn, model)),
     ...recentTurns(earlier.map(({ messages }) => messages), budget),
     ...asMaterial(await earlierLines(turn)),
     ...asMaterial(formatEvidence({ excerpts, notes: [...notes, ...recalled] }, budget)),
@@ -38,6 +45,18 @@ export async function firstMessages(turn: Turn, budget: number): Promise<Message
 
 function asMaterial(content: string): Message[] {
   return content ? [{ role: "material", content }] : [];
+}
+
+/** A small model would take its answer from the overview, so it gets one only where hits are weak. */
+async function overviewFor({ question, index, signal }: Turn, model: Model): Promise<string> {
+  await index.refresh(signal);
+  if (model.isSmall && !isWeak(await scopeOf(question, index))) return "";
+  const { excerpts, notes } = await overviewOf(
+    index.workspace,
+    roomFor(OVERVIEW_ROOM, budgetOf(model)),
+  );
+  const overview = [...formatByFile(excerpts), ...notes].join("\n");
+  return overview && fill(overviewPrompt, { overview });
 }
 
 /** As much as fits of the repository's guide for agents. */

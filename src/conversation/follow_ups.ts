@@ -1,7 +1,7 @@
-/** Tells a follow-up from a new subject, and gathers the lines and diffs that it points back to. */
+/** Keeps a follow-up on its subject, with the lines and diffs of the turns before it. */
 import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
 import { formatEvidence } from "../agent/material.ts";
-import { parseQuery } from "../rag/query.ts";
+import { scopeOf } from "../rag/scope.ts";
 import { attempt } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
@@ -9,38 +9,29 @@ import { newRangesIn } from "../tools/diff.ts";
 import { addFile } from "./attachments.ts";
 import type { Turn } from "./turn.ts";
 
-/** Pronouns that refer to the last turn. */
-const POINTS_BACK = /\b(?:it|its|that|this|these|those|them|they|there|same|above)\b|它|这|那/i;
-/** Words that name no subject. */
-const FOLLOW_UP_WORDS =
-  /\b(?:shorter|longer|simpler|better|briefly|again|more|less|details?|please|explain|now|also|too|instead|thanks|ok|yes|no|go|continue|revert)\b/gi;
 const MAX_EARLIER_LINES = 40;
 const MAX_EARLIER_PLACES = 6;
 const EARLIER_BUDGET = 20_000;
 
-/** Whether a question is all about what came before, as "make it shorter" and "fix this @-" are. */
-export function needsNoSearch({ question, earlier }: Turn): boolean {
+export async function needsNoSearch({ question, earlier, index }: Turn): Promise<boolean> {
   if (!earlier.some(({ result }) => result) && !question.includes("@-")) return false;
-  const { subjects, hasCode } = parseQuery(question.replace(FOLLOW_UP_WORDS, ""));
-  return subjects.size === 0 || (POINTS_BACK.test(question) && subjects.size <= 2 && !hasCode);
+  return !(await scopeOf(question, index)).isTelling;
 }
 
 /** The last diffs, and the lines that were changed or cited, as they are now. */
 export async function earlierLines(turn: Turn): Promise<string> {
-  const { question, earlier, skill, index: { workspace } } = turn;
+  const { earlier, skill, index: { workspace } } = turn;
   const results = earlier.flatMap(({ result }) => result ?? []).slice(-3);
-  const last = results.at(-1);
-  if (!last || skill) return "";
+  if (skill) return "";
 
-  const { subjects } = parseQuery(question.replace(FOLLOW_UP_WORDS, ""));
-  const isFollowUp = POINTS_BACK.test(question) || subjects.size <= 3;
-  const patches =
-    (isFollowUp ? results.findLast(({ patches }) => patches?.length) : last)?.patches ?? [];
+  const patches = results.findLast(({ patches }) => patches?.length)?.patches ?? [];
+  // An answer such as "Yes." cites nothing, and leaves the subject as it was.
+  const cited = results.findLast(({ references }) => references.length > 0)?.references ?? [];
   const places = [
     ...patches.filter(({ applied }) => applied).flatMap(({ path, diff }) => {
       return newRangesIn(diff).map(([start_line, end_line]) => ({ path, start_line, end_line }));
     }).reverse(),
-    ...isFollowUp ? last.references.filter(({ status }) => status === "verified") : [],
+    ...cited.filter(({ status }) => status === "verified"),
   ];
   const notes = patches.map(({ diff, applied }) =>
     `${applied ? "Applied at the time" : "Not applied"}:\n${diff}`

@@ -2,17 +2,17 @@
 import type { CodeIndex } from "../rag/code_index.ts";
 import { leadOf } from "../rag/symbols.ts";
 import { mapOf } from "../structure/map.ts";
+import { overviewOf } from "../structure/overview.ts";
 import { Tracer } from "../structure/tracer.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
 import { type Evidence, formatLine } from "../system/excerpts.ts";
 import { itemsThatFit } from "../system/limits.ts";
-import { withSlash } from "../system/paths.ts";
 import { nearest } from "../system/text.ts";
 import { addFile } from "./attachments.ts";
 
 const MAX_CHOICES = 8;
 const MAX_USES = 10;
-const README_LINES = 30;
+const OVERVIEW_BYTES = 3000;
 
 export class UnknownSubject extends Failure {}
 
@@ -59,16 +59,9 @@ async function addFolder(
   { workspace }: CodeIndex,
   folder: string,
 ): Promise<void> {
-  const prefix = withSlash(workspace.locate(folder));
-  const readme = workspace.lastListed().find(({ path }) => {
-    return path.startsWith(prefix) && /^readme(\.(md|rst|txt))?$/i.test(path.slice(prefix.length));
-  });
-  if (readme) {
-    await addFile({ ...evidence, notes: [] }, workspace, readme.path, 1, README_LINES).catch(
-      () => {},
-    );
-  }
-  evidence.notes.push((await mapOf(workspace, folder)).text);
+  const { excerpts, notes } = await overviewOf(workspace, OVERVIEW_BYTES, folder);
+  evidence.excerpts.push(...excerpts);
+  evidence.notes.push(...notes, (await mapOf(workspace, folder)).text);
 }
 
 /** Within a file, `symbol` may also be the number of a line in the definition. */

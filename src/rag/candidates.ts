@@ -2,7 +2,7 @@
 import { sourcesWith } from "./constants.ts";
 import type { Corpus, Hit, Limits, RankedChunk } from "./hits.ts";
 import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
-import { choosePassages } from "./passages.ts";
+import { choosePassages, type DenseScorer } from "./passages.ts";
 import type { Query } from "./query.ts";
 import { Source } from "./symbols.ts";
 import type { Candidate } from "./windows.ts";
@@ -21,20 +21,23 @@ export async function bestPassages(
   files: RankedChunk[],
   query: Query,
   limits: Limits,
+  dense?: DenseScorer,
 ): Promise<Hit[]> {
   const isBudgeted = limits.budget < Infinity;
   const wanted = isBudgeted ? FILES_READ : Math.max(FILES_READ, limits.limit / 2);
   const candidates = await candidatesFrom(index, files, wanted);
   const read = new Map(candidates.map(({ source }) => [source.path, source]));
-  const passages = choosePassages(
+  const passages = await choosePassages(
     candidates,
     query,
     limits,
     (name) => sourcesWith(index, name, read),
+    dense,
   );
 
   // Under a budget the hits are one answer, best first, with each constant after its use.
   if (isBudgeted) return passages.map(({ share: _, ...hit }) => hit);
+  if (dense) return passages.map(({ share: _, ...hit }) => hit).sort((a, b) => b.score - a.score);
   // A plain list is also a ranking of files, so they keep their order.
   const scores = new Map(files.map(({ path, score }) => [path, score]));
   return passages.map(({ share, ...excerpt }) => {

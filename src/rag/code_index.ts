@@ -58,7 +58,8 @@ export class CodeIndex {
     const chunks = dense ? await dense.rank(ranker, query, signal) : ranker.rank(query, limit);
     warnOf(this.#unsearchedFor(query));
     const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
-    return await bestPassages(this, files, query, { limit, lines, budget });
+    const scorer = dense && ((texts: string[]) => dense.score(query, texts, signal));
+    return await bestPassages(this, files, query, { limit, lines, budget }, scorer);
   }
 
   /** A refresh, with the slower parts too. With `documents`, those are searched from now on. */

@@ -1,5 +1,6 @@
 /** Chooses the lines to show across the best files, under one budget. */
 import { clipLine, type Excerpt } from "../system/excerpts.ts";
+import { clip } from "../system/text.ts";
 import { assignmentOf, constantsIn, type FilesWith } from "./constants.ts";
 import type { Limits } from "./hits.ts";
 import { Matcher } from "./matcher.ts";
@@ -20,6 +21,9 @@ const CONSTANTS_PER_WINDOW = 2;
 const DESCRIBED_LINES = 3;
 const MAX_COMMENT_LINES = 60;
 
+/** How many windows a model weighs, how much of each it gets, and its weight against the words. */
+const DENSE = { windows: 64, length: 800, weight: 1 };
+
 const ASKS_FOR_PLACE = /^\s*(?:where|which (?:function|method|class))\b/i;
 const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Errorf)/;
 /** Blank lines, and lines that only close a block or open a comment. */
@@ -39,14 +43,16 @@ interface Range {
 }
 
 /** The passages in the order that they were chosen. `files` come best first. */
-export function choosePassages(
+export async function choosePassages(
   files: Candidate[],
   query: Query,
   limits: Limits,
   filesWith: FilesWith,
-): Passage[] {
+  dense?: DenseScorer,
+): Promise<Passage[]> {
   const matcher = new Matcher(query);
-  const windows = scoreWindows(files, query, matcher);
+  const scored = scoreWindows(files, query, matcher);
+  const windows = dense ? await byMeaning(scored, dense, limits) : scored;
   const selection = new Selection(limits);
   const isBudgeted = limits.budget < Infinity;
 
@@ -61,6 +67,28 @@ export function choosePassages(
   }
   selection.widen();
   return selection.passages(matcher);
+}
+
+/** Scores texts for how well they answer the query, the best with 1 and the worst with 0. */
+export type DenseScorer = (texts: string[]) => Promise<number[] | undefined>;
+
+/** The best windows, weighed again by a model. The rest keep their order behind them. */
+async function byMeaning(windows: Window[], score: DenseScorer, limits: Limits): Promise<Window[]> {
+  const top = [...inTurn(windows, 0).take(DENSE.windows)];
+  const scores = await score(top.map((window) => {
+    const { source, first, last } = rangeOf(window, limits.lines);
+    const lines = [source.text(window.header), ...source.lines.slice(first - 1, last)];
+    // A language model knows words, and not names that run them together.
+    const words = clip(lines.join(" "), DENSE.length).replace(/(?<=[a-z])(?=[A-Z][a-z])|\s+/g, " ");
+    return `${source.path}\n${words}`;
+  }));
+  if (!scores) return windows;
+  const best = windows[0].score || 1;
+  const weighed = top.map((one, at) => ({
+    ...one,
+    score: one.score + DENSE.weight * best * scores[at],
+  }));
+  return [...weighed, ...windows].sort((a, b) => b.score - a.score);
 }
 
 /** The windows, best first, where each one lowers those that are like it. */

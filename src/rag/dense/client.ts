@@ -107,9 +107,9 @@ function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {
       documents: mask(documents),
     }, signal);
     if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
-    return documents.map((_, at) =>
-      results.find(({ index }) => index === at)?.relevance_score ?? -1e9
-    );
+    // A server may return only its best.
+    const scores = new Map(results.map(({ index, relevance_score }) => [index, relevance_score]));
+    return documents.map((_, at) => scores.get(at) ?? Math.min(...scores.values(), 0));
   };
 }
 

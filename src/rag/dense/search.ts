@@ -14,14 +14,12 @@ import {
   filesIn,
   MAX_TEXT_LENGTH,
   quantised,
-  textsOf,
   updateVectors,
   Vectors,
   withTimeout,
 } from "./vectors.ts";
 
 const CANDIDATES = 100;
-const RERANKED = 20;
 /** Against 1 for the best hashed hit. */
 const DENSE_WEIGHT = 0.3;
 
@@ -39,21 +37,46 @@ export class DenseSearch {
     }
   }
 
-  /** A step whose server fails is left out, with a warning. */
+  /** The chunks that match by their words or by their meaning. */
   async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
-    let ranked = ranker.rank(query).slice(0, CANDIDATES);
-    const skip = (step: string) => (error: unknown): RankedChunk[] => {
-      signal?.throwIfAborted();
-      warn(`Searching without ${step}. ${messageOf(error)}`);
-      return ranked;
-    };
-    if (this.model) {
-      ranked = await this.#fuse(ranked, ranker.data, query, signal).catch(skip("embeddings"));
+    const hashed = ranker.rank(query).slice(0, CANDIDATES);
+    if (!this.model) return hashed;
+    return await this.#fuse(hashed, ranker.data, query, signal).catch(
+      skipping("embeddings", signal),
+    ) ?? hashed;
+  }
+
+  /** Scores passages between 0 and 1, by the embedder and the reranker together. */
+  async score(
+    { text }: Query,
+    passages: string[],
+    signal?: AbortSignal,
+  ): Promise<number[] | undefined> {
+    if (passages.length < 2) return;
+    const asked = text.slice(0, MAX_TEXT_LENGTH);
+    const lists = await Promise.all([
+      this.model &&
+      this.#similarities(asked, passages, signal).catch(skipping("embeddings", signal)),
+      this.reranker?.(asked, passages, withTimeout(signal)).catch(skipping("the reranker", signal)),
+    ]);
+    const spread = lists.filter((list) => list !== undefined).map((list) => {
+      const [least, most] = [Math.min(...list), Math.max(...list)];
+      return list.map((score) => (score - least) / (most - least || 1));
+    });
+    return spread[0]?.map((_, at) =>
+      spread.reduce((sum, list) => sum + list[at], 0) / spread.length
+    );
+  }
+
+  async #similarities(asked: string, passages: string[], signal?: AbortSignal): Promise<number[]> {
+    const model = this.model!;
+    const texts = [asked, ...passages];
+    const vectors: Int8Array[] = [];
+    while (vectors.length < texts.length) {
+      const batch = texts.slice(vectors.length, vectors.length + model.batchSize);
+      vectors.push(...(await model.embed(batch, withTimeout(signal))).map(quantised));
     }
-    if (this.reranker) {
-      ranked = await this.#rerank(ranked, query, signal).catch(skip("the reranker"));
-    }
-    return ranked;
+    return vectors.slice(1).map((vector) => cosine(vectors[0], vector));
   }
 
   async update(data: IndexData, signal?: AbortSignal): Promise<void> {
@@ -101,20 +124,14 @@ export class DenseSearch {
     const kept = [...perFile.values()].flatMap((chunks) => chunks.slice(0, MAX_CHUNKS_PER_FILE));
     return kept.sort(byScore);
   }
+}
 
-  /** The top hits change places and the scores stay, so that the list still falls. */
-  async #rerank(ranked: RankedChunk[], query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
-    const top = ranked.slice(0, RERANKED);
-    if (top.length < 2) return ranked;
-    const { workspace } = this.index;
-    const texts = await Promise.all(top.map((chunk) => textsOf(workspace, chunk.path, [chunk])));
-    const scores = await this.reranker!(query.text, texts.flat(), withTimeout(signal));
-    const order = [...top.keys()].sort((a, b) => scores[b] - scores[a]);
-    return [
-      ...order.map((from, to) => ({ ...top[from], score: top[to].score })),
-      ...ranked.slice(RERANKED),
-    ];
-  }
+/** A step whose server fails is left out, with a warning. */
+function skipping(step: string, signal?: AbortSignal): (error: unknown) => undefined {
+  return (error) => {
+    signal?.throwIfAborted();
+    warn(`Searching without ${step}. ${messageOf(error)}`);
+  };
 }
 
 function byScore(a: RankedChunk, b: RankedChunk): number {

@@ -1,0 +1,55 @@
+import { assertEquals, assertMatch, assertNotMatch, assertStringIncludes } from "@std/assert";
+import { openIndex } from "../../rag.ts";
+import { Repo } from "../../testing/fixtures.ts";
+import { ModelServer } from "../../testing/model_server.ts";
+import { ibid, talk } from "../../testing/run.ts";
+import { Conversation } from "../conversation/conversation.ts";
+import { connect } from "../model/client.ts";
+import { citationOf } from "../system/excerpts.ts";
+
+const FILES = {
+  "README.md":
+    "# Kettle\n\n[![CI](https://example.org/ci.svg)](https://example.org/ci)\n\nKettle is a small queue for background jobs.\n",
+  "package.json": '{\n  "scripts": {\n    "test": "vitest run"\n  }\n}\n',
+  "src/index.ts": "export function enqueueJob() {\n  return runTests;\n}\n",
+  "packages/web/README.md": "The web package shows the queue in a browser.\n",
+};
+
+const citedFor = async (repo, ...args) =>
+  (await ibid(repo, ["ask", "--json", ...args])).json.references.map(citationOf);
+
+Deno.test("with no model, a question with no telling term gets the overview", async () => {
+  using repo = new Repo(FILES);
+  for (const question of ["what is this?", "Explain the architecture", "How do I run the tests?"]) {
+    assertEquals(await citedFor(repo, question), ["README.md:5", "package.json:3"], question);
+  }
+  assertMatch((await citedFor(repo, "How does this project enqueue?"))[0], /^src\/index.ts/);
+  assertEquals(await citedFor(repo, "-C", "packages/web", "what is this?"), ["README.md:1"]);
+});
+
+Deno.test("with no model, weak hits are said to be weak", async () => {
+  using repo = new Repo(FILES);
+  const { out } = await ibid(repo, ["ask", "is the kubernetes autoscaler in a browser?"]);
+  assertStringIncludes(out, "Nothing matches well. No file has kubernetes, autoscaler.");
+});
+
+Deno.test("a model gets the overview at the same place in every request, and can cite it", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer(["It is a queue (README.md:5)."]);
+  const ask = talk(repo, server);
+  assertEquals((await ask("¿Qué hace?")).references[0].status, "verified");
+  await ask("where is enqueueJob?");
+  const [first, second] = [0, 1].map((at) => server.text(at).match(/^.*npm test/s)[0]);
+  assertEquals(first, second);
+  assertNotMatch(first, /ci\.svg/);
+});
+
+Deno.test("a small model gets the overview only where the hits are weak", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer(["Yes."]);
+  const model = connect({ base_url: server.url, model: "m", small_model: true });
+  for (const question of ["where is enqueueJob?", "what is this?"]) {
+    await Array.fromAsync(new Conversation(openIndex(repo.root)).ask(question, { model }));
+  }
+  assertEquals([0, 1].map((at) => server.text(at).includes("An overview")), [false, true]);
+});
