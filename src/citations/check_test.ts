@@ -126,7 +126,12 @@ Deno.test("a line that is dedented after it was shown is unread", async () => {
 Deno.test("what was shown still counts after --resume, if it is unchanged", async () => {
   using repo = new Repo(FILES);
   const read = call(["read_file", { path: "server.py" }]);
-  await using server = new ModelServer([read, "Read.", "It is 8080 (server.py:3)."]);
+  await using server = new ModelServer([
+    read,
+    "Read.",
+    "It is 8080 (server.py:3).",
+    "See server.py:4.",
+  ]);
   const ask = (...flags) =>
     ibid(
       repo,
@@ -136,7 +141,7 @@ Deno.test("what was shown still counts after --resume, if it is unchanged", asyn
   await ask();
   const { json } = await ask("--resume");
   assertEquals([json.steps, json.references[0].status], [1, "verified"]);
-  repo.write({ "server.py": FILES["server.py"].replace("8080", "8080 ") });
+  repo.write({ "server.py": FILES["server.py"].replace("31", "32") });
   assertEquals((await ask("--resume")).json.references[0].status, "unread");
 });
 

@@ -124,14 +124,15 @@ function clausesOf(
   const lastCitation = items.findLastIndex(isCitation);
   // A new clause after the last citation goes on to a caller, a cause or a consequence.
   const end = citations.at(-1)!.span[1];
-  const aside = end + (text.slice(end - start).match(CLAUSE_END)?.index ?? Infinity);
+  const aside = end +
+    (text.slice(end - start).match(citationsLead ? /;/ : CLAUSE_END)?.index ?? Infinity);
   const clauses: Pick<Claim, "citations" | "terms">[] = [];
   items.forEach((item, at) => {
     const opens = isCitation(item) === citationsLead && isCitation(items[at - 1]) !== citationsLead;
     if (at === 0 || (opens && at <= lastCitation)) clauses.push({ citations: [], terms: [] });
     const clause = clauses[clauses.length - 1];
     if (isCitation(item)) clause.citations.push(item);
-    else if (citationsLead || item.offset < aside || isValue(item)) clause.terms.push(item);
+    else if (item.offset < aside || isValue(item)) clause.terms.push(item);
     else clause.terms.push({ ...item, force: "optional", isInDoubt: true });
   });
   return clauses;

@@ -2,6 +2,7 @@
  * Judges a claim by where its terms stand. A cross needs evidence against the claim, a tick needs a
  * telling term on the cited lines, and everything between is unchecked.
  */
+import { IMPORT } from "../rag/windows.ts";
 import { clipLine, type NumberedLine } from "../system/excerpts.ts";
 import { someOf } from "../system/text.ts";
 import { areDistinctive, type Cited, NEARBY_LINES } from "./cited.ts";
@@ -9,7 +10,7 @@ import type { Claim } from "./claims.ts";
 import { keysOfText, lettersOf, type Place } from "./concordance.ts";
 import { keysOfActual, keysOfClaimed, quantitiesIn } from "./quantities.ts";
 import type { Reference } from "./references.ts";
-import { distinct, isSmallNumber, isValue, STRING, type Term } from "./terms.ts";
+import { distinct, isSmallNumber, isValue, PLACEHOLDER, STRING, type Term } from "./terms.ts";
 
 /** Another place counts as better if its terms weigh this much more. */
 const MARGIN = 1.5;
@@ -81,7 +82,8 @@ export class Judge {
       };
     }
     const isSupported = cited.tells(this.#terms) && !this.#betterPlace() &&
-      !this.#missed.some((term) => this.#mayBeWrong(term));
+      !this.#missed.some((term) => this.#mayBeWrong(term)) &&
+      !this.#own.some((term) => this.#isOpposed(term));
     if (!isSupported) return { support: "unchecked", found, lacking: textsOf(lacking), quotes: [] };
     const lines = file.bestLines(held, range).slice(0, MAX_QUOTES).sort((a, b) => a - b);
     return {
@@ -110,7 +112,10 @@ export class Judge {
       term.force === "optional" &&
       this.others.some((one) => one.file !== this.cited.file && one.has(term));
     const terms = place.terms.filter((term) => !this.cited.isNear(term) && !isShared(term));
-    if (weight < MIN_WEIGHT || !areDistinctive(terms)) return;
+    // One name in a comment or an import is no sign that the writer meant that line.
+    const { file } = this.cited;
+    const isMention = terms.length < 2 && (file.isComment(line) || IMPORT.test(file.text(line)));
+    if (weight < MIN_WEIGHT || !areDistinctive(terms) || isMention) return;
     return {
       terms,
       line,
@@ -196,6 +201,12 @@ export class Judge {
       (isValue(term) ? !this.#terms.includes(term) : this.#isNowhere(term));
   }
 
+  /** Code says "true" in many ways, so only the other truth value counts against it. */
+  #isOpposed(term: Term): boolean {
+    const text = { true: "false", false: "true" }[term.text.toLowerCase()];
+    return typeof text === "string" && !this.cited.has(term) && this.cited.has({ ...term, text });
+  }
+
   #isNowhere(term: Term): boolean {
     return term.kind !== "number" && this.cited.file.linesWith(term).length === 0 &&
       !this.exists(term);
@@ -205,18 +216,26 @@ export class Judge {
 /** Whether a line has a value of the same kind as `value`, which the claim does not give. */
 function givesAnother(line: string, value: Term, claimed: Term[]): boolean {
   if (value.kind === "text") {
-    // A message is often put together from several strings.
+    // A message is often put together from several strings and values.
     const texts = claimed.filter(({ kind }) => kind === "text").map(({ text }) => lettersOf(text));
-    return (line.match(STRING) ?? []).map(lettersOf)
-      .some((string) => !texts.some((text) => string.includes(text) || text.includes(string)));
+    const pieces = (line.match(STRING) ?? []).map((string) =>
+      string.split(PLACEHOLDER).map(lettersOf)
+    );
+    const isClaimed = (piece: string): boolean =>
+      texts.some((text) => piece.includes(text) || text.includes(piece));
+    return pieces.some((ofString) => !ofString.every(isClaimed));
   }
   // A small number is mostly the writer's own count, unless the line does nothing but set one.
   if (isSmallNumber(value) && !/(?:[=:]|^#define \w+) *\d+\W*$/.test(line)) return false;
   // What a line works out from a name cannot be compared.
   if (/[A-Za-z_)] [*/+-] \d|\d [*/+-] (?!time\.)[A-Za-z_(]/.test(line)) return false;
-  const keys = new Set(claimed.flatMap(({ quantity }) => quantity ? keysOfClaimed(quantity) : []));
+  const keys = new Set(
+    claimed.flatMap(({ quantity }) => quantity ? keysOfClaimed(quantity) : []),
+  );
+  // The claim's own digits may stand there in a unit that the line does not name.
   return quantitiesIn(line).some((one) =>
-    one.value > 1 && !keysOfActual(one).some((key) => keys.has(key))
+    one.value > 1 && (one.unit || one.value !== value.quantity?.value) &&
+    !keysOfActual(one).some((key) => keys.has(key))
   );
 }
 

@@ -108,6 +108,22 @@ const CASES = {
     "A `MAX_AGE` check would help (src/cache.ts:11).",
     "· src/cache.ts:11",
   ],
+  "the other truth value earns no tick": [
+    "`legacy` is `false` (old/cache.ts:1).",
+    "· old/cache.ts:1",
+  ],
+  "the same digits in another unit earn no tick": [
+    "`makeWriter` gets 4096 MB (src/cache.ts:17).",
+    "· src/cache.ts:17",
+  ],
+  "advice after a semicolon is an aside": [
+    "src/cache.ts:11 is slow; hoist it to `ENTRY_POOL`.",
+    "· src/cache.ts:11",
+  ],
+  "a short form needs no file on its line": [
+    "In src/cache.ts:\n- `flushAll` (`:16`)",
+    "✓ src/cache.ts:16",
+  ],
   "an invented name": [
     "It calls `wakeListeners` (src/cache.ts:12).",
     "✗ src/cache.ts:12 the repository has no wakeListeners",

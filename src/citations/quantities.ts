@@ -102,25 +102,17 @@ export function quantitiesIn(written: string): Quantity[] {
 
 /** A claimed quantity is one that the code has if the two share a key. */
 export function keysOfActual({ value, unit, isFactor }: Quantity): string[] {
-  const amounts = unit?.factors.map((factor) => keyOf(unit.kind, value * factor)) ?? [];
-  return [
-    keyOf("any", value),
-    keyOf(isFactor ? "factor" : unit?.kind === "time" ? "timed" : "bare", value),
-    ...amounts,
-  ];
+  if (unit) return [keyOf("any", value), ...unit.factors.map((by) => keyOf(unit.kind, value * by))];
+  // A factor may count anything, so only the whole product can be converted.
+  return isFactor ? [keyOf("any", value)] : [keyOf("any", value), keyOf("bare", value)];
 }
 
 export function keysOfClaimed({ value, unit }: Quantity): string[] {
   if (!unit) return [keyOf("any", value)];
-  const amounts = unit.factors.map((factor) => value * factor);
   const scales = unit.kind === "time" ? USUAL_TIME_UNITS : [1];
-  const bare = [value, ...amounts.flatMap((amount) => scales.map((scale) => amount / scale))];
-  // A factor may count kilobytes or minutes, but the bytes are the whole product.
-  const kinds = unit.kind === "size" && unit.factors[0] === 1 ? ["bare"] : ["bare", "factor"];
-  return [
-    ...amounts.map((amount) => keyOf(unit.kind, amount)),
-    ...kinds.flatMap((kind) => bare.map((amount) => keyOf(kind, amount))),
-  ];
+  return unit.factors.map((by) => value * by).flatMap((amount) => {
+    return [keyOf(unit.kind, amount), ...scales.map((scale) => keyOf("bare", amount / scale))];
+  });
 }
 
 /** Rounding hides the error of a conversion. */

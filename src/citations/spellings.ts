@@ -174,6 +174,9 @@ function isSuffixOf(owner: Mention | undefined, [suffix]: RegExpExecArray): bool
 
 /** `L2` may be a cache and `:80` a port, so these short forms need a file on their own line. */
 function isMeant(match: RegExpExecArray, kind: Form["kind"], mentions: Mentions): boolean {
+  if (
+    /\(`?$/.test(match.input.slice(Math.max(0, match.index - 2), match.index)) && kind === "colon"
+  ) return true;
   const isShort = kind === "colon" || (match[0][0] === "L" && /^L\d+$/.test(match[0]));
   return !isShort || (!/^L[1-7]$/.test(match[0]) && isAfterFile(match, mentions));
 }

@@ -32,6 +32,7 @@ export const QUOTED = "\ue001";
 export const CODE_OR_QUOTE =
   /``(.{1,500}?)``|`([^`]{1,500})`|"([^"]{1,500})"|“([^”]{1,500})”|「([^」]{1,500})」|(?<![\w'])'([^']{1,200})'(?!\w)/g;
 export const STRING = /"[^"]*"|'[^']*'|`[^`]*`/g;
+export const PLACEHOLDER = /\.\.\.|…|<[^<>]*>|\{[^{}]*\}|\[secret\]|%[a-z]\b|\b[XN]\b(?!-)/;
 const NAME = /(?<![\w$])[A-Za-z_$][\w$]*/g;
 const WORD = /(?<![\w$])[A-Za-z_$][\w$]*(?:(?:::|[.#/-])[\w$]+)*(?:\(\))?/g;
 /** Only code is spelled `a_b`, `a()` or `openFile`. `TypeError` may as well be a product's name. */
@@ -51,7 +52,7 @@ export const CLAUSE_END =
 const CLAUSE_LENGTH = 120;
 /** What follows one of these is advice, an example or a sum, and no report on the code. */
 export const HEDGE =
-  /^\W*(?:also |then )?(?:with|for an?|given|passing|say|suppose|update|add|use|call|change|rename|replace|extract|move|wrap|create)\b|\b(?:should|could|would|might|may|needs?|consider|suggest\w*|recommend\w*|propos\w+|fix|your|you can|such as|much as|as in|similar\w*|like|examples?|for instance|usage|therefore|so|about|roughly)\b|\b(?:e\.g|i\.e)\.|[~≈]|例如|比如|建议|应该|即/i;
+  /^\W{0,9}(?:also |then )?(?:with|for an?|given|passing|say|suppose|update|add|use|call|change|rename|replace|extract|move|wrap|create|make|prefer|introduce)\b|\b(?:should|could|would|might|may|needs?|deserves?|custom|which includes|consider|suggest\w*|recommend\w*|propos\w+|fix|your|you can|such as|much as|as in|similar\w*|like|examples?|for instance|usage|therefore|so|about|roughly)\b|\b(?:e\.g|i\.e)\.|[~≈]|例如|比如|建议|应该|即/i;
 const MODAL = /\b(?:should|could|would|might)\b/;
 /** In `the "queue is full" branch`, "a 404" and "RFC 3986", what follows this is a name for something. */
 const LABEL = /\b(?:[Tt]he|[Aa]n?|its|this|(?!HTTP)[A-Z]{3,}) $/;
@@ -168,7 +169,7 @@ function termsOfCode(code: string): Found[] {
 
 /** A message is quoted with gaps where its code has a placeholder. */
 function termsOfQuote(quote: string): Found[] {
-  return quote.split(/\.\.\.|…|<[^<>]*>|\{[^{}]*\}|\[secret\]|%[a-z]\b|\b[XN]\b(?!-)/)
+  return quote.split(PLACEHOLDER)
     .filter((piece) => /[\p{L}\d]/u.test(piece))
     .map((piece) => ({ text: piece.trim(), kind: "text", force: "stated" }));
 }

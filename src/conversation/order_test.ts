@@ -26,10 +26,11 @@ Deno.test("a first request has its parts in one order, with those that change le
   const parts = [
     "You answer questions",
     "The guide.",
+    "An overview",
     "What is earlier_line?",
     "From earlier in this conversation",
     "Attached text.",
-    "framed_line",
+    "1| framed_line",
     "A kiwi note.",
     "Piped text.",
     "kiwi_hit = 1",

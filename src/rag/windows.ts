@@ -31,7 +31,7 @@ const SETS_VALUE =
 /** "What happens if…" is answered by the code that tests for that case. */
 const NAMES_A_CASE = /\b(?:if|when)\b/i;
 const CONDITION = /^\s*(?:\} else )?(?:if|unless|elif)\b/;
-const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
+export const IMPORT = /^\s*(?:import|from \S+ import|use|#include|require|package) /;
 
 /** A file that the ranking chose. */
 export interface Candidate {
