@@ -8,11 +8,14 @@ import { CLOSING, OPENING, ReasoningFilter } from "./reasoning.ts";
 const OPENS_REASONING = /deepseek-r1|qwq|qwen3\.5|thinking/i;
 const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\n{", "```json"];
 const CHANNEL_MARKS = ["<|", "\nanalysis"];
+/** Ordinary words end in the first letters of a key, and so few give nothing away. */
+const MAX_SHOWN_OF_KEY = 3;
 
 export class LiveText {
   shown = "";
   /** The text is shown up to the first of these. One may be split between pieces. */
   readonly #marks: string[];
+  readonly #secrets: string[];
   readonly #reasoning = new ReasoningFilter();
   readonly #opensReasoning: boolean;
   /** What may yet turn out to be a mark. It is undefined once one has come. */
@@ -22,7 +25,8 @@ export class LiveText {
   constructor(readonly draft: Draft, endpoint: Endpoint, opensReasoning = false) {
     this.#opensReasoning = opensReasoning || OPENS_REASONING.test(endpoint.model ?? "");
     // A key is held back like a call, since it cannot be hidden a piece at a time.
-    this.#marks = [...CALL_MARKS, ...CHANNEL_MARKS, OPENING, CLOSING, ...secretsOf(endpoint)];
+    this.#secrets = secretsOf(endpoint);
+    this.#marks = [...CALL_MARKS, ...CHANNEL_MARKS, OPENING, CLOSING, ...this.#secrets];
   }
 
   /** Takes the next piece, before it is added to the draft, and returns what can now be shown. */
@@ -41,5 +45,13 @@ export class LiveText {
     const visible = this.shown ? text.slice(0, at) : text.slice(0, at).trimStart();
     this.shown += visible;
     return visible;
+  }
+
+  /** What was held back when a stream broke off, unless it is a telling part of a key. */
+  rest(): string {
+    const held = this.#pending?.trimEnd() ?? "";
+    const isKey = held.length > MAX_SHOWN_OF_KEY &&
+      this.#secrets.some((key) => key.startsWith(held));
+    return isKey ? "" : held;
   }
 }

@@ -36,16 +36,28 @@ export class ReplyReader {
   constructor(readonly trace?: Trace) {}
 
   /** Sends `body`, and yields the reply's text as it comes. */
-  async *read(
+  async *read(connection: Connection, body: object, asked: ModelRequest): ModelEvents<Reply> {
+    const draft: Draft = { content: "", calls: [], providerData: {} };
+    const live = new LiveText(draft, connection.endpoint, this.#opensReasoning);
+    try {
+      return yield* this.#readInto(live, connection, body, asked);
+    } catch (error) {
+      const text = live.rest();
+      if (text) yield { type: "answer_delta", text };
+      throw error;
+    }
+  }
+
+  async *#readInto(
+    live: LiveText,
     { endpoint, dialect, protocol }: Connection,
     body: object,
     { messages: sent, tools, signal }: ModelRequest,
   ): ModelEvents<Reply> {
     const path = dialect.chatPath(endpoint);
     this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
-    const draft: Draft = { content: "", calls: [], providerData: {} };
+    const { draft } = live;
     const addPiece = dialect.reader(draft);
-    const live = new LiveText(draft, endpoint, this.#opensReasoning);
     const keyHeaders = dialect.headers?.(endpoint.key);
     let pieces = 0;
     for await (const piece of request<never>(endpoint, path, { body, signal, keyHeaders })) {
