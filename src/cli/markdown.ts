@@ -46,7 +46,7 @@ export function renderMarkdown(
   root?: string,
 ): string {
   function runsOf(nodes: Node[], outer = plain): Run[] {
-    return nodes.flatMap(({ type, children, text = "", reference, isLast, url }): Run[] => {
+    return nodes.flatMap(({ type, children, text = "", reference, isLast, url, path }): Run[] => {
       if (type === "text") return [{ text, style: outer }];
       if (type === "citation") {
         const style: Style = (part) => outer(linked(colourOf(reference)(part), reference, root));
@@ -55,8 +55,9 @@ export function renderMarkdown(
       const mark = { text: MARKS[type] ?? "", style: outer };
       const runs = [mark, ...runsOf(children, (part) => outer(STYLES[type](part))), mark];
       // The address is always shown, so that a label cannot disguise it.
-      const hasLabel = url && runs.map(({ text }) => text).join("") !== url;
-      return hasLabel ? [...runs, { text: ` (${url})`, style: dim }] : runs;
+      const address = url ?? path;
+      const hasLabel = address && runs.map(({ text }) => text).join("") !== address;
+      return hasLabel ? [...runs, { text: ` (${address})`, style: dim }] : runs;
     });
   }
 
@@ -91,7 +92,7 @@ export function renderMarkdown(
     const wanted: number[] = [];
     for (const row of cells) {
       row.forEach((runs, at) => {
-        wanted[at] = Math.max(wanted[at] ?? 1, wrap(runs, Infinity)[0].width);
+        wanted[at] = Math.max(wanted[at] ?? 1, ...wrap(runs, Infinity).map(({ width }) => width));
       });
     }
     // The widest columns give way first. If that is not enough, each cell gets a row of its own.

@@ -1,6 +1,7 @@
 /**
  * The Markdown that chat models write, as a small tree. The terminal and the web page both use it,
- * so it has no imports and no DOM. HTML stays text, and an image becomes a link.
+ * so it has no imports and no DOM. HTML stays text, but for `<br>` in a table's cell, and an image
+ * becomes a link.
  *
  * @typedef {object} Node
  * @property {string} type A block: paragraph, heading, quote, list, item, table, row, cell, fence or
@@ -9,7 +10,8 @@
  * @property {string} [text] Of text and of a citation, which have no children.
  * @property {any} [reference] Of a citation.
  * @property {boolean} [isLast] Markup can split a citation, as in `a.ts`:3. This is its last piece.
- * @property {string} [url] Of a link. It is always http or https.
+ * @property {string} [url] Of a link to the web. It is always http or https.
+ * @property {string} [path] Of any other link: the file that it names.
  * @property {number} [level] Of a heading.
  * @property {number} [number] Of an item in a numbered list.
  * @property {string} [align] Of a cell: left, center or right. A table's first row is its head.
@@ -25,10 +27,13 @@ const RULE = /^\s*([-*_])(?: *\1){2,}\s*$/;
 const QUOTE = /^\s*> ?/;
 const ITEM = /^\s*(?:[-*+•]|(\d{1,9})[.)])\s+/;
 const CELL = /(?:\\.|``.{1,200}?``|`[^`]*`|[^|])+|(?<=\|)(?=\|)/g;
+/** A link's target that has neither a scheme nor a host. */
+const FILE = /^(?!\/\/)([^:#]+)(?:#[\w-]*)?$/;
 const INLINE = new RegExp(
   [
     /(?<escape>\\[!-/:-@[-`{-~])/,
     /(?<ticks>`+)/,
+    /(?<lineBreak><(?:br|BR) ?\/?>)/,
     /(?<url>\bhttps?:\/\/(?:[\w./~%:?#@!$&+,;=-]|\(\w*\)){0,2000}(?:[\w/=]|\(\w*\)))/,
     /\b__[a-z]\w*__|\[\w*\](?!\()/, // __init__ is not bold, and [id] opens no link.
     /(?<marks>\*+|_+|~~+)/,
@@ -187,11 +192,12 @@ function alignOf({ text }) {
 }
 
 function tableRow(line, aligns) {
-  const cellOf = (cell, column) => node("cell", inline(cell), { align: aligns[column] ?? "left" });
+  const cellOf = (cell, column) =>
+    node("cell", inline(cell, true), { align: aligns[column] ?? "left" });
   return node("row", cellsOf(line).map(cellOf));
 }
 
-function inline(piece) {
+function inline(piece, isCell = false) {
   const { text, places } = piece;
   const made = [];
   /** The marks and brackets that nothing has closed yet, each with its position in `made`. */
@@ -200,7 +206,12 @@ function inline(piece) {
   const pattern = new RegExp(INLINE);
   let done = 0;
   const addText = (end) => {
-    for (const leaf of leaves(slice(piece, done, end))) made.push(leaf);
+    for (const leaf of leaves(slice(piece, done, end))) {
+      // A mark that stays text, such as the _ in a file's name, must not split its citation.
+      const goesOn = leaf.reference && leaf.reference === made.at(-1)?.reference;
+      if (goesOn) leaf.text = made.pop().text + leaf.text;
+      made.push(leaf);
+    }
     done = end;
   };
   const addOpener = (marks) => {
@@ -213,9 +224,14 @@ function inline(piece) {
     open.length = open.indexOf(opener);
     return made.splice(opener.at).slice(1);
   };
+  /** Links do not nest, so the brackets that are still open stay text. */
+  const addLink = (label, fields) => {
+    made.push(node("link", takeAfter(label), fields));
+    open.splice(0, open.length, ...open.filter(({ marks }) => !marks.endsWith("[")));
+  };
 
   for (let match; (match = pattern.exec(text));) {
-    const { escape, ticks, url, marks, bracket, target } = match.groups;
+    const { escape, ticks, lineBreak, url, marks, bracket, target } = match.groups;
     const start = match.index;
     let end = pattern.lastIndex;
     addText(start);
@@ -229,13 +245,14 @@ function inline(piece) {
       const isPadded = code.text.startsWith(" ") && code.text.endsWith(" ") && code.text.trim();
       made.push(node("code", leaves(isPadded ? slice(code, 1, -1) : code)));
       end = pattern.lastIndex = codeEnd + ticks.length;
+    } else if (lineBreak && isCell) {
+      made.push(node("text", [], { text: "\n" }));
     } else if (url && !label) {
       made.push(node("link", leaves(slice(piece, start, end)), { url }));
     } else if (bracket) {
       addOpener(bracket);
     } else if (target && label && /^https?:\/\//i.test(target)) {
-      made.push(node("link", takeAfter(label), { url: target }));
-      open.splice(0, open.length, ...open.filter(({ marks }) => !marks.endsWith("[")));
+      addLink(label, { url: target });
     } else if (target && label && places.slice(start, end).some(Boolean)) {
       // A link to some lines is a citation, which is shown once if the label is the same one.
       const { reference } = places.slice(start, end).find(Boolean);
@@ -244,6 +261,11 @@ function inline(piece) {
       if (!isRepeat) made.push(node("text", [], { text: " " }));
       done = start + 1;
       if (!isRepeat) addText(end);
+    } else if (target && label && FILE.test(target) && !followsName(text, label.start)) {
+      // A label that is a citation already opens its lines.
+      const isCited = places.slice(label.start, start).some(Boolean);
+      if (isCited) takeAfter(label).forEach((child) => made.push(child));
+      else addLink(label, { path: target.match(FILE)[1].replaceAll("%20", " ") });
     } else if (marks?.length <= 3 && !(marks[0] === "_" && places[start])) {
       const { opens, closes } = sidesOf(marks, text[start - 1] ?? " ", text[end] ?? " ");
       let left = marks;
@@ -264,6 +286,11 @@ function inline(piece) {
   }
   addText(text.length);
   return made;
+}
+
+/** Tells a call such as handlers[name](request) from a link. */
+function followsName(text, at) {
+  return /[\w\])]/.test(text[at - 1] ?? "");
 }
 
 /** Is stricter than CommonMark, so that snake_case, 2*3*4 and src/*.ts keep their marks. */

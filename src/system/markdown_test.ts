@@ -2,9 +2,9 @@ import { assert, assertEquals } from "@std/assert";
 import { parseMarkdown } from "./markdown.js";
 
 const show = (nodes) =>
-  nodes.map(({ type, text, children, url }) => {
+  nodes.map(({ type, text, children, url, path }) => {
     if (type === "text") return text;
-    return `<${type}${url ? ` ${url}` : ""}|${text ?? show(children)}>`;
+    return `<${type}${url ? ` ${url}` : path ? ` file ${path}` : ""}|${text ?? show(children)}>`;
   }).join("");
 const citing = (text, ...cited) =>
   cited.map((one) => ({ spans: [[text.indexOf(one), text.indexOf(one) + one.length]] }));
@@ -23,6 +23,7 @@ const INLINE = {
   "\\*a\\* `\\*` C:\\dir": "*a* <code|\\*> C:\\dir",
   "[a *b*](https://x.y/z_(1))": "<link https://x.y/z_(1)|a <emphasis|b>>",
   "![a](http://x.y/a.png)": "<link http://x.y/a.png|a>",
+  "[a](src/my%20a.py#top), [b](Makefile)": "<link file src/my a.py|a>, <link file Makefile|b>",
   "See https://x.y/a_b_.c.": "See <link https://x.y/a_b_.c|https://x.y/a_b_.c>.",
 };
 for (const [text, tree] of Object.entries(INLINE)) {
@@ -38,6 +39,7 @@ Deno.test("names, globs, sums, HTML and other links stay as they are", () => {
       "2*3*4, a * b * c and 2**3**4",
       "*.ts, src/*.js and **/*.md",
       "<b>x</b> [a](javascript:alert(1)) list[0](x)",
+      "a<br>b [c](//host/d) [e](#top) handlers[name](request.body)",
     ]
   ) assertEquals(show(parseMarkdown(text)), `<paragraph|${text}>`);
 });
@@ -50,6 +52,7 @@ const BLOCKS = {
   "> a\n> > b": "<quote|<paragraph|a><quote|<paragraph|b>>>",
   "x\n| a | b |\n|--|-:|\n| `c|d` | e\\|f |\n|| g |":
     "<paragraph|x><table|<row|<cell|a><cell|b>><row|<cell|<code|c|d>><cell|e|f>><row|<cell|><cell|g>>>",
+  "| a<br>b `<br>` |\n|-|": "<table|<row|<cell|a\nb <code|<br>>>>>",
   "````md\n```\n# *a*\n```\n````": "<fence|```\n# *a*\n```>",
   "1. a\n  ```\n  if x:\n\n      y\n  ```": "<list|<item|<paragraph|a><fence|if x:\n\n    y>>>",
   "```\nnever closed": "<fence|never closed>",
@@ -67,11 +70,8 @@ Deno.test("citations are nodes, and change nothing around them", () => {
     ['```\nlog("failed (a.py:12)")\n```', "a.py:12", '<fence|log("failed (<citation|a.py:12>)")>'],
     ["`a.py`:3 x", "a.py`:3", "<paragraph|<code|<citation|a.py>><citation|:3> x>"],
     ["[it](a.py#L3)", "a.py#L3", "<paragraph|it (<citation|a.py#L3>)>"],
-    [
-      "_a_/b.py:1",
-      "_a_/b.py:1",
-      "<paragraph|<citation|_><citation|a><citation|_><citation|/b.py:1>>",
-    ],
+    ["[a.py:3](a.py)", "a.py:3", "<paragraph|<citation|a.py:3>>"],
+    ["_a_/b.py:1", "_a_/b.py:1", "<paragraph|<citation|_a_/b.py:1>>"],
   ];
   for (const [text, cited, tree] of cases) {
     const nodes = parseMarkdown(text, citing(text, cited));
