@@ -70,7 +70,8 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     const range = { start_line: fields.number("start_line"), end_line: fields.number("end_line") };
     const request = { path, ...range, part: fields.text("part") };
     const { excerpts, notes } = await workspace.documents.read(request, { signal });
-    return { results: excerpts, notes };
+    const whole = request.part ? undefined : await workspace.documents.readLines(path, signal);
+    return { results: excerpts, notes, total_lines: whole?.length };
   },
   async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {
     const model = modelFor(fields, project);

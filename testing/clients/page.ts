@@ -1,7 +1,7 @@
 /** The web page in headless Chromium. */
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { numberedLines, Repo, until } from "../fixtures.ts";
-import { call, delta, ModelServer, refusal } from "../model_server.ts";
+import { call, delta, ModelServer, refusal, say, stream } from "../model_server.ts";
 import { serve } from "../run.ts";
 import { visit } from "./browser.ts";
 
@@ -49,7 +49,7 @@ Deno.test("Stop and Escape end the model call every time, and give the question 
     await tab.ask(`retry ${round}`);
     await tab.see(".answer[aria-busy=true]", "So far");
     if (round % 2) await tab.page.getByRole("button", { name: "Stop" }).click();
-    else await tab.page.getByLabel("Base URL").press("Escape");
+    else await tab.page.keyboard.press("Escape");
     await until(() => reply.cancelled === round);
     assertEquals(await tab.valueOf("Question"), `retry ${round}`);
   }
@@ -100,27 +100,48 @@ Deno.test("28,000 citations and 50,000 code spans are shown", async () => {
   assertEquals(counts, [28_000, 50_000]);
 });
 
-Deno.test("the five verdicts, found references and quotes are told apart", async () => {
+Deno.test("the five verdicts are told apart, and a cross says why", async () => {
   const answer = [
     "`retry` is 3 (retry.ts:2).",
     "Look at the top of it for more on this (retry.ts:1).",
-    "`retry` is 99 (retry.ts:1-2).",
+    "`retry` is 99 (retry.ts:2).",
     "See far.txt:2.",
     "See gone.ts:1.",
-    "`retryDelay` is 250.",
   ].join("\n\n");
-  await using tab = await start([answer], { ...FILES, "wait.ts": "const retryDelay = 250;\n" });
+  await using tab = await start([answer]);
   await tab.ask("retry");
   await tab.see(".sources .citation");
-  assertEquals(await tab.textsOf(".sources .citation small"), [
+  assertEquals(await tab.textsOf("p .citation small"), [
     "✓",
     "unchecked",
-    "lacks 99",
-    "unread",
-    "missing",
-    "✓ found by ibid",
+    "✗ unsupported",
+    "? unread",
+    "✗ missing",
   ]);
-  assertEquals(await tab.textOf(".sources pre"), "2export const retry = 3;\n");
+  assertMatch(await tab.textOf(".sources > div"), /another value than 99\s+2\s*export const retry/);
+  await tab.see(".sources [open]", "5 citations: 1 supported, 1 unchecked, 3 failed");
+});
+
+Deno.test("a long answer shows its crosses and a count, and the likely line opens", async () => {
+  const files = { "a.ts": `${numberedLines(40)}const retryDelay = backoffBase * 2;\n` };
+  const sound = [1, 2, 3, 4, 5].map((line) => `See a.ts:${line}.\n\n`).join("");
+  const misplaced = "`retryDelay` comes from `backoffBase` (a.ts:9).";
+  const read = call(["read_file", { path: "a.ts" }]);
+  await using tab = await start([read, whole(sound + misplaced)], files);
+  await tab.ask("retry");
+  await tab.see(".sources summary", "6 citations: 5 unchecked, 1 failed");
+  assertEquals(await tab.textsOf(".sources .citation:visible"), ["a.ts:9✗ unsupported"]);
+  await tab.page.getByRole("button", { name: "Open line 41" }).click();
+  await tab.see("#cited .cited mark", "backoffBase");
+});
+
+Deno.test("an answer that cites nothing has one warning, and leads with no tick", async () => {
+  const files = { "wait.ts": "// retry\nconst retryDelay = 250;\n" };
+  await using tab = await start(["`retryDelay` is 250."], files);
+  await tab.ask("retry");
+  await tab.see(".sources", "proves nothing");
+  assertEquals(await tab.textsOf(".citation small"), ["a lead"]);
+  assertEquals(await tab.textsOf(".answer .warning"), ["This answer cites no code."]);
 });
 
 Deno.test("a sub-folder's turn has one patch, which applies where the page says", async () => {
@@ -130,7 +151,7 @@ Deno.test("a sub-folder's turn has one patch, which applies where the page says"
   tab.repo.git("init");
   await tab.set("Project folder", "my sub ");
   await tab.ask("change it");
-  assertEquals(await tab.textOf(".patch .state"), `Apply it with git apply in ${tab.repo.root}`);
+  assertStringIncludes(await tab.textOf(".patch .state"), `git apply in ${tab.repo.root}. `);
   const download = tab.page.waitForEvent("download");
   await tab.page.getByRole("button", { name: "Download" }).click();
   await (await download).saveAs(tab.repo.at("../ibid.patch"));
@@ -220,7 +241,7 @@ Deno.test("the source pane shows a whole range, a way to the rest, and a deletio
   await tab.see("#cited figcaption", "app.py:100-700");
   assertEquals((await tab.textsOf("#cited .cited")).length, 601);
   await tab.page.locator("p .citation").last().click();
-  await tab.page.getByText("Show the rest").click();
+  await tab.page.getByText("Read on").click();
   await tab.see("#cited .cited", "line 1500");
   Deno.removeSync(tab.repo.at("app.py"));
   await tab.page.locator("p .citation").first().press("Enter");
@@ -245,7 +266,7 @@ Deno.test("a key waits for its URL, and is cleared with a word when the server c
   await tab.set("Base URL", tab.model.url);
   await tab.see("#model-state", "2 models on offer");
   assertEquals(tab.model.heard.at(-1).headers.get("authorization"), "Bearer dummy-key");
-  assertEquals(await tab.textsOf("#provider :checked"), ["custom (this URL)"]);
+  assertEquals(await tab.textsOf("#provider :checked"), ["custom"]);
   await tab.set("Model", "second");
   await tab.set("Base URL", other.url);
   await tab.see("#key-state", "was cleared");
@@ -262,6 +283,8 @@ Deno.test("errors advise what to do on the page", async () => {
   await tab.set("Base URL", model.url);
   await tab.ask("retry");
   await tab.see(".answer .problem", "Check the model's name");
+  await tab.set("Base URL", "");
+  await tab.see("#model-state", "With no model");
   await tab.page.getByLabel("Provider").selectOption("custom");
   await tab.see("#model-state", "needs a base URL. Give one.");
 });
@@ -329,4 +352,149 @@ Deno.test("the end of a long turn is in view, and so is its first supporting ter
     true,
     true,
   ]);
+});
+
+Deno.test("a passage's path opens its lines, and the file can be read to both ends", async () => {
+  const files = { "a.txt": `${numberedLines(80)}zebra\n${numberedLines(80, "after")}` };
+  await using tab = await start(undefined, files);
+  await tab.ask("zebra");
+  await tab.page.locator("#chat").getByRole("button", { name: "a.txt:" }).click();
+  await tab.see("#cited .cited", "zebra");
+  for (const name of ["Show earlier lines", "Read on"]) {
+    const button = tab.page.getByRole("button", { name });
+    await button.click();
+    await button.waitFor({ state: "hidden" });
+  }
+  assertEquals(await tab.textsOf("#cited i"), Array.from({ length: 161 }, (_, at) => `${at + 1}`));
+});
+
+Deno.test("a search hit and a link to a file open in Source, and a cell can break a line", async () => {
+  await using tab = await start(["| File | Holds |\n|-|-|\n| [the list](far.txt) | one<br>two |"]);
+  await tab.ask("retry");
+  await tab.page.locator("#evidence").getByRole("button", { name: "retry.ts:1-2" }).click();
+  await tab.see("#cited .cited", "export const retry");
+  await tab.page.getByRole("button", { name: "the list" }).click();
+  await tab.see("#cited figcaption", "far.txt");
+  assertEquals((await tab.textOf("td:last-child")).trim(), "one\ntwo");
+});
+
+Deno.test("a table with citations is whole on a phone and on a laptop", async () => {
+  const path = "src/application/configuration/default_settings.py";
+  const cells = ["`SESSION_COOKIE_PARTITIONED`", `${path}:1`, "Keeps a jar for each site", "False"];
+  const tableOf = (row) =>
+    [row.map(() => "Title"), row.map(() => "-"), row]
+      .map((one) => `| ${one.join(" | ")} |`).join("\n");
+  const answer = [cells.slice(0, 2), cells, [...cells, ...cells]].map(tableOf).join("\n\n");
+  await using tab = await start([whole(answer)], {
+    [path]: "SESSION_COOKIE_PARTITIONED = False\n",
+  });
+  await tab.ask("cookie");
+  await tab.see("td .citation");
+  assertEquals(await tab.textsOf("td .citation"), new Array(4).fill(`${path}:1✓`));
+  for (const width of [390, 1280]) {
+    await tab.page.setViewportSize({ width, height: 800 });
+    const unreadable = await tab.page.locator("td").evaluateAll((all) =>
+      all.filter((cell) => {
+        const { right, width } = cell.getBoundingClientRect();
+        return width < 60 || right > cell.closest(".table").getBoundingClientRect().right + 1;
+      }).map((cell) => cell.textContent)
+    );
+    assertEquals(unreadable, [], `at ${width} px`);
+  }
+});
+
+Deno.test("a second patch says what it is against, and applies if that advice is followed", async () => {
+  const next = call(["propose_patch", { path: "retry.ts", old: "// ", new: "// Note: " }]);
+  await using tab = await start([PROPOSE, "Done.", next, "Done."]);
+  for (const [turn, question] of ["raise it", "add a note"].entries()) {
+    await tab.ask(question);
+    const patch = tab.page.locator(".patch").nth(turn);
+    assertMatch(await patch.innerText(), /against the files on disk.*apply it before you ask/);
+    tab.repo.write({ "../ibid.patch": await patch.locator("pre").textContent() });
+    tab.repo.git("apply", "../ibid.patch");
+  }
+  assertMatch(tab.repo.read("retry.ts"), /Note: [^]*retry = 4/);
+});
+
+Deno.test("one row is called custom, and choosing it keeps the URL, the key and the model", async () => {
+  await using tab = await start(["Fine."]);
+  const typed = { "Base URL": tab.model.url, "API key": "dummy-key", "Model": "second" };
+  for (const [label, value] of Object.entries(typed)) await tab.set(label, value);
+  await tab.page.getByLabel("Provider").selectOption("custom");
+  assertEquals(await Promise.all(Object.keys(typed).map(tab.valueOf)), Object.values(typed));
+  assertEquals((await tab.textsOf("option")).filter((row) => row.includes("custom")), ["custom"]);
+});
+
+Deno.test("what is typed after Stop replaces the old question", async () => {
+  await using tab = await start([slow("So far").step]);
+  await tab.ask("old");
+  await tab.see(".answer", "So far");
+  await tab.page.getByRole("button", { name: "Stop" }).click();
+  await tab.page.keyboard.type("new");
+  assertEquals(await tab.valueOf("Question"), "new");
+});
+
+Deno.test("Escape in a settings field leaves the answer running", async () => {
+  const reply = slow("So far");
+  await using tab = await start([reply.step]);
+  await tab.ask("retry");
+  await tab.see(".answer", "So far");
+  for (const label of ["Provider", "Base URL"]) await tab.page.getByLabel(label).press("Escape");
+  assertEquals(await tab.textsOf(".answer[aria-busy=false]"), []);
+  reply.finish("The end.");
+  await tab.see(".answer[aria-busy=false]", "The end.");
+});
+
+Deno.test("Tab leaves the conversations in either direction, from any row", async () => {
+  await using tab = await start();
+  for (const message of ["one", "two", "three"]) await tab.ibid.json("chat", { message });
+  await tab.page.reload();
+  for (const [key, next] of [["Tab", "chat"], ["Shift+Tab", "new"]]) {
+    await tab.page.getByTitle("three").press("ArrowDown");
+    await tab.page.keyboard.press(key);
+    assertEquals(await tab.page.locator(":focus").getAttribute("id"), next);
+  }
+});
+
+Deno.test("a row of the conversations keeps the focus when an answer ends", async () => {
+  const reply = slow("So far");
+  await using tab = await start([reply.step]);
+  await tab.ask("retry");
+  await tab.see(".answer", "So far");
+  await tab.page.locator("#sessions .running").focus();
+  reply.finish("The end.");
+  await tab.see("#sessions :focus:not(.running)");
+});
+
+Deno.test("the models of a slow server are dropped once the URL has changed", async () => {
+  await using tab = await start();
+  const mayAnswer = Promise.withResolvers();
+  await using late = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async () => {
+    await mayAnswer.promise;
+    return Response.json({ data: [{ id: "late" }] });
+  });
+  await tab.set("Base URL", `http://127.0.0.1:${late.addr.port}/v1`);
+  await tab.set("Base URL", tab.model.url);
+  await tab.see("#model-state", "2 models on offer");
+  const answered = tab.page.waitForEvent("requestfinished");
+  mayAnswer.resolve();
+  await answered;
+  await tab.page.waitForTimeout(200); // Nothing on the page tells that a list was dropped.
+  const listed = tab.page.locator("#models option");
+  assertEquals(await listed.evaluateAll((all) => all.map(({ value }) => value)), [
+    "first",
+    "second",
+  ]);
+});
+
+Deno.test("a stream that is cut keeps its last letter, but no telling part of the key", async () => {
+  const cut = (text) =>
+    stream([...say(text).slice(0, -1), { error: { code: 401, message: "no" } }]);
+  await using tab = await start([cut("Half an answer is"), cut("The key is sk-dummy-se")]);
+  await tab.set("API key", "sk-dummy-secret");
+  for (const [turn, kept] of ["Half an answer is", "The key is"].entries()) {
+    await tab.ask("retry");
+    const answer = tab.page.locator(".answer[aria-busy=false]").nth(turn);
+    assertEquals(await answer.locator("p").first().innerText(), kept);
+  }
 });

@@ -6,77 +6,94 @@ import {
   diffFigure,
   element,
   excerpt,
+  linkTo,
   markerOf,
+  meaningOf,
   note,
   numbered,
   placeOf,
   problem,
   proposal,
-  remarkOn,
   verdictOf,
   warning,
+  wrappable,
 } from "./views.js";
 
-/** A longer list of references starts folded. */
-const MAX_OPEN_REFERENCES = 8;
+/** Under an answer with more references, only the crosses are in view at first. */
+const MAX_OPEN_REFERENCES = 5;
+const CROSSES = ["unsupported", "unread", "missing"];
 
 const TAGS = {
   paragraph: "p",
   quote: "blockquote",
   item: "li",
-  row: "tr",
   rule: "hr",
   strong: "strong",
   emphasis: "em",
   strike: "s",
 };
 
-export function markdown(text, references, onCite) {
-  // Code is never altered, so a citation in it has its colour and no remark.
-  const literal = ({ text, reference }) => reference ? citation(reference, onCite, text) : text;
-
-  function render(node) {
-    const { type, children, text, reference } = node;
-    const inner = () => withoutBrackets(children).map(render);
-    switch (type) {
-      case "text":
-        return text;
-      case "citation":
-        return citation(reference, onCite, text, node.isLast && remarkOn(reference));
-      case "code":
-        if (isChip(node)) return inner();
-        return element("code", {}, children.map(literal));
-      case "fence":
-        return [
-          node.label.some(({ reference }) => reference) && element("p", {}, node.label.map(render)),
-          element("pre", { tabIndex: 0 }, element("code", {}, children.map(literal))),
-        ];
-      case "link":
-        return element("a", { href: node.url, title: node.url, target: "_blank" }, inner());
-      case "heading":
-        return element(`h${Math.min(6, node.level + 2)}`, {}, inner());
-      case "list": {
-        const start = children[0].number;
-        return element(start === undefined ? "ul" : "ol", { start }, inner());
-      }
-      case "table": {
-        const [head, ...rows] = children;
-        const titles = element("tr", {}, head.children.map((one) => cell("th", one)));
-        const table = element("table", {}, titles, rows.map(render));
-        return element("div", { className: "table" }, table);
-      }
-      case "cell":
-        return cell("td", node);
-      default:
-        return element(TAGS[type], {}, inner());
-    }
-  }
-
-  function cell(tag, { align, children }) {
-    return element(tag, { className: align }, withoutBrackets(children).map(render));
-  }
-
+export function markdown(text, references) {
   return parseMarkdown(text, references).map(render);
+}
+
+function render(node) {
+  const { type, children, text, reference, url, path } = node;
+  switch (type) {
+    case "text":
+      return text;
+    case "citation":
+      return citation(reference, text, node.isLast);
+    case "code":
+      if (isChip(node)) return inner(node);
+      return element(
+        "code",
+        {},
+        children.map((one) => one.reference ? literal(one) : wrappable(one.text)),
+      );
+    case "fence":
+      return [
+        node.label.some(({ reference }) => reference) && element("p", {}, node.label.map(render)),
+        element("pre", { tabIndex: 0 }, element("code", {}, children.map(literal))),
+      ];
+    case "link":
+      if (url) return element("a", { href: url, title: url, target: "_blank" }, inner(node));
+      return Object.assign(linkTo({ path }, inner(node)), { title: path });
+    case "heading":
+      return element(`h${Math.min(6, node.level + 2)}`, {}, inner(node));
+    case "list": {
+      const start = children[0].number;
+      return element(start === undefined ? "ul" : "ol", { start }, inner(node));
+    }
+    case "table":
+      return table(children);
+    default:
+      return element(TAGS[type], {}, inner(node));
+  }
+}
+
+function inner({ children }) {
+  return withoutBrackets(children).map(render);
+}
+
+/** Code is never altered, so a citation in it has its colour and no label. */
+function literal({ text, reference }) {
+  return reference ? citation(reference, text) : text;
+}
+
+/** Each cell knows its column's title, which it shows where the columns do not fit side by side. */
+function table([head, ...body]) {
+  const titles = head.children.map((cell) => element("th", { className: cell.align }, inner(cell)));
+  const cellOf = (cell, column) => {
+    const made = element("td", { className: cell.align }, element("div", {}, inner(cell)));
+    made.dataset.title = titles[column]?.textContent ?? "";
+    return made;
+  };
+  const rows = [titles, ...body.map(({ children }) => children.map(cellOf))]
+    .map((cells) => element("tr", {}, cells));
+  const box = element("div", { className: "table" }, element("table", {}, rows));
+  box.style.setProperty("--columns", titles.length);
+  return box;
 }
 
 function isChip({ type, children }) {
@@ -95,11 +112,11 @@ function withoutBrackets(nodes) {
 }
 
 /** A turn that has ended, whether or not with an answer. */
-export function outcomeOf(turn, onCite) {
+export function outcomeOf(turn) {
   const { answer, partial_answer, mode, patch, patches = [], warnings = [], error } = turn;
   const applied = patches.filter(({ applied }) => applied);
   return [
-    answer && (mode === "evidence" ? passagesOf(turn) : answerOf(turn, onCite)),
+    answer && (mode === "evidence" ? passagesOf(turn) : answerOf(turn)),
     !answer && partial_answer &&
     [markdown(partial_answer), note("This text is unfinished, and its citations are not checked.")],
     applied.map(({ path, diff }) => diffFigure(`Applied: ${path}`, "", diff)),
@@ -118,32 +135,52 @@ function passagesOf({ answer, references }) {
   return [note("No model is set, so these are the passages that fit best."), passages.map(excerpt)];
 }
 
-function answerOf({ answer, references, steps = 0, usage }, onCite) {
-  const cited = references.filter(({ origin }) => origin === "model");
-  const supported = references.filter((one) => verdictOf(one) === "supported").length;
+function answerOf({ answer, references, steps = 0, usage }) {
+  const isCross = (reference) => CROSSES.includes(verdictOf(reference));
+  const { crosses = [], others = [] } = Object.groupBy(
+    references,
+    (reference) => isCross(reference) ? "crosses" : "others",
+  );
   const summary = [
-    cited.length > 0 && `${supported} of ${count(cited.length, "citation")} supported`,
+    tallyOf(references),
     count(steps, "step"),
     usage?.total_tokens && count(usage.total_tokens, "token"),
   ].filter(Boolean).join(" · ");
-  const text = markdown(answer, references, onCite);
-  if (references.length === 0) return [text, note(summary)];
   const list = element(
     "details",
-    { className: "sources", open: references.length <= MAX_OPEN_REFERENCES },
+    { open: references.length <= MAX_OPEN_REFERENCES },
     element("summary", { className: "state" }, summary),
+    others.map(groundsOf),
   );
-  list.ontoggle = () => {
-    list.ontoggle = null;
-    list.append(element("div", {}, references.map((one) => quotesOf(one, onCite))));
-  };
-  if (list.open) list.ontoggle(); // The event comes after the page has scrolled to the end.
-  return [text, list];
+  const sources = [crosses.map(groundsOf), others.length > 0 ? list : note(summary)];
+  return [markdown(answer, references), element("div", { className: "sources" }, sources)];
 }
 
-function quotesOf(reference, onCite) {
-  const mark = markerOf(reference.found);
-  const lines = reference.quotes.map(({ line, text }) => numbered(line, mark(text.trim())));
-  const chip = citation(reference, onCite, placeOf(reference), remarkOn(reference));
-  return element("div", {}, chip, lines.length > 0 && element("pre", {}, lines));
+/** Leads are not counted, since the answer does not cite them. */
+function tallyOf(references) {
+  const verdicts = references.map(verdictOf).filter((verdict) => verdict !== "lead");
+  const kinds = Map.groupBy(verdicts, (verdict) => CROSSES.includes(verdict) ? "failed" : verdict);
+  const amounts = ["supported", "unchecked", "failed"].filter((kind) => kinds.has(kind))
+    .map((kind) => `${kinds.get(kind).length} ${kind}`);
+  return verdicts.length > 0 && `${count(verdicts.length, "citation")}: ${amounts.join(", ")}`;
+}
+
+/** A reference with the reason for its verdict, and the lines that speak for or against the claim. */
+function groundsOf(reference) {
+  const { path, found, lacking, quotes, likely_line } = reference;
+  const needsReason = !["supported", "unchecked"].includes(verdictOf(reference));
+  const likely = { path, start_line: likely_line, end_line: likely_line, found: lacking };
+  const reason = [
+    meaningOf(reference),
+    likely_line && [". ", linkTo(likely, `Open line ${likely_line}`)],
+  ];
+  const mark = markerOf(likely_line ? lacking : found);
+  const lines = quotes.map(({ line, text }) => numbered(line, mark(text.trim())));
+  return element(
+    "div",
+    {},
+    citation(reference, placeOf(reference), true),
+    needsReason && note(reason),
+    lines.length > 0 && element("pre", {}, lines),
+  );
 }

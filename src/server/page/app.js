@@ -1,7 +1,7 @@
 /** The conversations: asking, stopping, and going from one to another. */
 import { call, eventsIn, send, turnsOf } from "./api.js";
 import { modelFields, showProject, startSettings } from "./settings.js";
-import { showEvidence } from "./source.js";
+import { showEvidence, showSource } from "./source.js";
 import { Turn } from "./turn.js";
 import { $, element, fill, problem } from "./views.js";
 
@@ -15,7 +15,7 @@ function newChat(id) {
 }
 
 async function ask(chat, message) {
-  const turn = new Turn(message, chat.project_path);
+  const turn = new Turn(message);
   const { signal } = chat.stop = new AbortController();
   chat.turns.push(turn);
   answering.add(chat);
@@ -37,7 +37,11 @@ async function ask(chat, message) {
     }
   } catch (error) {
     turn.fail(signal.aborted ? "Stopped." : error.message, signal.aborted);
-    if (chat === shown) $("message").value ||= message;
+    if (chat === shown && !$("message").value) {
+      // The question comes back selected, so that Enter asks it again and typing replaces it.
+      $("message").value = message;
+      $("message").setSelectionRange(0, message.length);
+    }
     // The turn already says what went wrong, and a server that is gone has nothing to add.
     if (hasBegun) chat.ready = showSaved(chat, turn).catch(() => {});
   }
@@ -71,17 +75,20 @@ function showState() {
   if (last?.result?.mode === "evidence") $("chat").scrollTop = last.article.offsetTop;
 }
 
-function showSessions() {
-  return fill("sessions", async () => {
+async function showSessions() {
+  let focused;
+  await fill("sessions", async () => {
     const project_path = $("project_path").value;
     const { sessions } = await call(`sessions?${new URLSearchParams({ project_path })}`);
     const running = [...answering].filter((chat) => chat.id && chat.project_path === project_path);
     const unlisted = running.filter((chat) => !sessions.some(({ id }) => id === chat.id))
       .map(({ id, turns }) => ({ id, title: turns[0].question }));
+    focused = document.activeElement.closest("#sessions button")?.value;
     // The list is one stop for Tab, and the arrow keys move within it.
     return [...unlisted, ...sessions].map(({ id, title }, at) =>
       element("button", {
         title,
+        value: id,
         tabIndex: at === 0 ? 0 : -1,
         className: running.some((chat) => chat.id === id) ? "running" : "",
         ariaCurrent: `${id === shown.id}`,
@@ -89,6 +96,7 @@ function showSessions() {
       }, title)
     );
   });
+  [...$("sessions").children].find(({ value }) => focused && value === focused)?.focus();
 }
 
 /** Shows a past conversation, or with no ID, a new one. One that is answering goes on. */
@@ -100,7 +108,7 @@ async function open(id) {
   if (!id || running) return;
   chat.ready = turnsOf(chat).then((saved) => {
     chat.turns.unshift(...saved.map((result) => {
-      const turn = new Turn(result.question, chat.project_path);
+      const turn = new Turn(result.question);
       turn.end(result);
       return turn;
     }));
@@ -124,8 +132,14 @@ $("message").onkeydown = (event) => {
   event.preventDefault();
   $("ask").requestSubmit();
 };
-addEventListener("keydown", ({ key, isComposing }) => {
-  if (key === "Escape" && !isComposing) shown.stop?.abort();
+addEventListener("keydown", ({ key, isComposing, target }) => {
+  // In a settings field, Escape closes the field's own list.
+  if (key === "Escape" && !isComposing && !target.matches("input, select")) shown.stop?.abort();
+});
+addEventListener("open-source", async ({ detail }) => {
+  await showSource(detail, shown.project_path);
+  $("cited").scrollIntoView({ block: "nearest" });
+  $("cited").focus({ preventScroll: true });
 });
 // Stop appears where Ask was, so a double click would hit both.
 $("stop").onclick = ({ detail }) => void (detail < 2 && shown.stop?.abort());
@@ -137,6 +151,10 @@ $("sessions").onkeydown = (event) => {
   event.preventDefault();
   next.focus();
 };
+// Inside a <details>, Tab from a row that is not a stop would go back to the first setting.
+$("sessions").addEventListener("focusin", ({ target }) => {
+  for (const row of $("sessions").children) row.tabIndex = row === target ? 0 : -1;
+});
 $("project_path").onchange = () => {
   open();
   showProject();

@@ -12,7 +12,9 @@ let server = "";
 
 export function modelFields() {
   const ids = ["provider", "base_url", "api_key", "model"];
-  return Object.fromEntries(ids.map((id) => [id, $(id).value]));
+  const fields = Object.fromEntries(ids.map((id) => [id, $(id).value]));
+  // A URL alone means "custom". Naming it too would bring in the model that ibid was started with.
+  return fields.base_url && fields.provider === "custom" ? { ...fields, provider: "" } : fields;
 }
 
 function chosenServer() {
@@ -33,16 +35,18 @@ function changeServer() {
 function showModels() {
   server = chosenServer();
   const { provider, base_url } = modelFields();
-  const own = started.provider ? `${started.provider} (as started)` : "none";
-  $("provider").options[0].textContent = base_url ? "custom (this URL)" : own;
   $("model").placeholder = !provider && !base_url && started.model || "the default";
   $("models").replaceChildren();
   $("model-state").textContent = "Asking for its models…";
-  return fill("model-state", async () => {
-    if (!server && !provider) return "With no model, answers are ranked passages.";
-    const { models } = await call("providers/models", modelFields());
-    for (const value of models) $("models").append(element("option", { value }));
-    return `${count(models.length, "model")} on offer`;
+  const listing = server || provider ? call("providers/models", modelFields()) : undefined;
+  fill("model-state", async () => {
+    if (!listing) return "With no model, answers are ranked passages.";
+    return `${count((await listing).models.length, "model")} on offer`;
+  });
+  fill("models", async () => {
+    // The state under the field already says why there is no list.
+    const listed = await listing?.catch(() => undefined);
+    return listed?.models.map((value) => element("option", { value }));
   });
 }
 
@@ -66,16 +70,25 @@ export function showProject() {
 export async function startSettings() {
   started = await call("health");
   const choices = started.providers.map((name) => element("option", {}, name));
-  $("provider").append(element("option", { value: "" }), ...choices);
+  const own = started.provider === "custom" ? "as started" : `${started.provider} (as started)`;
+  $("provider").append(
+    element("option", { value: "" }, started.provider ? own : "none"),
+    ...choices,
+  );
   $("root").textContent = `${started.root.split("/").at(-1)}/`;
   for (const id of KEPT) $(id).value ||= sessionStorage.getItem(id) ?? "";
   addEventListener("pagehide", () => {
     for (const id of KEPT) sessionStorage.setItem(id, $(id).value);
   });
   $("index").onclick = showProject;
-  $("api_key").onchange = $("base_url").onchange = changeServer;
+  $("api_key").onchange = changeServer;
+  $("base_url").onchange = () => {
+    const isNamed = !["", "custom"].includes($("provider").value);
+    if (!isNamed) $("provider").value = $("base_url").value ? "custom" : "";
+    changeServer();
+  };
   $("provider").onchange = () => {
-    $("base_url").value = "";
+    if ($("provider").value !== "custom") $("base_url").value = "";
     changeServer();
   };
   showModels();

@@ -9,72 +9,105 @@ import {
   markerOf,
   numbered,
   placeOf,
-  problem,
   warning,
+  wrappable,
 } from "./views.js";
 
 const CONTEXT_LINES = 3;
-const LINES_AT_ONCE = 1000;
+const MAX_LINES_AT_ONCE = 1000;
+const MORE_LINES = 100;
 const EVIDENCE_HITS = 6;
 
-export async function showCited(reference, project_path) {
-  await fill("cited", () => {
-    if (reference.status === "missing") throw new Error(`${placeOf(reference)} does not exist.`);
-    return linesFrom(Math.max(1, reference.start_line - CONTEXT_LINES), reference, project_path);
-  });
+/** A place is a path, and may have lines, and the terms to mark in them. */
+export async function showSource(place, project_path) {
+  await fill("cited", () => sourceOf(place, project_path));
   const mark = $("cited").querySelector("mark");
-  const pane = mark?.closest("pre");
-  pane?.scrollTo(0, mark.offsetTop - pane.offsetTop - pane.clientHeight / 2);
+  if (mark) centre(mark);
 }
 
-/** The file may have changed since the citation was checked, so its verdict is not repeated. */
-async function linesFrom(first, reference, project_path) {
-  const { path, start_line, end_line, found } = reference;
+/** Scrolls only the lines, since `scrollIntoView` would move the whole page on a phone. */
+function centre(target) {
+  const pane = target.closest("pre");
+  pane.scrollTo(0, target.offsetTop - pane.offsetTop - pane.clientHeight / 2);
+}
+
+/** The file may have changed since a citation was checked, so its verdict is not repeated. */
+async function sourceOf(place, project_path) {
+  const { path, start_line, end_line, found, status } = place;
+  if (status === "missing") throw new Error(`${placeOf(place)} does not exist.`);
+  const title = start_line ? placeOf(place) : path;
+  const view = figure(wrappable(title), element("small", {}, "as it is now"), []);
+  const [pane, code] = view.querySelectorAll("pre, code");
+  const earlier = element("button", { className: "more" }, "Show earlier lines");
+  const later = element("button", { className: "more" }, "Read on");
+  const warnings = element("div");
   const mark = markerOf(found);
-  const rows = [];
-  const warnings = new Set();
-  let next = first;
-  while (next <= end_line && rows.length < LINES_AT_ONCE) {
-    const range = { start_line: next, end_line: end_line + CONTEXT_LINES };
-    const read = await call("projects/read", { path, ...range, project_path }).catch((error) => {
-      if (rows.length === 0) throw error;
-      return { results: [], warnings: [error.message] };
-    });
-    for (const text of read.warnings) warnings.add(text);
-    if (read.results.length === 0) {
-      next = Infinity;
-      break;
-    }
-    for (const text of read.results[0].snippet.split("\n")) {
-      const isCited = next >= start_line && next <= end_line;
-      rows.push(isCited ? numbered(next, mark(text), "cited") : numbered(next, text));
-      next++;
-    }
+  /** The first and the last line on show. */
+  let first = start_line ? Math.max(1, start_line - CONTEXT_LINES) : 1;
+  let last = first - 1;
+
+  function rowOf(line, text) {
+    const isCited = line >= start_line && line <= end_line;
+    return isCited ? numbered(line, mark(text), "cited") : numbered(line, text);
   }
-  if (rows.length === 0) throw new Error(`${path} is empty now.`);
-  const shown = {
-    path,
-    start_line: Math.max(first, start_line),
-    end_line: Math.min(first + rows.length - 1, end_line),
-  };
-  const more = element("button", {}, `Show the rest, from line ${next}`);
-  more.onclick = async () => {
-    more.replaceWith(
-      ...await linesFrom(next, reference, project_path).catch((error) => [problem(error)]),
-    );
-  };
-  return [
-    figure(placeOf(shown), element("small", {}, "as it is now"), rows),
-    ...[...warnings].map(warning),
-    ...next <= end_line ? [more] : [],
-  ];
+
+  async function add(from, to) {
+    const read = await readLines(path, from, to, project_path);
+    const rows = read.lines.map((text, at) => rowOf(from + at, text));
+    if (from < first) code.prepend(...rows);
+    else code.append(...rows);
+    first = Math.min(first, from);
+    last = Math.max(last, from + rows.length - 1);
+    earlier.hidden = first === 1;
+    later.hidden = last >= read.total_lines;
+    warnings.replaceChildren(...read.warnings.map(warning));
+  }
+
+  /** The buttons wait meanwhile, so that a double click does not add the same lines twice. */
+  async function addMore(from, to) {
+    const edge = from < first ? code.firstChild : code.lastChild;
+    earlier.disabled = later.disabled = true;
+    pane.focus({ preventScroll: true });
+    try {
+      await add(from, to);
+      centre(edge);
+    } catch (error) {
+      warnings.replaceChildren(warning(error.message));
+    }
+    earlier.disabled = later.disabled = false;
+  }
+
+  earlier.onclick = () => addMore(Math.max(1, first - MORE_LINES), first - 1);
+  // A long citation may not be whole yet, and then its rest comes first.
+  later.onclick = () => addMore(last + 1, Math.max(last, end_line ?? 0) + MORE_LINES);
+  pane.before(earlier);
+  pane.after(later);
+  await add(first, end_line ? end_line + CONTEXT_LINES : MORE_LINES);
+  return [view, warnings];
+}
+
+/** The server gives a page at a time, so a long range takes several calls. */
+async function readLines(path, first, last, project_path) {
+  const end_line = Math.min(last, first + MAX_LINES_AT_ONCE - 1);
+  const lines = [];
+  const warnings = new Set();
+  let total_lines = Infinity;
+  while (first + lines.length <= Math.min(end_line, total_lines)) {
+    const range = { start_line: first + lines.length, end_line };
+    const page = await call("projects/read", { path, ...range, project_path });
+    if (page.results.length === 0) throw new Error(`${path} is empty.`);
+    lines.push(...page.results[0].snippet.split("\n"));
+    for (const text of page.warnings) warnings.add(text);
+    total_lines = page.total_lines;
+  }
+  return { lines, total_lines, warnings: [...warnings] };
 }
 
 /** With no model the hits are the answer itself, and are not repeated here. */
 export function showEvidence(turn, project_path) {
   const hasModel = turn?.mode === "model";
   const cited = hasModel && turn.references.find(({ status }) => status !== "missing");
-  if (cited) showCited(cited, project_path);
+  if (cited) showSource(cited, project_path);
   else fill("cited", () => []);
   fill("evidence", async () => {
     if (!hasModel) return [];

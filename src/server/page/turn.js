@@ -1,6 +1,5 @@
 /** One question on the page: its answer and its tool calls, while it runs and when it has ended. */
 import { markdown, outcomeOf } from "./answer.js";
-import { showCited } from "./source.js";
 import { $, element, note, problem, traceRow, warning } from "./views.js";
 
 export class Turn {
@@ -16,9 +15,8 @@ export class Turn {
   #draft = "";
   #warned = [];
 
-  constructor(question, project_path) {
+  constructor(question) {
     this.question = question;
-    this.project_path = project_path;
     const title = element("p", { className: "question" }, question);
     this.article = element("article", {}, title, this.#answer);
     this.trace = element("section", {}, element("h3", {}, question), this.#rows);
@@ -68,16 +66,11 @@ export class Turn {
     this.#status.remove();
     this.#warnings.remove();
     this.#answer.ariaBusy = "false";
-    const onCite = async (reference) => {
-      await showCited(reference, this.project_path);
-      $("cited").scrollIntoView({ block: "nearest" });
-      $("cited").focus({ preventScroll: true });
-    };
     try {
       if (this.#rows.childElementCount === 0) {
         for (const call of result.tool_calls ?? []) this.#rows.append(traceRow(call));
       }
-      this.#show(outcomeOf(result, onCite));
+      this.#show(outcomeOf(result));
     } catch (error) {
       // A repository can ship a conversation, and one damaged turn must not hide the others.
       this.#show(problem({ message: `This turn cannot be shown: ${error.message}` }));

@@ -1,12 +1,17 @@
 /** The small pieces of the page. Every string goes in as a text node. */
 
-const MEANINGS = {
-  supported: "these lines have a telling part of the claim, and nothing speaks against it",
-  unchecked: "the lines exist, and ibid cannot tell if they bear out the claim",
-  unsupported: "there is evidence against this citation",
-  unread: "the model was not shown these lines",
-  missing: "there is no such file or line",
+/** Each verdict's label beside a citation, and what it means. */
+const VERDICTS = {
+  supported: ["✓", "These lines have a telling part of the claim, and nothing speaks against it."],
+  unchecked: ["unchecked", "The lines exist, and ibid cannot tell if they bear out the claim."],
+  unsupported: ["✗ unsupported", "There is evidence against this citation."],
+  unread: ["? unread", "The model was not shown these lines."],
+  missing: ["✗ missing", "There is no such file or line."],
+  lead: ["a lead", "ibid found words of the answer here, which proves nothing."],
 };
+
+const PATCH_BASE = "It is made against the files on disk, not against an earlier patch, " +
+  "so apply it before you ask for the next change.";
 
 export const $ = (id) => document.getElementById(id);
 
@@ -51,25 +56,31 @@ export function placeOf({ path, start_line, end_line }) {
   return `${path}:${start_line}${end_line > start_line ? `-${end_line}` : ""}`;
 }
 
-export function verdictOf({ status, support }) {
+export function verdictOf({ origin, status, support }) {
+  if (origin === "ibid") return "lead";
   return status === "verified" ? support : status;
 }
 
-export function remarkOn(reference) {
-  const verdict = verdictOf(reference);
-  if (verdict === "unsupported") return reference.reason ?? verdict;
-  if (reference.origin === "ibid") return "a lead, found by ibid";
-  return verdict === "supported" ? "✓" : verdict;
+export function meaningOf(reference) {
+  return reference.reason ?? VERDICTS[verdictOf(reference)][1];
 }
 
-export function citation(reference, onCite, label, remark) {
+/** Lets a long path or name wrap after a slash or an underscore, and not in the middle of a word. */
+export function wrappable(name) {
+  return name.split(/(?<=[^/_][/_])/).map((part, at) => [at > 0 && element("wbr"), part]);
+}
+
+/** A click asks for a file, or some lines of it, to be opened in Source. */
+export function linkTo(place, ...label) {
+  const onclick = () => dispatchEvent(new CustomEvent("open-source", { detail: place }));
+  return element("button", { className: "link", onclick }, label);
+}
+
+export function citation(reference, label, showsVerdict) {
   const verdict = verdictOf(reference);
-  const properties = {
-    className: `citation ${verdict}`,
-    title: `${verdict}: ${MEANINGS[verdict]}`,
-    onclick: () => onCite(reference),
-  };
-  return element("button", properties, label, remark && element("small", {}, remark));
+  const remark = showsVerdict && element("small", {}, VERDICTS[verdict][0]);
+  const chip = linkTo(reference, wrappable(label), remark);
+  return Object.assign(chip, { className: `citation ${verdict}`, title: meaningOf(reference) });
 }
 
 /** Makes the function that marks `terms` in a text. */
@@ -91,7 +102,7 @@ export function numbered(line, content, className = "") {
 /** A passage under its place, after the line that declares what it is part of. */
 export function excerpt(hit) {
   const { header, snippet, start_line, score } = hit;
-  return figure(placeOf(hit), element("small", {}, score?.toFixed(2)), [
+  return figure(linkTo(hit, wrappable(placeOf(hit))), element("small", {}, score?.toFixed(2)), [
     header && numbered(header.line, header.text, "header"),
     snippet.split("\n").map((text, at) => numbered(start_line + at, text)),
   ]);
@@ -121,7 +132,7 @@ export function proposal({ folder, diff }) {
   };
   const made = diffFigure("Proposed patch", element("div", {}, copy, " ", download), diff);
   const code = (text) => element("code", {}, text);
-  made.append(note(["Apply it with ", code("git apply"), " in ", code(folder)]));
+  made.append(note(["Apply it with ", code("git apply"), " in ", code(folder), ". ", PATCH_BASE]));
   return made;
 }
 
