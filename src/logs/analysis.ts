@@ -180,17 +180,19 @@ async function eachLine(
   let partial = "";
   let ending: string | RegExp | undefined;
   let longLines = 0;
+  let hasNuls = false;
   const take = (line: string): void => {
     if (line.length > MAX_LINE_READ) longLines++;
     visit(line.slice(0, MAX_LINE_READ).trimEnd(), ++total);
   };
   const decoder = new TextDecoder();
   for await (const chunk of bytes) {
-    const piece = decoder.decode(chunk, { stream: true }).replaceAll("\u00a0", " ");
-    if (total === 0 && piece.slice(0, 100).includes("\0")) {
-      throw new Failure(
-        `${name} is not UTF-8 text: it is binary or compressed, or was saved as UTF-16.`,
-      );
+    let piece = decoder.decode(chunk, { stream: true }).replaceAll("\u00a0", " ");
+    if (piece.includes("\0")) {
+      if (total === 0 && looksBinary(piece)) throw notText(name);
+      // A crash leaves runs of NULs in a log, and so does a rotation that truncates it.
+      piece = piece.replace(/\0+/g, "");
+      hasNuls = true;
     }
     // Among line feeds, a lone CR only redraws a progress bar, and must not shift line numbers.
     if (piece.includes("\n")) ending ??= "\n";
@@ -203,12 +205,26 @@ async function eachLine(
     await pause(signal);
   }
   if (partial) take(stripAnsiCode(partial));
+  if (hasNuls && total === 0) throw notText(name);
+  if (hasNuls) warn(`${name} has NUL bytes, which were skipped.`);
   if (longLines > 0) {
     warn(
       `Only the first ${MAX_LINE_READ} characters were read of ${count(longLines, "long line")}.`,
     );
   }
   return total;
+}
+
+/** In binary files and in UTF-16, NULs and bytes that are no text lie all over the start. */
+function looksBinary(piece: string): boolean {
+  const start = piece.replace(/\0+/g, "\0").slice(0, 1000);
+  return (start.match(/[\0\ufffd]/g)?.length ?? 0) > 2 + start.length / 10;
+}
+
+function notText(name: string): Failure {
+  return new Failure(
+    `${name} is not UTF-8 text: it is binary or compressed, or was saved as UTF-16.`,
+  );
 }
 
 /** Counts by key, and keeps the first value of each. */

@@ -230,3 +230,20 @@ Deno.test("an error that comes seldom among very many others is still counted in
   const { json } = await ibid(repo, ["logs", "-", "--json"], { input: lines.join("\n") });
   assertEquals([json.errors[0].summary, json.errors[0].count], ["ERROR disk failed", 10]);
 });
+
+Deno.test("stray NULs are skipped with a warning, and UTF-16 and gzip are still refused", async () => {
+  const text = "INFO start\nERROR disk full\n";
+  const gzip = new Blob([text]).stream().pipeThrough(new CompressionStream("gzip"));
+  using repo = new Repo({
+    "one.log": `a\0${text}`,
+    "rotated.log": "\0".repeat(200_000) + text,
+    "crashed.log": text.replace("\n", `\n${"\0".repeat(500)}`),
+    "wide.log": text.replace(/./gs, "$&\0"),
+    "packed.log": await new Response(gzip).bytes(),
+  });
+  const analyze = (path) => callTool(repo, "analyze_log", { path });
+  for (const path of ["one.log", "rotated.log", "crashed.log"]) {
+    assertMatch(await analyze(path), /log:2: ERROR disk full[^]*NUL bytes/);
+  }
+  for (const path of ["wide.log", "packed.log"]) assertMatch(await analyze(path), /not UTF-8/);
+});
