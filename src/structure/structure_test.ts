@@ -113,7 +113,9 @@ Deno.test("a trace follows callers and callees to the given depth", async () => 
       "Definition",
       "  store.ts:1: export function saveUser() {",
       "Callers",
+      "  in onPost",
       '  a"pi.ts:4: saveUser();',
+      "    outside any definition",
       "    main.ts:2: onPost();",
       "Callees",
       "  store.ts:4: function writeRow() {",
@@ -225,7 +227,7 @@ Deno.test("a script is mapped, traced and ranked as code", async () => {
   assertMatch(await callTool(repo, "repo_map", {}), /bin\/release:\n2\| sign_build/);
   assertMatch(
     await callTool(repo, "trace", { symbol: "sign_build" }),
-    /release:2: .*\nCallers\n.*release:5/,
+    /release:2: .*\nCallers\n.*\n.*release:5/,
   );
   assertMatch((await ibid(repo, ["search", "sign build"])).out, /^\W*bin\/release/);
 });
@@ -256,5 +258,15 @@ Deno.test("a target of a Makefile ends where the next begins", async () => {
   assertMatch(
     await callTool(repo, "trace", { symbol: "all" }),
     /Callees\n +Makefile:4: build:\n\[/,
+  );
+});
+
+Deno.test("each caller is named once, above its calls", async () => {
+  using repo = new Repo({
+    "a.py": "def save():\n  pass\ndef tick():\n  save()\n  save()\nsave()\n",
+  });
+  assertMatch(
+    await callTool(repo, "trace", { symbol: "save" }),
+    /Callers\n {2}in tick\n.*:4: .*\n.*:5: .*\n {2}outside any definition\n.*:6: /,
   );
 });

@@ -40,17 +40,25 @@ export async function traceSymbol(
   };
 }
 
+function rowsOf(branches: (Defined | Branch)[], areCallers: boolean): string[] {
+  return branches.flatMap((branch, at) => {
+    const { name, path } = branch;
+    const before = branches[at - 1];
+    // A call does not show whose it is. The name gets its own row, since only code follows a place.
+    const isNewCaller = areCallers && (before?.name !== name || before.path !== path);
+    const heading = isNewCaller ? [name ? `in ${name}` : "outside any definition"] : [];
+    const next = "next" in branch ? rowsOf(branch.next, areCallers) : [];
+    return [...heading, formatLine(branch), ...next].map((row) => `  ${row}`);
+  });
+}
+
 export function formatTrace({ definitions, callers, callees }: Trace): string {
-  const rowsOf = (branch: Defined | Branch): string[] => {
-    const next = "next" in branch ? branch.next.flatMap(rowsOf) : [];
-    return [formatLine(branch), ...next].map((row) => `  ${row}`);
-  };
   const sections = Object.entries({ Definition: definitions, Callers: callers, Callees: callees });
   const shown = sections.flatMap(([title, branches]) => {
-    const rows = branches.flatMap(rowsOf);
+    const rows = rowsOf(branches, branches === callers);
     const room = { bytes: MAX_RESULT_BYTES / 3, lines: MAX_RESULT_LINES / 3 };
     const describeRest = (left: number): string =>
-      `The trace leaves out ${left} more under ${title}. Search for the name as a pattern to see all.`;
+      `The trace leaves out ${left} more rows under ${title}. Search for the name as a pattern to see all.`;
     return [
       rows.length > 0 ? title : `${title}: none found`,
       ...truncated(rows, describeRest, room),
