@@ -73,7 +73,7 @@ keep_tracked: [dist/, build/, target/] # in these skipped folders, what git trac
 # is given that argument; for the others, ibid picks the part by `#` headings and form feeds.
 
 converters:
-  pdf: [pdftotext, -layout, -enc, UTF-8, "{file}", "-"]
+  pdf: [pdftotext, -enc, UTF-8, "{file}", "-"]
   pdf.metadata: [pdfinfo, -enc, UTF-8, "{file}"]
   docx: [
     pandoc,

@@ -10,6 +10,8 @@ const SAMPLE_ROWS = 20;
 /** With a decimal point, and perhaps with commas or spaces between the thousands. */
 const NUMBER =
   /^[-+]?((\d+|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+/** An empty row, or the Markdown fence around a table that was pasted from a chat. */
+const NO_ROW = /^([\s,;]*|```\w*\s*)$/;
 const NO_VALUE = /^\s*(|na|n\/a|nan|null|none)\s*$/i;
 
 const READERS: Record<string, (lines: string[]) => string[]> = {
@@ -38,7 +40,7 @@ export function summaryOf(path: string, lines: string[]): string {
 }
 
 function table(lines: string[], usual: string): string[] {
-  const filled = lines.join("\n").split(/[\r\n]+/).filter((line) => /[^\s,;]/.test(line));
+  const filled = lines.join("\n").split(/[\r\n]+/).filter((line) => !NO_ROW.test(line));
   const sample = filled.slice(0, SAMPLE_ROWS);
   // Where the comma is the decimal mark, spreadsheets save with semicolons.
   const linesWith = (mark: string): number => sample.filter((line) => line.includes(mark)).length;

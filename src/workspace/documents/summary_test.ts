@@ -17,6 +17,7 @@ Deno.test("a long table is summed up, however it was saved", async () => {
   const savings = [
     ["a.csv", CSV],
     ["a.csv", `${CSV},,\n`.replaceAll("\n", ",\r")],
+    ["a.csv", "```csv\n" + CSV + "```\n"],
     ["A.CSV", `\ufeff\r\n${CSV.replaceAll("\n", "\r\n\r\n")}`],
     [
       "a.csv",
