@@ -57,7 +57,8 @@ const MAX_ENTRIES_SEARCHED = 50_000;
 
 /** Recognises a secret under another name, by its device and inode. */
 export class SecretAliases {
-  readonly #identities = new Set<string>();
+  /** The paths of the secrets, by identity. */
+  readonly #identities = new Map<string, string[]>();
   /** Folders that are searched only once some file turns out to have a second name. */
   readonly #unsearched: string[] = [];
   #entriesLeft = MAX_ENTRIES_SEARCHED;
@@ -65,12 +66,15 @@ export class SecretAliases {
   constructor(readonly root: string) {}
 
   /** Notes an entry that the walk leaves out: a secret, or an ignored folder that may hold one. */
-  add(path: string, { isDirectory, isSymlink }: Deno.DirEntry): void {
+  add(
+    path: string,
+    { isDirectory, isSymlink }: Pick<Deno.DirEntry, "isDirectory" | "isSymlink">,
+  ): void {
     if (isDirectory) return void this.#unsearched.push(path);
     const target = isSymlink ? realPathOf(path) : path;
     const info = target && attempt(() => Deno.statSync(target));
     if (!info || isTemplate(target)) return;
-    if (info.isFile && info.ino) this.#identities.add(identityOf(info));
+    if (info.isFile && info.ino) this.#identities.getOrInsert(identityOf(info), []).push(target);
     else if (isSymlink && target.startsWith(`${this.root}/`)) this.#search(target, true);
   }
 
@@ -88,7 +92,8 @@ export class SecretAliases {
     while (Number(info.nlink) > 1 && this.#unsearched.length > 0) {
       for (const folder of this.#unsearched.splice(0)) this.#search(folder, false);
     }
-    return this.#identities.size > 0 && this.#identities.has(identityOf(info));
+    if (this.#identities.size === 0) return false;
+    return this.#identities.get(identityOf(info))?.some((path) => isSameFile(path, info)) ?? false;
   }
 
   #search(folder: string, isAllSecret: boolean): void {
@@ -107,6 +112,13 @@ export class SecretAliases {
       }
     }
   }
+}
+
+/** Deno rounds the 64-bit file IDs of Windows, so that neighbouring files may share an identity. */
+function isSameFile(secret: string, info: Deno.FileInfo): boolean {
+  if (Number.isSafeInteger(info.ino)) return true;
+  const other = attempt(() => Deno.statSync(secret));
+  return !other || (other.size === info.size && Number(other.mtime) === Number(info.mtime));
 }
 
 function identityOf(info: Deno.FileInfo): string {

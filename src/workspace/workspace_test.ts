@@ -146,3 +146,16 @@ Deno.test("a backup of a secret file is secret, however it is numbered or dated"
   ];
   assertEquals(names.filter((name) => !isSecretPath(name)), []);
 });
+
+Deno.test("a file whose rounded ID is that of a secret is not taken for it", () => {
+  using repo = new Repo({ ".env": "hunter2", "a.ts": "code" });
+  Deno.linkSync(repo.at(".env"), repo.at("alias"));
+  const { statSync, lstatSync } = Deno;
+  const rounded = (stat) => (path) => ({ ...stat(path), ino: 2 ** 60 });
+  Object.assign(Deno, { statSync: rounded(statSync), lstatSync: rounded(lstatSync) });
+  try {
+    assertEquals(repo.workspace().list().map(({ path }) => path), ["a.ts"]);
+  } finally {
+    Object.assign(Deno, { statSync, lstatSync });
+  }
+});
