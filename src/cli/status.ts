@@ -11,6 +11,7 @@ import { warn } from "../system/warnings.ts";
 import { readinessOf } from "../workspace/documents/convert.ts";
 import { DOCUMENTS_FILE } from "../workspace/documents/texts.ts";
 import { lockForWriting } from "../workspace/in_place.ts";
+import { Repository } from "../workspace/repository.ts";
 import { sizeOfUndoData } from "../workspace/undo.ts";
 import { STACKS, turnsOn } from "../workspace/writes.ts";
 import type { Invocation } from "./invocation.ts";
@@ -40,13 +41,15 @@ export async function status(invocation: Invocation): Promise<void> {
   const server = { provider, model, base_url, context_tokens };
   const shown = { ...server, protocol, max_steps, input_limit, ignore, commands, check };
   const converters = await readinessOf(settings);
-  // The index counts what is unreadable among its own omissions.
-  const unlisted = workspace.omissions().filter(({ reason }) => reason !== "unreadable");
-  const left_out = [...unlisted, ...invocation.index.unsearched()];
+  // The index reports some of the workspace's omissions as its own.
+  const left_out = [...new Set([...workspace.omissions(), ...invocation.index.unsearched()])];
+  const around = Repository.around(root);
+  const repository = around ? { top: around.top, is_shallow: around.isShallow() } : null;
 
   const undo_bytes = sizeOfUndoData(workspace.store);
   const data = {
     root,
+    repository,
     ...statistics,
     undo_bytes,
     settings: shown,
@@ -56,8 +59,10 @@ export async function status(invocation: Invocation): Promise<void> {
   };
   invocation.output(data, () => {
     const groups = Map.groupBy(converters, ({ program, cure }) => `${program} ${cure}`).values();
+    const remark = repository?.is_shallow ? dim(" (a shallow clone)") : "";
     return renderPairs([
       ["root", root],
+      ["repository", repository ? repository.top + remark : dim("none")],
       ["index", describeIndex(statistics)],
       [
         "undo",

@@ -5,7 +5,7 @@ import { warn } from "../system/warnings.ts";
 import { MAX_READ_BYTES, NotText, Secret } from "../workspace/boundary.ts";
 import { isImage } from "../workspace/documents/images.ts";
 import { isNotebook } from "../workspace/documents/notebook.ts";
-import { type FileEntry, HOW_TO_NARROW } from "../workspace/walk.ts";
+import { type FileEntry, HOW_TO_NARROW, NOT_CHECKED_OUT } from "../workspace/walk.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type IndexData, UNREAD } from "./index_file.ts";
 import { languageOf } from "./languages.ts";
@@ -39,12 +39,12 @@ function isOversized({ path, size }: FileEntry, { settings }: Workspace): boolea
   return size > settings.max_file_bytes && !isNotebook(path);
 }
 
-/** The listed files whose text the index lacks, each with the reason. */
+/** The listed files and the submodules whose text the index lacks, each with the reason. */
 export function unsearchedFiles(data: IndexData, workspace: Workspace): UnsearchedFile[] {
   const { documents } = workspace;
   const searched = new Set(data.paths.filter((_, at) => data.chunkCounts[at] > 0));
   const unread = new Set(data.paths.filter((_, at) => data.fingerprints[at] === UNREAD));
-  return workspace.lastListed().flatMap((file) => {
+  const files = workspace.lastListed().flatMap((file) => {
     const { path, size } = file;
     if (size <= BYTE_ORDER_MARK_SIZE || searched.has(path)) return [];
     if (documents.needsConverter(path) && !isImage(path)) {
@@ -60,6 +60,7 @@ export function unsearchedFiles(data: IndexData, workspace: Workspace): Unsearch
       return omissionsFor(file, error, workspace);
     }
   });
+  return [...workspace.omissions().filter(({ reason }) => reason === NOT_CHECKED_OUT), ...files];
 }
 
 /** What the user should hear of a file that gave `error` when it was read, which may be nothing. */

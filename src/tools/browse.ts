@@ -4,6 +4,7 @@ import { sourceFirst } from "../rag/kinds.ts";
 import { clipLine, type Excerpt, formatExcerpt, formatLine } from "../system/excerpts.ts";
 import { itemsThatFit, truncated } from "../system/limits.ts";
 import { clip, count, splitLines } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { filesMatching, filesUnder } from "../workspace/globs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Tool, ToolContext } from "./tool.ts";
@@ -51,6 +52,7 @@ async function matchingLines(
   if (all.length === 0) return "No lines match. To ignore case, start with (?i).";
   if (all.length <= offset) return `There are only ${count(all.length, "matching line")}.`;
   const matches = all.slice(offset);
+  if (context > MAX_CONTEXT_LINES) warn(`The context is cut to ${MAX_CONTEXT_LINES} lines.`);
   const rows = context > 0
     ? withContext(matches, Math.min(context, MAX_CONTEXT_LINES), workspace)
     : matches.map(({ path, start_line: line, snippet: text }) => formatLine({ path, line, text }));

@@ -64,3 +64,27 @@ Deno.test("list_files refuses a glob with too many choices, and a folder outside
   assertMatch(await callTool(repo, "list_files", { glob: "{a,b}".repeat(30) }), /256 choices/);
   assertMatch(await callTool(repo, "list_files", { path: ".." }), /outside the repository/);
 });
+
+Deno.test("brackets and braces that a real path has match it within a glob", async () => {
+  const paths = ["app/[slug]/a.ts", "app/[[...all]]/b.ts", "app/s/c.ts", "{{name}}/d.c", "[id].h"];
+  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, "x"])));
+  const meanings = {
+    "app/[slug]/*": [paths[0]],
+    "app/\\[slug\\]/*": [paths[0]],
+    "**/[[...all]]/*.{ts,js}": [paths[1]],
+    "app/{s,[slug]}/*": [paths[0], paths[2]],
+    "{{name}}/*.[ch]": [paths[3]],
+    "[id].*": [paths[4]],
+    "app/[rs]/*": [paths[2]],
+  };
+  for (const [glob, meant] of Object.entries(meanings)) {
+    assertEquals(await callTool(repo, "list_files", { glob }), meant.join("\n"));
+    const lines = meant.map((path) => `${path}:1: x`);
+    assertEquals(await callTool(repo, "grep", { pattern: "x", glob }), lines.join("\n"));
+  }
+});
+
+Deno.test("grep says when it gives less context than was asked for", async () => {
+  using repo = new Repo({ "a.txt": "x" });
+  assertMatch(await callTool(repo, "grep", { pattern: "x", context: 55 }), /cut to 20 lines/);
+});

@@ -8,7 +8,7 @@ import { formatBytes, nearest } from "../system/text.ts";
 import { shownText } from "./documents/shown_text.ts";
 import { IgnoreRules, isIgnoredWithin } from "./ignore.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
-import { type FileEntry, Lister, type Listing } from "./walk.ts";
+import { type FileEntry, Lister, type Listing, NOT_CHECKED_OUT, type Omission } from "./walk.ts";
 
 export const MAX_READ_BYTES = 32_000_000;
 const MAX_PATH_LENGTH = 4096;
@@ -63,9 +63,21 @@ export class Boundary {
   }
 
   /** What the last listing left out, and why. */
-  omissions(): Listing["skipped"] {
+  omissions(): Omission[] {
     this.lastListed();
     return this.#listing?.skipped ?? [];
+  }
+
+  /** The omission of a real path, or of a folder that it lies in. */
+  omissionOf(path: string): Omission | undefined {
+    return this.omissions().find((one) => `${path}/`.startsWith(`${one.path}/`));
+  }
+
+  refuseIfNotCheckedOut(path: string): void {
+    const omission = this.omissionOf(path);
+    if (omission?.reason !== NOT_CHECKED_OUT) return;
+    const cure = "git submodule update --init --recursive";
+    throw new Failure(`The submodule ${omission.path} is not checked out. Run ${cure}.`);
   }
 
   /**
@@ -78,8 +90,9 @@ export class Boundary {
     if (isIgnoredWithin(this.ignoreRules, absolute, Boolean(info?.isDirectory))) return "setting";
     const isListed = (files: FileEntry[]): boolean => files.some((file) => file.path === path);
     if (!info?.isFile || isListed(this.lastListed()) || isListed(this.list())) return undefined;
-    const omission = this.omissions().find((one) => `${path}/`.startsWith(`${one.path}/`));
-    return omission?.reason === "ignored" ? "git" : undefined;
+    const reason = this.omissionOf(path)?.reason;
+    // A worktree is not walked, so any file in it may be one that git ignores.
+    return reason === "ignored" || reason === "worktree" ? "git" : undefined;
   }
 
   refuseIfHidden(path: string): void {
@@ -120,6 +133,7 @@ export class Boundary {
     const info = attempt(() => Deno.statSync(absolute));
     const files = this.lastListed();
     if (!info) {
+      this.refuseIfNotCheckedOut(real);
       const choices = nearest(real, files.map((file) => file.path)).join(", ");
       throw new Failure(`${path} does not exist.${choices && ` Nearest: ${choices}`}`);
     }

@@ -7,7 +7,7 @@ const HAS_MORE_FLAGS = 0x4000;
 /** Two bytes can count this far, so version 4 needs no more for a length. */
 const MAX_PATH_BYTES = 16_384;
 
-/** The tracked paths that start with `prefix`, and their folders. */
+/** The tracked paths that start with `prefix`, and their folders, in composed Unicode. */
 export function trackedPaths(bytes: Uint8Array, hashBytes: number, prefix: string): Set<string> {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const decoder = new TextDecoder();
@@ -31,7 +31,7 @@ export function trackedPaths(bytes: Uint8Array, hashBytes: number, prefix: strin
     length += end - at - dropped;
     entry = version === 4 ? end + 1 : entry + ((end - entry + 8) & ~7);
 
-    let path = decoder.decode(name.subarray(0, length));
+    let path = decoder.decode(name.subarray(0, length)).normalize();
     // The entries are sorted, so those with the prefix lie together.
     if (!path.startsWith(prefix) && paths.size > 0) return paths;
     while (path.startsWith(prefix) && path !== "" && !paths.has(path)) {

@@ -6,9 +6,10 @@ import { attempt, Failure, messageOf } from "../system/errors.ts";
 import { dirname, resolve, unlessAbsent } from "../system/paths.ts";
 import { configFolder, granted } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
-import { gitConfig, isTrue, readGitFile, withHome } from "./git_config.ts";
+import { isTrue, readGitFile, withHome } from "./git_config.ts";
 import { trackedPaths } from "./git_index.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
+import { Repository } from "./repository.ts";
 
 /** What git makes of one folder. */
 export interface GitView {
@@ -22,28 +23,20 @@ const NO_REPOSITORY: GitView = { rules: [], tracks: () => false };
 
 /** The view from the `top` folder of a repository, for questions about what lies in `within`. */
 export function repositoryView(top: string, within: string): GitView {
-  // In a worktree or a submodule, .git is a file that says where the real folder is.
-  const own = resolve(top, readGitFile(`${top}/.git`).match(/^gitdir: (.+)/)?.[1] ?? ".git");
-  const common = resolve(own, readGitFile(`${own}/commondir`).trim());
-  const config = gitConfig(own, common);
-  const files = [`${common}/info/exclude`];
-  const named = config.get("core.excludesfile");
-  if (named) {
-    const path = resolve(top, withHome(named));
-    if (!granted({ name: "read", path })) {
-      throw new Failure(`Cannot read git's excludes. Run Deno with --allow-read=${path} too.`);
-    }
-    files.push(path);
-  } else if (configFolder()) files.push(`${configFolder()}/git/ignore`);
+  const repository = new Repository(top);
+  const { own, common } = repository;
+  const config = repository.config();
+  const files = [`${common}/info/exclude`, ...excludesFile(top, config.get("core.excludesfile"))];
   const ignoreCase = isTrue(config.get("core.ignorecase"));
 
+  const inIndex = (path: string): string => path.slice(top.length + 1).normalize();
   function readIndex(): Set<string> {
     const path = `${own}/index`;
     const hashBytes = config.get("extensions.objectformat") === "sha256" ? 32 : 20;
     try {
       if (!granted({ name: "read", path })) throw new Failure("--allow-read does not cover it");
       if (!unlessAbsent(path, Deno.statSync)?.isFile) return new Set();
-      return trackedPaths(Deno.readFileSync(path), hashBytes, `${within}/`.slice(top.length + 1));
+      return trackedPaths(Deno.readFileSync(path), hashBytes, inIndex(`${within}/`));
     } catch (error) {
       warn(`Tracked files may be left out, since ${path} was not read: ${messageOf(error)}.`);
       return new Set();
@@ -52,8 +45,20 @@ export function repositoryView(top: string, within: string): GitView {
   let tracked: Set<string> | undefined;
   return {
     rules: files.map((file) => new IgnoreRules(readGitFile(file), top, ignoreCase, file)),
-    tracks: (path) => (tracked ??= readIndex()).has(path.slice(top.length + 1)),
+    tracks: (path) => (tracked ??= readIndex()).has(inIndex(path)),
   };
+}
+
+/** The user's own excludes: the file that the setting names, or else the default one, if any. */
+function excludesFile(top: string, setting?: string): string[] {
+  if (!setting) return configFolder() ? [`${configFolder()}/git/ignore`] : [];
+  const named = setting.replace(/^:\(optional\)/, "");
+  const path = resolve(top, withHome(named));
+  if (!granted({ name: "read", path })) {
+    throw new Failure(`Cannot read git's excludes. Run Deno with --allow-read=${path} too.`);
+  }
+  const isOptional = named !== setting;
+  return isOptional && !unlessAbsent(path, Deno.statSync) ? excludesFile(top) : [path];
 }
 
 /** Puts the .gitignore of `folder` ahead of the `outer` rules. Git follows no link to one. */

@@ -131,3 +131,78 @@ Deno.test("info/exclude, core.excludesFile and core.ignoreCase count, as in git"
   assertEquals(listed(repo.root), ["c.ts"]);
   assertEquals(repo.git("ls-files", "-o", "--exclude-standard"), "c.ts\n");
 });
+
+Deno.test("git's settings are read as git reads them", () => {
+  using repo = new Repo({ "a.tmp": "", "../excludes": "*.tmp" });
+  repo.git("init");
+  const entry = `excludesFile = ${repo.base}/excludes`;
+  const texts = [
+    `[core]\n# C:\\temp\\\n${entry}`,
+    `[core]\neditor = vi ; why \\\r\n${entry}`,
+    `[core]\neditor = C:\\\\bin\\\\\n${entry}`,
+    `[core]\neditor = "vi # \\\n${entry}"`,
+    `[core]\n${entry.replace(/des$/, "\\\ndes")}`,
+    `[core] # ${entry}`,
+  ];
+  for (const text of texts) {
+    repo.write({ ".git/config": `${text}\n` });
+    assertEquals(
+      listed(repo.root).join(),
+      repo.git("ls-files", "-o", "--exclude-standard").trim(),
+      text,
+    );
+  }
+});
+
+Deno.test("optional excludes count if they are there, and else the default ones do", async () => {
+  using repo = new Repo({ "a.tmp": "", "b.bak": "", "../home/.config/git/ignore": "*.bak" });
+  repo.git("init");
+  repo.write({ ".git/config": "[core]\nexcludesFile = :(optional)../excludes" });
+  const seen = async () => (await ibid(repo, ["tree", "--json"], { allow: ALL })).json.files;
+  assertEquals(await seen(), ["a.tmp"]);
+  repo.write({ "../excludes": "*.tmp" });
+  assertEquals(await seen(), ["b.bak"]);
+});
+
+Deno.test("settings in GIT_CONFIG_COUNT count", async () => {
+  using repo = new Repo({ "a.tmp": "x", "b.txt": "x", "../excludes": "*.tmp" });
+  repo.git("init");
+  const env = {
+    GIT_CONFIG_COUNT: "1",
+    GIT_CONFIG_KEY_0: "core.excludesFile",
+    GIT_CONFIG_VALUE_0: `${repo.base}/excludes`,
+  };
+  const { json } = await ibid(repo, ["find", "x", "--json"], { allow: ALL, env });
+  assertEquals(json.results.map(({ path }) => path), ["b.txt"]);
+});
+
+Deno.test("onbranch goes by the newest reftable that has HEAD", () => {
+  using repo = new Repo({ "a.tmp": "", "../excludes": "*.tmp" });
+  repo.git("init");
+  repo.write({
+    "../more": "[core]\nexcludesFile = ../excludes",
+    ".git/config": '[includeIf "onbranch:topic/"]\npath = ../../more',
+    ".git/HEAD": "ref: refs/heads/.invalid\n",
+    ".git/reftable/main": "REFT\0#HEAD\0\x0frefs/heads/main\0",
+    ".git/reftable/topic": "REFT\0#HEAD\0\x12refs/heads/topic/x\0",
+    ".git/reftable/detached": `REFT\0!HEAD\0${"a".repeat(20)}`,
+    ".git/reftable/other": "REFT",
+  });
+  const outcomes = { "main topic other": [], "topic main": ["a.tmp"], "topic detached": ["a.tmp"] };
+  for (const [tables, seen] of Object.entries(outcomes)) {
+    repo.write({ ".git/reftable/tables.list": tables.replaceAll(" ", "\n") });
+    assertEquals(listed(repo.root), seen, tables);
+  }
+});
+
+Deno.test("a rule matches a name in either Unicode form, and so does the index", () => {
+  const [composed, decomposed] = ["NFC", "NFD"].map((form) => "privé".normalize(form));
+  for (const [rule, name] of [[composed, decomposed], [decomposed, composed]]) {
+    using repo = new Repo({ ".gitignore": `${rule}/`, [`${rule}/kept`]: "" });
+    repo.git("init");
+    repo.git("add", "--force", ".");
+    Deno.renameSync(repo.at(rule), repo.at(name));
+    repo.write({ [`${name}/hidden`]: "" });
+    assertEquals(listed(repo.root), [".gitignore", `${name}/kept`]);
+  }
+});

@@ -82,10 +82,13 @@ function trimUnescapedSpaces(line: string): string {
   });
 }
 
-/** Git matches bytes, so `?` does not match `é`. */
+/**
+ * Git matches bytes, so `?` does not match `é`. A Mac may store that letter as `e` and an accent, and
+ * git composes the two there. Doing so everywhere keeps a folder hidden when it is copied from a Mac.
+ */
 function asBytes(text: string): string {
   if (!/[\u0080-\uffff]/.test(text)) return text;
-  return String.fromCharCode(...new TextEncoder().encode(text));
+  return String.fromCharCode(...new TextEncoder().encode(text.normalize()));
 }
 
 const NOTHING = "[]";
@@ -114,7 +117,7 @@ export function globMatcher(glob: string): (path: string) => boolean {
 }
 
 function expandBraces(glob: string, room = MAX_CHOICES): string[] {
-  const [braces, list = ""] = glob.match(/\{([^{}]*)\}/) ?? [];
+  const [braces, list = ""] = glob.match(/(?<!\\)\{([^{}]*)\}/) ?? [];
   if (!braces) return [glob];
   const choices = list.split(",");
   if (choices.length > room) throw new UsageError(`A glob may have ${MAX_CHOICES} choices.`);

@@ -3,6 +3,7 @@ import type { Settings } from "../settings/shape.ts";
 import { attempt, Failure } from "../system/errors.ts";
 import { type GitView, inheritedView, repositoryView, withGitignore } from "./git_view.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
+import { Repository } from "./repository.ts";
 import { isSecretName, isSecretPath, SecretAliases } from "./secrets.ts";
 
 export interface FileEntry {
@@ -17,8 +18,10 @@ export interface FileEntry {
 export interface Omission {
   /** Relative to the root, with no `/` at its end. */
   path: string;
-  reason: "skipped" | "ignored" | "unreadable" | "link";
+  reason: "skipped" | "ignored" | "unreadable" | "link" | "worktree" | typeof NOT_CHECKED_OUT;
 }
+
+export const NOT_CHECKED_OUT = "submodule not checked out";
 
 /** Which files a tree has, by their absolute paths. */
 interface Layout {
@@ -102,7 +105,18 @@ function walk(tree: Tree, outer: Tree, onRead: (path: string) => void): Layout {
     const entries = attempt(() => [...Deno.readDirSync(folder)]);
     if (!entries) return omit(folder, "unreadable");
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
-    if (has(".git")) git = repositoryView(folder, folder);
+    if (entries.length === 0) {
+      // A downloaded archive has no .git, but it has .gitmodules and these empty folders.
+      const repository = Repository.around(folder) ?? new Repository(root);
+      if (repository.hasSubmodule(folder)) omit(folder, NOT_CHECKED_OUT);
+    }
+    if (has(".git")) {
+      if (folder !== root && new Repository(folder).isInnerWorktree()) {
+        aliases.add(folder, { isDirectory: true, isSymlink: false });
+        return omit(folder, "worktree");
+      }
+      git = repositoryView(folder, folder);
+    }
     if (has(".gitignore")) {
       onRead(`${folder}/.gitignore`);
       git = withGitignore(folder, git);
