@@ -3,7 +3,7 @@ import changePrompt from "../../prompts/review_change.md" with { type: "text" };
 import { loadSkill, relatedTo } from "../conversation/skills.ts";
 import { isSubject, UnknownSubject } from "../conversation/subjects.ts";
 import { type Change, changesOf, inReviewOrder, Screen } from "../git/diff.ts";
-import { Git } from "../git/git.ts";
+import { CutOff, Git } from "../git/git.ts";
 import { describe } from "../git/history.ts";
 import { evidenceOf, formatPart, partsOf, piecesOf, pipedChanges } from "../git/parts.ts";
 import { budgetOf } from "../model/context_window.ts";
@@ -43,7 +43,7 @@ export async function review(invocation: Invocation, chat?: Chat): Promise<numbe
     git = await Git.open(workspace);
     if (revision) await git.sidesOf(revision);
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
+    if (!(error instanceof Failure) || error instanceof CutOff) throw error;
     const advice = `${error.message} A piped diff works too: git diff | ibid review`;
     if (!revision || revision.includes("..")) throw new UsageError(advice);
     return await runSkill(skill, invocation, chat, "").catch((other) => {
@@ -53,10 +53,12 @@ export async function review(invocation: Invocation, chat?: Chat): Promise<numbe
       throw other;
     });
   }
-  const changes = await changesOf(git, revision, staged);
-  const all = inReviewOrder([...changes, ...isBare ? await untracked(git) : []]);
+  const changes: Change[][] = [];
+  for (const one of isBare ? await git.withSubmodules() : [git]) {
+    changes.push(await changesOf(one, revision, staged), isBare ? await untracked(one) : []);
+  }
   const message = revision ? (await describe(git, revision)).join("\n") : "";
-  return await reviewChanges(invocation, chat, all, message);
+  return await reviewChanges(invocation, chat, inReviewOrder(changes.flat()), message);
 }
 
 async function untracked(git: Git): Promise<Change[]> {
@@ -65,6 +67,11 @@ async function untracked(git: Git): Promise<Change[]> {
   const named = listing.split("\0").filter((path) => path && !/(^|\/)\.ibid\//.test(path))
     .map((path) => ({ path, names: [path], head: ["new file"], hunks: [] }));
   return new Screen(workspace, git.top).pass(named).flatMap((change) => {
+    // Git lists a folder only where it is a worktree or another clone.
+    if (change.path.endsWith("/")) {
+      warn(`Left out as a checkout of its own: ${change.path}`);
+      return [];
+    }
     const text = attempt(() => workspace.readText(change.path));
     if (text === undefined) warn(`${change.path} is new, and is not text that can be read.`);
     const rows = splitLines(text ?? "").map((line) => `+${line}`);

@@ -24,9 +24,24 @@ export interface Change {
 
 /** Tests come after source, and documents last. */
 const LATER = [TEST_PATH, DOCUMENT_PATH];
-const NAME_ROW =
-  /^(?:(?:---|\+\+\+|\*\*\*) "?(?:[abciow]\/)?|(?:rename|copy) \w+ "?)(.+?)"?(?:\t|$)/s;
-const LAST_NAME = /^diff (?:--git "?a\/.* "?b\/|.* )(.+?)"?$/s;
+const SIDE_ROW = /^(?:---|\+\+\+|\*\*\*) ([^\t]+)/;
+const MOVE_ROW = /^(?:rename|copy) (?:from|to) (.+)/s;
+/** The last name in a file's first row. It may have spaces, so its prefix marks its start. */
+const LAST_NAME = /^diff (?:--git .* (?="?[abciow12]\/)|.* )(.+)/s;
+/** Under `diff.noprefix`, the two names in the first row are the same. */
+const WITHOUT_PREFIXES = /^diff --git (.{1,4096}) \1$/s;
+/** `a/` and `b/`, or those of `diff.mnemonicPrefix`. */
+const PREFIX = /^[abciow12]\//;
+const ESCAPES: Record<string, string> = {
+  a: "\x07",
+  b: "\b",
+  t: "\t",
+  n: "\n",
+  v: "\v",
+  f: "\f",
+  r: "\r",
+};
+const SUBMODULE_ROW = /^\+Subproject commit [\da-f]{40}/;
 
 export function parseDiff(diff: string): Change[] {
   const start = /(^|\n)diff /.test(diff)
@@ -34,19 +49,30 @@ export function parseDiff(diff: string): Change[] {
     : /\n(?=--- .*\n\+\+\+ )/;
   return diff.replaceAll("\r\n", "\n").split(start).filter(Boolean).map((section) => {
     const [head, ...hunks] = section.split(/\n(?=@@)/).map(splitLines);
-    const written = head.flatMap((row) => row.match(NAME_ROW)?.[1] ?? []);
-    // A binary or empty file, or one whose mode alone changed, is named only in the first row.
-    if (written.length === 0) written.push(...head[0]?.match(LAST_NAME)?.slice(1) ?? []);
-    const names = written.filter((name) => name !== "/dev/null").map(unquoted);
+    const names = namesIn(head);
     return { path: names.at(-1) ?? "", names, head, hunks };
   });
 }
 
-/** Git writes other characters than ASCII as octal bytes. */
+function namesIn(head: string[]): string[] {
+  const namedBy = (pattern: RegExp, rows = head): string[] =>
+    rows.flatMap((row) => row.match(pattern)?.[1] ?? []).map(unquoted);
+  const exact = [...namedBy(MOVE_ROW), ...namedBy(WITHOUT_PREFIXES)];
+  if (exact.length > 0) return exact;
+  const sides = namedBy(SIDE_ROW);
+  // A binary or empty file, or one whose mode alone changed, is named only in the first row.
+  const written = sides.length > 0 ? sides : namedBy(LAST_NAME, head.slice(0, 1));
+  const names = written.filter((name) => name !== "/dev/null");
+  return names[0] === names[1] ? names : names.map((name) => name.replace(PREFIX, ""));
+}
+
+/** Git quotes an unusual name as C does, with octal bytes for other characters than ASCII. */
 function unquoted(name: string): string {
-  return name.replace(/((?:\\[0-7]{3})+)|\\(["\\])/g, (_, run?: string, char?: string) => {
-    const bytes = run?.split("\\").slice(1).map((byte) => parseInt(byte, 8));
-    return char ?? new TextDecoder().decode(Uint8Array.from(bytes ?? []));
+  if (!/^".*"$/s.test(name)) return name;
+  return name.slice(1, -1).replace(/((?:\\[0-7]{3})+)|\\(.)/g, (_, run?: string, char = "") => {
+    if (!run) return ESCAPES[char] ?? char;
+    const bytes = run.split("\\").slice(1).map((byte) => parseInt(byte, 8));
+    return new TextDecoder().decode(Uint8Array.from(bytes));
   });
 }
 
@@ -83,11 +109,16 @@ export class Screen {
   readonly #listed: Set<string>;
   readonly #views = new Map<string, GitView>();
   readonly #top: string;
+  /** Whether the diffs are those of a submodule that the workspace leaves out. */
+  readonly #hidesAll: boolean;
 
   /** Without git's `top`, the diff is a piped one, whose paths may start there or at the root. */
   constructor(readonly workspace: Workspace, readonly top?: string) {
-    this.#listed = new Set(workspace.list().map(({ path }) => `${workspace.root}/${path}`));
+    this.#listed = new Set(
+      workspace.list().map(({ path }) => `${workspace.root}/${path}`.normalize()),
+    );
     this.#top = top ?? repositoryAround(workspace.root) ?? workspace.root;
+    this.#hidesAll = workspace.omissionOf(this.#top.slice(workspace.root.length + 1)) !== undefined;
   }
 
   /** Source comes first, and each path becomes the workspace's. `keys` are paths to hide too. */
@@ -104,20 +135,26 @@ export class Screen {
     };
     leaveOut(changes.length - inside.length, "outside this folder, or moved across its edge");
     leaveOut(inside.length - open.length, "secret or ignored");
-    return inReviewOrder(open.map((change) => {
+    const shown = open.map((change) => {
       const absolute = `${this.#top}/${change.path}`;
       return this.#isInside(absolute)
         ? { ...change, path: absolute.slice(root.length + 1) }
         : change;
-    }));
+    });
+    for (const { path, hunks } of shown) {
+      if (!hunks[0]?.some((row) => SUBMODULE_ROW.test(row))) continue;
+      const advice = `To see its code, run ibid -C ${path} review OLD..NEW.`;
+      warn(`Only the commit that the submodule ${path} points to is shown. ${advice}`);
+    }
+    return inReviewOrder(shown);
   }
 
   /** Whether a path, as a diff gives it, is secret or ignored. */
   hides(name: string): boolean {
     const folders = this.top ? [this.top] : [this.#top, this.workspace.root];
-    return isSecretPath(name) || folders.some((folder) => {
+    return this.#hidesAll || isSecretPath(name) || folders.some((folder) => {
       const path = resolve(folder, name);
-      if (this.#listed.has(path)) return this.#holdsKey(path);
+      if (this.#listed.has(path.normalize())) return this.#holdsKey(path);
       const isUnlisted = this.#isInside(path) && attempt(() => Deno.lstatSync(path).isFile);
       return isUnlisted || this.#isIgnored(path, false);
     });

@@ -1,11 +1,13 @@
 /** Runs git so that it only reads, and starts no program that a repository's settings name. */
 import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
-import { repositoryAround, resolve } from "../system/paths.ts";
+import { dirname, realPathOf, repositoryAround, resolve } from "../system/paths.ts";
 import { granted, mayRun } from "../system/permissions.ts";
 import { outputOf } from "../system/programs.ts";
 import { formatBytes } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import shallowAdvice from "./shallow.txt" with { type: "text" };
 
 const SECONDS = 60;
 const MAX_OUTPUT_LENGTH = 100_000_000;
@@ -23,6 +25,12 @@ export const DIFF_OPTIONS = [
   "--submodule=short",
   "--find-renames",
 ];
+
+/** The advice is a text file, so that a search of the code for `fetch` finds only what sends. */
+export const SHALLOW: string = shallowAdvice.trim();
+
+/** A commit is there, but not the ones that it must be compared with. */
+export class CutOff extends UsageError {}
 
 /** `diff` and `status` are not among these, since they rewrite the index. */
 type Subcommand =
@@ -47,26 +55,70 @@ export async function hasHistory(workspace: Workspace, signal?: AbortSignal): Pr
 export class Git {
   /** The repository's top folder, to which the paths in a diff are relative. */
   top = "";
+  isShallow = false;
   readonly #settings = [...SETTINGS];
 
-  private constructor(readonly workspace: Workspace, readonly signal?: AbortSignal) {}
+  /** Git runs in `folder`, which is the workspace's root, or the top of a repository inside it. */
+  private constructor(
+    readonly workspace: Workspace,
+    readonly signal: AbortSignal | undefined,
+    readonly folder: string,
+  ) {}
 
-  /** Fails unless git may run, and the workspace lies in a work tree. */
-  static async open(workspace: Workspace, signal?: AbortSignal): Promise<Git> {
-    const git = new Git(workspace, signal);
-    const [isInside, up] = (await git.run("rev-parse", "--is-inside-work-tree", "--show-cdup"))
-      .split("\n");
-    if (isInside !== "true") throw new Failure(`${workspace.root} is not in a git work tree.`);
-    git.top = resolve(workspace.root, up);
+  /** Fails unless git may run, and the folder lies in a work tree. */
+  static async open(
+    workspace: Workspace,
+    signal?: AbortSignal,
+    folder = workspace.root,
+  ): Promise<Git> {
+    const git = new Git(workspace, signal, folder);
+    // Git can answer these even where Deno may not read the folders above.
+    const questions = ["--is-inside-work-tree", "--is-shallow-repository", "--show-cdup"];
+    const [isInside, isShallow, up] = (await git.run("rev-parse", ...questions)).split("\n");
+    if (isInside !== "true") throw new Failure(`${folder} is not in a git work tree.`);
+    git.top = resolve(folder, up);
+    git.isShallow = isShallow === "true";
     return git;
   }
 
+  /** Opens the repository that holds a real path of the workspace, which may be a submodule. */
+  static holding(workspace: Workspace, path: string, signal?: AbortSignal): Promise<Git> {
+    const { root } = workspace;
+    const top = repositoryAround(dirname(resolve(root, path)));
+    return Git.open(workspace, signal, top?.startsWith(`${root}/`) ? top : root);
+  }
+
+  /** This repository, and each submodule under the folder that is checked out, at any depth. */
+  async withSubmodules(): Promise<Git[]> {
+    const all: Git[] = [this];
+    const entries = (await this.run("ls-files", "--stage", "-z")).split("\0");
+    // A conflict gives a submodule several entries.
+    const paths = new Set(entries.flatMap((entry) => entry.match(/^160000 .*?\t(.*)/s)?.[1] ?? []));
+    for (const path of paths) {
+      const folder = `${this.folder}/${path}`;
+      if (realPathOf(folder) !== folder || repositoryAround(folder) !== folder) continue;
+      try {
+        const inner = await Git.open(this.workspace, this.signal, folder);
+        all.push(...await inner.withSubmodules());
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        warn(`The submodule ${path} is left out: ${error.message}`);
+      }
+    }
+    return all;
+  }
+
+  /** A real path of the workspace, as an argument for this git. */
+  argumentFor(path: string): string {
+    return `${this.workspace.root}/${path}`.slice(this.folder.length + 1) || ".";
+  }
+
   async run(subcommand: Subcommand, ...args: string[]): Promise<string> {
-    const { workspace: { root, settings }, signal } = this;
+    const { workspace: { settings }, signal } = this;
     const overrides = this.#settings.flatMap((setting) => ["-c", setting]);
     const words = ["git", ...OPTIONS, ...overrides, subcommand, ...args];
     const { code, stdout, stderr } = await outputOf(words, {
-      cwd: root,
+      cwd: this.folder,
       seconds: SECONDS,
       env: NO_FETCH,
       keys: keysIn(settings),
@@ -89,16 +141,30 @@ export class Git {
   async requireCommit(revision: string): Promise<string> {
     const commit = await this.commitOf(revision);
     if (commit) return commit;
-    throw new UsageError(`There is no commit ${revision}.`);
+    throw new UsageError(`There is no commit ${revision}.${this.isShallow ? ` ${SHALLOW}` : ""}`);
   }
 
   /** The two sides of a commit, or of a range, which starts where its ends parted. */
   async sidesOf(revision: string): Promise<[string, string]> {
     const [, from, to = revision] = revision.match(/^(.*?)\.{2,3}(.*)$/) ?? [];
     const last = await this.requireCommit(to || "HEAD");
-    if (from === undefined) return [await this.#orEmptyTree(`${last}^`), last];
-    const base = await this.run("merge-base", await this.requireCommit(from || "HEAD"), last);
+    if (from === undefined) return [await this.#parentOf(last), last];
+    const first = await this.requireCommit(from || "HEAD");
+    const base = await this.run("merge-base", first, last).catch((error) => {
+      // Git fails without a word where it finds no base.
+      if (error.message !== "git merge-base failed.") throw error;
+      const cause = this.isShallow ? SHALLOW : "Their histories are unrelated.";
+      throw new CutOff(`The ends of ${revision} have no commit in common. ${cause}`);
+    });
     return [base.trim(), last];
+  }
+
+  /** A shallow clone presents its oldest commits as first ones, but their text names the parents. */
+  async #parentOf(commit: string): Promise<string> {
+    const isCutOff = this.isShallow && !await this.commitOf(`${commit}^`) &&
+      /^tree .*\nparent /.test(await this.run("cat-file", "commit", commit));
+    if (isCutOff) throw new CutOff(`The parent of ${commit.slice(0, 7)} is missing. ${SHALLOW}`);
+    return await this.#orEmptyTree(`${commit}^`);
   }
 
   /** The changes since the last commit. `options` are ours, never the user's or the model's. */

@@ -5,7 +5,7 @@ import { call, ModelServer, refusal } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
 import { history as historyTool } from "../tools/analyses.ts";
 import { runTool } from "../tools/tool.ts";
-import { changesOf } from "./diff.ts";
+import { changesOf, parseDiff } from "./diff.ts";
 import { Git } from "./git.ts";
 
 const CODE = "export function retry() {\n  return 3;\n}\n";
@@ -188,7 +188,9 @@ for (const [name, set] of Object.entries(TRAPS)) {
     const requests = [{ path: "a.ts" }, { revision: "HEAD" }, { path: "a.ts", start_line: 2 }];
     const texts = [];
     for (const request of requests) texts.push(await history(repo, request));
-    await changesOf(await Git.open(repo.workspace())).catch((error) => texts.push(`${error}`));
+    for (const git of await (await Git.open(repo.workspace())).withSubmodules()) {
+      await changesOf(git).catch((error) => texts.push(`${error}`));
+    }
     assertEquals(texts.some((text) => text.includes("Error")), name === "a lazy fetch");
     assert(!repo.has("../marker"));
     assertEquals(Deno.readFileSync(repo.at(".git/index")), index);
@@ -304,4 +306,134 @@ Deno.test("the history of a notebook's lines is refused", async () => {
   ]);
   await talk(repo, server)();
   assertMatch(server.text(1), /Git counts a notebook's JSON/);
+});
+
+/** A clone, in the folder `clone`, of two branches that parted after the first commit. */
+function shallow(depth) {
+  const repo = started();
+  repo.git("checkout", "-qb", "topic");
+  commit(repo, "Unrelated", { "b.ts": "1\n" });
+  commit(repo, "Try more often", { "a.ts": CODE.replace("3", "5") });
+  repo.git("clone", `--depth=${depth}`, "--no-single-branch", `file://${repo.root}`, "clone");
+  return repo;
+}
+
+Deno.test("a review that needs what a shallow clone lacks names the cure", async () => {
+  using repo = shallow(1);
+  for (const revision of ["HEAD", "HEAD~1", "origin/main..HEAD", "HEAD~1..HEAD"]) {
+    const { code, err } = await review(repo, [revision, "-C", "clone"]);
+    assertMatch(err, /shallow clone.*git fetch --unshallow/, revision);
+    assert(code > 0);
+  }
+  assertMatch((await ibid(repo, ["status", "-C", "clone"])).out, /clone \(a shallow clone\)/);
+});
+
+Deno.test("a shallow clone reviews the commits whose parents it has, and a true first one", async () => {
+  using repo = shallow(2);
+  for (const revision of ["HEAD", "origin/main"]) {
+    const { out, err } = await review(repo, [revision, "-C", "clone"]);
+    assertMatch(out, /^a.ts:1-3/m);
+    assertNotMatch(out + err, /b\.ts|shallow/);
+  }
+});
+
+Deno.test("the oldest commit of a shallow clone is not blamed", async () => {
+  using repo = shallow(2);
+  for (const start_line of [undefined, 1, 2]) {
+    const text = await history(repo, { path: "a.ts", start_line }, "clone");
+    assertMatch(text, /shallow clone/);
+    assertNotMatch(text, /Unrelated/);
+    assertEquals(text.includes("Try more often"), start_line !== 1);
+  }
+  assertMatch(await history(repo, {}, "clone"), /Unrelated/);
+});
+
+Deno.test("a range between unrelated histories says so", async () => {
+  using repo = started();
+  repo.git("checkout", "-q", "--orphan", "pages");
+  commit(repo, "Pages");
+  assertMatch(await history(repo, { revision: "main..pages" }), /histories are unrelated/);
+});
+
+function withSubmodule(folder) {
+  using inner = started({ "c.ts": "const deep = 1;\n" });
+  using library = started({ "b.ts": CODE, ".env": "hunter2\n", "gone.ts": "const gone = 1;\n" });
+  const submodule = ["-c", "protocol.file.allow=always", "submodule"];
+  library.git(...submodule, "add", inner.root, "inner");
+  commit(library, "Tune the library", { "b.ts": CODE.replace("3", "4") });
+  const repo = started();
+  repo.git(...submodule, "add", library.root, folder);
+  repo.git(...submodule, "update", "--init", "--recursive");
+  commit(repo, "Add the library");
+  return repo;
+}
+
+Deno.test("review takes the uncommitted changes of submodules, but not their secrets", async () => {
+  using repo = withSubmodule("my libs/é");
+  repo.write({
+    "my libs/é/b.ts": CODE,
+    "my libs/é/.env": "hunter3\n",
+    "my libs/é/new.ts": "const fresh = 1;\n",
+    "my libs/é/inner/c.ts": "const deep = 2;\n",
+  });
+  for (const [folder, start] of [[".", "my libs/é/"], ["my libs", "é/"]]) {
+    const { out, err } = await review(repo, ["-C", folder]);
+    const changed = out.match(/(?<=Changes to ).*/g).sort();
+    assertEquals(changed, ["b.ts", "inner/c.ts", "new.ts"].map((path) => start + path));
+    assertNotMatch(out, /hunter/);
+    assertMatch(err, /secret or ignored: changes to 1 file/);
+  }
+});
+
+Deno.test("nothing is shown of a submodule that is hidden, not even a deleted file", async () => {
+  using repo = withSubmodule("private/lib");
+  repo.write({ ".ibid/config.yaml": "ignore: [private/]" });
+  Deno.removeSync(repo.at("private/lib/gone.ts"));
+  const { out, err } = await review(repo);
+  assertNotMatch(out, /gone/);
+  assertMatch(err, /secret or ignored: changes to 1 file/);
+});
+
+Deno.test("a submodule that has moved, or cannot be opened, is named", async () => {
+  using repo = withSubmodule("lib");
+  assertMatch((await review(repo, ["HEAD"])).err, /submodule lib points to.*ibid -C lib review/);
+  repo.write({ "a.ts": "changed\n", ".git/modules/lib/index": "damaged" });
+  const { out, err } = await review(repo);
+  assertMatch(out, /Changes to a.ts/);
+  assertMatch(err, /The submodule lib is left out/);
+});
+
+Deno.test("the history of a submodule's file is that of the submodule", async () => {
+  using repo = withSubmodule("lib");
+  repo.write({ "lib/b.ts": `// New.\n${CODE.replace("3", "4")}` });
+  for (const more of [{}, { start_line: 3 }, { revision: "HEAD" }]) {
+    assertMatch(await history(repo, { path: "lib/b.ts", ...more }), /Tune the library/);
+  }
+  assertMatch(await history(repo, { path: "lib" }), /Add the library/);
+  assertMatch(await history(repo, { path: "lib/.env" }), /access refused/);
+  repo.git("submodule", "deinit", "--force", "lib");
+  assertMatch(await history(repo, { path: "lib/b.ts" }), /lib is not checked out/);
+});
+
+Deno.test("review names a worktree or another clone in the tree, and leaves it out", async () => {
+  using repo = started();
+  repo.git("worktree", "add", "trees/x");
+  repo.git("clone", ".", "copy");
+  const { err } = await review(repo);
+  assertMatch(err, /checkout of its own: copy\/[^]*checkout of its own: trees\/x\//);
+});
+
+Deno.test("a diff's paths are read whatever its prefixes and escapes", () => {
+  const texts = ["a/b c.txt", "c/d.txt", "c/tab\there", 'w/"é"\\n'];
+  const paths = [...texts, "b/b b.bin", "b/é\t.bin", "b/moved.txt", "i/new.txt"];
+  using repo = started({ "a/old.txt": numberedLines(9) });
+  commit(repo, "More", Object.fromEntries(texts.map((path) => [path, "1\n"])));
+  repo.write(Object.fromEntries(paths.map((path) => [path, /bin$/.test(path) ? "\0" : "2\n"])));
+  Deno.renameSync(repo.at("a/old.txt"), repo.at("b/moved.txt"));
+  repo.git("add", "--all");
+  for (const setting of ["diff.noprefix", "diff.mnemonicPrefix", "core.quotePath=false"]) {
+    const changes = parseDiff(repo.git("-c", setting, "diff", "HEAD"));
+    assertEquals(changes.map(({ path }) => path).sort(), paths.toSorted(), setting);
+  }
+  assertEquals(parseDiff("--- c/d.txt\t2020\n+++ c/d.txt\t2021\n@@ -1 +1 @@")[0].path, "c/d.txt");
 });

@@ -4,12 +4,13 @@ import { Failure } from "../system/errors.ts";
 import { clipLine, formatExcerpt } from "../system/excerpts.ts";
 import { MAX_RESULT_LINES, truncated } from "../system/limits.ts";
 import { fill, splitLines } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { isNotebook } from "../workspace/documents/notebook.ts";
 import { excerptOf } from "../workspace/pages.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { changesOf, parseDiff, rowsOf, Screen } from "./diff.ts";
-import { DIFF_OPTIONS, Git } from "./git.ts";
+import { DIFF_OPTIONS, Git, SHALLOW } from "./git.ts";
 
 const COMMITS_PER_PAGE = 30;
 const ONE_ROW = "--format=%h %as %an: %s";
@@ -30,11 +31,16 @@ export async function readHistory(
   workspace: Workspace,
   signal?: AbortSignal,
 ): Promise<string> {
-  const git = await Git.open(workspace, signal);
   const path = workspace.locate(named);
+  const git = await Git.holding(workspace, path, signal);
   const screen = new Screen(workspace, git.top);
   if (screen.hides(`${workspace.root}/${path}`.slice(git.top.length + 1))) {
     throw new Failure(`${named} is secret or ignored, so its history is not shown.`);
+  }
+  if (!revision) workspace.refuseIfNotCheckedOut(path);
+  if (git.folder !== workspace.root) {
+    const folder = git.folder.slice(workspace.root.length + 1);
+    warn(`${folder} is a repository of its own, so the commits and the diffs' paths are its own.`);
   }
   const first = start_line ?? end_line;
   const lines = first === undefined && !revision ? COMMITS_PER_PAGE : MAX_RESULT_LINES;
@@ -46,9 +52,14 @@ export async function readHistory(
   else {
     const follow = workspace.isFolder(path) ? "--no-follow" : "--follow";
     const head = await git.requireCommit("HEAD");
-    rows = splitLines(await log(git, ONE_ROW, `-n${enough}`, follow, head, "--", path || "."));
+    const target = [head, "--", git.argumentFor(path)];
+    const known = path ? onlyKnownChanges(git) : [];
+    rows = splitLines(await log(git, ONE_ROW, `-n${enough}`, follow, ...known, ...target));
   }
-  if (rows.length === 0) return `No commit has changed ${named}.`;
+  if (git.isShallow && (first !== undefined || !revision)) warn(SHALLOW);
+  if (rows.length === 0) {
+    return `No commit ${git.isShallow ? "is known to have" : "has"} changed ${named}.`;
+  }
   if (offset >= rows.length) throw new Failure(`There are only ${rows.length} rows.`);
   const describeRest = (_: number, kept: number): string =>
     `The history goes on. For the next page, repeat the call with offset ${offset + kept}.`;
@@ -58,6 +69,11 @@ export async function readHistory(
 
 function log(git: Git, ...args: string[]): Promise<string> {
   return git.run("log", "--encoding=UTF-8", ...DIFF_OPTIONS, ...args);
+}
+
+/** The oldest commits of a shallow clone seem to have added every line, so they are not blamed. */
+function onlyKnownChanges(git: Git): string[] {
+  return git.isShallow ? ["--min-parents=1"] : [];
 }
 
 function messageRows(message: string): string[] {
@@ -107,7 +123,8 @@ async function ofLines(
   }
   const start = await git.requireCommit(revision ?? "HEAD");
   const prefixes = ["--src-prefix=a/", "--dst-prefix=b/", "--no-relative"];
-  const found = await log(git, MESSAGE, ...prefixes, `-n${enough}`, `-L${range}:${path}`, start);
+  const limits = [`-n${enough}`, `-L${range}:${git.argumentFor(path)}`, ...onlyKnownChanges(git)];
+  const found = await log(git, MESSAGE, ...prefixes, ...limits, start);
   for (const commit of found.split(/\n(?=commit )/).filter(Boolean)) {
     if (rows.length >= enough) break;
     const [message, ...diffs] = commit.split(/\n(?=diff )/);
@@ -129,7 +146,7 @@ async function ofLines(
 /** Git counts the lines of the last commit, and the model those of the work tree. */
 async function asCommitted(git: Git, path: string, first: number, last: number): Promise<number[]> {
   const range = [first, last];
-  const hunks = (await git.uncommitted("-U0", "--", path))
+  const hunks = (await git.uncommitted("-U0", "--", git.argumentFor(path)))
     .matchAll(/\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?/g);
   for (const [, ...numbers] of hunks) {
     const [old, removed, now, added] = numbers.map((number) => Number(number ?? 1));
