@@ -26,7 +26,17 @@ export function realFolder(folder: string): string {
   if (!granted({ name: "read", path: folder })) {
     throw new UsageError(`Cannot read ${folder}. Run Deno with --allow-read.`);
   }
-  if (!attempt(() => Deno.statSync(folder))?.isDirectory) {
+  let info: Deno.FileInfo | undefined;
+  try {
+    info = Deno.statSync(folder);
+  } catch (error) {
+    if (error instanceof Deno.errors.NotCapable) {
+      const cause =
+        "On Windows, Deno opens a share, a mapped drive or a WSL path only with every grant.";
+      throw new UsageError(`Cannot read ${folder}. ${cause} Run Deno with --allow-all.`);
+    }
+  }
+  if (!info?.isDirectory) {
     throw new UsageError(`${folder} is not a folder. Name the folder of a repository.`);
   }
   return resolve(Deno.realPathSync(folder));
