@@ -119,6 +119,9 @@ async function* step(run: Run): Events<Reply> {
     else run.stop = "steps";
   }
   run.steps++;
+  for (const content of run.steering?.() ?? []) {
+    run.transcript.push({ role: "user", content, pinned: true });
+  }
   return yield* run.stop ? insist(run) : ask(run, { mayCall: true });
 }
 
@@ -132,22 +135,19 @@ async function* insist(run: Run): Events<Reply> {
 
 /** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers require it. */
 async function* act(run: Run, reply: Reply): Events<void> {
-  const { index, tools, transcript, outcomes, signal } = run;
+  const { index, tools, transcript, outcomes, access, guides, signal } = run;
   const { text, content = text, calls = [], providerData, isCut } = reply;
   transcript.push({ role: "assistant", content, calls, providerData });
   if (calls.length > MAX_CALLS) warn(TOO_MANY_CALLS);
+  const context = { index, access, guides, signal, reason: text || undefined };
+  if (!isCut) await run.beforeCalls?.(calls.slice(0, MAX_CALLS), context);
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
     const { image, ...result } = isCut || at >= MAX_CALLS
       ? failed(isCut ? fill(cutCallPrompt) : TOO_MANY_CALLS)
-      : await runTool(tools, call, {
-        index,
-        access: run.access,
-        signal,
-        reason: text || undefined,
-      });
+      : await runTool(tools, call, context);
 
     const outcome = JSON.stringify([summary, result.text]);
     const isError = result.error !== null;

@@ -16,12 +16,16 @@ import { onWarning } from "./src/system/warnings.ts";
 import { repairCutWrite } from "./src/workspace/in_place.ts";
 
 async function main(args: string[], warnings: Set<string>): Promise<number> {
-  const { words: [name = "chat", ...operands], flags } = parseCommandLine(args, COMMANDS);
+  const { words, words: [name = "chat", ...operands], flags } = parseCommandLine(args, COMMANDS);
   if (flags.help || name === "help" || flags.version) {
-    print(flags.version && !flags.help ? `ibid ${VERSION}` : helpText(await withSkills()));
+    print(
+      flags.version && !flags.help
+        ? `ibid ${VERSION}`
+        : helpText(await withSkills(), words.find((word) => word !== "help")),
+    );
     return 0;
   }
-  const command = findCommand(name, name in COMMANDS ? COMMANDS : await withSkills());
+  const command = findCommand(name, operands, name in COMMANDS ? COMMANDS : await withSkills());
   warnOfStrayFlags(name, flags, command);
   checkOperands(`ibid ${name}`, command.usage, operands);
 

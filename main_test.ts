@@ -39,10 +39,10 @@ Deno.test("search and find work from another folder", async () => {
 });
 
 Deno.test("unverified citations are marked, and fail --strict", async () => {
-  using repo = new Repo(FILES);
+  using repo = new Repo({ ...FILES, "other.txt": "text\n" });
   await using server = new ModelServer([
     call(["list_files", {}]),
-    "See src/retry.ts:2 and README.md:1.",
+    "See src/retry.ts:2 and other.txt:1.",
   ]);
   const args = ["ask", "retry", "--base-url", server.url, "--strict"];
   const { code, out, err } = await ibid(repo, args, {
@@ -51,7 +51,7 @@ Deno.test("unverified citations are marked, and fail --strict", async () => {
   assertEquals(code, 3);
   assertMatch(
     out,
-    /^See src\/retry.ts:2 and README.md:1 \[unread\].\n\n· src\/retry.ts:2 unchecked.*\n\? README.md:1 unread/,
+    /^See src\/retry.ts:2 and other.txt:1 \[unread\].\n\n· src\/retry.ts:2 unchecked.*\n\? other.txt:1 unread/,
   );
   assertMatch(err, /→ list_files[^]*3 steps, \d+ tokens in, 21 out/);
 });

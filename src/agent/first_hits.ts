@@ -27,7 +27,7 @@ export async function bestHits(
   index: CodeIndex,
   { budget, lines = LINES.all, isBestLast, signal }: HitOptions,
 ): Promise<{ excerpts: string; outline: string }> {
-  if (isWeak(await scopeOf(question, index))) lines = Math.min(lines, LINES.weak);
+  if (isWeak(await scopeOf(question, index, signal))) lines = Math.min(lines, LINES.weak);
   const hits = await index.search(question, { budget: lines, lines: LINES.each, signal });
   const room = roomFor(HITS, budget);
   // One hit alone may be over the share. It goes all the same, and shrinks if it must.

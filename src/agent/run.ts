@@ -1,12 +1,13 @@
 /** One run of the loop: what it is given, its state, and how it asks its model. */
 import systemPrompt from "../../prompts/system.md" with { type: "text" };
 import type { Seen } from "../citations/seen.ts";
-import type { Message, Model, ModelRequest, Reply } from "../model/messages.ts";
+import type { Message, Model, ModelRequest, Reply, ToolCall } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
 import type { Access } from "../tools/access.ts";
-import type { Tool } from "../tools/tool.ts";
+import type { Guides } from "../tools/guides.ts";
+import type { Tool, ToolContext } from "../tools/tool.ts";
 import type { Events } from "./events.ts";
 
 export interface AgentOptions {
@@ -28,6 +29,12 @@ export interface AgentOptions {
   masking?: Masking;
   /** @internal What the user has allowed the model to open. */
   access?: Access;
+  /** @internal It adds a package's guide to the first result from that package. */
+  guides?: Guides;
+  /** Gives what the user has added since it was last called. That goes to the model at the next step. */
+  steering?: () => string[];
+  /** @internal Is shown all the calls of a reply before the first one runs. */
+  beforeCalls?: (calls: ToolCall[], context: ToolContext) => Promise<void>;
   /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
   mayGoOn?: (steps: number) => Promise<boolean>;
   signal?: AbortSignal;

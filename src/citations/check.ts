@@ -23,7 +23,7 @@ const MAX_TERMS = 1000;
 
 export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
   const { index, seen, signal } = context;
-  await index.ready();
+  await index.ready(signal);
   const files = new CitedFiles(context);
   const listed = index.workspace.lastListed().map(({ path }) => path);
   const citations: Written[] = [];

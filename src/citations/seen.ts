@@ -21,6 +21,9 @@ export class Seen {
   /** The results that go out with the next request. An edit may follow its read in one reply. */
   pending?: Seen;
 
+  /** With a `base`, this adds to what that one has, and leaves it as it is. */
+  constructor(readonly base?: Seen) {}
+
   /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
   record(sent: Message[]): void {
     this.pending = undefined;
@@ -56,6 +59,7 @@ export class Seen {
 
   /** Whether the model was shown this line with the text that it has now. */
   has(path: string, line: number, text: string, { mustBeWhole = false } = {}): boolean {
+    if (this.base?.has(path, line, text, { mustBeWhole })) return true;
     const forms = this.files.get(path)?.get(line);
     if (!forms) return false;
     // A trace shows lines without their indent.

@@ -5,28 +5,50 @@ import { readLine } from "./input.ts";
 import { discardTyped, keyboard } from "./keyboard.ts";
 import { renderDiff } from "./render.ts";
 import { bold, dim, note } from "./terminal.ts";
+import type { TypeAhead } from "./type_ahead.ts";
 
 export const NO_TERMINAL = "there is no terminal to ask in, and --yes was not given.";
-const CHOICES = "[y]es, [n]o and why, [a]ll: ";
+const CHOICES = {
+  plain: "[y]es, [n]o: ",
+  usual: "[y]es, [n]o and why, [a]ll: ",
+  inParts: "[y]es, [n]o and why, [f]ile by file, [a]ll: ",
+  unlisted: "[y]es, [n]o and why, [a]lways in this conversation: ",
+};
 
-/** Makes the approver for one `turn`, which Ctrl-C at the prompt ends. */
-export function approver(yes: boolean, turn: AbortController): Approver {
+interface Asking {
+  yes: boolean;
+  /** Ctrl-C at the prompt ends it. */
+  turn: AbortController;
+  /** The commands that the user has approved for the whole conversation. */
+  trusted: Set<string>;
+  typeAhead?: TypeAhead;
+}
+
+/** Makes the approver for one turn. */
+export function approver({ yes, turn, trusted, typeAhead }: Asking): Approver {
   const allowed = new Set<ApprovalRequest["kind"]>(yes ? ["edit", "command", "note", "plan"] : []);
-  return async ({ kind, action, diff, reason, details }) => {
+  return async ({ kind, action, diff, reason, details, hasParts }) => {
+    turn.signal.throwIfAborted();
     // The bar keeps the model's words from passing for a diff or a prompt.
     if (reason?.trim()) note(reason.trim().replace(/^/gm, dim("│ ")));
-    if (details) note(details);
     if (diff) note(renderDiff(diff));
-    if (allowed.has(kind) || (kind === "plan" && !keyboard)) return { approved: true };
+    if (details) note(details);
+    if (allowed.has(kind) || trusted.has(action) || (kind === "plan" && !keyboard)) {
+      return { approved: true };
+    }
     if (!keyboard) {
       return { approved: false, reason: yes ? "there is no terminal to ask in." : NO_TERMINAL };
     }
+    using _paused = await typeAhead?.pause();
     await discardTyped();
     note(bold(`${action}?`));
     try {
-      const choices = kind === "guess" || kind === "steps" ? "[y]es, [n]o: " : CHOICES;
+      const isPlain = kind === "guess" || kind === "steps";
+      const choices =
+        CHOICES[isPlain ? "plain" : kind === "unlisted" ? kind : hasParts ? "inParts" : "usual"];
       const { all, ...decision } = await askUser(choices, turn.signal);
-      if (all) allowed.add(kind);
+      if (all && kind === "unlisted") trusted.add(action);
+      else if (all) allowed.add(kind);
       return decision;
     } catch (error) {
       if (error instanceof Interrupted) turn.abort();
@@ -42,10 +64,13 @@ async function askUser(
   while (true) {
     const typed = (await readLine(choices, { signal }))?.trim();
     if (typed === undefined) return { approved: false };
-    if (/^(y|yes|a|all)$/i.test(typed)) return { approved: true, all: /^a/i.test(typed) };
+    if (/^(y|yes|a|all|always)$/i.test(typed)) return { approved: true, all: /^a/i.test(typed) };
+    if (/^f(ile)?$/i.test(typed) && choices === CHOICES.inParts) {
+      return { approved: false, byPart: true };
+    }
     const [isNo, reason] = typed.match(/^no?\b[\s,.:]*(.*)/is) ?? [];
     if (!isNo) continue;
-    if (reason || choices !== CHOICES) return { approved: false, reason };
+    if (reason || choices === CHOICES.plain) return { approved: false, reason };
     return { approved: false, reason: await readLine("Why? (optional) ", { signal }) };
   }
 }

@@ -14,21 +14,49 @@ async function editAnswering(...replies) {
   return { written: ["a.txt", "b.txt"].filter((path) => repo.has(path)), told: server.text(-1) };
 }
 
-Deno.test("in a terminal, n refuses an edit and y approves one", { ignore }, async () => {
-  const { written } = await editAnswering([CHOICES, "n\r"], ["Why?", "\r"], [CHOICES, "y\r"]);
+Deno.test("in a terminal, f goes file by file, n refuses and y approves", { ignore }, async () => {
+  const { written } = await editAnswering(
+    [CHOICES, "f\r"],
+    ["a.txt?", ""],
+    [CHOICES, "n\r"],
+    ["Why?", "\r"],
+    ["b.txt?", ""],
+    [CHOICES, "y\r"],
+  );
   assertEquals(written, ["b.txt"]);
 });
 
 Deno.test("in a terminal, the reason for a refusal reaches the model", { ignore }, async () => {
-  const { told } = await editAnswering([CHOICES, "no, use tabs\r"], ["b.txt?", ""], [
-    CHOICES,
-    "y\r",
-  ]);
+  const { told } = await editAnswering([CHOICES, "no, use tabs\r"]);
   assertStringIncludes(told, "use tabs");
 });
 
 Deno.test("in a terminal, a approves the later edits too", { ignore }, async () => {
-  assertEquals((await editAnswering([CHOICES, "a\r"])).written, ["a.txt", "b.txt"]);
+  using repo = new Repo();
+  await using server = new ModelServer([call(create("a.txt")), call(create("b.txt")), "Done."]);
+  await inTerminal(repo, ["edit", "go", "--base-url", server.url], [[CHOICES, "a\r"]]);
+  assertEquals([repo.has("a.txt"), repo.has("b.txt")], [true, true]);
+});
+
+Deno.test("a command that is approved always is not asked about again", { ignore }, async () => {
+  using repo = new Repo();
+  const touch = (name) => call(["run_command", { command: `touch ${name}` }]);
+  await using server = new ModelServer([touch("a"), "One.", touch("a"), touch("b"), "Two."]);
+  const screen = await inTerminal(repo, ["--base-url", server.url], [
+    ["> ", "one\r"],
+    ["[a]lways", "a\r"],
+    ["tokens in", ""],
+    ["> ", "two\r"],
+    ["Run touch b?", ""],
+    [CHOICES, "no, stop\r"],
+    ["tokens in", ""],
+    ["> ", "\x04"],
+  ]);
+  assertEquals([screen.match(/Run touch a\?/g).length, repo.has("a"), repo.has("b")], [
+    1,
+    true,
+    false,
+  ]);
 });
 
 Deno.test("in a terminal, Ctrl-C at the prompt writes nothing", { ignore }, async () => {

@@ -115,10 +115,12 @@ function spelled(flag: string): string {
   return flag.length > 1 ? `--${flag}` : `-${flag}`;
 }
 
-export function findCommand(name: string, commands: Commands): Command {
+export function findCommand(name: string, operands: string[], commands: Commands): Command {
   if (Object.hasOwn(commands, name)) return commands[name];
   const [guess] = nearest(name, Object.keys(commands));
-  const advice = name.includes(" ") ? 'Try ibid ask "QUESTION".' : `Did you mean ${guess}?`;
+  const advice = name.includes(" ") || operands.length > 2
+    ? 'Try ibid ask "QUESTION".'
+    : `Did you mean ${guess}?`;
   throw new UsageError(`There is no command "${name}". ${advice} ibid --help lists them.`);
 }
 
@@ -132,7 +134,10 @@ export function checkOperands(name: string, usage: string, operands: string[]): 
   }
 }
 
-export function helpText(commands: Commands): string {
+/** All the commands, or just the one that is named. */
+export function helpText(all: Commands, name = ""): string {
+  const only = Object.hasOwn(all, name) ? all[name] : undefined;
+  const commands = only ? { [name]: only } : all;
   const row = (left: string, right: string): string => `  ${left.padEnd(25)} ${right}`;
   const flagRows = (flags: Table = {}, indent = ""): string[] =>
     Object.entries(flags).map(([name, { value = "", summary }]) => {
@@ -146,6 +151,7 @@ export function helpText(commands: Commands): string {
     }),
   ]);
   sections.push(["Flags", ...flagRows(COMMON_FLAGS)]);
-  sections.push(["Flags for asking a model", ...flagRows(TURN_FLAGS)]);
-  return fill(help, { commands: sections.map((rows) => rows.join("\n")).join("\n\n") });
+  if (!only || only.takesTurn) sections.push(["Flags for asking a model", ...flagRows(TURN_FLAGS)]);
+  const text = sections.map((rows) => rows.join("\n")).join("\n\n");
+  return only ? `Usage: ibid ${name} ${only.usage}\n\n${text}` : fill(help, { commands: text });
 }

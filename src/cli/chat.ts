@@ -6,12 +6,16 @@ import { resume } from "../conversation/sessions.ts";
 import type { TurnOptions } from "../conversation/turn.ts";
 import { connect, type ModelClient } from "../model/client.ts";
 import type { Usage } from "../model/messages.ts";
+import { Failure, UsageError } from "../system/errors.ts";
+import { warn } from "../system/warnings.ts";
 import { approver } from "./approval.ts";
 import { onInterrupt } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
+import { keyboard } from "./keyboard.ts";
 import { follow } from "./progress.ts";
 import { renderCost, renderResult } from "./render.ts";
 import { bold, canRedraw, dim, INTERRUPTED, note, yellow } from "./terminal.ts";
+import type { TypeAhead } from "./type_ahead.ts";
 
 export const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
   "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
@@ -19,12 +23,23 @@ export const NO_MODEL = "No model is set, so answers are the best evidence. To c
 export class Chat {
   conversation: Conversation;
   model?: ModelClient;
+  /** Made for the first turn that can be steered. */
+  typeAhead?: TypeAhead;
+  readonly #trusted = new Set<string>();
 
   /** `isInteractive` says that more turns may follow. */
   constructor(readonly invocation: Invocation, readonly isInteractive = false) {
     const { index, settings, flags: { resume: id } } = invocation;
     this.conversation = id === undefined ? new Conversation(index) : resume(index, id);
     this.useModel(settings.model);
+    const last = this.conversation.turns.at(-1)?.model;
+    if (!last || invocation.flags.model || last.name === settings.model) return;
+    if (this.model && new URL(this.model.endpoint.base_url).origin === last.server) {
+      this.useModel(last.name);
+      note(dim(`Going on with the model ${last.name}.`));
+    } else {
+      warn(`This conversation used ${last.name} at ${last.server}, which is not the server now.`);
+    }
   }
 
   useModel(name: string | null): void {
@@ -34,6 +49,16 @@ export class Chat {
 
   restart(): void {
     this.conversation = new Conversation(this.invocation.index);
+    this.#trusted.clear();
+  }
+
+  async compact(): Promise<void> {
+    if (!this.model) throw new UsageError("A summary needs a model.");
+    const work = new AbortController();
+    using _listener = onInterrupt(() =>
+      work.abort(new Failure("Interrupted. Nothing was compacted."))
+    );
+    await follow(this.conversation.compact(this.model, work.signal));
   }
 
   /** Runs a turn and prints its result. If the user presses Ctrl-C, there is none. */
@@ -45,10 +70,25 @@ export class Chat {
     const turn = new AbortController();
     using _listener = onInterrupt(() => turn.abort());
     try {
-      const approve = mayWrite ? approver(flags.yes, turn) : undefined;
-      const { plan, workers } = flags;
-      const options = { ...given, model, approve, plan, workers, signal: turn.signal };
-      const end = await follow(conversation.ask(question, options));
+      const { yes, plan, workers } = flags;
+      const isAttended = Boolean(mayWrite && keyboard);
+      // A single command with --yes may be a script's, which needs what is typed for itself.
+      if (isAttended && model && canRedraw(Deno.stderr) && (this.isInteractive || !yes)) {
+        this.typeAhead ??= new (await import("./type_ahead.ts")).TypeAhead();
+      }
+      const { typeAhead } = this;
+      using _listening = typeAhead?.listen(turn);
+      const events = conversation.ask(question, {
+        ...given,
+        model,
+        plan,
+        workers,
+        approve: mayWrite ? approver({ yes, turn, trusted: this.#trusted, typeAhead }) : undefined,
+        mayProposeCommands: isAttended && !yes,
+        steering: () => this.#takeSteering(),
+        signal: turn.signal,
+      });
+      const end = (await follow(events, () => typeAhead?.rows ?? []))!;
       output(end.result, () => renderResult(end, given.skill ? "" : question, workspace.root));
       if (model && !flags.json) note(dim(renderCost(end.result) + this.#totals(end.lastUsage)));
       if (!model && !this.isInteractive) note(dim(`\n${NO_MODEL}`));
@@ -56,6 +96,9 @@ export class Chat {
     } catch (error) {
       if (!turn.signal.aborted) throw error;
       note(yellow("Interrupted."));
+    } finally {
+      const unsent = this.isInteractive ? [] : this.typeAhead?.lines ?? [];
+      for (const line of unsent) warn(`This came too late for the model: ${line}`);
     }
   }
 
@@ -69,12 +112,21 @@ export class Chat {
     return (strict || pedantic) && references.some(isFaulty) ? 3 : 0;
   }
 
+  /** A slash command, or a wish to leave, waits for the end of the turn. */
+  #takeSteering(): string[] {
+    const lines = this.typeAhead?.lines ?? [];
+    const end = lines.findIndex((line) => /^(?:\/[\w-]+(?:\s|$)|exit$|quit$)/i.test(line));
+    const taken = lines.splice(0, end < 0 ? lines.length : end);
+    for (const line of taken) note(`> ${line}`);
+    return taken;
+  }
+
   /** The tokens of the whole conversation, and how full the last request left the context window. */
   #totals(last?: Usage): string {
     if (!last?.prompt_tokens || !this.model || !canRedraw(Deno.stderr)) return "";
     const { turns } = this.conversation;
     const total = turns.reduce((sum, { result }) => sum + (result?.usage?.total_tokens ?? 0), 0);
-    const share = Math.round(100 * last.prompt_tokens / this.model.endpoint.context_tokens);
+    const share = Math.round(100 * last.total_tokens / this.model.endpoint.context_tokens);
     const cached = last.cached_tokens ? ` (${last.cached_tokens} cached)` : "";
     return ` · conversation ${total} · window ${share}% full${cached}`;
   }

@@ -3,7 +3,7 @@ import { TextLineStream } from "@std/streams/text-line-stream";
 import { Interrupted, UsageError } from "../system/errors.ts";
 import { HeadAndTail } from "../system/limits.ts";
 import { keyboard, openKeyboard, readKeys } from "./keyboard.ts";
-import type { Completer } from "./line_editor.ts";
+import type { LineOptions } from "./line_editor.ts";
 import { canRedraw, escapeControlCodes, write } from "./terminal.ts";
 
 const MAX_LINE = 32_000_000;
@@ -11,17 +11,10 @@ const KEPT_OF_EACH_END = 500_000;
 
 let pipedLines: ReadableStreamDefaultReader<string> | undefined;
 
-interface LineOptions {
-  signal?: AbortSignal;
-  /** The earlier lines that Up brings back. */
-  history?: string[];
-  complete?: Completer;
-}
-
 /** The next line, or undefined at the end of input. Ctrl-C throws `Interrupted`. */
 export async function readLine(
   prompt: string,
-  { signal, history, complete }: LineOptions = {},
+  { signal, ...options }: LineOptions & { signal?: AbortSignal } = {},
 ): Promise<string | undefined> {
   if (!keyboard) {
     pipedLines ??= stdinText().pipeThrough(limitLines()).pipeThrough<string>(new TextLineStream())
@@ -32,7 +25,7 @@ export async function readLine(
   using _listener = onInterrupt(() => line.abort(new Interrupted()));
   const stop = AbortSignal.any([line.signal, signal ?? line.signal]);
   if (canRedraw(Deno.stderr)) {
-    return await (await import("./line_editor.ts")).editLine(prompt, stop, history, complete);
+    return await (await import("./line_editor.ts")).editLine(prompt, stop, options);
   }
   write(escapeControlCodes(prompt, Deno.stderr.isTerminal()));
   return (await readKeys(stop))?.trimEnd();

@@ -17,14 +17,22 @@ const graphemes = new Intl.Segmenter();
 
 export type Completer = (before: string) => string[];
 
+export interface LineOptions {
+  /** The earlier lines that Up brings back. */
+  history?: string[];
+  complete?: Completer;
+  /** What has been typed of the line already. */
+  draft?: string;
+}
+
 /** The terminal is raw for this one line, so that between lines Ctrl-C is an ordinary signal. */
 export async function editLine(
   prompt: string,
   signal: AbortSignal,
-  history: string[] = [],
-  complete: Completer = () => [],
+  { history = [], complete = () => [], draft = "" }: LineOptions,
 ): Promise<string | undefined> {
-  const editor = new Editor(prompt, [...history, ""], complete);
+  const editor = new LineEditor(prompt, [...history, ""], complete);
+  editor.insert(draft);
   using _restore = beforeEnding(() => setEditing(false));
   using _still = holdLiveRows();
   setEditing(true);
@@ -47,11 +55,11 @@ function setEditing(isOn: boolean): void {
   write(isOn ? "\x1b[?2004h" : "\x1b[?2004l");
 }
 
-class Editor {
+export class LineEditor {
   text = "";
   #cursor = 0;
-  /** The row of the drawing that the terminal's cursor is on. */
-  #row = 0;
+  /** The widths of the drawn rows, as far as the terminal's cursor. */
+  #widths: number[] = [];
   #recalled: number;
   #unread = "";
   #paste?: string;
@@ -67,7 +75,7 @@ class Editor {
     const keys = all.slice(0, all.length - this.#unread.length).match(KEY) ?? [];
     for (const [at, key] of keys.entries()) {
       if (key === PASTE_END) {
-        this.#insert(this.#paste?.replace(/\r\n?/g, "\n") ?? "");
+        this.insert(this.#paste?.replace(/\r\n?/g, "\n") ?? "");
         this.#paste = undefined;
       } else if (this.#paste !== undefined) this.#paste += key;
       else if (key === PASTE_START) this.#paste = "";
@@ -75,7 +83,7 @@ class Editor {
       else if (key === "\x04" && !this.text) return "end";
       else if (!/^[\r\n]/.test(key)) this.#press(key);
       // Where pastes are not bracketed, a line end with more behind it is part of one.
-      else if (at < keys.length - 1) this.#insert("\n");
+      else if (at < keys.length - 1) this.insert("\n");
       else return "send";
     }
   }
@@ -111,16 +119,16 @@ class Editor {
       [["\x1bd"], () => this.#replace(cursor, wordEnd())],
       [["\x15"], () => this.#replace(0, cursor)],
       [["\x0b"], () => this.#replace(cursor, lineEnd)],
-      [["\x1b\r"], () => this.#insert("\n")],
+      [["\x1b\r"], () => this.insert("\n")],
       [["\t"], () => this.#complete(before)],
       [["\f"], () => write("\x1b[H\x1b[2J")],
       [["\x1a"], () => this.#suspend()],
     ];
-    if (/^\P{Cc}/u.test(key)) this.#insert(key);
+    if (/^\P{Cc}/u.test(key)) this.insert(key);
     else actions.find(([keys]) => keys.includes(key))?.[1]();
   }
 
-  #insert(text: string): void {
+  insert(text: string): void {
     this.#replace(this.#cursor, this.#cursor, text);
   }
 
@@ -185,18 +193,21 @@ class Editor {
     if (first > 0) shown[0] = escapeControlCodes(dim(`[${first + 1} more rows]`), true);
     const up = shown.length - 1 - (cursor.row - first);
     write(`${this.#erase()}${shown.join("\r\n")}${moveUp(up)}\x1b[${cursor.column + 1}G`);
-    this.#row = cursor.row - first;
+    this.#widths = [...shown.slice(0, cursor.row - first).map(widthOf), cursor.column + 1];
   }
 
   /** Leaves the whole text on the screen, as ordinary output. */
   finish(): void {
     write(this.#erase());
-    this.#row = 0;
+    this.#widths = [];
     note(this.prompt + visible(this.text));
   }
 
   #erase(): string {
-    return `\r${moveUp(this.#row)}\x1b[J`;
+    // A terminal that was narrowed since has wrapped the rows.
+    const { columns } = screenSize();
+    const rows = this.#widths.reduce((sum, width) => sum + Math.ceil((width || 1) / columns), 0);
+    return `\r${moveUp(rows - 1)}\x1b[J`;
   }
 }
 

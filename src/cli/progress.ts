@@ -32,8 +32,9 @@ const BOXES = {
 /** Prints a turn's calls, notices and checklist. It returns the end, and the last request's usage. */
 export async function follow(
   events: AsyncIterable<TurnEvent>,
-): Promise<TurnEnd & { lastUsage?: Usage }> {
-  using live = canRedraw(Deno.stderr) ? new LiveRows() : undefined;
+  typed: () => string[] = () => [],
+): Promise<TurnEnd & { lastUsage?: Usage } | undefined> {
+  using live = canRedraw(Deno.stderr) ? new LiveRows(typed) : undefined;
   let lastUsage: Usage | undefined;
   for await (const event of events) {
     if (event.type === "notice" && event.isWarning) warn(event.message);
@@ -48,7 +49,6 @@ export async function follow(
     }
     live?.add(event);
   }
-  throw new Error("The turn ended with no result.");
 }
 
 /** The rows that are redrawn in place: the checklist, the draft, and what is being waited for. */
@@ -59,6 +59,9 @@ class LiveRows {
   #drawn = "";
   #heardAt = performance.now();
   readonly #timer = setInterval(() => this.#draw(), FRAME_MS);
+
+  /** `typed` gives the rows that show what the user is typing. */
+  constructor(readonly typed: () => string[]) {}
 
   add(event: AgentEvent): void {
     this.#heardAt = performance.now();
@@ -77,10 +80,11 @@ class LiveRows {
     const silence = performance.now() - this.#heardAt;
     const waited = silence < SILENCE_MS ? "" : dim(` ${Math.floor(silence / 1000)} s`);
     const status = this.#activity + waited;
-    if (this.#drawn === draft + status) return;
-    this.#drawn = draft + status;
+    const typed = this.typed();
+    if (this.#drawn === draft + status + typed) return;
+    this.#drawn = draft + status + typed;
     const rows = draft ? [renderMarkdown(draft, [], screenSize().columns)] : [];
-    showLive([...this.#checklist, ...rows, ...draft && !waited ? [] : [status]]);
+    showLive([...this.#checklist, ...rows, ...draft && !waited ? [] : [status], ...typed]);
   }
 
   [Symbol.dispose](): void {

@@ -8,6 +8,7 @@ import { citationOf, type Excerpt, numberedLines } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
 import type { Check } from "../tools/commands.ts";
 import { changedPaths, type Patch } from "../tools/diff.ts";
+import { keyboard } from "./keyboard.ts";
 import { renderMarkdown } from "./markdown.ts";
 import { bold, canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
 import { renderBriefly, withMarks } from "./verdicts.ts";
@@ -46,13 +47,20 @@ function renderPatches(patches: Patch[]): string[] {
   const changed = changedPaths(patches);
   // What was declined or proposed for a file that then changed no longer applies.
   const open = patches.filter(({ path }) => !changed.has(path));
-  const diffs = [...new Set(open.map(({ diff }) => diff))].map(renderDiff);
+  // A user who declined a diff has just seen it. A pipe has not.
+  const wasSeen = ({ is_declined }: Patch): boolean =>
+    Boolean(is_declined && keyboard && Deno.stdout.isTerminal());
+  const declined = [...new Set(open.filter(wasSeen).map(({ path }) => path))];
+  const diffs = [...new Set(open.filter((one) => !wasSeen(one)).map(({ diff }) => diff))].map(
+    renderDiff,
+  );
   const done = [...Map.groupBy(patches.filter(({ applied }) => applied), ({ kind }) => VERBS[kind])]
     .map(
       ([verb, group]) => `${verb} ${[...changedPaths(group)].join(", ")}.`,
     );
   return [
     diffs.length > 0 ? `${yellow("Not applied:")}\n${diffs.join("\n")}` : "",
+    declined.length > 0 ? yellow(`Not applied: ${declined.join(", ")}.`) : "",
     done.length > 0 ? `${done.join(" ")} To put that back: ibid undo` : "",
   ];
 }

@@ -47,7 +47,15 @@ async function* linesUntilExit(chat: Chat, commands: string[]): AsyncGenerator<s
   const complete = (before: string): string[] => completions(before, commands, workspace);
   while (true) {
     try {
-      const line = (await readLine("> ", { history: typed?.lines, complete }))?.trim();
+      // What was entered too late for the last turn is the next question.
+      const early = chat.typeAhead?.lines.shift();
+      if (early) note(`> ${early}`);
+      const line = early ??
+        (await readLine("> ", {
+          history: typed?.lines,
+          complete,
+          draft: chat.typeAhead?.takeDraft(),
+        }))?.trim();
       if (line === undefined || /^\/?(exit|quit)$/i.test(line)) return;
       if (!line) continue;
       typed?.add(chat.model?.hideKey(line) ?? line);

@@ -16,7 +16,8 @@ export function slashCommands(chat: Chat, commands: Commands): SlashCommands {
       usage: "",
       summary: "this list",
       run(): void {
-        print("Ask anything. @path attaches a file. Ctrl-C ends a turn; exit or Ctrl-D leaves.\n");
+        print("Ask anything. @path attaches a file. exit or Ctrl-D leaves.");
+        print("During a turn, type a line to steer it, or press Escape to stop it.\n");
         const rows = Object.entries(all).map((
           [name, one],
         ) => [`/${name} ${one.usage}`, one.summary]);
@@ -30,6 +31,11 @@ export function slashCommands(chat: Chat, commands: Commands): SlashCommands {
         chat.restart();
         note("This is a new conversation.");
       },
+    },
+    compact: {
+      usage: "",
+      summary: "replace the earlier turns with a summary",
+      run: () => chat.compact(),
     },
     model: {
       usage: "[NAME]",

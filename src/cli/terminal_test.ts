@@ -119,3 +119,22 @@ Deno.test("wide characters, long words and tables keep within the width", () => 
   assert(rows.every((row) => widthOf(row) <= 30));
   assertEquals(rows.join("").match(/[x語]/g).length, 6 * 90);
 });
+
+Deno.test(
+  "a line typed in mid-turn goes with the next step, and Escape stops",
+  { ignore },
+  async () => {
+    using repo = new Repo(FILES);
+    const typed = Promise.withResolvers();
+    const { screen, server } = await chat(repo, [
+      [READY, "hi\r"],
+      [" 1 s", "use tabs\r"],
+      ["waiting for the next step", () => (typed.resolve(), "")],
+      ["list_files", ""],
+      [" 1 s", "\x1b"],
+      LEAVE,
+    ], [() => typed.promise.then(() => call(["list_files", {}])), () => hang()]);
+    assertEquals(server.requests[1].messages.at(-1).content, "use tabs");
+    assertStringIncludes(screen, "Interrupted.");
+  },
+);

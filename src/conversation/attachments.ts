@@ -11,7 +11,7 @@ const LINES_AROUND_FRAME = 6;
 const MAY_HAVE_FRAME = /:\d|line \d|php\(\d/;
 /** A path with spaces goes in quotes. Punctuation of any script ends it. */
 const ATTACHMENT =
-  /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?::(\d+)(?:-(\d+))?)?(?=[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
+  /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?:(?::|#L)(\d+)(?:-L?(\d+))?)?(?=(?:['’]s)?[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
 
 export async function attachmentsOf({ question, input = "", index }: Turn): Promise<Evidence> {
   const evidence = await filesNamedIn(question, index.workspace);

@@ -9,38 +9,44 @@ import {
   warning,
   withWarningEvents,
 } from "../agent/events.ts";
-import { formatEvidence } from "../agent/material.ts";
+import { cutExcerpt, formatEvidence, roomFor } from "../agent/material.ts";
 import type { AgentOptions } from "../agent/run.ts";
 import { isLead, UNCITED } from "../citations/references.ts";
 import { Seen } from "../citations/seen.ts";
-import { budgetOf } from "../model/context_window.ts";
+import { budgetOf, sizeOf } from "../model/context_window.ts";
 import type { Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { Interrupted } from "../system/errors.ts";
+import { Failure, Interrupted, UsageError } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { Access } from "../tools/access.ts";
 import type { Approver } from "../tools/approval.ts";
+import { approveTogether } from "../tools/batch.ts";
 import { CommandRunner } from "../tools/commands.ts";
 import { changedPaths } from "../tools/diff.ts";
 import { Editor } from "../tools/edit.ts";
+import { Guides } from "../tools/guides.ts";
 import { showEvidence } from "./evidence.ts";
 import { firstMessages } from "./first_messages.ts";
 import { needsNoSearch } from "./follow_ups.ts";
-import { requireUsableCheck, runCheck } from "./project_check.ts";
-import { TurnRecord, withoutKey } from "./record.ts";
+import { historyFor, roomForHistory } from "./history.ts";
+import { checkAhead, requireUsableCheck, runCheck } from "./project_check.ts";
+import { save, TurnRecord, withoutKey } from "./record.ts";
 import { addEvent, emptyResult, type TurnResult } from "./result.ts";
-import { checkQuestion, type PastTurn, type Turn, type TurnOptions } from "./turn.ts";
+import { checkQuestion, type PastTurn, type Summary, type Turn, type TurnOptions } from "./turn.ts";
 
 /** With no model, `evidence` has the parts that the answer is made of. */
 export type TurnEnd = { type: "done"; result: TurnResult; evidence?: Evidence };
 export type TurnEvent = AgentEvent | TurnEnd;
 
+const GUIDE_ROOM = { share: 0.1, most: 6000 };
+
 export class Conversation {
   readonly seen = new Seen();
   readonly turns: PastTurn[] = [];
+  summary?: Summary;
   readonly #masking: Masking;
 
   constructor(readonly index: CodeIndex, readonly id: string = newId()) {
@@ -53,7 +59,7 @@ export class Conversation {
     const { model } = options;
     checkQuestion(question, index.workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
-    const turn = {
+    const turn: Turn = {
       ...options,
       question,
       index,
@@ -67,6 +73,11 @@ export class Conversation {
         options.approve,
       ),
       earlier: [...this.turns],
+      added: [],
+      guides: new Guides(
+        index.workspace,
+        (text) => cutExcerpt(text, roomFor(GUIDE_ROOM, budgetOf(model!))),
+      ),
       transcript: [],
     };
     const record = new TurnRecord(turn, this.id);
@@ -76,7 +87,7 @@ export class Conversation {
     let hasEnded = false;
     try {
       for await (
-        const raw of withWarningEvents(model ? askWithModel(turn, model) : showEvidence(turn))
+        const raw of withWarningEvents(model ? this.#askWithModel(turn, model) : showEvidence(turn))
       ) {
         const event = raw.type.startsWith("tool_") ? withoutKey(raw, model) : raw;
         if (event.type === "answer") evidence = event.evidence;
@@ -98,19 +109,47 @@ export class Conversation {
     if (!hasEnded) throw failure;
     yield { type: "done", result, evidence };
   }
+
+  /** Replaces the earlier turns with a summary. If that fails, they stay as they are. */
+  async *compact(model: Model, signal?: AbortSignal, { keepsRecent = false } = {}): Events<void> {
+    const { index, turns } = this;
+    if (turns.length === (this.summary?.turns ?? 0)) {
+      throw new UsageError("There is nothing to compact.");
+    }
+    await model.prepare?.(signal);
+    const { compact } = await import("./compaction.ts");
+    const options = { model, index, signal, masking: this.#masking };
+    this.summary = yield* compact(turns, this.summary, options, keepsRecent);
+    const error = save(options, this.id, { type: "summary", ...this.summary });
+    if (error) warn(error);
+  }
+
+  async *#askWithModel(turn: Turn, model: Model): Events<void> {
+    const { signal, approve, mustEdit } = turn;
+    if (approve) requireUsableCheck(this.index.workspace, mustEdit);
+    await model.prepare?.(signal);
+    try {
+      const isFull = this.turns.length > (this.summary?.turns ?? 0) &&
+        sizeOf(historyFor(this.turns, this.summary)) > roomForHistory(model);
+      if (isFull) yield* this.compact(model, signal, { keepsRecent: true });
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      warn(`The earlier turns could not be summarised. ${error.message}`);
+    }
+    yield* runTurn({ ...turn, summary: this.summary }, model);
+  }
 }
 
 /** Gathers the messages and the tools, runs the loop, and then the project's check. */
-async function* askWithModel(turn: Turn, model: Model): Events<void> {
+async function* runTurn(turn: Turn, model: Model): Events<void> {
   const { index, index: { workspace }, seen, transcript, result: { patches } } = turn;
-  const { signal, approve, skill, mustEdit } = turn;
-  if (approve) requireUsableCheck(workspace, mustEdit);
-  await model.prepare?.(signal);
+  const { signal, approve, skill } = turn;
   const budget = budgetOf(model);
   const editor = approve && workspace.writable
     ? new Editor(workspace, approve, seen, patches, turn.question)
     : undefined;
-  const runner = approve && new CommandRunner(workspace, approve, editor?.undo);
+  const runner = approve &&
+    new CommandRunner(workspace, approve, editor?.undo, turn.mayProposeCommands);
 
   transcript.push(...await firstMessages(turn, model));
   const options: AgentOptions = {
@@ -128,7 +167,16 @@ async function* askWithModel(turn: Turn, model: Model): Events<void> {
       : await needsNoSearch(turn)
       ? ""
       : undefined,
-    instructions: editor && fill(editingPrompt),
+    instructions: editor && [fill(editingPrompt), checkAhead(workspace)].join(" ").trim(),
+    guides: turn.guides,
+    steering: () => {
+      const lines = turn.steering?.() ?? [];
+      turn.added.push(...lines);
+      return lines;
+    },
+    beforeCalls: editor && (async (calls, context) => {
+      editor.decisions = await approveTogether(editor, calls, context);
+    }),
     maxSteps: editor && workspace.settings.max_edit_steps,
     mayGoOn: approve && (async (steps) => {
       const action = `The model has used ${steps} steps. Go on`;

@@ -32,8 +32,7 @@ async function evidenceFor(
   { question, index, signal }: Turn,
   hasAttachment: boolean,
 ): Promise<Evidence> {
-  await index.refresh(signal);
-  const scope = await scopeOf(question, index);
+  const scope = await scopeOf(question, index, signal);
   const hits = await index.search(question, {
     ...isWeak(scope) ? WEAK_EVIDENCE : EVIDENCE,
     signal,

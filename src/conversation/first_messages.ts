@@ -1,29 +1,24 @@
 /** What the model is told ahead of a question and its search hits. */
 import { stripAnsiCode } from "@std/fmt/colors";
-import guidePrompt from "../../prompts/guide.md" with { type: "text" };
 import inputPrompt from "../../prompts/input.md" with { type: "text" };
 import overviewPrompt from "../../prompts/overview.md" with { type: "text" };
-import { cutExcerpt, formatEvidence, roomFor } from "../agent/material.ts";
+import { formatEvidence, roomFor } from "../agent/material.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Model } from "../model/messages.ts";
 import { isWeak, scopeOf } from "../rag/scope.ts";
 import { overviewOf } from "../structure/overview.ts";
-import { messageOf, UsageError } from "../system/errors.ts";
-import { formatByFile, formatExcerpt } from "../system/excerpts.ts";
+import { UsageError } from "../system/errors.ts";
+import { formatByFile } from "../system/excerpts.ts";
 import { HeadAndTail } from "../system/limits.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { recallNotes } from "../tools/notes.ts";
-import { excerptOf } from "../workspace/pages.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
-import type { Workspace } from "../workspace/workspace.ts";
 import { attachmentsOf } from "./attachments.ts";
 import { earlierLines } from "./follow_ups.ts";
-import { recentTurns } from "./history.ts";
+import { historyFor } from "./history.ts";
 import type { Turn } from "./turn.ts";
 
-const GUIDES = ["AGENTS.md", "CLAUDE.md"];
-const GUIDE_ROOM = { share: 0.1, most: 6000 };
 const OVERVIEW_ROOM = { share: 0.08, most: 1200 };
 const INPUT_ROOM = { share: 0.25, most: 40_000 };
 
@@ -34,10 +29,10 @@ export async function firstMessages(turn: Turn, model: Model): Promise<Message[]
   const { excerpts, notes } = await attachmentsOf(turn);
   const recalled = recallNotes(workspace.store, question);
   return [
-    ...asMaterial(await guideOf(workspace, budget)),
+    ...asMaterial(turn.guides.ofRoot()),
     ...asMaterial(await overviewFor(turn, model)),
-    ...recentTurns(earlier.map(({ messages }) => messages), budget),
-    ...asMaterial(await earlierLines(turn)),
+    ...historyFor(earlier, turn.summary),
+    ...asMaterial(await earlierLines(turn, budget)),
     ...asMaterial(formatEvidence({ excerpts, notes: [...notes, ...recalled] }, budget)),
     ...asMaterial(input === undefined ? "" : pipedInput(input, budget)),
   ];
@@ -49,34 +44,13 @@ function asMaterial(content: string): Message[] {
 
 /** A small model would take its answer from the overview, so it gets one only where hits are weak. */
 async function overviewFor({ question, index, signal }: Turn, model: Model): Promise<string> {
-  await index.refresh(signal);
-  if (model.isSmall && !isWeak(await scopeOf(question, index))) return "";
+  if (model.isSmall && !isWeak(await scopeOf(question, index, signal))) return "";
   const { excerpts, notes } = await overviewOf(
     index.workspace,
     roomFor(OVERVIEW_ROOM, budgetOf(model)),
   );
   const overview = [...formatByFile(excerpts), ...notes].join("\n");
   return overview && fill(overviewPrompt, { overview });
-}
-
-/** As much as fits of the repository's guide for agents. */
-async function guideOf(workspace: Workspace, budget: number): Promise<string> {
-  const paths = workspace.lastListed().map(({ path }) => path);
-  const spelled = (name: string): string =>
-    paths.find((path) => path.toLowerCase() === name.toLowerCase()) ?? name;
-  const path = GUIDES.map(spelled).find((path) =>
-    workspace.has(path) && !workspace.hiddenBy(workspace.locate(path))
-  );
-  if (!path) return "";
-  try {
-    const lines = await workspace.readLines(path);
-    if (lines.length === 0) return "";
-    const excerpt = formatExcerpt(excerptOf(path, lines, 1, lines.length));
-    return fill(guidePrompt, { excerpt: cutExcerpt(excerpt, roomFor(GUIDE_ROOM, budget)) });
-  } catch (error) {
-    warn(`Going on without the repository's guide. ${messageOf(error)}`);
-    return "";
-  }
 }
 
 /** Standard input as the model gets it: whole if it fits, and else its start and its end. */

@@ -1,6 +1,6 @@
 /** Keeps a follow-up on its subject, with the lines and diffs of the turns before it. */
 import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
-import { formatEvidence } from "../agent/material.ts";
+import { formatEvidence, roomFor } from "../agent/material.ts";
 import { scopeOf } from "../rag/scope.ts";
 import { attempt } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
@@ -11,15 +11,16 @@ import type { Turn } from "./turn.ts";
 
 const MAX_EARLIER_LINES = 40;
 const MAX_EARLIER_PLACES = 6;
-const EARLIER_BUDGET = 20_000;
+/** They are fitted as if the window were this much smaller, since the new question comes first. */
+const EARLIER_ROOM = { share: 0.25, most: 20_000 };
 
-export async function needsNoSearch({ question, earlier, index }: Turn): Promise<boolean> {
+export async function needsNoSearch({ question, earlier, index, signal }: Turn): Promise<boolean> {
   if (!earlier.some(({ result }) => result) && !question.includes("@-")) return false;
-  return !(await scopeOf(question, index)).isTelling;
+  return !(await scopeOf(question, index, signal)).isTelling;
 }
 
 /** The last diffs, and the lines that were changed or cited, as they are now. */
-export async function earlierLines(turn: Turn): Promise<string> {
+export async function earlierLines(turn: Turn, budget: number): Promise<string> {
   const { earlier, skill, index: { workspace } } = turn;
   const results = earlier.flatMap(({ result }) => result ?? []).slice(-3);
   if (skill) return "";
@@ -43,6 +44,6 @@ export async function earlierLines(turn: Turn): Promise<string> {
     const last = Math.min(end_line, start_line + MAX_EARLIER_LINES);
     await addFile(evidence, workspace, path, start_line, last).catch(() => {});
   }
-  const text = formatEvidence(evidence, EARLIER_BUDGET);
+  const text = formatEvidence(evidence, roomFor(EARLIER_ROOM, budget));
   return text && fill(earlierPrompt, { earlier: text });
 }

@@ -1,9 +1,18 @@
 /** What later questions are told of the earlier turns. */
-import { cutTo, sizeOf } from "../model/context_window.ts";
-import type { Message } from "../model/messages.ts";
-import { warn } from "../system/warnings.ts";
+import deedsPrompt from "../../prompts/deeds.md" with { type: "text" };
+import { budgetOf } from "../model/context_window.ts";
+import type { Message, Model } from "../model/messages.ts";
+import { fill } from "../system/text.ts";
+import { changedPaths } from "../tools/diff.ts";
+import type { PastTurn, Summary } from "./turn.ts";
 
-const SHARE_FOR_HISTORY = 0.3;
+/** History may fill the window but for one turn's needs: its tools, its hits and a few reads. */
+const HISTORY = { share: 0.7, reservedBytes: 6000, leastShare: 0.2 };
+
+export function roomForHistory(model: Model): number {
+  const budget = budgetOf(model);
+  return Math.max(HISTORY.leastShare * budget, HISTORY.share * budget - HISTORY.reservedBytes);
+}
 
 /**
  * One turn, cut down for keeping. A round of calls stays, without its output, only where the
@@ -32,24 +41,32 @@ export function historyOf(question: string, transcript: Message[], answer: strin
   ];
 }
 
-/** The latest turns that fit a share of the budget. The very last one is cut to fit if need be. */
-export function recentTurns(turns: Message[][], budget: number): Message[] {
-  const room = SHARE_FOR_HISTORY * budget;
-  const last = turns.at(-1) ?? [];
-  if (sizeOf(last) > room) {
-    const ends = [last[0], last[last.length - 1]];
-    return ends.map(({ role, content }) => ({ role, content: cutTo(content, room / 2) }));
-  }
-  // Half of the room is freed at a time, so that most turns start as the one before them did.
-  let first = 0;
-  let size = 0;
-  turns.forEach((turn, at) => {
-    size += sizeOf(turn);
-    if (size <= room) return;
-    while (size > room / 2 && first < at) size -= sizeOf(turns[first++]);
-  });
-  if (first > 0) {
-    warn("The oldest turns of this conversation no longer fit, so the model does not get them.");
-  }
-  return turns.slice(first).flat();
+/** The summary, if there is one, and the turns after it. */
+export function historyFor(turns: PastTurn[], summary?: Summary): Message[] {
+  // The check takes no lines from a message of the user's, so a summary can never be cited.
+  const start: Message[] = summary ? [{ role: "user", content: summary.text, pinned: true }] : [];
+  return [
+    ...start,
+    ...turns.slice(summary?.turns).flatMap((turn) => [...turn.messages, ...deedsOf(turn)]),
+  ];
+}
+
+/** What a turn changed and ran, which its answer may leave out or get wrong. */
+function deedsOf({ result, unfinished, outputs = [] }: PastTurn): Message[] {
+  const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
+  const changed = [...changedPaths(patches)];
+  const deeds = [
+    ...changed.length > 0 ? [`Changed ${changed.join(", ")}.`] : [],
+    ...tool_calls.flatMap(({ name, arguments: args, error }, at) => {
+      return name === "run_command" && !error
+        ? `Ran ${args?.command}. ${outputs[at]?.split("\n")[0]}`
+        : [];
+    }),
+    ...result?.check
+      ? [`The check, ${result.check.command}, ${result.check.passed ? "passed" : "failed"}.`]
+      : [],
+  ];
+  return deeds.length > 0
+    ? [{ role: "material", content: fill(deedsPrompt, { deeds: deeds.join("\n") }) }]
+    : [];
 }

@@ -86,7 +86,7 @@ async function* judge(task: Task, transcript: Message[], options: AgentOptions):
   }));
   const prompt = fill(judgePrompt, { step: task.title, report: task.report!.slice(0, 2000) });
   try {
-    const verdict = yield* consult(options, prompt, results);
+    const { text: verdict } = yield* consult(options, prompt, results);
     const [word = ""] = verdict.match(/\b(PASS|FAIL)(ED)?\b|(?<=^\W*)(?i:pass|fail)/) ?? [];
     if (/^pass/i.test(word)) return;
     // With no verdict to go by, a step has failed if every one of its calls did.

@@ -1,8 +1,10 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
 import { answerQuestion } from "../../agent.ts";
+import aheadPrompt from "../../prompts/check_ahead.md" with { type: "text" };
 import failedPrompt from "../../prompts/check_failed.md" with { type: "text" };
 import type { Events } from "../agent/events.ts";
 import type { AgentOptions } from "../agent/run.ts";
+import { checkCitations } from "../citations/check.ts";
 import { attempt, Failure, UsageError } from "../system/errors.ts";
 import { mayRun } from "../system/permissions.ts";
 import { fill } from "../system/text.ts";
@@ -19,6 +21,12 @@ export function requireUsableCheck({ settings: { check } }: Workspace, mustRun =
   if (!program || !mustRun || mayRun(program)) return;
   const advice = `Install ${program}, and run Deno with --allow-run=${program}.`;
   throw new UsageError(`Cannot run the check. ${advice}`);
+}
+
+/** What the model is told of the check that its edits will meet. */
+export function checkAhead(workspace: Workspace): string {
+  const command = workspace.settings.check ?? guessedCheck(workspace)?.command;
+  return command && mayRun(wordsOf(command)[0]) ? fill(aheadPrompt, { command }) : "";
 }
 
 /** `options` are those of the turn so far, so that a repair goes on from its transcript. */
@@ -46,7 +54,9 @@ export async function* runCheck(
     try {
       const request = fill(failedPrompt, { command, outcome: result.outcome });
       const answer = yield* answerQuestion(request, { ...options, material: result.output });
-      yield { type: "answer", ...answer }; // It replaces the answer from before the check.
+      // The first answer explains the change, and this one only its repair.
+      const text = `${turn.result.answer}\n\nAfter the check failed:\n\n${answer.text}`;
+      yield { type: "answer", ...answer, text, ...await checkCitations(text, options) };
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       warn(`The repair after the check failed. ${error.message}`);
@@ -59,9 +69,7 @@ async function approvedGuess(
   workspace: Workspace,
   approve: Approver,
 ): Promise<string | undefined> {
-  const guess = workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
-    return attempt(() => workspace.readText(file))?.includes(holding);
-  });
+  const guess = guessedCheck(workspace);
   if (!guess) return;
   const { command, file } = guess;
   const [program] = wordsOf(command);
@@ -69,4 +77,10 @@ async function approvedGuess(
   if (mayRun(program) && (await approve({ kind: "guess", action })).approved) return command;
   const flag = mayRun(program) ? "" : `, and run Deno with --allow-run=${program}`;
   warn(`The edits were not checked. Add --check "${command}"${flag}.`);
+}
+
+function guessedCheck(workspace: Workspace): { file: string; command: string } | undefined {
+  return workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
+    return attempt(() => workspace.readText(file))?.includes(holding);
+  });
 }

@@ -20,7 +20,8 @@ Deno.test("a failed check goes back to the model, and its real outcome is the ex
     "Now.",
   ]);
   const mended = await run(repo, server, ["edit", "fix", ...check]);
-  assertEquals([mended.code, mended.json.check.passed, mended.json.answer], [0, true, "Now."]);
+  assertEquals([mended.code, mended.json.check.passed], [0, true]);
+  assertEquals(mended.json.answer, "All pass.\n\nAfter the check failed:\n\nNow.");
   assertMatch(server.text(2), /one\nworse\n\n.*failed with exit code 1/);
 
   repo.write(FILES);

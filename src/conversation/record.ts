@@ -41,13 +41,18 @@ export class TurnRecord {
 
   /** Saves the turn, and returns what the conversation keeps. `failure` is what ended it early. */
   end(failure?: unknown): PastTurn {
-    const { question, model, earlier, transcript, seen, result } = this.turn;
+    const { question, model, earlier, transcript, seen, result, added } = this.turn;
     const said = model ? result.answer : result.references.map(citationOf).join(", ");
     const old = new Set(earlier.flatMap(({ messages }) => messages));
     const past: PastTurn = {
       question,
-      messages: historyOf(question, transcript.filter((message) => !old.has(message)), said),
+      messages: historyOf(
+        [question, ...added].join("\n\n"),
+        transcript.filter((message) => !old.has(message)),
+        said,
+      ),
       result: result.answer ? result : undefined,
+      model: model?.choice,
       outputs: this.#outputs,
       shown: byPath(seen.additions.slice(this.#shownBefore)),
       unfinished: failure === undefined ? undefined : this.#unfinished(failure),
@@ -65,24 +70,32 @@ export class TurnRecord {
   }
 
   #save(record: object): void {
-    const { index: { workspace: { store, settings } }, model } = this.turn;
-    try {
-      if (store.writable) {
-        appendRecord(
-          store,
-          fileOf(this.id),
-          withoutKey(settings.mask_secrets ? withoutCredentials(record) : record, model),
-        );
-      }
-    } catch (error) {
-      this.error = `The conversation was not saved: ${messageOf(error)}`;
-    }
+    this.error = save(this.turn, this.id, record) ?? this.error;
   }
 
   /** The key is hidden first, since a cut could leave half of it. */
   #startOf(whole: string, length: number): string {
     const text = withoutKey(whole, this.turn.model);
     return text.length > length ? `${clip(text, length)}\n[The rest was not saved.]` : text;
+  }
+}
+
+/** Adds a record to a conversation's file. It returns why it could not, if so. */
+export function save(
+  { index, model }: Pick<Turn, "index" | "model">,
+  id: string,
+  record: object,
+): string | undefined {
+  const { store, settings } = index.workspace;
+  if (!store.writable) return;
+  try {
+    appendRecord(
+      store,
+      fileOf(id),
+      withoutKey(settings.mask_secrets ? withoutCredentials(record) : record, model),
+    );
+  } catch (error) {
+    return `The conversation was not saved: ${messageOf(error)}`;
   }
 }
 

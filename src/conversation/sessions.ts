@@ -25,7 +25,8 @@ export interface SessionSummary {
 export function resume(index: CodeIndex, wanted: string): Conversation {
   const { store } = index.workspace;
   const conversation = new Conversation(index, findSession(store, wanted));
-  for (const turn of loadTurns(store, conversation.id)) {
+  const records = readRecords(store, fileOf(conversation.id));
+  for (const turn of turnsIn(records)) {
     conversation.turns.push(turn);
     // The lines come from a file, so they may be anything.
     for (const [path, pairs] of Object.entries(Object(turn.shown))) {
@@ -35,26 +36,32 @@ export function resume(index: CodeIndex, wanted: string): Conversation {
       }
     }
   }
+  const { turns, text } = records.findLast(({ type }) => type === "summary") ?? {};
+  const isWhole = typeof text === "string" && Number.isInteger(turns) &&
+    Number(turns) <= conversation.turns.length;
+  if (isWhole) conversation.summary = { turns: Number(turns), text };
   return conversation;
 }
 
-function loadTurns(store: Store, id: string): PastTurn[] {
-  const records = readRecords(store, fileOf(id));
+function turnsIn(records: Record<string, unknown>[]): PastTurn[] {
   // Two processes may add to one conversation at once, so a turn need not follow its question.
   const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
   const unmatched = Map.groupBy(finished, (question) => question);
-  return records.flatMap(({ type, question, messages, shown, result, unfinished, outputs }) => {
-    if (typeof question !== "string") return [];
-    if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
-    return {
-      question,
-      messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
-      shown: shown as PastTurn["shown"],
-      result: isTurnResult(result) ? withTodaysFields(result) : undefined,
-      unfinished: unfinishedFrom(unfinished),
-      outputs: textsIn(outputs),
-    };
-  });
+  return records.flatMap(
+    ({ type, question, messages, shown, result, unfinished, outputs, model }) => {
+      if (typeof question !== "string") return [];
+      if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
+      return {
+        question,
+        messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
+        shown: shown as PastTurn["shown"],
+        result: isTurnResult(result) ? withTodaysFields(result) : undefined,
+        unfinished: unfinishedFrom(unfinished),
+        outputs: textsIn(outputs),
+        model: isListOf([model], "name", "server") ? model as PastTurn["model"] : undefined,
+      };
+    },
+  );
 }
 
 /** The most recently used first. */
@@ -62,7 +69,7 @@ export function listSessions(store: Store): SessionSummary[] {
   return idsIn(store).flatMap((id) => {
     let turns: PastTurn[] = [];
     try {
-      turns = loadTurns(store, id);
+      turns = turnsIn(readRecords(store, fileOf(id)));
     } catch (error) {
       warn(`The conversation ${id} is not listed: ${messageOf(error)}`);
     }

@@ -8,7 +8,7 @@ import { formatEvidence } from "../agent/material.ts";
 import { type AgentOptions, askModel } from "../agent/run.ts";
 import { checkCitations } from "../citations/check.ts";
 import { budgetOf } from "../model/context_window.ts";
-import type { Message } from "../model/messages.ts";
+import type { Message, Reply } from "../model/messages.ts";
 import { attempt, Failure } from "../system/errors.ts";
 import { clip, fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -27,7 +27,7 @@ export async function* askForTasks(
   const { transcript = [] } = options;
   const material = await materialFor(question, options);
   const subject: Message[] = material ? [{ role: "material", content: material }] : [];
-  return tasksIn(yield* consult(options, prompt, [...transcript, ...subject]), most);
+  return tasksIn((yield* consult(options, prompt, [...transcript, ...subject])).text, most);
 }
 
 async function materialFor(
@@ -42,9 +42,9 @@ export async function* consult(
   options: AgentOptions,
   prompt: string,
   shown: Message[],
-): Events<string> {
+): Events<Reply> {
   const messages: Message[] = [...shown, { role: "user", content: prompt, pinned: true }];
-  return (yield* quietly(askModel(options, { messages, tools: [], mayCall: false }))).text;
+  return yield* quietly(askModel(options, { messages, tools: [], mayCall: false }));
 }
 
 /** The items of a numbered or bulleted list, or of a JSON array. Prose has none. */

@@ -1,4 +1,5 @@
 /** One question of a conversation: what it is asked with, and what is kept of it. */
+import type { AgentOptions } from "../agent/run.ts";
 import type { Form, Seen } from "../citations/seen.ts";
 import type { Message, Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
@@ -7,6 +8,7 @@ import type { Evidence } from "../system/excerpts.ts";
 import type { Masking } from "../system/masking.ts";
 import type { Access } from "../tools/access.ts";
 import type { Approver } from "../tools/approval.ts";
+import type { Guides } from "../tools/guides.ts";
 import type { TurnResult } from "./result.ts";
 import type { PartedChange } from "./review.ts";
 
@@ -18,6 +20,9 @@ export interface TurnOptions {
   approve?: Approver;
   /** Whether the turn was asked to edit, so that a set check runs even if nothing changed. */
   mustEdit?: boolean;
+  /** Whether the user is there to approve a command that the `commands` setting does not list. */
+  mayProposeCommands?: boolean;
+  steering?: AgentOptions["steering"];
   /** What `@-` in the question stands for. */
   input?: string;
   /** A skill's prompt, and its subject's code, which takes the place of the search hits. */
@@ -34,6 +39,10 @@ export interface Turn extends TurnOptions {
   index: CodeIndex;
   /** The turns before it. */
   earlier: PastTurn[];
+  summary?: Summary;
+  guides: Guides;
+  /** What the user added while it ran. */
+  added: string[];
   /** The lines that the model has been shown in the whole conversation. */
   seen: Seen;
   masking: Masking;
@@ -54,6 +63,8 @@ export interface PastTurn {
   /** The lines that the model was first shown in it: for each path, pairs of a number and a form. */
   shown?: Record<string, [number, Form][]>;
   unfinished?: Unfinished;
+  /** The model that the user chose for it, and its server. */
+  model?: Model["choice"];
   /** The start of what each of its tool calls gave. */
   outputs?: string[];
 }
@@ -73,4 +84,10 @@ export function checkQuestion(question: string, limit: number): void {
   if (limit === 0 || question.length <= limit) return;
   const advice = "Shorten it, or raise input_limit.";
   throw new UsageError(`The question is over the limit of ${limit} characters. ${advice}`);
+}
+
+/** It stands for the first `turns` turns, which stay saved as they were. */
+export interface Summary {
+  turns: number;
+  text: string;
 }

@@ -32,7 +32,7 @@ export async function* runWorkers(
     for (let task; (task = queue.shift());) {
       task.status = "running";
       yield progress(tasks);
-      yield* runTask(question, task, readOnly);
+      yield* runTask(question, task, { ...readOnly, steering: undefined });
       yield progress(tasks);
     }
   }

@@ -76,6 +76,11 @@ export class ModelClient implements Model {
     return models;
   }
 
+  get choice(): Model["choice"] {
+    const { model: name } = this.settings;
+    return name ? { name, server: new URL(this.endpoint.base_url).origin } : undefined;
+  }
+
   hideKey(text: string): string {
     return hideKey(text, this.endpoint);
   }

@@ -69,6 +69,13 @@ export class ContextWindow {
     const { tool = [], material = [] } = Object.groupBy(older, ({ role }) => role);
     for (const result of [...tool, ...material]) this.#shrink(result, excessOver(target));
 
+    // The user's words last longest, so the hits and then the earlier answers shrink before any go.
+    if (!followsCalls) {
+      this.#shrinkEvenly(newResults, Math.min(excessOver(budget), sizeOf(newResults) / 2));
+    }
+    const answers = messages.filter(({ role, calls }) => role === "assistant" && !calls);
+    for (const answer of answers) this.#shrink(answer, excessOver(target));
+
     // 3. Whole exchanges go, but never the calls whose results are new.
     this.#dropExchanges(
       followsCalls ? older : messages.slice(0, lastReply + 1),
@@ -143,7 +150,7 @@ export function warnOfLoss(sent: Message[], whole: Message[]): void {
   }
   const earlier = whole.slice(0, whole.findLastIndex(({ pinned }) => pinned));
   const kept = new Set(sent);
-  if (earlier.some((message) => message.role === "user" && !kept.has(message))) {
-    warn(`Earlier turns were left out ${advice}`);
+  if (earlier.some((message) => !isResult(message) && !message.calls && !kept.has(message))) {
+    warn(`Earlier turns were cut or left out ${advice}`);
   }
 }

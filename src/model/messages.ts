@@ -44,6 +44,8 @@ export interface Model {
   readonly budget?: number;
   /** Whether it does better with excerpts alone than with tools. */
   readonly isSmall?: boolean;
+  /** @internal The model that the user named, and the origin of its server. */
+  readonly choice?: { name: string; server: string };
   /** Is called before each question, to learn the two above. */
   prepare?(signal?: AbortSignal): Promise<void>;
   /** `text` with the API key hidden, for whatever is shown or saved. */

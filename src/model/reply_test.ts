@@ -70,6 +70,6 @@ Deno.test("dropped turns give a warning, and shrunk old results do not", async (
     { role: "assistant", content: "Yes." },
     { role: "user", content: "And now?", pinned: true },
   ];
-  assertMatch(await warningsOf(model, after("user")), /^Earlier turns were left out/);
+  assertMatch(await warningsOf(model, after("user")), /^Earlier turns were cut or left out/);
   assertEquals(await warningsOf(model, after("material")), "");
 });

@@ -44,8 +44,8 @@ export class CodeIndex {
   }
 
   /** As `refresh`, where a slightly old index will do. */
-  async ready(): Promise<Ranker> {
-    return this.#ranker ?? await this.refresh();
+  async ready(signal?: AbortSignal): Promise<Ranker> {
+    return this.#ranker ?? await this.refresh(signal);
   }
 
   /** The best passages for a question or a symbol, from the files as they are now. */

@@ -31,8 +31,12 @@ export interface Scope {
   unknown: string[];
 }
 
-export async function scopeOf(question: string, index: CodeIndex): Promise<Scope> {
-  const ranker = await index.ready();
+export async function scopeOf(
+  question: string,
+  index: CodeIndex,
+  signal?: AbortSignal,
+): Promise<Scope> {
+  const ranker = await index.ready(signal);
   const { words, subjects, hasCode } = parseQuery(question);
   const general = OF_ANY_REPOSITORY.union(
     new Set(termsIn(index.workspace.root.split("/").at(-1)!)),

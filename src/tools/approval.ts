@@ -2,12 +2,14 @@
 import { Failure } from "../system/errors.ts";
 
 export interface ApprovalRequest {
-  /** "All" covers one kind. `--yes` covers no `guess` at the check, more `steps` or ignored `file`. */
-  kind: "edit" | "command" | "note" | "guess" | "steps" | "plan" | "file";
+  /** "All" covers one kind. `--yes` covers no `guess` at the check, more `steps`, ignored `file` or `unlisted` command. */
+  kind: "edit" | "command" | "unlisted" | "note" | "guess" | "steps" | "plan" | "file";
   /** What would be done, such as "Edit main.ts". */
   action: string;
   diff?: string;
-  /** The steps of a plan. */
+  /** Whether the user may choose to be asked file by file. */
+  hasParts?: boolean;
+  /** The steps of a plan, or the edits of a change that cannot apply. */
   details?: string;
   /** Why the model wants it, in its own words. */
   reason?: string;
@@ -15,6 +17,8 @@ export interface ApprovalRequest {
 
 export interface Decision {
   approved: boolean;
+  /** Whether the user wants to be asked file by file. */
+  byPart?: boolean;
   reason?: string;
 }
 

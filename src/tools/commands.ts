@@ -40,25 +40,43 @@ export class CommandRunner {
   readonly #ran = new Set<string>();
   #lastOutput: string[] = [];
 
-  /** `undo` is given where the turn may change files. */
-  constructor(readonly workspace: Workspace, readonly approve: Approver, readonly undo?: UndoLog) {}
+  /** `undo` is given where the turn may change files. With `mayPropose`, any command can be put to the user. */
+  constructor(
+    readonly workspace: Workspace,
+    readonly approve: Approver,
+    readonly undo?: UndoLog,
+    readonly mayPropose = false,
+  ) {}
 
   /** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
   tools(): Tool[] {
     const { commands, check } = this.workspace.settings;
     const allowed = commands.filter((command) => mayRun(wordsOf(command)[0]));
     const choices = allowed.join(", ");
+    const mayPropose = this.mayPropose && (this.workspace.writable || canEndGroups());
     const runCommand: Tool<{ command: string }> = {
       name: "run_command",
-      description: `Run a command, with no shell. It must start with one of: ${choices}.`,
+      description: `Run a command, with no shell. ${
+        mayPropose ? "The user is asked first" : `It must start with one of: ${choices}`
+      }.`,
       parameters: { command: { type: "string" } },
       run: async ({ command }, { reason, signal }) => {
         const words = wordsOf(command);
-        if (!allowed.some((start) => wordsOf(start).every((word, at) => word === words[at]))) {
+        const isListed = allowed.some((start) =>
+          wordsOf(start).every((word, at) => word === words[at])
+        );
+        if (!isListed && !mayPropose) {
           throw new Failure(`That command is not allowed. It must start with one of: ${choices}.`);
         }
+        if (!mayRun(words[0])) {
+          throw new Failure(`${words[0]} is not installed, or Deno may not run it.`);
+        }
         const shown = words.map(quoted).join(" ");
-        await requireApproval(this.approve, { kind: "command", action: `Run ${shown}`, reason });
+        await requireApproval(this.approve, {
+          kind: isListed ? "command" : "unlisted",
+          action: `Run ${shown}`,
+          reason,
+        });
         this.undo?.noteCommand(shown);
         if (this.undo) this.#ran.add(clip(shown, 60));
         const { outcome, output } = await this.execute(command, signal);
@@ -71,7 +89,7 @@ export class CommandRunner {
       parameters: { start_line: { type: "integer" } },
       run: ({ start_line }) => pageOfOutput(this.#lastOutput, start_line),
     };
-    if (allowed.length > 0) return [runCommand, readOutput];
+    if (allowed.length > 0 || mayPropose) return [runCommand, readOutput];
     return check || this.undo ? [readOutput] : [];
   }
 

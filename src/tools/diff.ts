@@ -13,6 +13,8 @@ export interface Patch {
   kind: "edit" | "move" | "delete";
   diff: string;
   applied: boolean;
+  /** Whether it was put to the user, and not approved. */
+  is_declined?: boolean;
   /** Whether it was saved with credentials masked, so that it no longer applies. */
   is_masked?: boolean;
   /** Why it could not be written, if it was approved. */

@@ -10,7 +10,7 @@ import { lockForWriting } from "../workspace/in_place.ts";
 import { exactText, type Target, targetOf } from "../workspace/target.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { UndoLog } from "../workspace/writes.ts";
-import { type Approver, requireApproval } from "./approval.ts";
+import { type Approver, type Decision, Declined } from "./approval.ts";
 import { changedPaths, newRangesIn, type Patch, unifiedDiff } from "./diff.ts";
 import { excerptAt } from "./mismatch.ts";
 import { replace, type Replacement } from "./replace.ts";
@@ -31,6 +31,10 @@ export const REPLACEMENT: Tool["parameters"] = {
 /** The changes of one editing turn. */
 export class Editor {
   readonly undo: UndoLog;
+  /** What the user has already decided on changes of this reply, by their diffs; a no, also by its path. */
+  decisions = new Map<string, Decision>();
+  /** In a trial, nothing is asked or written, and the files as they would be are kept here. */
+  copies?: Map<string, Target>;
 
   constructor(
     readonly workspace: Workspace,
@@ -71,23 +75,40 @@ export class Editor {
 
   /** The file that a change is asked for, if it may be changed. */
   open(path: string): Target {
-    const target = targetOf(this.workspace, path);
+    const real = targetOf(this.workspace, path);
+    const target = this.copies?.get(real.path) ?? real;
+    // A second edit of a declined file would fail for lack of the first, and mislead the model.
+    const decision = this.decisions.get(real.path);
+    if (
+      decision && this.patches.some(({ path, is_declined }) => is_declined && path === real.path)
+    ) {
+      throw new Declined(decision.reason);
+    }
     if (changedPaths(this.patches).add(target.path).size > MAX_FILES_PER_TURN) {
       throw new Failure(`One turn may change ${MAX_FILES_PER_TURN} files. Say what is left to do.`);
     }
     return target;
   }
 
-  /** Shows a change, asks for approval, and then makes it by calling `write`. */
+  /** Shows a change, asks for approval, and then makes it by calling `write`. It leaves the files `after`. */
   async apply(
     action: string,
-    change: Pick<Patch, "path" | "kind" | "diff">,
+    { after, ...change }: Pick<Patch, "path" | "kind" | "diff"> & { after: Target[] },
     { reason, signal }: ToolContext,
     write: () => Promise<void>,
   ): Promise<void> {
     const patch: Patch = { ...change, applied: false };
     this.patches.push(patch);
-    await requireApproval(this.approve, { kind: "edit", action, diff: patch.diff, reason });
+    if (this.copies) {
+      for (const file of after) this.copies.set(file.path, file);
+      return;
+    }
+    const decision = this.decisions.get(patch.diff) ??
+      await this.approve({ kind: "edit", action, diff: patch.diff, reason });
+    if (!decision.approved) {
+      patch.is_declined = true;
+      throw new Declined(decision.reason);
+    }
     signal?.throwIfAborted();
     try {
       using _lock = await lockForWriting(this.workspace);
@@ -128,7 +149,7 @@ export class Editor {
     const bytes = new TextEncoder().encode(stored);
     await this.apply(
       action,
-      { path, kind: "edit", diff },
+      { path, kind: "edit", diff, after: [{ ...target, bytes }] },
       context,
       () => this.undo.write(target, bytes),
     );

@@ -32,14 +32,15 @@ export function fileTools(editor: Editor): Tool[] {
     async run({ path, to }, context): Promise<string> {
       const source = existing(editor, path);
       const target = editor.open(to);
-      if (target.info) throw new Failure(`${target.path} exists, and a move never overwrites.`);
+      if (target.bytes) throw new Failure(`${target.path} exists, and a move never overwrites.`);
       const diff = [
         `diff --git ${quotedPath(`a/${source.path}`)} ${quotedPath(`b/${target.path}`)}`,
         "similarity index 100%",
         `rename from ${quotedPath(source.path)}`,
         `rename to ${quotedPath(target.path)}\n`,
       ].join("\n");
-      const change = { path: target.path, kind: "move", diff } as const;
+      const after = [{ path: source.path }, { ...source, path: target.path }];
+      const change = { path: target.path, kind: "move" as const, diff, after };
       await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {
         await editor.undo.move(source, target.path);
         editor.undo.deleteEmptyFolders(source.path);
@@ -65,7 +66,7 @@ export function fileTools(editor: Editor): Tool[] {
         : await unifiedDiff(path, text, undefined);
       await editor.apply(
         `Delete ${path}`,
-        { path, kind: "delete", diff },
+        { path, kind: "delete", diff, after: [{ path }] },
         context,
         async () => {
           await editor.undo.delete(target);

@@ -20,7 +20,17 @@ export function noMatch(path: string, text: string, wanted: string): Failure {
   const at = likeliestStart(lines.map((line) => line.trim()), wantedLines);
   const size = Math.min(wantedLines.length + 2, MAX_LINES_SHOWN);
   const message = `old is not in ${path}. Copy it exactly, with its indent and no line numbers.`;
-  return new Failure(`${message} Nearest:\n${excerptAt(path, lines, Math.max(0, at - 1), size)}`);
+  // Such a character looks like a space, or like nothing, so a copy by eye leaves it out.
+  const [odd] = lines.slice(Math.max(0, at - 1), at + size).join("").match(/[^\S \t\r]|\p{Cf}/u) ??
+    [];
+  const code = odd && !wanted.includes(odd) &&
+    odd.codePointAt(0)!.toString(16).toUpperCase().padStart(4, "0");
+  const hint = code
+    ? ` The file has the invisible character U+${code} there, and old does not.`
+    : "";
+  return new Failure(
+    `${message}${hint} Nearest:\n${excerptAt(path, lines, Math.max(0, at - 1), size)}`,
+  );
 }
 
 /** Where most of the `wanted` lines stand as they are, or else where the longest nearly does. */

@@ -8,6 +8,7 @@ import { clip } from "../system/text.ts";
 import { warn, withWarnings } from "../system/warnings.ts";
 import { Access } from "./access.ts";
 import { Declined } from "./approval.ts";
+import type { Guides } from "./guides.ts";
 
 /** An argument of one of these names passes the rules for ignored files before its tool runs. */
 const NAMES_A_FILE = ["path", "to", "glob"];
@@ -16,6 +17,8 @@ export interface ToolContext {
   index: CodeIndex;
   /** @internal Without it, no ignored file can be opened. */
   access?: Access;
+  /** @internal */
+  guides?: Guides;
   /** What the model said before its call. */
   reason?: string;
   signal?: AbortSignal;
@@ -60,7 +63,9 @@ export async function runTool(
     // What a tool left out bears on the model's next step, and on the user's trust in the answer.
     warnings.forEach(warn);
     const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
-    return { ...output, text: [withinHardLimit(output.text), ...notes].join("\n"), error: null };
+    const guide = "path" in args && context.guides?.onWayTo(String(args.path));
+    const text = [withinHardLimit(output.text), ...notes, ...guide ? [guide] : []].join("\n");
+    return { ...output, text, error: null };
   } catch (error) {
     if (context.signal?.aborted) {
       return { ...failed("The call was cancelled."), skipped: "cancelled" };

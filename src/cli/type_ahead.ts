@@ -1,0 +1,64 @@
+/** Takes what the user types while a turn runs. A line goes to the model, and Escape stops the turn. */
+import { delay } from "@std/async/delay";
+import { beforeEnding } from "../system/programs.ts";
+import { keyboard, readKeys } from "./keyboard.ts";
+import { LineEditor } from "./line_editor.ts";
+import { dim } from "./terminal.ts";
+
+/** A prompt waits until the keys have been still for this long, so that no word runs on into it. */
+const STILL_MS = 700;
+
+export class TypeAhead {
+  /** The lines that were entered, and that no step has taken yet. */
+  readonly lines: string[] = [];
+  #editor = newEditor();
+  #typedAt = -Infinity;
+  #listening?: Disposable;
+  #turn?: AbortController;
+
+  get rows(): string[] {
+    const draft = this.#editor.text ? [`> ${this.#editor.text}`] : [];
+    return [...this.lines.map((line) => dim(`> ${line} (waiting for the next step)`)), ...draft];
+  }
+
+  /** The line that was begun and not entered, for the next prompt to go on with. */
+  takeDraft(): string {
+    const { text } = this.#editor;
+    this.#editor = newEditor();
+    return text;
+  }
+
+  listen(turn: AbortController): Disposable {
+    this.#turn = turn;
+    const listening = this.#listening = new DisposableStack();
+    const stop = listening.adopt(new AbortController(), (one) => one.abort());
+    listening.use(beforeEnding(() => keyboard?.setRaw(false)));
+    listening.defer(() => keyboard?.setRaw(false));
+    keyboard?.setRaw(true, { cbreak: true }); // Ctrl-C stays a signal.
+    this.#read(stop.signal).catch(() => {});
+    return { [Symbol.dispose]: () => this.#listening?.[Symbol.dispose]() };
+  }
+
+  /** Gives the keyboard to a prompt, until the result is disposed of. */
+  async pause(): Promise<Disposable> {
+    while (performance.now() - this.#typedAt < STILL_MS) await delay(STILL_MS / 10);
+    this.#listening?.[Symbol.dispose]();
+    return { [Symbol.dispose]: () => void this.listen(this.#turn!) };
+  }
+
+  async #read(signal: AbortSignal): Promise<void> {
+    for (let keys; (keys = await readKeys(signal));) {
+      this.#typedAt = performance.now();
+      if (keys === "\x1b") this.#turn?.abort();
+      // Tab would list its choices among the turn's own rows.
+      else if (this.#editor.receive(keys.replaceAll("\t", " ")) === "send") {
+        const line = this.takeDraft().trim();
+        if (line) this.lines.push(line);
+      }
+    }
+  }
+}
+
+function newEditor(): LineEditor {
+  return new LineEditor("", [""], () => []);
+}
