@@ -1,12 +1,14 @@
 /**
  * Scores answers and their check on question sets such as those in `questions/`.
  *
- *     deno run -A bench/answers.ts [--base-url URL] TREES SET.json...
+ *     deno run -A bench/answers.ts [--base-url URL] [--config FILE] TREES SET.json...
  *
  * TREES has a checkout for each set, named `OWNER+NAME-COMMIT` with ten digits of the commit.
  * With a URL, a real model answers the questions that have one value for an answer.
+ * FILE has settings in YAML, such as `embedding`. With it, only the answers with no model are scored.
  */
 import { parseArgs } from "@std/cli/parse-args";
+import { parse } from "@std/yaml/parse";
 import { connect } from "../agent.ts";
 import { type CodeIndex, openIndex } from "../rag.ts";
 import { isFaulty, type Reference } from "../src/citations/references.ts";
@@ -63,8 +65,17 @@ function citedBy(references: Reference[]): LineTest {
 
 const isTicked = ({ support }: Reference): boolean => support === "supported";
 
-async function scoreLines(index: CodeIndex, question: Question): Promise<Scores> {
+async function scoreEvidence(index: CodeIndex, question: Question): Promise<Scores> {
+  const start = performance.now();
   const { references } = await ask(index, question.q);
+  return {
+    "no model: seconds": (performance.now() - start) / 1000,
+    "no model: has the evidence": covers(index, question, citedBy(references)),
+    "no model: lines": references.reduce((sum, one) => sum + one.end_line - one.start_line + 1, 0),
+  };
+}
+
+async function scoreRequest(index: CodeIndex, question: Question): Promise<Scores> {
   await using server = new ModelServer(["No."]);
   await ask(index, question.q, { base_url: server.url, model: "scripted" });
   const { messages } = server.requests[0];
@@ -72,8 +83,6 @@ async function scoreLines(index: CodeIndex, question: Question): Promise<Scores>
   const seen = new Seen();
   seen.record([{ role: "material", content: sent }]);
   return {
-    "no model: has the evidence": covers(index, question, citedBy(references)),
-    "no model: lines": references.reduce((sum, one) => sum + one.end_line - one.start_line + 1, 0),
     "first request: has the evidence": covers(index, question, (...line) => seen.has(...line)),
     "first request: kB": new Blob([sent]).size / 1000,
   };
@@ -122,18 +131,20 @@ async function scoreModel(index: CodeIndex, question: Question, url: string): Pr
   };
 }
 
-const { _: [trees, ...sets], "base-url": url } = parseArgs(Deno.args, {
-  string: ["_", "base-url"],
+const { _: [trees, ...sets], "base-url": url, config } = parseArgs(Deno.args, {
+  string: ["_", "base-url", "config"],
 });
+const settings = config ? parse(Deno.readTextFileSync(config)) : {};
+const scorers = config ? [scoreEvidence] : [scoreEvidence, scoreRequest, scoreClaims];
 const scores: [string, boolean | number][] = [];
 for (const set of sets) {
   const { repo, commit, questions } = JSON.parse(Deno.readTextFileSync(set));
-  const index = openIndex(`${trees}/${repo.replace("/", "+")}-${commit.slice(0, 10)}`);
+  const index = openIndex(`${trees}/${repo.replace("/", "+")}-${commit.slice(0, 10)}`, settings);
+  await index.build({});
   for (const question of questions) {
-    const scored = url
-      ? await scoreModel(index, question, url)
-      : { ...await scoreLines(index, question), ...await scoreClaims(index, question) };
-    scores.push(...Object.entries(scored));
+    for (const score of url ? [scoreModel] : scorers) {
+      scores.push(...Object.entries(await score(index, question, url)));
+    }
   }
 }
 for (const [name, group] of Map.groupBy(scores, ([name]) => name)) {

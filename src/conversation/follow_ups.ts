@@ -1,11 +1,13 @@
 /** Keeps a follow-up on its subject, with the lines and diffs of the turns before it. */
 import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
+import undonePrompt from "../../prompts/undone.md" with { type: "text" };
 import { formatEvidence, roomFor } from "../agent/material.ts";
 import { scopeOf } from "../rag/scope.ts";
 import { attempt } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
-import { fill } from "../system/text.ts";
+import { clip, fill } from "../system/text.ts";
 import { newRangesIn } from "../tools/diff.ts";
+import { undoneQuestions } from "../workspace/writes.ts";
 import { addFile } from "./attachments.ts";
 import type { Turn } from "./turn.ts";
 
@@ -38,6 +40,10 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
     `${applied ? "Applied at the time" : "Not applied"}:\n${diff}`
   );
   const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
+  const undone = attempt(() => undoneQuestions(workspace.store)) ?? [];
+  for (const { question } of earlier.filter(({ question }) => undone.includes(question))) {
+    evidence.notes.push(fill(undonePrompt, { question: clip(question, 100) }));
+  }
   for (const { path, start_line, end_line } of places.slice(0, MAX_EARLIER_PLACES)) {
     if (!turn.access.allows(attempt(() => workspace.locate(path)) ?? path)) continue;
     // The lines may have gone since, and then the model can look for itself.

@@ -105,3 +105,15 @@ Deno.test("guides add up: those above the folder, and that of a package which is
   await ask();
   assertEquals([1, 2].map((at) => server.text(at).includes("Api rule")), [false, true]);
 });
+
+Deno.test("a later turn knows that a change was undone, until it is redone", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([
+    call(["write_file", { path: "b", content: "x" }]),
+    "Done.",
+  ]);
+  const input = "add b\n/undo\nand now?\n/redo\nand now?\n";
+  await ibid(repo, ["--yes", "--base-url", server.url], { allow: ALL, input });
+  const isTold = (at) => server.text(at).includes('undone the changes that you made for "add b"');
+  assertEquals([isTold(2), isTold(3)], [true, false]);
+});

@@ -179,6 +179,11 @@ export function turnsOn(store: Store, stack: Stack): string[] {
   return newestFirst(store.list(stack).filter((name) => /^\d+-\w+$/.test(name)));
 }
 
+/** The questions of the turns that were undone, and not redone. */
+export function undoneQuestions(store: Store): string[] {
+  return turnsOn(store, "redo").flatMap((turn) => store.readText(`redo/${turn}/title`) ?? []);
+}
+
 export function newestFirst(names: string[]): string[] {
   return names.sort((a, b) => Number(numberOf(b) - numberOf(a)));
 }
