@@ -2,13 +2,15 @@
  * Makes the turns of a request from any list of messages. Many chat templates insist that a user
  * speaks first, that users and assistants alternate, and that only an assistant follows a result.
  */
+import assistantFiller from "../../prompts/assistant_filler.md" with { type: "text" };
 import imagePrompt from "../../prompts/image.md" with { type: "text" };
+import userFiller from "../../prompts/user_filler.md" with { type: "text" };
 import { fill } from "../system/text.ts";
 import type { Message } from "./messages.ts";
 
 /** These fill a turn that is missing. They never vary, so that a server's cache stays valid. */
-const USER_FILLER: Message = { role: "user", content: "Go on." };
-const ASSISTANT_FILLER: Message = { role: "assistant", content: "I have the results." };
+const USER_FILLER: Message = { role: "user", content: fill(userFiller) };
+const ASSISTANT_FILLER: Message = { role: "assistant", content: fill(assistantFiller) };
 
 export interface Turn extends Message {
   role: Exclude<Message["role"], "material">;
