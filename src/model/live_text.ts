@@ -2,13 +2,13 @@
 import { secretsOf } from "../settings/keys.ts";
 import type { Draft } from "./dialects/dialect.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { CLOSING, OPENING, ReasoningFilter } from "./reasoning.ts";
+import { CLOSING, LEADING_REASONING, OPENING } from "./reasoning.ts";
 
-/** Models whose templates are known to open a block of reasoning. Others show it in a reply. */
+/** Models whose templates are known to open a block of reasoning. For others, a reply shows it. */
 const OPENS_REASONING = /deepseek-r1|qwq|qwen3\.5|thinking/i;
 const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\n{", "```json"];
 const CHANNEL_MARKS = ["<|", "\nanalysis"];
-/** Ordinary words end in the first letters of a key, and so few give nothing away. */
+/** A word may end in the first letters of a key by chance. This many are safe to show. */
 const MAX_SHOWN_OF_KEY = 3;
 
 export class LiveText {
@@ -16,9 +16,8 @@ export class LiveText {
   /** The text is shown up to the first of these. One may be split between pieces. */
   readonly #marks: string[];
   readonly #secrets: string[];
-  readonly #reasoning = new ReasoningFilter();
   readonly #opensReasoning: boolean;
-  /** What may yet turn out to be a mark. It is undefined once one has come. */
+  /** Text that may be the start of a mark, or an open block of reasoning. Undefined after a mark. */
   #pending?: string = "\n";
 
   /** With `opensReasoning`, the chat template has opened a block, so only the end of that comes. */
@@ -36,7 +35,16 @@ export class LiveText {
     const isFirst = piece && !this.draft.content &&
       Object.keys(this.draft.providerData).length === 0;
     const opening = isFirst && this.#opensReasoning ? OPENING : "";
-    const text = this.#pending + this.#reasoning.push(opening + piece);
+    let text = this.#pending + opening + piece;
+    if (!this.shown) {
+      const last = [...text.matchAll(LEADING_REASONING)].at(-1);
+      if (last && !last[1]) {
+        // The block is still open. Only its end is kept, since the closing tag may be split.
+        this.#pending = OPENING + text.slice(-CLOSING.length);
+        return "";
+      }
+      text = text.replace(LEADING_REASONING, "\n");
+    }
     let at = 0;
     const mayBeMark = (mark: string): boolean => mark.startsWith(text.slice(at, at + mark.length));
     while (at < text.length && !this.#marks.some(mayBeMark)) at++;
@@ -47,11 +55,11 @@ export class LiveText {
     return visible;
   }
 
-  /** What was held back when a stream broke off, unless it is a telling part of a key. */
+  /** What was held back when a stream broke off, unless it is reasoning or the start of a key. */
   rest(): string {
     const held = this.#pending?.trimEnd() ?? "";
     const isKey = held.length > MAX_SHOWN_OF_KEY &&
       this.#secrets.some((key) => key.startsWith(held));
-    return isKey ? "" : held;
+    return isKey || held.startsWith(OPENING) ? "" : held;
   }
 }

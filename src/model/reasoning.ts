@@ -1,4 +1,4 @@
-/** Takes a model's reasoning out of its text, both while that streams and once it is whole. */
+/** Takes a model's reasoning out of its text. */
 
 export const OPENING = "<think>";
 export const CLOSING = "</think>";
@@ -18,10 +18,11 @@ export function withoutChannels(content: string): string {
   }).join("\n").trim();
 }
 
-const LEADING_REASONING = /\s*<think>.*?(<\/think>|$)/gsy;
+/** The blocks at the start of a text. The group is empty for one that has not been closed. */
+export const LEADING_REASONING = /\s*<think>.*?(<\/think>|$)/gsy;
 /** A later block starts its own line. Any other opening tag is being talked about. */
 const LATER_REASONING = /(?<=\n)<think>.*?(<\/think>|$)/gs;
-/** Where a template opened the block, only this shows: at an end of its line, or between words. */
+/** If a template opened the block, only its closing shows: at an end of a line, or between words. */
 const LONE_CLOSING = /^<\/think>|<\/think>[ \r]*$|(?<=[\p{L}\d.!?。])<\/think> ?(?=[\p{L}\d])/mu;
 
 export function withoutReasoning(content: string): string {
@@ -40,35 +41,6 @@ export function withoutReasoning(content: string): string {
     from = index + block.length;
   }
   return (kept + text.slice(from)).trim();
-}
-
-/** Drops the blocks of reasoning that open a stream. A tag may be split between pieces. */
-export class ReasoningFilter {
-  #state: "between" | "reasoning" | "answer" = "between";
-  #pending = "";
-
-  push(piece: string): string {
-    let text = this.#pending + piece;
-    while (this.#state !== "answer") {
-      if (this.#state === "reasoning") {
-        const closing = text.indexOf(CLOSING);
-        if (closing < 0) return this.#hold(text.slice(-CLOSING.length));
-        text = text.slice(closing + CLOSING.length);
-        this.#state = "between";
-      }
-      const start = text.trimStart();
-      if (start.startsWith(OPENING)) this.#state = "reasoning";
-      else if (OPENING.startsWith(start)) return this.#hold(text.slice(-start.length - 1));
-      else this.#state = "answer";
-    }
-    this.#pending = "";
-    return text;
-  }
-
-  #hold(text: string): string {
-    this.#pending = text;
-    return "";
-  }
 }
 
 /** A fence runs to the line that closes it, or to the end of the text. */
