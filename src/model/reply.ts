@@ -36,60 +36,52 @@ export class ReplyReader {
   constructor(readonly trace?: Trace) {}
 
   /** Sends `body`, and yields the reply's text as it comes. */
-  async *read(connection: Connection, body: object, asked: ModelRequest): ModelEvents<Reply> {
+  async *read(
+    { endpoint, dialect, protocol }: Connection,
+    body: object,
+    { messages: sent, tools, signal }: ModelRequest,
+  ): ModelEvents<Reply> {
+    const { chatPath: path } = dialect;
+    this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
     const draft: Draft = { content: "", calls: [], notes: [], providerData: {} };
-    const live = new LiveText(draft, connection.endpoint, this.#opensReasoning);
+    const live = new LiveText(draft, endpoint, this.#opensReasoning);
+    const addPiece = dialect.reader(draft, endpoint);
+    const keyHeaders = dialect.headers?.(endpoint.key);
     try {
-      return yield* this.#readInto(live, connection, body, asked);
+      let pieces = 0;
+      for await (const piece of request<never>(endpoint, path, { body, signal, keyHeaders })) {
+        pieces++;
+        if (piece === DONE) draft.finish ??= "stop";
+        const text = piece === DONE ? "" : attempt(() => addPiece(piece));
+        if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
+        const shown = live.show(text);
+        draft.content += text;
+        if (shown) yield { type: "answer_delta", text: shown };
+      }
+      if (pieces === 0) draft.finish = "stop"; // An empty reply was not cut off.
+      const json = attempt(() => JSON.stringify(draft));
+      if (!json) throw new ServerError("The reply is nested too deeply.", "retryable");
+      this.trace?.("Reply", hideKey(json, endpoint));
+      if (draft.usage) yield { type: "usage", usage: draft.usage };
+      requireUsable(draft, endpoint);
     } catch (error) {
       const text = live.rest();
       if (text) yield { type: "answer_delta", text };
       throw error;
     }
-  }
-
-  async *#readInto(
-    live: LiveText,
-    { endpoint, dialect, protocol }: Connection,
-    body: object,
-    { messages: sent, tools, signal }: ModelRequest,
-  ): ModelEvents<Reply> {
-    const path = dialect.chatPath(endpoint);
-    this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
-    const { draft } = live;
-    const addPiece = dialect.reader(draft, endpoint);
-    const keyHeaders = dialect.headers?.(endpoint.key);
-    let pieces = 0;
-    for await (const piece of request<never>(endpoint, path, { body, signal, keyHeaders })) {
-      pieces++;
-      if (piece === DONE) draft.finish ??= "stop";
-      const text = piece === DONE ? "" : attempt(() => addPiece(piece));
-      if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
-      const shown = live.show(text);
-      draft.content += text;
-      if (shown) yield { type: "answer_delta", text: shown };
-    }
-    if (pieces === 0) draft.finish = "stop"; // An empty reply was not cut off.
-    const json = attempt(() => JSON.stringify(draft));
-    if (!json) throw new ServerError("The reply is nested too deeply.", "retryable");
-    this.trace?.("Reply", hideKey(json, endpoint));
-    if (draft.usage) yield { type: "usage", usage: draft.usage };
-    const warnings = checkEnding(draft, endpoint, sizeOf(sent));
 
     const reply = replyOf(draft, endpoint, tools.map(({ name }) => name), protocol);
     const showedReasoning = draft.content.includes(CLOSING) &&
       !reply.text.startsWith(live.shown.trim());
     if (showedReasoning) {
       this.#opensReasoning = true;
-      yield {
-        type: "notice",
-        message: "That was the model's reasoning. It is hidden from now on.",
-      };
+      const message = "That was the model's reasoning. It is hidden from now on.";
+      yield { type: "notice", message };
     }
     const shown = showedReasoning ? "" : live.shown;
     const rest = reply.text.startsWith(shown) && reply.text.slice(shown.length);
     if (rest) yield { type: "answer_delta", text: rest };
-    for (const message of warnings) warn(hideKey(message, endpoint));
+    warnIfCut(draft, endpoint, sizeOf(sent));
     return { ...reply, sent };
   }
 }
@@ -107,7 +99,7 @@ function replyOf(
   const calls = withUsableIdsAndNames(isNative ? draft.calls : written.calls, offered);
   const hasData = [draft, ...calls].some((one) => Object.keys(one.providerData ?? {}).length > 0);
   return {
-    // A server can echo the key. Calls stay as they came, since a key may be an ordinary word.
+    // A server can echo the key. Calls are left alone: a key may be a word that they need.
     text: hideKey([written.prose, ...draft.notes].filter(Boolean).join("\n\n"), endpoint),
     content: isNative ? content : written.prose,
     calls: calls.length > 0 ? calls : undefined,
@@ -117,8 +109,8 @@ function replyOf(
   };
 }
 
-/** Throws if the reply is not whole. Else it returns what the user should be warned of. */
-function checkEnding(draft: Draft, endpoint: Endpoint, sentBytes: number): string[] {
+/** Throws if the reply broke off, was refused, or holds nothing. */
+function requireUsable(draft: Draft, endpoint: Endpoint): void {
   const { finish, content, calls, providerData, usage } = draft;
   if (!finish || /error|abort|insufficient/.test(finish)) {
     throw new ServerError("The reply was cut off before its end.", "retryable");
@@ -128,8 +120,7 @@ function checkEnding(draft: Draft, endpoint: Endpoint, sentBytes: number): strin
     throw new ServerError(`The provider's content filter stopped the reply. ${detail}`.trim());
   }
   const isEmpty = !content && calls.length === 0 && Object.keys(providerData).length === 0;
-  const isOrdinary = ORDINARY_ENDING.test(finish);
-  if (isEmpty && !isOrdinary && !/length|context/.test(finish)) {
+  if (isEmpty && !ORDINARY_ENDING.test(finish) && !/length|context/.test(finish)) {
     // A model that has garbled a call may well get it right the next time.
     const kind = /malformed/i.test(finish) ? "retryable" : "final";
     throw new ServerError(`The reply is empty, and ended with "${clip(finish, 80)}".`, kind);
@@ -139,20 +130,21 @@ function checkEnding(draft: Draft, endpoint: Endpoint, sentBytes: number): strin
     const message = "The server sent no whole reply. Its context may be too small.";
     throw new ServerError(message, "too_long");
   }
-  const warnings: string[] = [];
-  if (finish === "length") {
-    warnings.push("The reply hit the model's output limit, and is incomplete.");
-  } else if (!isOrdinary) {
-    warnings.push(`The reply ended with "${clip(finish, 80)}", and is incomplete.`);
+}
+
+/** Warns if the server has cut the reply or the prompt short. */
+function warnIfCut({ finish = "", usage }: Draft, endpoint: Endpoint, sentBytes: number): void {
+  if (finish === "length") warn("The reply hit the model's output limit, and is incomplete.");
+  else if (!ORDINARY_ENDING.test(finish)) {
+    warn(`The reply ended with "${clip(hideKey(finish, endpoint), 80)}", and is incomplete.`);
   }
   const tokens = usage?.prompt_tokens;
   if (tokens && sentBytes > MIN_BYTES_TO_JUDGE && sentBytes > tokens * MAX_BYTES_PER_TOKEN) {
-    warnings.push(
+    warn(
       `The server seems to have cut the prompt: it counted ${tokens} tokens in ${sentBytes} bytes. ` +
         "Raise its context size (for Ollama, use the provider ollama), or lower context_tokens.",
     );
   }
-  return warnings;
 }
 
 function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): ToolCall[] {

@@ -54,7 +54,7 @@ interface StreamEvent {
 }
 
 export const anthropic: Dialect = {
-  chatPath: () => "/messages",
+  chatPath: "/messages",
   imagesInResults: true,
 
   headers: (key) => ({

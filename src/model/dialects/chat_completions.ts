@@ -43,7 +43,7 @@ interface Chunk {
 }
 
 export const chatCompletions: Dialect = {
-  chatPath: () => "/chat/completions",
+  chatPath: "/chat/completions",
 
   body: ({ turns, tools, endpoint, temperature, effort }) => ({
     tools: tools.length > 0 ? describeTools(tools) : null,

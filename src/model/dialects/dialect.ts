@@ -38,7 +38,7 @@ export interface ListedModel {
 
 /** One chat API: how its requests are written and its streams are read. */
 export interface Dialect {
-  chatPath(endpoint: Endpoint): string;
+  chatPath: string;
   /** The headers of each request, if they are not just the key as a bearer token. */
   headers?(key?: string): Record<string, string>;
   /** Whether a tool's result may hold an image. In most APIs only a user's message may. */

@@ -17,7 +17,7 @@ interface Line {
 }
 
 export const ollama: Dialect = {
-  chatPath: () => "/api/chat",
+  chatPath: "/api/chat",
 
   async models(get): Promise<ListedModel[]> {
     const { models, data } = Object(await get("/api/tags"));

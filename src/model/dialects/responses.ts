@@ -30,7 +30,7 @@ interface StreamEvent {
 }
 
 export const responses: Dialect = {
-  chatPath: () => "/responses",
+  chatPath: "/responses",
   imagesInResults: true,
 
   body({ turns, tools, endpoint, temperature, effort }): Record<string, unknown> {
