@@ -39,10 +39,9 @@ export function connect(chosen: Partial<Settings>, trace?: Trace): ModelClient |
 export class ModelClient implements Model {
   endpoint: Endpoint;
   budget: number;
-  isSmall: boolean;
   #quirks: Quirks;
-  /** Whether the server has described the model. */
-  #isDescribed = false;
+  /** What the server's list says of the model, if it has said anything yet. */
+  #listing?: ListedModel;
   readonly #window = new ContextWindow();
   readonly #replies: ReplyReader;
 
@@ -50,23 +49,24 @@ export class ModelClient implements Model {
     this.endpoint = candidatesOf(endpoint)[0] ?? endpoint;
     checkUsable(this.endpoint);
     this.budget = budgetFor(endpoint.context_tokens);
-    this.isSmall = settings.small_model ?? isSmallModel(endpoint);
     this.#quirks = { protocol: settings.protocol, fields: {} };
     this.#replies = new ReplyReader(trace);
   }
 
+  get isSmall(): boolean {
+    return this.settings.small_model ?? isSmallModel(this.endpoint, this.#listing);
+  }
+
   /** Learns what only the server knows: which model it has, how large, and with what window. */
   async prepare(signal?: AbortSignal): Promise<void> {
-    if (this.#isDescribed || (this.endpoint.model && !this.endpoint.is_local)) return;
+    if (this.#listing || (this.endpoint.model && !this.endpoint.is_local)) return;
     // A server that cannot list its models may not need a name.
     const models = await this.models(signal).catch(() => []);
     const model = this.endpoint.model ?? firstChatModel(models) ?? "default";
-    const listing = listingOf(model, models);
-    const context_tokens = contextTokensOf(this.endpoint, this.settings, listing);
+    this.#listing = listingOf(model, models);
+    const context_tokens = contextTokensOf(this.endpoint, this.settings, this.#listing);
     if (context_tokens !== this.endpoint.context_tokens) this.budget = budgetFor(context_tokens);
     this.endpoint = { ...this.endpoint, model, context_tokens };
-    this.isSmall = this.settings.small_model ?? isSmallModel(this.endpoint, listing);
-    this.#isDescribed = listing !== undefined;
   }
 
   /** The server's models. The port that lists them is used from then on. */

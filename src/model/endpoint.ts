@@ -27,12 +27,12 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   const url = named ?? row.base_url;
   if (!url) throw new UsageError(`The provider ${provider} needs a base URL. Give one.`);
   const api = apiInRoute(url) ?? row.api;
-  const base_url = baseOf(url, api === "ollama");
-  const isAtRow = row.base_url !== undefined && baseOf(row.base_url, api === "ollama") === base_url;
-  const isOwnServer = [row.base_url, env(row.url_env), settings.provider_url].some((own) => {
-    return own &&
-      attempt(() => new URL(baseOf(own, api === "ollama")).origin) === new URL(base_url).origin;
-  });
+  const normal = (written: string): string => baseOf(written, api === "ollama");
+  const base_url = normal(url);
+  const isAtRow = row.base_url !== undefined && normal(row.base_url) === base_url;
+  // The key in a provider's variable goes only to a server that is known to be that provider's.
+  const isOwnServer = [row.base_url, env(row.url_env), settings.provider_url]
+    .some((own) => own && attempt(() => new URL(normal(own)).origin) === new URL(base_url).origin);
   return {
     ...row,
     provider,
@@ -117,7 +117,7 @@ function baseOf(pasted: string, isOllama: boolean): string {
   return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
 }
 
-/** A key that is a plain word stays in a path, where hiding it would break a true citation. */
+/** A key that is a plain word is left in a path, because hiding it there would break a citation. */
 export function hideKey(text: string, endpoint: Endpoint): string {
   return secretsOf(endpoint).reduce((rest, secret) => {
     const isWord = /^[a-z_-]+$/i.test(secret);

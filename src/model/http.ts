@@ -45,11 +45,7 @@ export async function* request<Value>(
     response = await send(url, {
       method: body ? "POST" : "GET",
       body: body && JSON.stringify(body),
-      headers: {
-        "content-type": "application/json",
-        ...keyHeaders,
-        ...endpoint.headers,
-      },
+      headers: { "content-type": "application/json", ...keyHeaders, ...endpoint.headers },
       redirect: "manual", // code goes to the host that the user named, and to no other
       signal: AbortSignal.any([stop.signal, ...signal ? [signal] : []]),
     });
@@ -89,7 +85,7 @@ function mayHaveProxy(): boolean {
   return PROXY_VARIABLES.some((variable) => env(variable) || !granted({ name: "env", variable }));
 }
 
-/** `fetch` cannot be told to pass a proxy by. This can, but it is slow to load. */
+/** `fetch` cannot be told to bypass a proxy. `node:http` can, but it is slow to load. */
 async function fetchDirectly(url: URL, { body, ...options }: Sending): Promise<Response> {
   const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   // Without an empty proxyEnv, NODE_USE_ENV_PROXY would bring the proxy back.

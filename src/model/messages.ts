@@ -46,13 +46,13 @@ export interface Model {
   readonly isSmall?: boolean;
   /** @internal The model that the user named, and the origin of its server. */
   readonly choice?: { name: string; server: string };
-  /** Is called before each question, to learn the two above. */
+  /** Is called before each question, to learn `budget` and `isSmall`. */
   prepare?(signal?: AbortSignal): Promise<void>;
   /** `text` with the API key hidden, for whatever is shown or saved. */
   hideKey?(text: string): string;
 }
 
-/** What the pieces of `answer_delta` add up to is a draft, which a `notice` starts anew. */
+/** The `answer_delta` pieces add up to a draft of the answer. After a `notice`, a new draft starts. */
 export type ModelEvent =
   | { type: "answer_delta"; text: string }
   | { type: "notice"; message: string; isWarning?: boolean }

@@ -62,10 +62,8 @@ export function diagnose(error: ServerError): Diagnosis {
 
   const waitMs = requestedWait(headers, body);
   if (waitMs !== undefined && waitMs > MAX_WAIT_MS) {
-    return {
-      ...final,
-      message: `${message}\nIt asks for a wait of ${Math.round(waitMs / 1000)} s.`,
-    };
+    const seconds = Math.round(waitMs / 1000);
+    return { cause: "final", message: `${message}\nIt asks for a wait of ${seconds} s.` };
   }
   const advice = headers.get("x-should-retry");
   const seemsTemporary = status === 200

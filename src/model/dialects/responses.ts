@@ -61,7 +61,7 @@ export const responses: Dialect = {
     function add(item: Item): void {
       if (item.type === "reasoning") {
         const { type, id, summary = [], content, encrypted_content } = item;
-        // An ID alone would name something stored.
+        // Nothing is stored on the server, so an item that has only an ID cannot be sent back.
         const hasText = Array.isArray(content) && content.length > 0;
         if (encrypted_content) waiting.push({ type, id, summary, encrypted_content });
         else if (hasText) waiting.push({ type, id, summary, content });
