@@ -92,6 +92,8 @@ function asBytes(text: string): string {
 }
 
 const NOTHING = "[]";
+/** A whole name of two or more stars, which stands for any number of folders. */
+const GLOBSTAR = /(?<=^|\/)\*{2,}\//;
 const MAX_CHOICES = 256;
 
 /** What may stand in `[[:name:]]`. */
@@ -99,10 +101,11 @@ const NAMED_CLASSES = new Map(Object.entries(namedClasses));
 
 /** The source of an expression that matches `pattern` against a path with a `/` added at its end. */
 export function globSource(pattern: string): string {
-  const segments = splitAt(tokenize(pattern), (token) => token === "/");
   // A final `**` needs at least one more name; elsewhere it may stand for none.
-  if (isGlobstar(segments[segments.length - 1])) segments.push(["*"]);
-  const blocks = splitAt(segments, isGlobstar).map((block) => block.map(segmentSource).join(""));
+  const whole = `${withCharactersTranslated(pattern)}/`.replace(/(^|\/)\*{2,}\/$/, "$&*/");
+  const blocks = whole.split(GLOBSTAR).map((block) => {
+    return block.replace(/[^/]+/g, (name) => joinAtWildcards(name.split("*"), "[^/]"));
+  });
   return joinAtWildcards(blocks, "(?:[^/]+/)");
 }
 
@@ -126,15 +129,6 @@ function expandBraces(glob: string, room = MAX_CHOICES): string[] {
   });
 }
 
-function isGlobstar(segment: string[]): boolean {
-  return segment.length > 1 && segment.every((token) => token === "*");
-}
-
-function segmentSource(tokens: string[]): string {
-  const pieces = splitAt(tokens, (token) => token === "*").map((piece) => piece.join(""));
-  return `${joinAtWildcards(pieces, "[^/]")}/`;
-}
-
 /**
  * Each wildcard but the last stops at the first place where the next piece fits. That loses no
  * match, and it leaves nothing to backtrack into, which `*a*a*a*a*b` would otherwise exploit.
@@ -145,31 +139,25 @@ function joinAtWildcards([first, ...rest]: string[], unit: string): string {
   return last === undefined ? first : `${first}${middle}${unit}*${last}`;
 }
 
-function splitAt<T>(items: T[], isSeparator: (item: T) => boolean): T[][] {
-  const groups: T[][] = [[]];
-  for (const item of items) {
-    if (isSeparator(item)) groups.push([]);
-    else groups[groups.length - 1].push(item);
-  }
-  return groups;
-}
-
-/** Each token is `*`, `/`, or an expression for exactly one character. */
-function tokenize(pattern: string): string[] {
-  const tokens: string[] = [];
+/**
+ * Turns all but `*` and `/` into expressions for one character each. Those write a slash as `\x2f`,
+ * so that the result can still be split at its stars and slashes.
+ */
+function withCharactersTranslated(pattern: string): string {
+  let result = "";
   for (let at = 0; at < pattern.length; at++) {
     const char = pattern[at];
-    if (char === "*") tokens.push("*");
-    else if (char === "?") tokens.push("[^/]");
-    else if (char === "\\") tokens.push(++at < pattern.length ? literal(pattern[at]) : NOTHING);
-    else if (char !== "[") tokens.push(literal(char));
+    if (char === "*") result += "*";
+    else if (char === "?") result += "[^\\x2f]";
+    else if (char === "\\") result += ++at < pattern.length ? literal(pattern[at]) : NOTHING;
+    else if (char !== "[") result += literal(char);
     else {
       const { source, length } = characterClass(pattern.slice(at));
-      tokens.push(source);
+      result += source.replaceAll("/", "\\x2f");
       at += length - 1;
     }
   }
-  return tokens;
+  return result;
 }
 
 /** Reads the `[…]` at the start of `text`. As in git, a malformed one matches nothing. */
