@@ -16,34 +16,53 @@ export interface ReadOptions {
   howToGoOn?: (line: number, part?: string) => string;
 }
 
-/** What fits of the lines that are asked for, in a `share` of one result. More is offered up to `end`. */
+/** The first and the last of some lines. */
+export type Range = [first: number, last: number];
+
+/** As much of the requested lines as fits one result. With `ranges`, only lines within them count. */
 export function pageOfLines(
   lines: string[],
-  { path, start_line, end_line, part }: ReadRequest,
+  request: ReadRequest,
   { howToGoOn = asArguments }: ReadOptions,
-  { share = 1, end = lines.length } = {},
+  ranges?: Range[],
 ): Evidence {
-  if (lines.length === 0) return { excerpts: [], notes: [`${path} is empty.`] };
-  const first = start_line || 1;
-  const wanted = end_line ?? Math.max(first, lines.length);
-  if (first > Math.min(wanted, lines.length)) {
-    const size = count(lines.length, "line");
-    throw new Failure(`${path} has ${size}, so ${first}-${wanted} is not a range in it.`);
-  }
-  const rows = excerptOf(path, lines, first, Math.min(wanted, first + MAX_RESULT_LINES)).snippet
-    .split("\n");
-  const fitting = itemsThatFit(rows, share * MAX_RESULT_BYTES, share * MAX_RESULT_LINES);
-  const last = first + Math.max(0, fitting.length - 1);
+  const { path, part } = request;
+  const wanted = requestedRanges(request, lines.length, ranges);
+  const share = 1 / wanted.length;
   const notes: string[] = [];
-  if (lines.slice(first - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
-    const note = `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
-    warn(note);
-    notes.push(`[${note}]`);
-  }
-  if (last < end) {
-    notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
-  }
-  return { excerpts: [excerptOf(path, lines, first, last)], notes };
+  const excerpts = wanted.map(([first, end]) => {
+    const { snippet } = excerptOf(path, lines, first, Math.min(end, first + MAX_RESULT_LINES));
+    const fitting = itemsThatFit(
+      snippet.split("\n"),
+      share * MAX_RESULT_BYTES,
+      share * MAX_RESULT_LINES,
+    );
+    const last = first + Math.max(0, fitting.length - 1);
+    if (lines.slice(first - 1, last).some((line) => line.length > MAX_READ_LINE_LENGTH)) {
+      const note =
+        `Long lines of ${path} are cut at the … mark. A search for a pattern shows more.`;
+      warn(note);
+      notes.push(`[${note}]`);
+    }
+    if (last < (ranges ? end : lines.length)) {
+      notes.push(`[The file has ${lines.length} lines. For more, ${howToGoOn(last + 1, part)}.]`);
+    }
+    return excerptOf(path, lines, first, last);
+  });
+  return { excerpts, notes };
+}
+
+/** What the request names of `ranges`, or of all `total` lines. It throws if that is nothing. */
+function requestedRanges(request: ReadRequest, total: number, ranges?: Range[]): number[][] {
+  const first = request.start_line || 1;
+  const last = request.end_line ?? Math.max(first, total);
+  const wanted = (ranges ?? [[1, total]])
+    .map(([from, to]) => [Math.max(from, first), Math.min(to, last)])
+    .filter(([from, to]) => from <= to);
+  if (wanted.length > 0) return wanted;
+  const listed = ranges?.map((range) => range.join("-"));
+  const held = listed ? `lines ${listed} in that part` : count(total, "line");
+  throw new Failure(`${request.path} has ${held}, so ${first}-${last} is not a range in it.`);
 }
 
 /** Lines `first` to `last` of a file's `lines`, as far as it has them. */

@@ -1,9 +1,9 @@
 /** The files that are read through a converter, and the conversions made so far. */
-import { attempt, Failure, messageOf, Unavailable } from "../../system/errors.ts";
+import { attempt, messageOf, Unavailable } from "../../system/errors.ts";
 import type { Evidence } from "../../system/excerpts.ts";
 import { splitLines } from "../../system/text.ts";
 import type { Boundary } from "../boundary.ts";
-import { pageOfLines, type ReadOptions, type ReadRequest } from "../pages.ts";
+import { pageOfLines, type Range, type ReadOptions, type ReadRequest } from "../pages.ts";
 import { fingerprintAt } from "../walk.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";
@@ -12,15 +12,15 @@ const MAX_FILES_REMEMBERED = 50;
 /** These are source code too, so they are searched and edited as they are. */
 const ALSO_SOURCE = /\.html?$/i;
 
-/** What a request to read means. */
+/** The text that a request to read refers to. */
 interface Content {
   lines: string[];
-  /** Those that the part picks, where it leaves their numbers as they are. */
-  ranges?: [number, number][];
+  /** The lines of the part, if it is a section of the whole and keeps its line numbers. */
+  ranges?: Range[];
   /** What a request for the next lines must give as its part. */
   part?: string;
   note?: string;
-  /** A word on the whole, for when only the start of it is shown. */
+  /** Describes the whole file, for when only its start is shown. */
   overview?(): string;
 }
 
@@ -63,18 +63,11 @@ export class Documents {
     const { path } = request;
     const { lines, ranges, part, note, overview } = await this.#contentOf(request, options.signal);
     if (lines.length === 0) {
-      return {
-        excerpts: [],
-        notes: [`${path} ${this.needsConverter(path) ? "has no text" : "is empty"}.`],
-      };
+      const state = this.needsConverter(path) ? "has no text" : "is empty";
+      return { excerpts: [], notes: [`${path} ${state}.`] };
     }
-    const wanted = ranges && within(ranges, request, lines.length);
-    const pages = wanted?.map(([start_line, end_line]) => {
-      const room = { share: 1 / wanted.length, end: end_line };
-      return pageOfLines(lines, { path, start_line, end_line, part }, options, room);
-    }) ?? [pageOfLines(lines, { ...request, part }, options)];
-    const excerpts = pages.flatMap(({ excerpts }) => excerpts);
-    const notes = [...note ? [`[${note}]`] : [], ...pages.flatMap(({ notes }) => notes)];
+    const { excerpts, notes } = pageOfLines(lines, { ...request, part }, options, ranges);
+    if (note) notes.unshift(`[${note}]`);
     const isStartOnly = notes.length > 0 && excerpts[0].start_line === 1 && !request.part;
     return { excerpts, notes: [...notes, isStartOnly && overview?.() || ""].filter(Boolean) };
   }
@@ -150,17 +143,4 @@ export class Documents {
     }
     return this.#converted.get(path)!.parts;
   }
-}
-
-/** The lines of a part that are also among those that the request names. */
-function within(ranges: [number, number][], request: ReadRequest, total: number): number[][] {
-  const first = request.start_line || 1;
-  const last = request.end_line ?? Math.max(first, total);
-  const wanted = ranges.map(([from, to]) => [Math.max(from, first), Math.min(to, last)])
-    .filter(([from, to]) => from <= to);
-  if (wanted.length > 0) return wanted;
-  const listed = ranges.map((range) => range.join("-"));
-  throw new Failure(
-    `${request.path} has lines ${listed} in that part, so ${first}-${last} is not a range in it.`,
-  );
 }

@@ -1,6 +1,7 @@
 /** Picks pages, a sheet or a chapter by their `#` headings. Lines keep their numbers in the whole. */
 import { Failure } from "../../system/errors.ts";
 import { clip } from "../../system/text.ts";
+import type { Range } from "../pages.ts";
 
 const MAX_LISTED = 50;
 const PAGE = /^Page \d+$/;
@@ -13,7 +14,7 @@ interface Section {
 }
 
 /** The first and last line of each section that `part` names: `Totals`, `3`, or `1,4-6`. */
-export function rangesOf(path: string, lines: string[], part: string): [number, number][] {
+export function rangesOf(path: string, lines: string[], part: string): Range[] {
   const sections = sectionsOf(lines);
   const named = sections.find(({ title }) => title.toLowerCase() === part.trim().toLowerCase());
   const numbered = sections.filter(({ title }) => title !== "Metadata");
