@@ -26,8 +26,8 @@ interface Content {
 
 export class Documents {
   readonly texts: DocumentTexts;
-  /** For each file, its lines by the part that was asked for. */
-  readonly #converted = new Map<string, { changed: string; parts: Map<string, string[]> }>();
+  /** For each version of a file, its lines by the part that was asked for. The oldest come first. */
+  readonly #converted = new Map<string, Map<string, string[]>>();
 
   constructor(readonly files: Boundary) {
     this.texts = new DocumentTexts(files, this);
@@ -107,7 +107,9 @@ export class Documents {
 
   /** `part` goes to a converter that takes one. */
   async #linesOfPart(path: string, part = "", signal?: AbortSignal): Promise<string[]> {
-    const parts = this.#partsOf(path);
+    const parts = this.#converted.getOrInsert(this.#versionOf(path), new Map());
+    const [oldest] = this.#converted.keys();
+    if (this.#converted.size > MAX_FILES_REMEMBERED) this.#converted.delete(oldest);
     if (!parts.has(part)) {
       const fingerprint = fingerprintAt(`${this.files.root}/${path}`)!;
       const saved = !part && this.texts.of({ path, fingerprint });
@@ -116,9 +118,9 @@ export class Documents {
     return parts.get(part)!;
   }
 
-  /** Each way in which a file, as it is now, has been converted. A citation may mean any. */
+  /** Each conversion of a file as it is now. A citation may count the lines of any of them. */
   versionsOf(path: string): string[][] {
-    return attempt(() => [...this.#partsOf(path).values()]) ?? [];
+    return attempt(() => [...this.#converted.get(this.#versionOf(path))?.values() ?? []]) ?? [];
   }
 
   async #convert(path: string, part: string, signal?: AbortSignal): Promise<string[]> {
@@ -133,14 +135,9 @@ export class Documents {
     return [...lines, "", "# Metadata", ...metadata];
   }
 
-  #partsOf(path: string): Map<string, string[]> {
+  /** A key that changes when the file does. */
+  #versionOf(path: string): string {
     const { size, mtime, ctime } = this.files.file(path).info;
-    const changed = [size, Number(mtime), Number(ctime)].join();
-    const [oldest] = this.#converted.keys();
-    if (this.#converted.size > MAX_FILES_REMEMBERED) this.#converted.delete(oldest);
-    if (this.#converted.get(path)?.changed !== changed) {
-      this.#converted.set(path, { changed, parts: new Map() });
-    }
-    return this.#converted.get(path)!.parts;
+    return [size, Number(mtime), Number(ctime), path].join();
   }
 }

@@ -33,3 +33,13 @@ Deno.test("a documents.json from elsewhere starts no converter", async () => {
   assertEquals(json.results, []);
   assertStringIncludes(err, "Run ibid index --documents");
 });
+
+Deno.test("checking the citations of many files keeps the conversions that were shown", async () => {
+  const others = Array.from({ length: 60 }, (_, at) => `${at}.ts`);
+  using repo = new Repo({ "a.memo": "", ...Object.fromEntries(others.map((path) => [path, "x"])) });
+  const { documents } =
+    openIndex(repo.root, { converters: { memo: ["echo", "{part}"] } }).workspace;
+  await documents.read({ path: "a.memo", part: "quince" }, {});
+  for (const path of others) documents.versionsOf(path);
+  assertEquals(documents.versionsOf("a.memo"), [["quince"]]);
+});
