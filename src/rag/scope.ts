@@ -57,7 +57,9 @@ export async function scopeOf(
   const { known = [], unknown = [] } = Object.groupBy(own, (word) => {
     return termsOf(word).some((term) => ranker.has(term)) ? "known" : "unknown";
   });
-  const isBroad = !isTelling && (own.length === 0 || !general.isDisjointFrom(subjects));
+  // With nothing else to point at, "this" is the repository.
+  const namesWhole = !general.isDisjointFrom(subjects) || /\b(?:this|here)\b/i.test(question);
+  const isBroad = !isTelling && (own.length === 0 || namesWhole);
   return { isTelling, isBroad, known, unknown };
 }
 

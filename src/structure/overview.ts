@@ -12,10 +12,10 @@ import type { Workspace } from "../workspace/workspace.ts";
 const README = /^(?:\.github\/|docs?\/)?readme(?:\.(?:md|markdown|rst|txt|[ar]doc))?$/i;
 /** Badges, images, tags, link definitions and addresses. */
 const MARKUP =
-  /\[?!\[[^\]]*\](?:[([][^)\]]*[)\]])?(?:\][([][^)\]]*[)\]])?|<[^>]*(?:>|$)|^\s*(?:\[[^\]]+\]:|\.\. |:\w+:|\w+="|>|#|[-*] \[).*|\]\([^)]*\)|https?:\S+/g;
+  /\[?!\[[^\]]*\](?:[([][^)\]]*[)\]])?(?:\][([][^)\]]*[)\]])?|<[^>]*(?:>|$)|^\s*(?:\[[^\]]+\]:|\.\. |:\w+:|\w+="|#|[-*] \[).*|\]\([^)]*\)|https?:\S+/g;
 const MIN_PROSE_WORDS = 4;
-const SAYS_WHAT = /^\S+(?: \S+){0,2} (?:is an?|provides) /;
-const OPENING_LINES = 30;
+const SAYS_WHAT = /^(?:> )?\S+(?: \S+){0,2} (?:is an?|provides) /;
+const SECTION = /^(?:##+ |-{4}|={4})/;
 
 /** The files that say how a project is built and tested, the most direct first. */
 const RECIPES = [
@@ -32,11 +32,11 @@ const COMMAND_START = String
 const COMMANDS = [
   new RegExp(
     String
-      .raw`^\s*"test"\s*:|^(?:test|check):|${COMMAND_START}(?:${RUNNER} (?:test|nextest|spec|verify|(?<=make |gradlew )check)|pytest|[tn]ox|rspec|phpunit|ctest)\b`,
+      .raw`^\s*"test"\s*:|^(?:test|check):|${COMMAND_START}(?:${RUNNER} (?:test|nextest|spec|verify|(?<=make |gradlew )check)|scripts?/test|pytest|[tn]ox|rspec|phpunit|ctest)\b`,
   ),
   new RegExp(
     String
-      .raw`^\s*"build"\s*:|^build:|${COMMAND_START}${RUNNER} (?:--)?(?:build|package|compile)\b`,
+      .raw`^\s*"build"\s*:|^build:|${COMMAND_START}${RUNNER} (?:--)?(?:build|compile|(?<!add )package)\b`,
   ),
 ];
 /** How each kind of project is tested unless it says otherwise. */
@@ -53,6 +53,7 @@ const USUAL_TESTS: Record<string, string> = {
   "mix.exs": "mix test",
   "Package.swift": "swift test",
   "CMakeLists.txt": "ctest",
+  "*.sln": "dotnet test",
 };
 const ENTRY_POINT =
   /(?:^|\/)(?:main|__main__|__init__|index|lib|cli|Main|Program)\.\w+$|^(?:bin|exe)\//;
@@ -99,9 +100,10 @@ export async function overviewOf(
   const described = await Promise.all(
     largest.map(async ({ path }) => describe(path, await linesOf(path))),
   );
-  const usual = Object.keys(USUAL_TESTS).find((name) =>
-    files.some(({ path }) => path === prefix + name)
+  const names = matching(/^[^/]+$/).map((path) =>
+    path.slice(prefix.length).replace(/.*\.slnx?$/, "*.sln")
   );
+  const usual = Object.keys(USUAL_TESTS).find((name) => names.includes(name));
   const lists = {
     "Folders": foldersOf(files.map(({ path }) => path), prefix),
     "Entry points": code.map(({ path }) => path).filter((path) => ENTRY_POINT.test(path)).sort(
@@ -121,11 +123,14 @@ function openingOf(path: string, lines: string[], bytes: number): Excerpt[] {
     clipLine(text).replace(MARKUP, " ").match(/\p{sc=Han}|\p{L}{2,}/gu)?.length ?? 0;
   const isProse = (text: string): boolean =>
     wordsIn(text) >= MIN_PROSE_WORDS && !/\) *[|·•]/.test(text);
-  // News and sponsors often come before the sentence that says what the project is.
-  const defining = lines.slice(0, OPENING_LINES).findIndex((text) =>
-    isProse(text) && SAYS_WHAT.test(text)
+  const first = lines.findIndex(isProse);
+  const next = lines.findIndex((text, at) => at > first && SECTION.test(text));
+  const prose = [...lines.slice(0, next < 0 ? undefined : next).keys()].filter((at) =>
+    isProse(lines[at])
   );
-  const start = defining >= 0 ? defining : Math.max(0, lines.findIndex(isProse));
+  // News, warnings and sponsors often come first. They tend to be quoted or indented.
+  const start = prose.find((at) => SAYS_WHAT.test(lines[at])) ??
+    prose.find((at) => !/^[\s>]/.test(lines[at])) ?? prose[0] ?? 0;
   const rest = itemsThatFit(lines.slice(start).map((text) => clipLine(text)), bytes);
   const end = rest.findIndex((text, at) =>
     at > 0 && text.trim() && (wordsIn(text) === 0 || text.startsWith("```"))

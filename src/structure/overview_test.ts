@@ -20,7 +20,13 @@ const citedFor = async (repo, ...args) =>
 
 Deno.test("with no model, a question with no telling term gets the overview", async () => {
   using repo = new Repo(FILES);
-  for (const question of ["what is this?", "Explain the architecture", "How do I run the tests?"]) {
+  const questions = [
+    "what is this?",
+    "Explain the architecture",
+    "How do I run the tests?",
+    "Why would anyone want this?",
+  ];
+  for (const question of questions) {
     assertEquals(await citedFor(repo, question), ["README.md:5", "package.json:3"], question);
   }
   assertMatch((await citedFor(repo, "How does this project enqueue?"))[0], /^src\/index.ts/);
@@ -52,4 +58,16 @@ Deno.test("a small model gets the overview only where the hits are weak", async 
     await Array.fromAsync(new Conversation(openIndex(repo.root)).ask(question, { model }));
   }
   assertEquals([0, 1].map((at) => server.text(at).includes("An overview")), [false, true]);
+});
+
+Deno.test("the overview opens where the README says what the project is", async () => {
+  const readmes = [
+    "<div>\n\tOur work is kindly paid for by these sponsors.\n</div>\n\n> Kettle is a small queue.\n",
+    "# Kettle\n\n> The next release drops old runtimes.\n\nQueues jobs and runs them later.\n",
+    "# Kettle\n\n\n\nQueues jobs and runs them later.\n\n## Install\n\nThis is a module for Node.\n",
+  ];
+  for (const readme of readmes) {
+    using repo = new Repo({ "README.md": readme });
+    assertMatch((await citedFor(repo, "what is this?"))[0], /^README.md:5\b/, readme);
+  }
 });
