@@ -68,6 +68,7 @@ Deno.test("bad input gets a short message with its cause, and the right exit cod
   const cases = [
     [["--frobnicate"], 2, "no flag --frobnicate"],
     [["serch"], 2, 'no command "serch"'],
+    [["where", "is", "the", "session", "saved"], 2, "Try ibid ask"],
     [["search"], 2, "Usage: ibid search QUERY"],
     [["search", "x", "-k", "many"], 2, "-k needs a whole number"],
     [["find", "("], 2, "Invalid regular expression"],
@@ -90,6 +91,13 @@ Deno.test("bad input gets a short message with its cause, and the right exit cod
     assertStringIncludes(err, cause);
     assertEquals([code, out, err.trim().split("\n").length <= 3], [expected, "", true], err);
   }
+});
+
+Deno.test("a command's help has its own flags, and no other command", async () => {
+  using repo = new Repo({});
+  const { out } = await ibid(repo, ["edit", "--help"]);
+  assertMatch(out, /^Usage: ibid edit TASK[^]*--check[^]*--strict/);
+  assertEquals(out.includes("--staged"), false);
 });
 
 Deno.test("a repository chooses no host, key or program, and a key alone chooses nothing", async () => {

@@ -26,13 +26,15 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   await index.ready(signal);
   const files = new CitedFiles(context);
   const listed = index.workspace.lastListed().map(({ path }) => path);
+  // A lone carriage return ends a line too. One character takes its place, so the spans hold.
+  const prose = text.replace(/\r(?!\n)/g, "\n");
   const citations: Written[] = [];
-  for (const citation of findCitations(text, listed, seen?.paths() ?? [])) {
+  for (const citation of findCitations(prose, listed, seen?.paths() ?? [])) {
     if (!await isQuotedPort(text.slice(...citation.span), citation, files)) {
       citations.push(citation);
     }
   }
-  const claims = [...claimsIn(text, citations)];
+  const claims = [...claimsIn(prose, citations)];
 
   const targets = new Map<Written, Target | undefined>();
   const fitted = new Set<string>();

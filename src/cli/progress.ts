@@ -94,7 +94,9 @@ class LiveRows {
 }
 
 function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
-  const values = Object.values(args).map((value) => clip(JSON.stringify(value), 60));
+  // The diff shows the text of an edit.
+  const { old: _old, new: _new, content: _content, ...rest } = args;
+  const values = Object.values(rest).map((value) => clip(JSON.stringify(value), 60));
   const call = dim(`→ ${clip([name, ...values].join(" "), 200)}`);
   return error ? `${call} ${red(clip(error.split("\n")[0], 200))}` : call;
 }

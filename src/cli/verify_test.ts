@@ -59,3 +59,17 @@ Deno.test("under a long answer, only the crosses are listed", async () => {
   const { out } = await ibid(repo, ["ask", "listen", "--base-url", server.url], { allow: ALL });
   assertMatch(out, /\n\n✗ server.py:99 .*\n7 citations: 0 supported, 6 unchecked, 1 failed/);
 });
+
+Deno.test("verify gives the same verdicts whatever ends the lines", async () => {
+  using repo = new Repo({ "a.ts": "export const MAX_RETRIES = 3;\nexport const PORT = 80;\n" });
+  const lines = [
+    "# Never `retryForever`",
+    "",
+    "- `MAX_RETRIES` is 5 (a.ts:1)",
+    "- `PORT` is 80 (a.ts:2)",
+  ];
+  for (const ending of ["\n", "\r\n", "\r"]) {
+    const { json } = await ibid(repo, ["verify", "--json"], { input: lines.join(ending) });
+    assertEquals(json.references.map(({ support }) => support), ["unsupported", "supported"]);
+  }
+});

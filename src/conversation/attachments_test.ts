@@ -11,6 +11,13 @@ Deno.test("an attachment may have lines, and punctuation after it", async () => 
   assertEquals(warnings, []);
 });
 
+Deno.test("an attachment may have a possessive, or lines as a link gives them", async () => {
+  using repo = new Repo({ "a.txt": numberedLines(999), "b.md": "words" });
+  await using server = new ModelServer(["See b.md:1."]);
+  await talk(repo, server)("Is @b.md's point that of @a.txt#L20-21?");
+  assertMatch(server.text(0), /b.md:1\n1\| words\n\na.txt:20-21\n/);
+});
+
 Deno.test("attached lines can be edited, and the prompt has the model's reason", async () => {
   using repo = new Repo({ "a.txt": numberedLines(385) });
   const edit = call(["edit_file", { path: "a.txt", old: "line 328", new: "x" }]);

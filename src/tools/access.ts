@@ -26,10 +26,12 @@ export class Access {
     const path = attempt(() => this.workspace.locate(named));
     if (path === undefined || this.allows(path)) return;
     this.workspace.refuseIfHidden(path);
+    const isInWorktree = this.workspace.omissionOf(path)?.reason === "worktree";
+    const cause = isInWorktree ? "lies in another worktree" : "is ignored by git";
     if (!this.approve) {
-      throw new Failure(`${path} is ignored by git, so it is hidden unless the user names it.`);
+      throw new Failure(`${path} ${cause}, so it is hidden unless the user names it.`);
     }
-    const action = `Show the model ${path}, which git ignores`;
+    const action = `Show the model ${path}, which ${cause}`;
     await requireApproval(this.approve, { kind: "file", action });
     this.#approved.add(path);
   }

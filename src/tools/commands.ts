@@ -36,7 +36,7 @@ export interface Check {
 
 /** Runs the commands of one turn, and keeps their output for `read_output`. */
 export class CommandRunner {
-  /** The model's commands in a turn that can be undone. */
+  /** The model's commands in a turn that can be undone, unless the user was there to see them. */
   readonly #ran = new Set<string>();
   #lastOutput: string[] = [];
 
@@ -78,7 +78,7 @@ export class CommandRunner {
           reason,
         });
         this.undo?.noteCommand(shown);
-        if (this.undo) this.#ran.add(clip(shown, 60));
+        if (this.undo && !mayPropose) this.#ran.add(clip(shown, 60));
         const { outcome, output } = await this.execute(command, signal);
         return `The command ended with ${outcome}.\n${output}`.trimEnd();
       },

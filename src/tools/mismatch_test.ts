@@ -23,3 +23,8 @@ Deno.test("an edit that matches nowhere is shown the nearest lines", async () =>
   assertStringIncludes(await errorFor("one\ntwo\n\t\tgo()\n", "    go()"), "3| \t\tgo()");
   assertStringIncludes(await errorFor(TWICE, "g() {\n  return 0;"), "Nearest:\na.txt:3-6");
 });
+
+Deno.test("an edit that misses an invisible character is told its code", async () => {
+  assertStringIncludes(await errorFor("price = 10\u00a0EUR\n", "price = 10 EUR"), "U+00A0");
+  assertStringIncludes(await errorFor("let total\u200b = 1\n", "let total = 1"), "U+200B");
+});
