@@ -27,7 +27,7 @@ max_index_bytes: 400000000 # more text than this is refused
 
 # --- Programs. One that you allow runs outside Deno's sandbox, with all your rights.
 
-commands: [] # what run_command may start with, such as [npm test, git diff]; [] turns it off
+commands: [] # what a command may start with under --yes, such as [npm test, git diff]
 command_seconds: 300 # the time limit of a command or a check
 check: null # runs when the model says that an edit is done
 max_repairs: 2 # how often a failed check goes back to the model
