@@ -126,7 +126,7 @@ export class ContextWindow {
 }
 
 /** Whole lines from the start of `text`, and a note if that is not all of it. */
-export function cutTo(text: string, bytes: number): string {
+function cutTo(text: string, bytes: number): string {
   if (byteLength(text) <= Math.max(bytes, STUB_BYTES)) return text;
   const room = Math.max(bytes, STUB_BYTES) - CUT_NOTE.length;
   return [...itemsThatFit(text.split("\n"), room, Infinity), CUT_NOTE].join("\n");
