@@ -20,7 +20,7 @@ import { candidatesOf, checkUsable, type Endpoint, endpointOf, hideKey } from ".
 import type { Message, Model, ModelEvents, ModelRequest, Reply } from "./messages.ts";
 import { adapt, type Quirks } from "./quirks.ts";
 import { ReplyReader, sourceOf, type Trace } from "./reply.ts";
-import { describeWait, diagnose, type Diagnosis, retryDelay } from "./retries.ts";
+import { describeWait, retryDelay } from "./retries.ts";
 import { ServerError } from "./server_error.ts";
 import { asText, describeInText } from "./text_protocol.ts";
 import type { ToolDescription } from "./tool_description.ts";
@@ -98,35 +98,35 @@ export class ModelClient implements Model {
       const toolBytes = sizeOfTools(tools, quirks);
       const messages = this.#fit(request.messages, toolBytes);
       const body = this.#body(dialect, messages, tools);
-      let diagnosis: Diagnosis;
+      let failure: ServerError;
       try {
         const connection = { endpoint, dialect, protocol: quirks.protocol };
         return yield* this.#replies.read(connection, body, { ...request, messages });
       } catch (error) {
         if (!(error instanceof ServerError)) throw error;
-        diagnosis = diagnose(error);
+        failure = error;
       }
 
       // The request failed. It is tried again later, shorter, or without what the server refuses.
-      const wait = retryDelay(diagnosis, retries);
+      const wait = retryDelay(failure, retries);
       const hasImages = !quirks.refusesImages && messages.some(({ images }) => images);
       if (wait !== undefined) {
         retries++;
-        yield { type: "notice", message: describeWait(wait, diagnosis) };
+        yield { type: "notice", message: describeWait(wait, failure) };
         await delay(wait, { signal });
-      } else if (diagnosis.cause === "too_long") {
+      } else if (failure.kind === "too_long") {
         if (shrinks++ === MAX_SHRINKS || !this.#lowerBudget(messages, toolBytes)) {
           const advice = "Raise the server's context size, or ask a shorter question.";
-          throw new Failure(`${diagnosis.message}\n${advice}`);
+          throw new Failure(`${failure.message}\n${advice}`);
         }
         warn("The request was too long for the model. Sending less.");
-      } else if (diagnosis.cause === "rejected" && hasImages) {
+      } else if (failure.kind === "rejected" && hasImages) {
         // Servers have no common wording for this. Any other cause shows itself on the next try.
         this.#quirks = { ...this.#quirks, refusesImages: true };
       } else if (quirks === this.#quirks) { // If not, a parallel request has just adapted them.
         const effort = this.settings.reasoning_effort ?? endpoint.body?.reasoning_effort;
-        const adapted = adapt(quirks, diagnosis, Boolean(effort));
-        if (!adapted) throw new ServerError(diagnosis.message); // Nothing is left to try.
+        const adapted = adapt(quirks, failure, Boolean(effort));
+        if (!adapted) throw failure; // Nothing is left to try.
         this.#quirks = adapted.quirks;
         yield { type: "notice", message: adapted.notice };
       }

@@ -6,7 +6,8 @@ import { attempt, messageOf } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
 import { clip, formatBytes } from "../system/text.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
-import { ErrorResponse, ServerError } from "./server_error.ts";
+import { diagnose } from "./retries.ts";
+import { ServerError } from "./server_error.ts";
 
 /** How an event stream says that it is complete. */
 export const DONE = "[DONE]";
@@ -118,7 +119,7 @@ async function* valuesIn<Value>(
   const refuse = (body: string): ServerError => {
     // Some servers escape `/` or `=` in JSON, and a key written that way would not be found.
     const plain = attempt(() => JSON.stringify(JSON.parse(body))) ?? body;
-    return new ErrorResponse(hideKey(plain, endpoint), response);
+    return diagnose(hideKey(plain, endpoint), response);
   };
   if (!response.ok) throw refuse((await Array.fromAsync(linesOf(response))).join("\n"));
   /** The lines of a value that takes several. They are parsed once, when their event has ended. */

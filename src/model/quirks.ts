@@ -1,7 +1,7 @@
 /** What a server has shown that it needs, so that a refusal does not come again. */
 import type { Settings } from "../settings/shape.ts";
 import { Failure } from "../system/errors.ts";
-import type { Diagnosis } from "./retries.ts";
+import type { ServerError } from "./server_error.ts";
 
 export interface Quirks {
   protocol: Settings["protocol"];
@@ -13,24 +13,24 @@ export interface Quirks {
 /** The quirks that avoid a refusal, and what to tell the user. Undefined if none would. */
 export function adapt(
   quirks: Quirks,
-  { cause, message }: Diagnosis,
+  { kind, message }: ServerError,
   hasChosenEffort: boolean,
 ): { quirks: Quirks; notice: string } | undefined {
   const { protocol, fields } = quirks;
   const withField = (field: string, value: unknown): Quirks => {
     return { ...quirks, fields: { ...fields, [field]: value } };
   };
-  if (cause === "no_usage" && !("stream_options" in fields)) {
+  if (kind === "no_usage" && !("stream_options" in fields)) {
     const notice = "The server does not report token use.";
     return { quirks: withField("stream_options", null), notice };
   }
   // An effort that the user chose stays, and the native tools give way.
-  const mayDropEffort = cause === "effort" && !hasChosenEffort;
+  const mayDropEffort = kind === "effort" && !hasChosenEffort;
   if (mayDropEffort && !("reasoning_effort" in fields)) {
     const notice = "This model takes tools only with its reasoning off. Turning it off.";
     return { quirks: withField("reasoning_effort", "none"), notice };
   }
-  if ((cause !== "no_tools" && cause !== "effort") || protocol === "text") return undefined;
+  if ((kind !== "no_tools" && kind !== "effort") || protocol === "text") return undefined;
   if (protocol === "native") {
     throw new Failure(`${message}\nSet protocol to text, as --protocol text does.`);
   }

@@ -1,31 +1,17 @@
 /** Tells from a server's error what went wrong, and how long to wait before trying again. */
-import { ErrorResponse, type ServerError } from "./server_error.ts";
-
-/** `rejected` is a fault in the request that no wording explains. It may be an image. */
-export type Cause =
-  | ServerError["kind"]
-  | "throttled"
-  | "rejected"
-  | "effort"
-  | "no_tools"
-  | "no_usage";
-
-export interface Diagnosis {
-  cause: Cause;
-  message: string;
-  /** How long the server asked us to wait. */
-  waitMs?: number;
-}
+import { attempt } from "../system/errors.ts";
+import { clip } from "../system/text.ts";
+import { type Kind, ServerError } from "./server_error.ts";
 
 /** The wait before each new try, unless the server names one. Those for throttling total a minute. */
-const WAITS_MS: Partial<Record<Cause, number[]>> = {
+const WAITS_MS: Partial<Record<Kind, number[]>> = {
   retryable: [500, 1000, 2000],
   throttled: [2000, 15_000, 45_000],
 };
 const MAX_WAIT_MS = 60_000;
 
 /** The first row that matches the body decides, whatever the status: some of these come as 500. */
-const WORDINGS: [Cause, RegExp][] = [
+const WORDINGS: [Kind, RegExp][] = [
   ["rejected", /"code":\s*"\w*image/], // such as image_too_large
   ["too_long", /request too large/i], // over a whole minute's allowance, so no wait helps
   ["throttled", /#token-limit|(?<!free )allocated quota exceeded/i], // DashScope's insufficient_quota
@@ -50,37 +36,54 @@ const WORDINGS: [Cause, RegExp][] = [
 const BLAMES_REQUEST =
   /"(code|type)":\s*"\w*(invalid|policy|residency|authentication|permission|billing)/;
 
-export function diagnose(error: ServerError): Diagnosis {
-  if (!(error instanceof ErrorResponse)) return { cause: error.kind, message: error.message };
-  const { status, body, summary: message, response: { headers } } = error;
-  const final: Diagnosis = { cause: "final", message: error.message };
-  if (status === 401 || status === 403) return final;
-  const worded = WORDINGS.find(([, wording]) => wording.test(body))?.[0];
-  if (worded && worded !== "throttled") return { cause: worded, message };
-  if ([402, 404, 405].includes(status)) return final;
-  if (status === 413) return { cause: "too_long", message };
+/** The error that a server has reported in `body`, with a status or inside a 200. */
+export function diagnose(body: string, response: Response): ServerError {
+  const inner = response.ok ? body.match(/"code":\s*([45]\d\d)\b/)?.[1] : undefined;
+  const status = Number(inner ?? response.status);
+  const said = clip(messageInBody(body).replace(/\s+/g, " ").trim(), 400) || "(no message)";
+  const message = `${response.url} answered ${status === 200 ? "with an error" : status}: ${said}`;
+  const final = (advice: string): ServerError => new ServerError(`${message}\n${advice}`);
 
-  const waitMs = requestedWait(headers, body);
-  if (waitMs !== undefined && waitMs > MAX_WAIT_MS) {
-    const seconds = Math.round(waitMs / 1000);
-    return { cause: "final", message: `${message}\nIt asks for a wait of ${seconds} s.` };
+  if (status === 401 || status === 403) return final("Check the API key.");
+  const worded = WORDINGS.find(([, wording]) => wording.test(body))?.[0];
+  if (worded && worded !== "throttled") return new ServerError(message, worded);
+  if (status === 402) return new ServerError(message);
+  if (status === 413) return new ServerError(message, "too_long");
+  if (status === 404 || status === 405) {
+    return /model/i.test(said)
+      ? final("Check the model's name against the server's list (ibid models).")
+      : final("Check the base URL: most end in /v1, and Ollama needs the provider ollama.");
   }
-  const advice = headers.get("x-should-retry");
+
+  const waitMs = requestedWait(response.headers, body);
+  if (waitMs && waitMs > MAX_WAIT_MS) {
+    return final(`It asks for a wait of ${Math.round(waitMs / 1000)} s.`);
+  }
+  const advice = response.headers.get("x-should-retry");
   const seemsTemporary = status === 200
     ? !BLAMES_REQUEST.test(body)
     : [408, 409, 429].includes(status) || status >= 500;
   const isTemporary = advice ? advice === "true" : seemsTemporary;
-  if (!isTemporary) return { cause: "rejected", message };
-  return { cause: worded ?? (status === 429 ? "throttled" : "retryable"), message, waitMs };
+  if (!isTemporary) return new ServerError(message, "rejected");
+  return new ServerError(message, worded ?? (status === 429 ? "throttled" : "retryable"), waitMs);
+}
+
+function messageInBody(body: string): string {
+  const [value] = [attempt(() => JSON.parse(body))].flat();
+  const error = (value?.choices?.[0] ?? value)?.error;
+  const message = error?.message ?? error ?? value?.message;
+  const raw = error?.metadata?.raw; // where OpenRouter puts the cause
+  if (typeof message !== "string") return body;
+  return raw ? `${message}: ${typeof raw === "string" ? raw : JSON.stringify(raw)}` : message;
 }
 
 /** How long to wait before trying again, or undefined if more waiting would not help. */
-export function retryDelay({ cause, waitMs }: Diagnosis, retriesSoFar: number): number | undefined {
-  const usual = WAITS_MS[cause]?.[retriesSoFar];
+export function retryDelay({ kind, waitMs }: ServerError, retries: number): number | undefined {
+  const usual = WAITS_MS[kind]?.[retries];
   return usual && (waitMs ?? usual * (1 + Math.random() / 10));
 }
 
-export function describeWait(waitMs: number, { message }: Diagnosis): string {
+export function describeWait(waitMs: number, { message }: ServerError): string {
   return `Trying again in ${Math.ceil(waitMs / 1000)} s. ${message}`;
 }
 

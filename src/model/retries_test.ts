@@ -12,14 +12,13 @@ import { talk } from "../../testing/run.ts";
 import { endless, FILES, turnWith, warningsOf } from "../../testing/turns.ts";
 import { UNCITED } from "../citations/references.ts";
 import { diagnose, retryDelay } from "./retries.ts";
-import { ErrorResponse } from "./server_error.ts";
 
 const NOW = { "retry-after-ms": "1" };
 
 const results = (body) => body.messages.filter(({ role }) => role === "tool");
 
 const errorFor = (status, error) =>
-  diagnose(new ErrorResponse(JSON.stringify({ error }), new Response("", { status })));
+  diagnose(JSON.stringify({ error }), new Response("", { status }));
 
 const READ_BIG = call(["read_file", { path: "big.txt" }]);
 
@@ -156,16 +155,16 @@ Deno.test("a request that is too large, a throttle and a spent quota are told ap
     [400, "prompt token count of 9 exceeds the limit of 8", "", "too_long"],
   ];
   for (const [status, message, code, kind] of cases) {
-    assertEquals(errorFor(status, { message, code }).cause, kind, message);
+    assertEquals(errorFor(status, { message, code }).kind, kind, message);
   }
 });
 
 Deno.test("an error inside a 200 is not tried again if its code blames the request", () => {
-  const causeOf = (code) => errorFor(200, { code, message: "No." }).cause;
+  const causeOf = (code) => errorFor(200, { code, message: "No." }).kind;
   for (const code of ["invalid_prompt", "bio_policy", "image_parse_error", "image_too_large"]) {
     assertEquals(causeOf(code), "rejected", code);
   }
-  assertEquals(errorFor(200, { type: "invalid_request_error" }).cause, "rejected");
+  assertEquals(errorFor(200, { type: "invalid_request_error" }).kind, "rejected");
   assertEquals(["server_error", "rate_limit_exceeded"].map(causeOf), ["retryable", "throttled"]);
 });
 

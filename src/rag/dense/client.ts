@@ -2,7 +2,7 @@
 import { delay } from "@std/async/delay";
 import { checkUsable, type Endpoint, endpointOf } from "../../model/endpoint.ts";
 import { request } from "../../model/http.ts";
-import { describeWait, diagnose, retryDelay } from "../../model/retries.ts";
+import { describeWait, retryDelay } from "../../model/retries.ts";
 import { ServerError } from "../../model/server_error.ts";
 import type { Settings } from "../../settings/shape.ts";
 import { Failure, UsageError } from "../../system/errors.ts";
@@ -125,11 +125,9 @@ async function post<Reply>(
       return Object((await Array.fromAsync(request(endpoint, path, { body, signal })))[0]);
     } catch (error) {
       if (!(error instanceof ServerError)) throw error;
-      const diagnosis = diagnose(error);
-      const wait = retryDelay(diagnosis, retries);
-      const kind = diagnosis.cause === "too_long" ? "too_long" : "final";
-      if (wait === undefined) throw new ServerError(diagnosis.message, kind);
-      if (diagnosis.cause === "throttled") warn(describeWait(wait, diagnosis));
+      const wait = retryDelay(error, retries);
+      if (wait === undefined) throw error;
+      if (error.kind === "throttled") warn(describeWait(wait, error));
       await delay(wait, { signal });
     }
   }
