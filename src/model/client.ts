@@ -6,7 +6,7 @@ import { Failure, UsageError } from "../system/errors.ts";
 import { byteLength } from "../system/limits.ts";
 import { warn } from "../system/warnings.ts";
 import { budgetFor, ContextWindow, sizeOf, warnOfLoss } from "./context_window.ts";
-import { describeTools } from "./dialects/chat_completions.ts";
+import { asFunction } from "./dialects/chat_completions.ts";
 import type { Dialect, ListedModel } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/table.ts";
 import {
@@ -170,7 +170,8 @@ export class ModelClient implements Model {
     });
     const isText = protocol === "text";
     const turns = turnsOf(isText ? asText(messages, tools) : messages, dialect.imagesInResults);
-    const body = dialect.body({ turns, tools: isText ? [] : tools, endpoint, temperature, effort });
+    const native = isText || tools.length === 0 ? undefined : tools;
+    const body = dialect.body({ turns, tools: native, endpoint, temperature, effort });
     const ours: typeof body = { model: endpoint.model, stream: true, ...body };
     const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
@@ -179,6 +180,6 @@ export class ModelClient implements Model {
 
 function sizeOfTools(tools: readonly ToolDescription[], { protocol }: Quirks): number {
   return byteLength(
-    protocol === "text" ? describeInText(tools) : JSON.stringify(describeTools(tools)),
+    protocol === "text" ? describeInText(tools) : JSON.stringify(tools.map(asFunction)),
   );
 }

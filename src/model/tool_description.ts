@@ -22,14 +22,15 @@ export function signatureOf({ name, parameters }: ToolDescription): string {
   return `${name}(${names.join(", ")})`;
 }
 
-/** The parameters as JSON Schema. */
-export function schemaOf({ parameters }: ToolDescription): object {
-  const entries = Object.entries(parameters);
-  return {
+/** A tool as JSON. APIs differ in the `field` that holds the JSON Schema of its parameters. */
+export function describeTool(tool: ToolDescription, field = "parameters"): object {
+  const entries = Object.entries(tool.parameters);
+  const schema = {
     type: "object",
     properties: Object.fromEntries(entries.map(([key, { type }]) => [key, { type }])),
     required: entries.filter(([, { optional }]) => !optional).map(([key]) => key),
   };
+  return { name: tool.name, description: tool.description, [field]: schema };
 }
 
 /** The arguments that a JSON text holds, if it is an object. */

@@ -1,7 +1,7 @@
 /** The read-only tools over the Model Context Protocol: one JSON-RPC message a line. */
 import { delay } from "@std/async/delay";
 import { toolsFor } from "../../tools.ts";
-import { schemaOf } from "../model/tool_description.ts";
+import { describeTool } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf } from "../system/errors.ts";
 import { Masking } from "../system/masking.ts";
@@ -139,8 +139,7 @@ export class McpServer {
 }
 
 function describe(tool: Tool): object {
-  const { name, description } = tool;
-  return { name, description, inputSchema: schemaOf(tool), annotations: { readOnlyHint: true } };
+  return { ...describeTool(tool, "inputSchema"), annotations: { readOnlyHint: true } };
 }
 
 /** Where the request has no usable id, the reply has none: MCP's schemas reject null. */

@@ -2,7 +2,7 @@
 import { Failure } from "../../system/errors.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { type Message, type ToolCall, usageOf } from "../messages.ts";
-import { parseArguments, schemaOf } from "../tool_description.ts";
+import { describeTool, parseArguments } from "../tool_description.ts";
 import type { Turn } from "../turns.ts";
 import type { ChatRequest, Dialect, Draft, ListedModel } from "./dialect.ts";
 import { withValidCalls } from "./valid_calls.ts";
@@ -81,12 +81,9 @@ export const anthropic: Dialect = {
     const { turns, tools, temperature } = chat;
     const messages = messagesOf(turns);
     const system = messages[0]?.role === "system" ? messages.shift()?.content : null;
-    const described = tools.map((tool) => {
-      return { name: tool.name, description: tool.description, input_schema: schemaOf(tool) };
-    });
     return {
       max_tokens: MAX_TOKENS,
-      tools: tools.length > 0 ? described : null,
+      tools: tools?.map((tool) => describeTool(tool, "input_schema")),
       system,
       messages,
       cache_control: CACHED,

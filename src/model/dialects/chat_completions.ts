@@ -1,7 +1,7 @@
 /** OpenAI's chat completions, with the liberties that compatible servers take. */
 import type { Endpoint } from "../endpoint.ts";
 import { type Image, type Message, type ToolCall, type Usage, usageOf } from "../messages.ts";
-import { parseArguments, schemaOf, type ToolDescription } from "../tool_description.ts";
+import { describeTool, parseArguments, type ToolDescription } from "../tool_description.ts";
 import type { Dialect, Draft } from "./dialect.ts";
 
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
@@ -46,7 +46,7 @@ export const chatCompletions: Dialect = {
   chatPath: "/chat/completions",
 
   body: ({ turns, tools, endpoint, temperature, effort }) => ({
-    tools: tools.length > 0 ? describeTools(tools) : null,
+    tools: tools?.map(asFunction),
     reasoning_effort: effort,
     messages: turns.map((turn) => toWire(turn, endpoint)),
     stream_options: { include_usage: true },
@@ -146,9 +146,6 @@ function addReasoning(providerData: Record<string, unknown>, delta: Delta): void
   }
 }
 
-export function describeTools(tools: readonly ToolDescription[]): object[] {
-  return tools.map((tool) => ({
-    type: "function",
-    function: { name: tool.name, description: tool.description, parameters: schemaOf(tool) },
-  }));
+export function asFunction(tool: ToolDescription): object {
+  return { type: "function", function: describeTool(tool) };
 }

@@ -21,7 +21,8 @@ export interface Draft {
 /** What one request is made from. */
 export interface ChatRequest {
   turns: Turn[];
-  tools: readonly ToolDescription[];
+  /** Absent, not empty, if none are offered. */
+  tools?: readonly ToolDescription[];
   endpoint: Endpoint;
   temperature: number | null;
   /** The `reasoning_effort` setting. */

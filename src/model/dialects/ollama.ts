@@ -1,7 +1,7 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
 import { type Message, usageOf } from "../messages.ts";
 import { parseArguments } from "../tool_description.ts";
-import { describeTools } from "./chat_completions.ts";
+import { asFunction } from "./chat_completions.ts";
 import { type Dialect, type Draft, type ListedModel, parametersIn } from "./dialect.ts";
 
 interface Line {
@@ -31,7 +31,7 @@ export const ollama: Dialect = {
 
   body: ({ turns, tools, endpoint, temperature, effort }) => ({
     think: effort === "none" ? false : effort,
-    tools: tools.length > 0 ? describeTools(tools) : null,
+    tools: tools?.map(asFunction),
     messages: turns.map(toWire),
     options: { num_ctx: endpoint.context_tokens, temperature: temperature ?? undefined },
     // Without these, an overflow drops the oldest messages, the question too, and answers 200.

@@ -1,6 +1,6 @@
 /** OpenAI's Responses API. Only here do its models reason and call tools in one request. */
 import { type Message, usageOf } from "../messages.ts";
-import { schemaOf } from "../tool_description.ts";
+import { describeTool } from "../tool_description.ts";
 import type { Turn } from "../turns.ts";
 import type { Dialect, Draft } from "./dialect.ts";
 import { withValidCalls } from "./valid_calls.ts";
@@ -34,17 +34,11 @@ export const responses: Dialect = {
   imagesInResults: true,
 
   body({ turns, tools, endpoint, temperature, effort }): Record<string, unknown> {
-    const described = tools.map((tool) => ({
-      type: "function",
-      name: tool.name,
-      description: tool.description,
-      parameters: schemaOf(tool),
-      strict: false, // a strict schema would make every optional argument required
-    }));
     const marks = TAKES_BREAKPOINTS.test(endpoint.model ?? "") &&
       endpoint.body?.prompt_cache_options !== null;
     return {
-      tools: tools.length > 0 ? described : null,
+      // A strict schema would make every optional argument required.
+      tools: tools?.map((tool) => ({ type: "function", ...describeTool(tool), strict: false })),
       input: withValidCalls(turns).flatMap((turn) => itemsOf(turn, marks)),
       // With nothing stored, the reasoning has to travel with each request.
       store: false,
