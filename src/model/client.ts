@@ -9,13 +9,7 @@ import { budgetFor, ContextWindow, sizeOf, warnOfLoss } from "./context_window.t
 import { asFunction } from "./dialects/chat_completions.ts";
 import type { Dialect, ListedModel } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/table.ts";
-import {
-  contextTokensOf,
-  firstChatModel,
-  isSmallModel,
-  listingOf,
-  listModels,
-} from "./discovery.ts";
+import { isSmallModel, listModels, withListing } from "./discovery.ts";
 import { candidatesOf, checkUsable, type Endpoint, endpointOf, hideKey } from "./endpoint.ts";
 import type { Message, Model, ModelEvents, ModelRequest, Reply } from "./messages.ts";
 import { adapt, type Quirks } from "./quirks.ts";
@@ -40,8 +34,6 @@ export class ModelClient implements Model {
   endpoint: Endpoint;
   budget: number;
   #quirks: Quirks;
-  /** What the server's list says of the model, if it has said anything yet. */
-  #listing?: ListedModel;
   readonly #window = new ContextWindow();
   readonly #replies: ReplyReader;
 
@@ -54,19 +46,18 @@ export class ModelClient implements Model {
   }
 
   get isSmall(): boolean {
-    return this.settings.small_model ?? isSmallModel(this.endpoint, this.#listing);
+    return this.settings.small_model ?? isSmallModel(this.endpoint);
   }
 
   /** Learns what only the server knows: which model it has, how large, and with what window. */
   async prepare(signal?: AbortSignal): Promise<void> {
-    if (this.#listing || (this.endpoint.model && !this.endpoint.is_local)) return;
+    const { listing, model, is_local, context_tokens } = this.endpoint;
+    if (listing || (model && !is_local)) return;
     // A server that cannot list its models may not need a name.
     const models = await this.models(signal).catch(() => []);
-    const model = this.endpoint.model ?? firstChatModel(models) ?? "default";
-    this.#listing = listingOf(model, models);
-    const context_tokens = contextTokensOf(this.endpoint, this.settings, this.#listing);
-    if (context_tokens !== this.endpoint.context_tokens) this.budget = budgetFor(context_tokens);
-    this.endpoint = { ...this.endpoint, model, context_tokens };
+    this.endpoint = withListing(this.endpoint, models, this.settings);
+    const listed = this.endpoint.context_tokens;
+    if (listed !== context_tokens) this.budget = budgetFor(listed);
   }
 
   /** The server's models. The port that lists them is used from then on. */

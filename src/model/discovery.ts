@@ -33,28 +33,27 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
   throw failures[0];
 }
 
-/** What the list says of the model `name`. llama.cpp answers with its one model, whatever the name. */
-export function listingOf(name: string, models: ListedModel[]): ListedModel | undefined {
-  return models.find((model) => model.name === name || model.name === `${name}:latest`) ??
+/** The endpoint with what the server's `models` tell: which one to use, its size and its window. */
+export function withListing(
+  endpoint: Endpoint,
+  models: ListedModel[],
+  { context_tokens, providers }: Settings,
+): Endpoint {
+  const model = endpoint.model ?? firstChatModel(models) ?? "default";
+  // llama.cpp answers with its one model, whatever the name.
+  const listing = models.find(({ name }) => name === model || name === `${model}:latest`) ??
     (models.length === 1 ? models[0] : undefined);
+  // A context window that the user chose outranks what the server says.
+  const { provider } = endpoint;
+  const isChosen = context_tokens ||
+    providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
+  const listed = Number(listing?.contextTokens);
+  return { ...endpoint, model, listing, ...listed > 0 && !isChosen && { context_tokens: listed } };
 }
 
-export function isSmallModel({ model = "", is_local }: Endpoint, listing?: ListedModel): boolean {
+export function isSmallModel({ model = "", is_local, listing }: Endpoint): boolean {
   const parameters = listing?.parameters ?? parametersIn(model);
   return parameters ? parameters < SMALL_BELOW : Boolean(is_local);
-}
-
-/** The model's context window. One that the user chose outranks what the server says. */
-export function contextTokensOf(
-  endpoint: Endpoint,
-  settings: Settings,
-  listing?: ListedModel,
-): number {
-  const { provider, context_tokens } = endpoint;
-  const isChosen = settings.context_tokens ||
-    settings.providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
-  const listed = Number(listing?.contextTokens);
-  return listed > 0 && !isChosen ? listed : context_tokens;
 }
 
 export function firstChatModel(models: ListedModel[]): string | undefined {

@@ -4,6 +4,7 @@ import { isSameProvider, type Provider, type Settings } from "../settings/shape.
 import { attempt, UsageError } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
+import type { ListedModel } from "./dialects/dialect.ts";
 
 const OLLAMA_PORT = "11434";
 const API_VERSION = /\?api-version=([\w.-]+)$/;
@@ -16,6 +17,8 @@ export interface Endpoint extends Provider {
   apiVersion?: string;
   key?: string;
   timeout_seconds: number;
+  /** What the server's list says of the model, if it has said anything yet. */
+  listing?: ListedModel;
 }
 
 /** Undefined unless the user named a provider or a URL: a key alone chooses nothing. */

@@ -36,12 +36,9 @@ export class ReplyReader {
   constructor(readonly trace?: Trace) {}
 
   /** Sends `body`, and yields the reply's text as it comes. */
-  async *read(
-    { endpoint, dialect, protocol }: Connection,
-    body: object,
-    { messages: sent, tools, signal }: ModelRequest,
-  ): ModelEvents<Reply> {
-    const { chatPath: path } = dialect;
+  async *read(connection: Connection, body: object, asked: ModelRequest): ModelEvents<Reply> {
+    const { endpoint, dialect, dialect: { chatPath: path } } = connection;
+    const { messages: sent, tools, signal } = asked;
     this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
     const draft: Draft = { content: "", calls: [], notes: [], providerData: {} };
     const live = new LiveText(draft, endpoint, this.#opensReasoning);
@@ -70,7 +67,7 @@ export class ReplyReader {
       throw error;
     }
 
-    const reply = replyOf(draft, endpoint, tools.map(({ name }) => name), protocol);
+    const reply = replyOf(draft, connection, tools.map(({ name }) => name));
     const showedReasoning = draft.content.includes(CLOSING) &&
       !reply.text.startsWith(live.shown.trim());
     if (showedReasoning) {
@@ -87,12 +84,7 @@ export class ReplyReader {
 }
 
 /** Separates the text for the user from the reasoning and the calls. */
-function replyOf(
-  draft: Draft,
-  endpoint: Endpoint,
-  offered: string[],
-  protocol: Settings["protocol"],
-): Reply {
+function replyOf(draft: Draft, { endpoint, protocol }: Connection, offered: string[]): Reply {
   const content = withoutChannels(draft.content);
   const written = findTextCalls(withoutReasoning(content), offered, protocol);
   const isNative = draft.calls.length > 0;

@@ -36,7 +36,7 @@ const OPENS_WITH_QUOTED_CALL = /^(?:```\w*\s+|`)(?:tool:|[<[{])/i;
 export function findTextCalls(
   text: string,
   offered: string[],
-  protocol: Settings["protocol"] = "text",
+  protocol: Settings["protocol"],
 ): { prose: string; calls: ToolCall[] } {
   const calls: ToolCall[] = [];
   const outsideCode = withCodeBlanked(text);
