@@ -1,6 +1,4 @@
 /** The only module that calls `fetch`: one request, and the values or the error in its reply. */
-import { LimitedBytesTransformStream } from "@std/streams/limited-bytes-transform-stream";
-import { TextLineStream } from "@std/streams/text-line-stream";
 import type { AgentOptions, IncomingMessage } from "node:http";
 import { attempt, messageOf } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
@@ -58,9 +56,6 @@ export async function* request<Value>(
     signal?.throwIfAborted();
     stop.signal.throwIfAborted();
     if (error instanceof ServerError) throw error;
-    if (error instanceof RangeError) {
-      throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_BYTES)}.`);
-    }
     const causes = messageOf((error as Error).cause ?? error);
     const cause = causes.split(": ").at(-1);
     if (response) throw new ServerError(`The reply was cut off: ${cause}.`, "retryable");
@@ -99,11 +94,21 @@ async function fetchDirectly(url: URL, { body, ...options }: Sending): Promise<R
   return Object.defineProperty(response, "url", { value: url.href });
 }
 
-function linesOf({ body }: Response): ReadableStream<string> {
-  return (body ?? new Blob().stream())
-    .pipeThrough<BufferSource>(new LimitedBytesTransformStream(MAX_REPLY_BYTES, { error: true }))
-    .pipeThrough(new TextDecoderStream())
-    .pipeThrough(new TextLineStream());
+/** A pipe of transform streams could do this, but it adds 3% to the time of a short run. */
+async function* linesOf({ body }: Response): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let room = MAX_REPLY_BYTES;
+  let unfinished = "";
+  for await (const bytes of body ?? []) {
+    if ((room -= bytes.length) < 0) {
+      throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_BYTES)}.`);
+    }
+    const lines = decoder.decode(bytes, { stream: true }).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop()!;
+    yield* lines;
+  }
+  yield unfinished + decoder.decode();
 }
 
 /**
