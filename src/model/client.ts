@@ -6,21 +6,15 @@ import { Failure, UsageError } from "../system/errors.ts";
 import { byteLength } from "../system/limits.ts";
 import { warn } from "../system/warnings.ts";
 import { budgetFor, ContextWindow, sizeOf, warnOfLoss } from "./context_window.ts";
-import { describeTools } from "./dialects/chat_completions.ts";
+import { asFunction } from "./dialects/chat_completions.ts";
 import type { Dialect, ListedModel } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/table.ts";
-import {
-  contextTokensOf,
-  firstChatModel,
-  isSmallModel,
-  listingOf,
-  listModels,
-} from "./discovery.ts";
+import { isSmallModel, listModels, withListing } from "./discovery.ts";
 import { candidatesOf, checkUsable, type Endpoint, endpointOf, hideKey } from "./endpoint.ts";
 import type { Message, Model, ModelEvents, ModelRequest, Reply } from "./messages.ts";
 import { adapt, type Quirks } from "./quirks.ts";
 import { ReplyReader, sourceOf, type Trace } from "./reply.ts";
-import { describeWait, diagnose, type Diagnosis, retryDelay } from "./retries.ts";
+import { describeWait, retryDelay } from "./retries.ts";
 import { ServerError } from "./server_error.ts";
 import { asText, describeInText } from "./text_protocol.ts";
 import type { ToolDescription } from "./tool_description.ts";
@@ -40,8 +34,6 @@ export class ModelClient implements Model {
   endpoint: Endpoint;
   budget: number;
   #quirks: Quirks;
-  /** What the server's list says of the model, if it has said anything yet. */
-  #listing?: ListedModel;
   readonly #window = new ContextWindow();
   readonly #replies: ReplyReader;
 
@@ -54,19 +46,18 @@ export class ModelClient implements Model {
   }
 
   get isSmall(): boolean {
-    return this.settings.small_model ?? isSmallModel(this.endpoint, this.#listing);
+    return this.settings.small_model ?? isSmallModel(this.endpoint);
   }
 
   /** Learns what only the server knows: which model it has, how large, and with what window. */
   async prepare(signal?: AbortSignal): Promise<void> {
-    if (this.#listing || (this.endpoint.model && !this.endpoint.is_local)) return;
+    const { listing, model, is_local, context_tokens } = this.endpoint;
+    if (listing || (model && !is_local)) return;
     // A server that cannot list its models may not need a name.
     const models = await this.models(signal).catch(() => []);
-    const model = this.endpoint.model ?? firstChatModel(models) ?? "default";
-    this.#listing = listingOf(model, models);
-    const context_tokens = contextTokensOf(this.endpoint, this.settings, this.#listing);
-    if (context_tokens !== this.endpoint.context_tokens) this.budget = budgetFor(context_tokens);
-    this.endpoint = { ...this.endpoint, model, context_tokens };
+    this.endpoint = withListing(this.endpoint, models, this.settings);
+    const listed = this.endpoint.context_tokens;
+    if (listed !== context_tokens) this.budget = budgetFor(listed);
   }
 
   /** The server's models. The port that lists them is used from then on. */
@@ -98,35 +89,35 @@ export class ModelClient implements Model {
       const toolBytes = sizeOfTools(tools, quirks);
       const messages = this.#fit(request.messages, toolBytes);
       const body = this.#body(dialect, messages, tools);
-      let diagnosis: Diagnosis;
+      let failure: ServerError;
       try {
         const connection = { endpoint, dialect, protocol: quirks.protocol };
         return yield* this.#replies.read(connection, body, { ...request, messages });
       } catch (error) {
         if (!(error instanceof ServerError)) throw error;
-        diagnosis = diagnose(error);
+        failure = error;
       }
 
       // The request failed. It is tried again later, shorter, or without what the server refuses.
-      const wait = retryDelay(diagnosis, retries);
+      const wait = retryDelay(failure, retries);
       const hasImages = !quirks.refusesImages && messages.some(({ images }) => images);
       if (wait !== undefined) {
         retries++;
-        yield { type: "notice", message: describeWait(wait, diagnosis) };
+        yield { type: "notice", message: describeWait(wait, failure) };
         await delay(wait, { signal });
-      } else if (diagnosis.cause === "too_long") {
+      } else if (failure.kind === "too_long") {
         if (shrinks++ === MAX_SHRINKS || !this.#lowerBudget(messages, toolBytes)) {
           const advice = "Raise the server's context size, or ask a shorter question.";
-          throw new Failure(`${diagnosis.message}\n${advice}`);
+          throw new Failure(`${failure.message}\n${advice}`);
         }
         warn("The request was too long for the model. Sending less.");
-      } else if (diagnosis.cause === "rejected" && hasImages) {
+      } else if (failure.kind === "rejected" && hasImages) {
         // Servers have no common wording for this. Any other cause shows itself on the next try.
         this.#quirks = { ...this.#quirks, refusesImages: true };
       } else if (quirks === this.#quirks) { // If not, a parallel request has just adapted them.
         const effort = this.settings.reasoning_effort ?? endpoint.body?.reasoning_effort;
-        const adapted = adapt(quirks, diagnosis, Boolean(effort));
-        if (!adapted) throw new ServerError(diagnosis.message); // Nothing is left to try.
+        const adapted = adapt(quirks, failure, Boolean(effort));
+        if (!adapted) throw failure; // Nothing is left to try.
         this.#quirks = adapted.quirks;
         yield { type: "notice", message: adapted.notice };
       }
@@ -170,7 +161,8 @@ export class ModelClient implements Model {
     });
     const isText = protocol === "text";
     const turns = turnsOf(isText ? asText(messages, tools) : messages, dialect.imagesInResults);
-    const body = dialect.body({ turns, tools: isText ? [] : tools, endpoint, temperature, effort });
+    const native = isText || tools.length === 0 ? undefined : tools;
+    const body = dialect.body({ turns, tools: native, endpoint, temperature, effort });
     const ours: typeof body = { model: endpoint.model, stream: true, ...body };
     const all: object = deepMerge(ours, { ...endpoint.body, ...fields }, { arrays: "replace" });
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
@@ -179,6 +171,6 @@ export class ModelClient implements Model {
 
 function sizeOfTools(tools: readonly ToolDescription[], { protocol }: Quirks): number {
   return byteLength(
-    protocol === "text" ? describeInText(tools) : JSON.stringify(describeTools(tools)),
+    protocol === "text" ? describeInText(tools) : JSON.stringify(tools.map(asFunction)),
   );
 }

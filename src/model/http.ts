@@ -1,12 +1,11 @@
 /** The only module that calls `fetch`: one request, and the values or the error in its reply. */
-import { LimitedBytesTransformStream } from "@std/streams/limited-bytes-transform-stream";
-import { TextLineStream } from "@std/streams/text-line-stream";
 import type { AgentOptions, IncomingMessage } from "node:http";
 import { attempt, messageOf } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
 import { clip, formatBytes } from "../system/text.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
-import { ErrorResponse, ServerError } from "./server_error.ts";
+import { diagnose } from "./retries.ts";
+import { ServerError } from "./server_error.ts";
 
 /** How an event stream says that it is complete. */
 export const DONE = "[DONE]";
@@ -57,9 +56,6 @@ export async function* request<Value>(
     signal?.throwIfAborted();
     stop.signal.throwIfAborted();
     if (error instanceof ServerError) throw error;
-    if (error instanceof RangeError) {
-      throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_BYTES)}.`);
-    }
     const causes = messageOf((error as Error).cause ?? error);
     const cause = causes.split(": ").at(-1);
     if (response) throw new ServerError(`The reply was cut off: ${cause}.`, "retryable");
@@ -98,11 +94,21 @@ async function fetchDirectly(url: URL, { body, ...options }: Sending): Promise<R
   return Object.defineProperty(response, "url", { value: url.href });
 }
 
-function linesOf({ body }: Response): ReadableStream<string> {
-  return (body ?? new Blob().stream())
-    .pipeThrough<BufferSource>(new LimitedBytesTransformStream(MAX_REPLY_BYTES, { error: true }))
-    .pipeThrough(new TextDecoderStream())
-    .pipeThrough(new TextLineStream());
+/** A pipe of transform streams could do this, but it adds 3% to the time of a short run. */
+async function* linesOf({ body }: Response): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let room = MAX_REPLY_BYTES;
+  let unfinished = "";
+  for await (const bytes of body ?? []) {
+    if ((room -= bytes.length) < 0) {
+      throw new ServerError(`The reply has no end after ${formatBytes(MAX_REPLY_BYTES)}.`);
+    }
+    const lines = decoder.decode(bytes, { stream: true }).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop()!;
+    yield* lines;
+  }
+  yield unfinished + decoder.decode();
 }
 
 /**
@@ -118,7 +124,7 @@ async function* valuesIn<Value>(
   const refuse = (body: string): ServerError => {
     // Some servers escape `/` or `=` in JSON, and a key written that way would not be found.
     const plain = attempt(() => JSON.stringify(JSON.parse(body))) ?? body;
-    return new ErrorResponse(hideKey(plain, endpoint), response);
+    return diagnose(hideKey(plain, endpoint), response);
   };
   if (!response.ok) throw refuse((await Array.fromAsync(linesOf(response))).join("\n"));
   /** The lines of a value that takes several. They are parsed once, when their event has ended. */
