@@ -1,8 +1,7 @@
 /** The commands that report on the set-up and look after `.ibid`. */
 import { candidatesOf, endpointOf } from "../model/endpoint.ts";
 import type { Statistics } from "../rag/code_index.ts";
-import { VECTORS_FILE } from "../rag/dense/vectors.ts";
-import { INDEX_FILE } from "../rag/index_file.ts";
+import { INDEX_FILE, VECTORS_FILE } from "../rag/index_file.ts";
 import { UsageError } from "../system/errors.ts";
 import { granted } from "../system/permissions.ts";
 import { removeDrafts } from "../system/store.ts";

@@ -3,11 +3,11 @@ import { Failure, messageOf } from "../system/errors.ts";
 import type { Progress } from "../system/pause.ts";
 import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { bestPassages } from "./candidates.ts";
 import type { DenseSearch } from "./dense/search.ts";
 import type { Hit, Limits } from "./hits.ts";
 import { emptyIndex, INDEX_FILE, loadIndex, saveIndex } from "./index_file.ts";
 import { type UnsearchedFile, unsearchedFiles, warnOf } from "./omissions.ts";
+import { bestPassages } from "./passages.ts";
 import { coverage, parseQuery, type Query } from "./query.ts";
 import { Ranker } from "./rank.ts";
 import { titleOf } from "./terms.ts";
@@ -32,7 +32,7 @@ export class CodeIndex {
   #refreshing?: Promise<Ranker>;
   #dense?: DenseSearch;
   /** A search goes on with an index that could not be saved, and `build` fails. */
-  #saveError?: string;
+  #isUnsaved = false;
 
   constructor(readonly workspace: Workspace, readonly onProgress?: Progress) {}
 
@@ -55,9 +55,8 @@ export class CodeIndex {
     await this.workspace.documents.texts.update(false, this.onProgress, signal);
     const ranker = await this.refresh(signal);
     const dense = await this.#denseSearch();
-    const chunks = dense ? await dense.rank(ranker, query, signal) : ranker.rank(query, limit);
+    const files = dense ? await dense.rank(ranker, query, signal) : ranker.rank(query, limit);
     warnOf(this.#unsearchedFor(query));
-    const files = [...Map.groupBy(chunks, ({ path }) => path).values()].map(([best]) => best);
     const scorer = dense && ((texts: string[]) => dense.score(query, texts, signal));
     return await bestPassages(this, files, query, { limit, lines, budget }, scorer);
   }
@@ -67,7 +66,7 @@ export class CodeIndex {
     const { documents = false, signal } = options;
     await this.workspace.documents.texts.update(documents, this.onProgress, signal);
     const { data } = await this.refresh(signal);
-    if (this.#saveError) throw new Failure("The index is not up to date on disk.");
+    if (this.#isUnsaved) throw new Failure("The index is not up to date on disk.");
     await (await this.#denseSearch())?.update(data, signal);
     warnOf(this.unsearched());
     return await this.statistics();
@@ -95,11 +94,11 @@ export class CodeIndex {
     const old = this.#ranker?.data ?? loadIndex(store) ?? emptyIndex();
     const data = await updateIndex(old, workspace, this.onProgress, signal);
     try {
-      if (data !== old || this.#saveError) saveIndex(store, data);
-      this.#saveError = undefined;
+      if (data !== old || this.#isUnsaved) saveIndex(store, data);
+      this.#isUnsaved = false;
     } catch (error) {
-      this.#saveError = `The index was not saved: ${messageOf(error)}`;
-      warn(this.#saveError);
+      this.#isUnsaved = true;
+      warn(`The index was not saved: ${messageOf(error)}`);
     }
     if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
     return this.#ranker;

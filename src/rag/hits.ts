@@ -7,7 +7,8 @@ export interface Hit extends Excerpt {
   score: number;
 }
 
-export type RankedChunk = Omit<Hit, "snippet">;
+/** A file that matches a query, and the line at which its best chunk starts. */
+export type RankedFile = Pick<Hit, "path" | "start_line" | "score">;
 
 /** A repository's files, and which of them have a term. */
 export interface Corpus {
@@ -22,4 +23,8 @@ export interface Limits {
   lines: number;
   /** The most lines in all hits together. */
   budget: number;
+}
+
+export function bestFirst(a: { score: number }, b: { score: number }): number {
+  return b.score - a.score;
 }

@@ -3,6 +3,7 @@ import { attempt } from "../system/errors.ts";
 import type { Store } from "../system/store.ts";
 
 export const INDEX_FILE = "index.json";
+export const VECTORS_FILE = "vectors.json";
 
 /** Raise this with any change to the format, the chunks, the terms or a language's patterns. */
 const VERSION = 4;

@@ -20,10 +20,10 @@ export class Matcher {
   readonly #byTerm = new Map<string, Match>();
   /** Code repeats its words, so each is split and stemmed only once. */
   readonly #byWord = new Map<string, Match>();
-  /** A quick test that rules most words out, since a stem is always a part of its word. */
+  /** A quick test that rules most lines and words out, since a stem is always a part of its word. */
   readonly #candidates: RegExp;
 
-  constructor(query: Query) {
+  constructor(readonly query: Query) {
     const terms = [...query.terms].sort(([, a], [, b]) => b - a).slice(0, MAX_TERMS);
     this.weights = terms.map(([, weight]) => weight);
     const related = relatedTerms(query);
@@ -32,20 +32,18 @@ export class Matcher {
       for (const other of related.get(term) ?? []) this.#entryFor(other).related |= 1 << bit;
     });
     const stems = [...this.#byTerm.keys()].filter((term) => /^\w+$/.test(term));
-    this.#candidates = new RegExp([...stems, "[^\\0-\\x7f]"].join("|"), "gi");
+    this.#candidates = new RegExp([...stems, "[^\\0-\\x7f]"].join("|"), "i");
   }
 
   match(text: string): Match {
     const found = { exact: 0, related: 0 };
-    let words = 0;
-    this.#candidates.lastIndex = 0;
-    for (let hit; words++ < MAX_WORDS_PER_LINE && (hit = this.#candidates.exec(text));) {
-      let start = hit.index;
-      let end = start;
-      while (start > 0 && isWordCharacter(text, start - 1)) start--;
-      while (end < text.length && isWordCharacter(text, end)) end++;
-      this.#candidates.lastIndex = end;
-      const { exact, related } = this.#matchWord(text.slice(start, end));
+    if (!this.#candidates.test(text)) return found;
+    const words = (text.match(WORD) ?? []).filter((word) => this.#candidates.test(word));
+    for (const word of words.slice(0, MAX_WORDS_PER_LINE)) {
+      const { exact, related } = this.#byWord.getOrInsertComputed(
+        word,
+        () => this.#matchWord(word),
+      );
       found.exact |= exact;
       found.related |= related;
     }
@@ -59,9 +57,7 @@ export class Matcher {
   }
 
   #matchWord(word: string): Match {
-    let found = this.#byWord.get(word);
-    if (found) return found;
-    this.#byWord.set(word, found = { exact: 0, related: 0 });
+    const found = { exact: 0, related: 0 };
     for (const term of termsOf(word)) {
       found.exact |= this.#byTerm.get(term)?.exact ?? 0;
       found.related |= this.#byTerm.get(term)?.related ?? 0;
@@ -77,11 +73,4 @@ export class Matcher {
 /** Calls `visit` with the number of each bit that is set. */
 export function eachTerm(terms: number, visit: (bit: number) => void): void {
   for (; terms !== 0; terms &= terms - 1) visit(31 - Math.clz32(terms & -terms));
-}
-
-/** The same characters as in `WORD`, tested without a pattern for speed. */
-function isWordCharacter(text: string, at: number): boolean {
-  const code = text.charCodeAt(at);
-  const letter = code | 32;
-  return code > 127 || code === 95 || (code >= 48 && code <= 57) || (letter >= 97 && letter <= 122);
 }

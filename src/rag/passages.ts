@@ -1,13 +1,21 @@
-/** Chooses the lines to show across the best files, under one budget. */
-import { clipLine, type Excerpt } from "../system/excerpts.ts";
+/** The second stage of a search: reads the best files, and chooses the lines to show from them. */
+import { clipLine } from "../system/excerpts.ts";
 import { clip } from "../system/text.ts";
-import { assignmentOf, constantsIn, type FilesWith } from "./constants.ts";
-import type { Limits } from "./hits.ts";
+import { assignmentOf, constantsIn, type FilesWith, sourcesWith } from "./constants.ts";
+import { bestFirst, type Corpus, type Hit, type Limits, type RankedFile } from "./hits.ts";
+import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
 import { Matcher } from "./matcher.ts";
 import { coverage, type Query } from "./query.ts";
-import { endOf, leadOf, type Source } from "./symbols.ts";
+import { endOf, leadOf, Source } from "./symbols.ts";
 import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
+/** The answer is nearly always in the best few files, and each one more has to be read. */
+const FILES_READ = 12;
+/** A manual uses a question's own words where the code does not, so the best ones are read too. */
+const MANUALS_READ = 3;
+const MANUAL_WEIGHT = 0.8;
+/** Above 1, so that a window has to match clearly better to beat one in a better file. */
+const RANK_EXPONENT = 1.1;
 /** Each further window of a file counts this much of the last, so that other files get a turn. */
 const REPEAT_WEIGHT = 0.96;
 /** Overloads and copies repeat a line, and a reader needs it once. */
@@ -29,12 +37,6 @@ const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Er
 /** Blank lines, and lines that only close a block or open a comment. */
 const FILLER = /^[\s)\]};,]*$|^\s*(?:end|\/\*\*|\*\/?|\/\/\/?|""")\s*$/;
 
-export interface Passage extends Excerpt {
-  /** How well it matches, as a share of the best passage in its file. */
-  share: number;
-  score: number;
-}
-
 interface Range {
   source: Source;
   first: number;
@@ -42,31 +44,65 @@ interface Range {
   score: number;
 }
 
-/** The passages in the order that they were chosen. `files` come best first. */
-export async function choosePassages(
-  files: Candidate[],
+/** The lines of the ranked `files` that answer the query best. */
+export async function bestPassages(
+  index: Corpus,
+  files: RankedFile[],
   query: Query,
   limits: Limits,
-  filesWith: FilesWith,
   dense?: DenseScorer,
-): Promise<Passage[]> {
-  const matcher = new Matcher(query);
-  const scored = scoreWindows(files, query, matcher);
-  const windows = dense ? await byMeaning(scored, dense, limits) : scored;
-  const selection = new Selection(limits);
+): Promise<Hit[]> {
   const isBudgeted = limits.budget < Infinity;
-
   // A plain list of hits is also a list of files, so the best files fill half of it.
-  for (const { source } of isBudgeted ? [] : files.slice(0, Math.ceil(limits.limit / 2))) {
+  const listed = isBudgeted ? 0 : Math.ceil(limits.limit / 2);
+  const candidates = await readBest(index, files, Math.max(FILES_READ, listed));
+  const read = new Map(candidates.map(({ source }) => [source.path, source]));
+  const filesWith: FilesWith = (name) => sourcesWith(index, name, read);
+  const matcher = new Matcher(query);
+  const scored = scoreWindows(candidates, matcher);
+  const windows = dense ? await byMeaning(scored, dense, limits) : scored;
+
+  const selection = new Selection(limits);
+  for (const { source } of candidates.slice(0, listed)) {
     selection.add(rangeOf(windows.find((window) => window.source === source)!, limits.lines));
   }
   for (const window of inTurn(windows, isBudgeted ? WEAKEST_SHARE : 0)) {
     if (selection.isFull) break;
     selection.add(rangeOf(window, limits.lines));
-    for (const range of companionsOf(window, query, matcher, filesWith)) selection.add(range);
+    for (const range of companionsOf(window, matcher, filesWith)) selection.add(range);
   }
   selection.widen();
-  return selection.passages(matcher);
+
+  // Under a budget the hits are one answer, best first, with each constant after its use.
+  const ranges = isBudgeted || dense ? selection.ranges : scaledToFiles(selection.ranges, files);
+  const hits = ranges.map((range) => hitOf(range, matcher));
+  return isBudgeted ? hits : hits.sort(bestFirst);
+}
+
+async function readBest(index: Corpus, files: RankedFile[], wanted: number): Promise<Candidate[]> {
+  const manuals = files.filter(({ path }) => isManual(path)).slice(0, MANUALS_READ);
+  const candidates: Candidate[] = [];
+  for (const file of new Set([...files.slice(0, wanted), ...manuals])) {
+    // A file can go away between ranking and reading.
+    const lines = await index.workspace.readLines(file.path).catch(() => []);
+    if (lines.length < file.start_line) continue;
+    const lift = manuals.includes(file) ? MANUAL_WEIGHT / ASIDE_WEIGHT : 1;
+    const share = Math.min(1, lift * file.score / files[0].score);
+    const source = new Source(file.path, lines);
+    candidates.push({ source, weight: share ** RANK_EXPONENT, start: file.start_line });
+  }
+  return candidates;
+}
+
+/** Gives the best range of each file that file's score, so that the files keep their order. */
+function scaledToFiles(ranges: Range[], files: RankedFile[]): Range[] {
+  const ofFile = new Map(files.map(({ path, score }) => [path, score]));
+  const bySource = Map.groupBy(ranges, ({ source }) => source);
+  return ranges.map((range) => {
+    const best = Math.max(...bySource.get(range.source)!.map(({ score }) => score));
+    const share = best > 0 ? range.score / best : 1;
+    return { ...range, score: (ofFile.get(range.source.path) ?? 0) * share };
+  });
 }
 
 /** Scores texts for how well they answer the query, the best with 1 and the worst with 0. */
@@ -83,12 +119,9 @@ async function byMeaning(windows: Window[], score: DenseScorer, limits: Limits):
     return `${source.path}\n${words}`;
   }));
   if (!scores) return windows;
-  const best = windows[0].score || 1;
-  const weighed = top.map((one, at) => ({
-    ...one,
-    score: one.score + DENSE.weight * best * scores[at],
-  }));
-  return [...weighed, ...windows].sort((a, b) => b.score - a.score);
+  const weight = DENSE.weight * (windows[0].score || 1);
+  const weighed = top.map((one, at) => ({ ...one, score: one.score + weight * scores[at] }));
+  return [...weighed, ...windows].sort(bestFirst);
 }
 
 /** The windows, best first, where each one lowers those that are like it. */
@@ -144,13 +177,9 @@ function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: 
 }
 
 /** What a window needs in order to be an answer: the code under a comment, and its constants' values. */
-function companionsOf(
-  window: Window,
-  query: Query,
-  matcher: Matcher,
-  filesWith: FilesWith,
-): Range[] {
+function companionsOf(window: Window, matcher: Matcher, filesWith: FilesWith): Range[] {
   const { source, first, last, header, score } = window;
+  const { query } = matcher;
   if (!source.isCode) return [];
   const linesFrom = (line: number, count: number): Range => {
     return { source, first: line, last: Math.min(line + count - 1, source.lines.length), score };
@@ -176,87 +205,80 @@ function companionsOf(
 
 /** The ranges chosen so far. They never overlap, and those that touch are joined. */
 class Selection {
-  #ranges: Range[] = [];
+  ranges: Range[] = [];
   #isOverBudget = false;
 
   constructor(readonly limits: Limits) {}
 
   get isFull(): boolean {
-    return this.#isOverBudget || this.#ranges.length >= this.limits.limit;
+    return this.#isOverBudget || this.ranges.length >= this.limits.limit;
   }
 
   add(range: Range): void {
     const { limit, lines, budget } = this.limits;
     const neighbours = this.#neighboursOf(range);
-    let { first, last } = this.#spanOf([range, ...neighbours]);
+    let { first, last } = spanOf([range, ...neighbours]);
     let ranges: Range[];
     if (neighbours.length > 0 && last - first < lines) {
       const [oldest, ...others] = neighbours;
-      ranges = this.#ranges.filter((one) => !others.includes(one))
+      ranges = this.ranges.filter((one) => !others.includes(one))
         .map((one) => one === oldest ? { ...oldest, first, last } : one);
     } else {
       // Joined, they would be too long, so only the lines that are new are added.
       const isTaken = (line: number): boolean =>
         neighbours.some((one) => one.first <= line && line <= one.last);
       const isFiller = (line: number): boolean =>
-        line <= range.last && FILLER.test(range.source.text(line));
-      for (first = range.first; isTaken(first) || (first > range.first && isFiller(first));) {
-        first++;
-      }
-      for (last = first; last < Math.min(range.last, first + lines - 1) && !isTaken(last + 1);) {
-        last++;
-      }
+        line > range.first && line <= range.last && FILLER.test(range.source.text(line));
+      first = range.first;
+      while (isTaken(first) || isFiller(first)) first++;
+      last = first;
+      while (last < Math.min(range.last, first + lines - 1) && !isTaken(last + 1)) last++;
       if (first > range.last) return;
-      ranges = [...this.#ranges, { ...range, first, last }];
+      ranges = [...this.ranges, { ...range, first, last }];
     }
-    if (this.#ranges.length > 0 && sizeOf(ranges) > budget) this.#isOverBudget = true;
-    else if (ranges.length <= limit) this.#ranges = ranges;
+    if (this.ranges.length > 0 && sizeOf(ranges) > budget) this.#isOverBudget = true;
+    else if (ranges.length <= limit) this.ranges = ranges;
   }
 
   /** Spends what is left of the budget on showing each short definition whole. */
   widen(): void {
-    for (const { source, first, score } of this.#ranges) {
+    for (const { source, first, score } of this.ranges) {
       const header = source.isCode ? source.definitionOf(first) : 0;
       if (header === 0) continue;
       const whole = { source, first: header, last: endOf(source.lines, header), score };
       const neighbours = this.#neighboursOf(whole);
-      const span = this.#spanOf([whole, ...neighbours]);
+      const span = spanOf([whole, ...neighbours]);
       if (neighbours.length > 0 && span.last - span.first < this.limits.lines) this.add(whole);
     }
   }
 
-  passages(matcher: Matcher): Passage[] {
-    const clip = (text: string): string => clipLine(text, (long) => matcher.firstMatchIn(long));
-    const byFile = Map.groupBy(this.#ranges, ({ source }) => source);
-    return this.#ranges.map((range) => {
-      const { source, first, last, score } = range;
-      const best = Math.max(...byFile.get(source)!.map((one) => one.score));
-      const header = headerOf(range);
-      return {
-        path: source.path,
-        start_line: first,
-        end_line: last,
-        snippet: source.lines.slice(first - 1, last).map(clip).join("\n"),
-        ...header > 0 && { header: { line: header, text: clip(source.text(header)) } },
-        score: Number(score.toFixed(4)),
-        share: best > 0 ? score / best : 1,
-      };
-    });
-  }
-
   /** The ranges that overlap `range`, or are parted from it by one line at most. */
   #neighboursOf({ source, first, last }: Range): Range[] {
-    return this.#ranges.filter((one) =>
+    return this.ranges.filter((one) =>
       one.source === source && one.first <= last + 2 && first <= one.last + 2
     );
   }
+}
 
-  #spanOf(ranges: Range[]): { first: number; last: number } {
-    return {
-      first: Math.min(...ranges.map(({ first }) => first)),
-      last: Math.max(...ranges.map(({ last }) => last)),
-    };
-  }
+function spanOf(ranges: Range[]): { first: number; last: number } {
+  return {
+    first: Math.min(...ranges.map(({ first }) => first)),
+    last: Math.max(...ranges.map(({ last }) => last)),
+  };
+}
+
+function hitOf(range: Range, matcher: Matcher): Hit {
+  const { source, first, last, score } = range;
+  const clip = (text: string): string => clipLine(text, (long) => matcher.firstMatchIn(long));
+  const header = headerOf(range);
+  return {
+    path: source.path,
+    start_line: first,
+    end_line: last,
+    snippet: source.lines.slice(first - 1, last).map(clip).join("\n"),
+    ...header > 0 && { header: { line: header, text: clip(source.text(header)) } },
+    score: Number(score.toFixed(4)),
+  };
 }
 
 /** The header that is shown above a range, or 0 if the range starts with a definition of its own. */

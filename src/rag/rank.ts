@@ -1,6 +1,6 @@
-/** Ranks the chunks for a query: by BM25 on each chunk and on its whole file. */
+/** Ranks the files for a query: by BM25 on each whole file and on its best chunk. */
 import { Columns } from "./columns.ts";
-import type { RankedChunk } from "./hits.ts";
+import { bestFirst, type RankedFile } from "./hits.ts";
 import type { IndexData } from "./index_file.ts";
 import { SCRIPT } from "./kinds.ts";
 import { priorsFor } from "./priors.ts";
@@ -21,9 +21,6 @@ const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
 /** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
 const CANDIDATES = 200;
-/** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
-const REPEAT_WEIGHT = 0.6;
-export const MAX_CHUNKS_PER_FILE = 3;
 
 interface Matches {
   chunkScores: Float64Array;
@@ -53,9 +50,9 @@ export class Ranker {
     });
   }
 
-  /** The best chunks, best first, of at least the `limit` best files. */
-  rank(query: Query, limit = 0): RankedChunk[] {
-    const { paths } = this.data;
+  /** The best files, best first. There are at least `limit`, if so many match. */
+  rank(query: Query, limit = 0): RankedFile[] {
+    const { paths, ends } = this.data;
     const { chunkScores, fileScores, rarities } = this.#match(query);
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
       .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
@@ -63,15 +60,15 @@ export class Ranker {
     const rivals = candidates.map((file) => paths[file]);
     const priorOf = priorsFor(query, rivals, rarities, new Set(this.filesWith(SCRIPT)));
 
-    const ranked = candidates.flatMap((file) => {
-      const { bonus, weight } = priorOf(paths[file], this.#fileLengths[file]);
-      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + bonus;
-      return this.#bestChunks(file, chunkScores).map((chunk, place) => {
-        const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
-        return { ...this.#rangeOf(chunk), score };
-      });
+    const ranked = candidates.map((file) => {
+      const path = paths[file];
+      const chunk = this.#bestChunk(file, chunkScores);
+      const start_line = chunk === this.#firstChunk[file] ? 1 : ends[chunk - 1] + 1;
+      const { bonus, weight } = priorOf(path, this.#fileLengths[file]);
+      const ofText = CHUNK_SHARE * chunkScores[chunk] + (1 - CHUNK_SHARE) * fileScores[file];
+      return { path, start_line, score: (ofText + bonus) * weight };
     });
-    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1));
+    return ranked.sort((a, b) => bestFirst(a, b) || (a.path < b.path ? -1 : 1));
   }
 
   has(term: string): boolean {
@@ -124,17 +121,10 @@ export class Ranker {
     this.#columns.find(bucketOf(term))?.forEach(visit);
   }
 
-  #rangeOf(chunk: number): Omit<RankedChunk, "score"> {
-    const file = this.#fileOf[chunk];
-    const start_line = chunk === this.#firstChunk[file] ? 1 : this.data.ends[chunk - 1] + 1;
-    return { path: this.data.paths[file], start_line, end_line: this.data.ends[chunk] };
-  }
-
-  #bestChunks(file: number, scores: Float64Array): number[] {
+  #bestChunk(file: number, scores: Float64Array): number {
     const first = this.#firstChunk[file];
-    return Array.from({ length: this.data.chunkCounts[file] }, (_, at) => first + at)
-      .filter((chunk) => scores[chunk] > 0).sort((a, b) => scores[b] - scores[a])
-      .slice(0, MAX_CHUNKS_PER_FILE);
+    const own = scores.subarray(first, first + this.data.chunkCounts[file]);
+    return first + own.indexOf(largestOf(own));
   }
 }
 
@@ -173,11 +163,15 @@ class Bm25 {
 
   /** Each score as a share of the best. */
   shares(): Float64Array {
-    const best = this.#scores.reduce((most, score) => Math.max(most, score), 0) || 1;
+    const best = largestOf(this.#scores) || 1;
     return this.#scores.map((score) => score / best);
   }
 
   #rarity(matches: number): number {
     return Math.log((this.lengths.length + 1) / (matches + 0.5));
   }
+}
+
+function largestOf(scores: Float64Array): number {
+  return scores.reduce((most, score) => Math.max(most, score), 0);
 }

@@ -1,6 +1,7 @@
 /** Scores every window of a few lines in the best files, for how well it answers the query. */
+import { bestFirst } from "./hits.ts";
 import { eachTerm, type Match, type Matcher } from "./matcher.ts";
-import { coverage, type Query } from "./query.ts";
+import { coverage } from "./query.ts";
 import { MAX_CODE_LINE, type Source } from "./symbols.ts";
 
 export const WINDOW_LINES = 5;
@@ -55,71 +56,63 @@ export interface Window {
   score: number;
 }
 
-/** The best windows, best first. Each file has at least one among them. */
-export function scoreWindows(files: Candidate[], query: Query, matcher: Matcher): Window[] {
-  const matches = files.map(({ source }) => source.lines.map((line) => matcher.match(line)));
-  const weights = termWeights(matches, matcher);
-  const anchors = bestAnchors(files, matches, weights, query);
-  return files.flatMap((file, at) =>
-    windowsIn(file, anchors[at], matches[at], weights, matcher, query)
-  )
-    .sort(byScore);
-}
+/** A candidate, with the terms that each of its lines has. */
+type MatchedFile = Candidate & { matches: Match[] };
 
-/** For each file, the matching lines that have the most terms in and around them. */
-function bestAnchors(
-  files: Candidate[],
-  matches: Match[][],
-  weights: number[],
-  query: Query,
-): number[][] {
-  const worths = new Map<number, number>();
-  const worthOf = (terms: number): number =>
-    worths.getOrInsertComputed(terms, () => {
-      return weights.reduce((sum, weight, bit) => sum + weight * (terms >> bit & 1), 0);
-    });
-  const scores = files.map(({ weight }, file) => {
-    const terms = matches[file].map(({ exact, related }) => exact | related);
-    return terms.map((own, at) => {
-      if (own === 0) return 0;
-      const around = terms.slice(Math.max(0, at - 2), at + WINDOW_LINES).reduce((a, b) => a | b);
-      return weight * (worthOf(own) + worthOf(around));
-    });
+/** The best windows, best first. Each file has at least one among them. */
+export function scoreWindows(candidates: Candidate[], matcher: Matcher): Window[] {
+  const files = candidates.map((file) => {
+    return { ...file, matches: file.source.lines.map((line) => matcher.match(line)) };
   });
-  const least = new Float64Array(scores.flat().filter(Boolean)).sort().at(-ANCHORS_KEPT) ?? 0;
-  return files.map(({ source }, file) => {
-    const bar = Math.min(least, scores[file].reduce((a, b) => Math.max(a, b), 0));
-    // A definition that the query names has no more terms than any of its uses.
-    const isNamed = (line: number): boolean =>
-      query.symbols.some((name) => source.text(line).includes(name)) &&
-      source.nameAt(line) !== undefined;
-    const anchors: number[] = [];
-    scores[file].forEach((score, at) => {
-      if (score > 0 && (score >= bar || isNamed(at + 1))) anchors.push(at + 1);
-    });
-    return anchors;
-  });
+  const weights = termWeights(files, matcher);
+  const estimates = files.map((file) => estimatesOf(file, weights));
+  const least = new Float64Array(estimates.flat().filter(Boolean)).sort().at(-ANCHORS_KEPT) ?? 0;
+  return files.flatMap((file, at) => {
+    const anchors = anchorsIn(file.source, estimates[at], least, matcher.query.symbols);
+    return windowsIn(file, anchors, weights, matcher);
+  }).sort(bestFirst);
 }
 
 /** A term counts for less the more lines of these files have it. */
-function termWeights(matches: Match[][], matcher: Matcher): number[] {
+function termWeights(files: MatchedFile[], matcher: Matcher): number[] {
   const linesWith = matcher.weights.map(() => 0);
-  let total = 0;
-  for (const lines of matches) {
-    total += lines.length;
-    for (const { exact, related } of lines) eachTerm(exact | related, (bit) => linesWith[bit]++);
+  const total = files.reduce((sum, { matches }) => sum + matches.length, 0);
+  for (const { matches } of files) {
+    for (const { exact, related } of matches) eachTerm(exact | related, (bit) => linesWith[bit]++);
   }
   return matcher.weights.map((weight, bit) => weight * Math.log(1 + total / (linesWith[bit] + 1)));
 }
 
+/** A quick score for each matching line, from the terms in it and around it. */
+function estimatesOf({ matches, weight }: MatchedFile, weights: number[]): number[] {
+  const worthOf = (terms: number): number =>
+    weights.reduce((sum, weight, bit) => sum + weight * (terms >> bit & 1), 0);
+  const terms = matches.map(({ exact, related }) => exact | related);
+  return terms.map((own, at) => {
+    if (own === 0) return 0;
+    const around = terms.slice(Math.max(0, at - 2), at + WINDOW_LINES).reduce((a, b) => a | b);
+    return weight * (worthOf(own) + worthOf(around));
+  });
+}
+
+/** The lines that are scored in full: those whose estimate reaches `least`, or else the best. */
+function anchorsIn(source: Source, estimates: number[], least: number, names: string[]): number[] {
+  const bar = Math.min(least, estimates.reduce((a, b) => Math.max(a, b), 0));
+  // A definition that the query names has no more terms than any of its uses.
+  const isNamed = (line: number): boolean =>
+    names.some((name) => source.text(line).includes(name)) && source.nameAt(line) !== undefined;
+  return estimates.flatMap((score, at) => {
+    return score > 0 && (score >= bar || isNamed(at + 1)) ? at + 1 : [];
+  });
+}
+
 function windowsIn(
-  { source, weight, start }: Candidate,
+  { source, weight, start, matches }: MatchedFile,
   anchors: number[],
-  matches: Match[],
   termWeights: number[],
   matcher: Matcher,
-  query: Query,
 ): Window[] {
+  const { query } = matcher;
   const inPath = matcher.match(source.path).exact;
   const isMatch = (line: number): boolean =>
     (matches[line - 1].exact | matches[line - 1].related) !== 0;
@@ -174,8 +167,4 @@ function windowsIn(
     if (line > 2 && !isMatch(line - 2)) windows.push(windowAt(line - 2, line));
   }
   return windows.length > 0 ? windows : [windowAt(start, start)];
-}
-
-function byScore(a: Window, b: Window): number {
-  return b.score - a.score;
 }

@@ -9,11 +9,18 @@ import { Failure, UsageError } from "../../system/errors.ts";
 import { Masking } from "../../system/masking.ts";
 import { clip } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
-import type { EmbeddingModel } from "./vectors.ts";
 
 type Mask = (texts: string[]) => string[];
 
 const MIN_TEXT_LENGTH = 200;
+const PATIENCE_MS = 30_000;
+
+export interface EmbeddingModel {
+  /** Vectors under different names are never compared. */
+  name: string;
+  batchSize: number;
+  embed(texts: string[], signal?: AbortSignal): Promise<Int8Array[]>;
+}
 
 /** Scores each text for how well it answers the query. */
 export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
@@ -46,13 +53,9 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
   const masking = new Masking(own.mask_secrets);
   // The first line of each text is the path of its file.
+  const sourceOf = (text: string): string => text.match(/^([^\n]*)\n/)?.[1] ?? "the query";
   const mask: Mask = (texts) =>
-    masking.apply(
-      texts.map((text) => ({
-        text,
-        source: text.includes("\n") ? text.split("\n", 1)[0] : "the query",
-      })),
-    );
+    masking.apply(texts.map((text) => ({ text, source: sourceOf(text) })));
   return {
     model: embedding && embeddingModel(embedding, model!, batchSize, mask),
     reranker: reranking && reranker(reranking, mask, rerank_model),
@@ -68,27 +71,23 @@ function embeddingModel(
   type Reply = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
   const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
 
-  async function embed(input: string[], signal?: AbortSignal): Promise<number[][]> {
+  async function embed(input: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+    const body = { model, input: mask(input) };
     try {
-      const { embeddings, data } = await post<Reply>(
-        endpoint,
-        path,
-        { model, input: mask(input) },
-        signal,
-      );
+      const { embeddings, data } = await post<Reply>(endpoint, path, body, signal);
       const vectors = embeddings ??
         data?.sort((a, b) => a.index - b.index).map((row) => row.embedding);
-      if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
+      if (vectors?.length === input.length && vectors.every(Array.isArray)) {
+        return vectors.map(quantised);
+      }
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
       if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
       // Smaller batches come first. Only a text that is too long by itself is shortened.
       const middle = input.length >> 1;
       if (middle > 0) {
-        return [
-          ...await embed(input.slice(0, middle), signal),
-          ...await embed(input.slice(middle), signal),
-        ];
+        const firstHalf = await embed(input.slice(0, middle), signal);
+        return firstHalf.concat(await embed(input.slice(middle), signal));
       }
       if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
       warn(`${model} got only the start of some long texts.`);
@@ -98,14 +97,37 @@ function embeddingModel(
   return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };
 }
 
+/** Embeds the few texts that a search is waiting for. */
+export async function embedNow(
+  model: EmbeddingModel,
+  texts: string[],
+  signal?: AbortSignal,
+): Promise<Int8Array[]> {
+  const vectors: Int8Array[] = [];
+  for (let done = 0; done < texts.length; done += model.batchSize) {
+    vectors.push(
+      ...await model.embed(texts.slice(done, done + model.batchSize), withTimeout(signal)),
+    );
+  }
+  return vectors;
+}
+
+/** Only a vector's direction matters, so its largest value is scaled to fill the byte. */
+function quantised(vector: number[]): Int8Array {
+  const largest = Math.max(...vector.map(Math.abs)) || 1;
+  return Int8Array.from(vector, (value) => Math.round(127 * value / largest));
+}
+
+/** Hashed search can answer alone, so it does not wait long for a silent server. */
+function withTimeout(signal?: AbortSignal): AbortSignal {
+  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
+}
+
 function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {
   type Reply = { results?: { index: number; relevance_score: number }[] };
   return async (query, documents, signal) => {
-    const { results } = await post<Reply>(endpoint, "", {
-      model,
-      query,
-      documents: mask(documents),
-    }, signal);
+    const body = { model, query, documents: mask(documents) };
+    const { results } = await post<Reply>(endpoint, "", body, withTimeout(signal));
     if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
     // A server may return only its best.
     const scores = new Map(results.map(({ index, relevance_score }) => [index, relevance_score]));

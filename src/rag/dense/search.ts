@@ -2,22 +2,13 @@
 import { messageOf } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
 import { warn } from "../../system/warnings.ts";
-import type { Corpus, RankedChunk } from "../hits.ts";
+import { bestFirst, type Corpus, type RankedFile } from "../hits.ts";
 import type { IndexData } from "../index_file.ts";
 import { kindWeigher, SCRIPT } from "../kinds.ts";
 import type { Query } from "../query.ts";
-import { MAX_CHUNKS_PER_FILE, type Ranker } from "../rank.ts";
-import { denseClients, type Reranker } from "./client.ts";
-import {
-  cosine,
-  type EmbeddingModel,
-  filesIn,
-  MAX_TEXT_LENGTH,
-  quantised,
-  updateVectors,
-  Vectors,
-  withTimeout,
-} from "./vectors.ts";
+import type { Ranker } from "../rank.ts";
+import { denseClients, type EmbeddingModel, embedNow, type Reranker } from "./client.ts";
+import { cosine, MAX_TEXT_LENGTH, Vectors } from "./vectors.ts";
 
 const CANDIDATES = 100;
 /** Against 1 for the best hashed hit. */
@@ -37,93 +28,80 @@ export class DenseSearch {
     }
   }
 
-  /** The chunks that match by their words or by their meaning. */
-  async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
+  /** The files that match by their words or by their meaning. */
+  async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedFile[]> {
     const hashed = ranker.rank(query).slice(0, CANDIDATES);
-    if (!this.model) return hashed;
-    return await this.#fuse(hashed, ranker.data, query, signal).catch(
-      skipping("embeddings", signal),
-    ) ?? hashed;
+    const skip = skipping("embeddings", signal);
+    const dense = await this.#nearest(ranker.data, query, signal).catch(skip);
+    return dense ? fuse(hashed, dense) : hashed;
   }
 
   /** Scores passages between 0 and 1, by the embedder and the reranker together. */
   async score(
-    { text }: Query,
+    query: Query,
     passages: string[],
     signal?: AbortSignal,
   ): Promise<number[] | undefined> {
     if (passages.length < 2) return;
-    const asked = text.slice(0, MAX_TEXT_LENGTH);
+    const asked = query.text.slice(0, MAX_TEXT_LENGTH);
     const lists = await Promise.all([
-      this.model &&
       this.#similarities(asked, passages, signal).catch(skipping("embeddings", signal)),
-      this.reranker?.(asked, passages, withTimeout(signal)).catch(skipping("the reranker", signal)),
+      this.reranker?.(asked, passages, signal).catch(skipping("the reranker", signal)),
     ]);
-    const spread = lists.filter((list) => list !== undefined).map((list) => {
-      const [least, most] = [Math.min(...list), Math.max(...list)];
-      return list.map((score) => (score - least) / (most - least || 1));
-    });
-    return spread[0]?.map((_, at) =>
-      spread.reduce((sum, list) => sum + list[at], 0) / spread.length
-    );
+    const [one, other = one] = lists.filter((list) => list !== undefined).map(spread);
+    return one?.map((score, at) => (score + other[at]) / 2);
   }
 
-  async #similarities(asked: string, passages: string[], signal?: AbortSignal): Promise<number[]> {
-    const model = this.model!;
-    const texts = [asked, ...passages];
-    const vectors: Int8Array[] = [];
-    while (vectors.length < texts.length) {
-      const batch = texts.slice(vectors.length, vectors.length + model.batchSize);
-      vectors.push(...(await model.embed(batch, withTimeout(signal))).map(quantised));
-    }
-    return vectors.slice(1).map((vector) => cosine(vectors[0], vector));
-  }
-
-  async update(data: IndexData, signal?: AbortSignal): Promise<void> {
+  /** Embeds the chunks that have no vector yet. With only a reranker, there are no vectors. */
+  async update(data: IndexData, signal?: AbortSignal): Promise<Vectors | undefined> {
     if (!this.model) return;
-    const vectors = this.#vectors ??= new Vectors(this.index.workspace.store, this.model.name);
-    await updateVectors(vectors, data, this.model, this.index.workspace, this.onProgress, signal);
+    this.#vectors ??= new Vectors(this.index.workspace, this.model);
+    await this.#vectors.update(data, this.onProgress, signal);
+    return this.#vectors;
   }
 
-  async #fuse(
-    hashed: RankedChunk[],
-    data: IndexData,
-    query: Query,
+  async #similarities(
+    question: string,
+    passages: string[],
     signal?: AbortSignal,
-  ): Promise<RankedChunk[]> {
-    await this.update(data, signal);
-    const [vector] = await this.model!.embed(
-      [query.text.slice(0, MAX_TEXT_LENGTH)],
-      withTimeout(signal),
-    );
-    const asked = quantised(vector);
-    const { files, byHash } = this.#vectors!;
-    const weightOf = kindWeigher(query.text, new Set(this.index.filesWith(SCRIPT)));
-    const dense = [...filesIn(data)].flatMap(({ path, ranges }) => {
-      const { hashes } = files.get(path)!;
-      const weight = Math.sqrt(weightOf(path));
-      const scored = ranges.map((range, at) => ({
-        ...range,
-        score: weight * cosine(asked, byHash.get(hashes[at])!),
-      }));
-      return scored.sort(byScore).slice(0, MAX_CHUNKS_PER_FILE);
-    }).sort(byScore).slice(0, CANDIDATES);
-
-    const fused = new Map<string, RankedChunk>();
-    const add = (chunk: RankedChunk, score: number): void => {
-      const key = `${chunk.path}:${chunk.start_line}`;
-      fused.set(key, { ...chunk, score: score + (fused.get(key)?.score ?? 0) });
-    };
-    for (const chunk of hashed) add(chunk, chunk.score / hashed[0].score);
-    // Cosines crowd together, so they are spread between the last candidate's and the first's.
-    const floor = dense.at(-1)?.score ?? 0;
-    for (const chunk of dense) {
-      add(chunk, DENSE_WEIGHT * (chunk.score - floor) / (dense[0].score - floor || 1));
-    }
-    const perFile = Map.groupBy([...fused.values()].sort(byScore), ({ path }) => path);
-    const kept = [...perFile.values()].flatMap((chunks) => chunks.slice(0, MAX_CHUNKS_PER_FILE));
-    return kept.sort(byScore);
+  ): Promise<number[] | undefined> {
+    if (!this.model) return;
+    const [asked, ...vectors] = await embedNow(this.model, [question, ...passages], signal);
+    return vectors.map((vector) => cosine(asked, vector));
   }
+
+  /** The files whose best chunk is nearest to the query in meaning. */
+  async #nearest(
+    data: IndexData,
+    { text }: Query,
+    signal?: AbortSignal,
+  ): Promise<RankedFile[] | undefined> {
+    const vectors = await this.update(data, signal);
+    if (!vectors) return;
+    const [asked] = await embedNow(vectors.model, [text.slice(0, MAX_TEXT_LENGTH)], signal);
+    const weightOf = kindWeigher(text, new Set(this.index.filesWith(SCRIPT)));
+    return vectors.nearestChunks(data, asked)
+      .map((file) => ({ ...file, score: file.score * Math.sqrt(weightOf(file.path)) }))
+      .sort(bestFirst).slice(0, CANDIDATES);
+  }
+}
+
+function fuse(hashed: RankedFile[], dense: RankedFile[]): RankedFile[] {
+  const fused = new Map<string, RankedFile>();
+  const add = (file: RankedFile, score: number): void => {
+    fused.getOrInsert(file.path, { ...file, score: 0 }).score += score;
+  };
+  for (const file of hashed) add(file, file.score / hashed[0].score);
+  spread(dense.map(({ score }) => score)).forEach((score, at) =>
+    add(dense[at], DENSE_WEIGHT * score)
+  );
+  return [...fused.values()].sort(bestFirst);
+}
+
+/** Cosines crowd together, and a reranker has its own scale, so scores are spread from 0 to 1. */
+function spread(scores: number[]): number[] {
+  const [least, most] = [Math.min(...scores), Math.max(...scores)];
+  return scores.map((score) => (score - least) / (most - least || 1));
 }
 
 /** A step whose server fails is left out, with a warning. */
@@ -132,8 +110,4 @@ function skipping(step: string, signal?: AbortSignal): (error: unknown) => undef
     signal?.throwIfAborted();
     warn(`Searching without ${step}. ${messageOf(error)}`);
   };
-}
-
-function byScore(a: RankedChunk, b: RankedChunk): number {
-  return b.score - a.score;
 }
