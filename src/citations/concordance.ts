@@ -1,6 +1,6 @@
 /** Where each term stands in one file. It is built once, and serves every citation of that file. */
 import type { CodeIndex } from "../rag/code_index.ts";
-import { assignmentOf, sourcesWith } from "../rag/constants.ts";
+import { assignmentOf } from "../rag/constants.ts";
 import { type Definition, definitionsIn, Source } from "../rag/symbols.ts";
 import { termsIn, wholeTerm } from "../rag/terms.ts";
 import { keysOfActual, keysOfClaimed, quantitiesIn } from "./quantities.ts";
@@ -54,7 +54,7 @@ export class Concordance extends Source {
   /** The lines that give a constant its value, in this file or in another. */
   constant(name: string, index: CodeIndex): string[] {
     return this.#values.getOrInsertComputed(name, () => {
-      const found = assignmentOf(name, this, () => sourcesWith(index, name));
+      const found = assignmentOf(name, this, index);
       return found?.source.lines.slice(found.first - 1, found.last) ?? [];
     });
   }

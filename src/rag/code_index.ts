@@ -67,7 +67,7 @@ export class CodeIndex {
     await this.workspace.documents.texts.update(documents, this.onProgress, signal);
     const { data } = await this.refresh(signal);
     if (this.#isUnsaved) throw new Failure("The index is not up to date on disk.");
-    await (await this.#denseSearch())?.update(data, signal);
+    await (await this.#denseSearch())?.vectors?.update(data, signal);
     warnOf(this.unsearched());
     return await this.statistics();
   }
@@ -85,8 +85,7 @@ export class CodeIndex {
 
   /** The files that a search passes over although they have text, as of the last refresh. */
   unsearched(): UnsearchedFile[] {
-    const unreadable = this.workspace.omissions().filter(({ reason }) => reason === "unreadable");
-    return [...unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this.workspace), ...unreadable];
+    return unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this.workspace);
   }
 
   async #refresh(signal?: AbortSignal): Promise<Ranker> {
@@ -120,6 +119,6 @@ export class CodeIndex {
   async #denseSearch(): Promise<DenseSearch | undefined> {
     if (!this.workspace.settings.embedding) return undefined;
     const { DenseSearch } = await import("./dense/search.ts");
-    return this.#dense ??= new DenseSearch(this, this.onProgress);
+    return this.#dense ??= new DenseSearch(this.workspace, this.onProgress);
   }
 }

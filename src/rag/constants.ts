@@ -4,7 +4,7 @@ import { splitLines } from "../system/text.ts";
 import type { Corpus } from "./hits.ts";
 import { kindWeigher } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
-import { MAX_CODE_LINE, Source } from "./symbols.ts";
+import { type Lines, MAX_CODE_LINE, Source } from "./symbols.ts";
 import { defining, wholeTerm } from "./terms.ts";
 
 /** `MAX_SIZE`, `defaultPort`, `max_retries`. */
@@ -15,34 +15,36 @@ const MAX_FILES_TRIED = 6;
 /** How many more lines of a value are shown, if its first line leaves it open. */
 const CONTINUATION_LINES = 2;
 
-export interface Assignment {
-  source: Source;
-  first: number;
-  last: number;
-}
-
-/** The files that may define a name, the likeliest first. */
-export type FilesWith = (name: string) => Iterable<Source>;
-
 export function constantsIn(text: string): string[] {
   return text.length <= MAX_CODE_LINE ? text.match(CONSTANT) ?? [] : [];
 }
 
-/** The lines that give `name` its value: in `home` if it has them, and else in another file. */
+/**
+ * The lines that give `name` its value: in `home` if it has them, and else in another file of the
+ * product's own code. `read` keeps those files for the next name.
+ */
 export function assignmentOf(
   name: string,
   home: Source,
-  others: FilesWith,
-): Assignment | undefined {
-  const found = assignmentIn(home, name);
-  if (found) return found;
-  for (const source of Iterator.from(others(name)).take(MAX_FILES_TRIED)) {
+  index: Corpus,
+  read = new Map<string, Source>(),
+): Lines | undefined {
+  const atHome = assignmentIn(home, name);
+  if (atHome) return atHome;
+  const weightOf = kindWeigher("");
+  const definers = index.filesWith(defining(name));
+  const paths = (definers.length > 0 ? definers : index.filesWith(wholeTerm(name))).values()
+    .filter((path) => languageOf(path) && weightOf(path) >= 1).take(MAX_FILES_TRIED);
+  for (const path of paths) {
+    const source = read.getOrInsertComputed(path, () => {
+      return new Source(path, splitLines(attempt(() => index.workspace.readText(path)) ?? ""));
+    });
     const found = assignmentIn(source, name);
     if (found) return found;
   }
 }
 
-function assignmentIn(source: Source, name: string): Assignment | undefined {
+function assignmentIn(source: Source, name: string): Lines | undefined {
   const modifiers = String.raw`(?:[\w<>[\]().*&]+ +)*\*?`;
   const type = String.raw`(?:\[\w*\])?(?:: [^=]+| [\w.]+)?`;
   const forms = [
@@ -60,20 +62,4 @@ function assignmentIn(source: Source, name: string): Assignment | undefined {
   const isOpen = /[=({[\\]$/.test(source.text(first));
   const last = Math.min(first + (isOpen ? CONTINUATION_LINES : 0), source.lines.length);
   return { source, first, last };
-}
-
-/** The product's own code files that mention `name`. Each is read when it is asked for, and once. */
-export function* sourcesWith(
-  index: Corpus,
-  name: string,
-  read = new Map<string, Source>(),
-): Generator<Source> {
-  const weightOf = kindWeigher("");
-  const defines = index.filesWith(defining(name));
-  for (const path of defines.length > 0 ? defines : index.filesWith(wholeTerm(name))) {
-    if (!languageOf(path) || weightOf(path) < 1) continue;
-    yield read.getOrInsertComputed(path, () => {
-      return new Source(path, splitLines(attempt(() => index.workspace.readText(path)) ?? ""));
-    });
-  }
 }

@@ -7,8 +7,13 @@ export interface Hit extends Excerpt {
   score: number;
 }
 
-/** A file that matches a query, and the line at which its best chunk starts. */
-export type RankedFile = Pick<Hit, "path" | "start_line" | "score">;
+/** A file that matches a query. */
+export interface RankedFile {
+  path: string;
+  score: number;
+  /** Where the chunk starts that matches by its meaning, and so may have no word of the query. */
+  start?: number;
+}
 
 /** A repository's files, and which of them have a term. */
 export interface Corpus {

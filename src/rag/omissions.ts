@@ -39,7 +39,7 @@ function isOversized({ path, size }: FileEntry, { settings }: Workspace): boolea
   return size > settings.max_file_bytes && !isNotebook(path);
 }
 
-/** The listed files and the submodules whose text the index lacks, each with the reason. */
+/** The files, folders and submodules whose text the index lacks, each with the reason. */
 export function unsearchedFiles(data: IndexData, workspace: Workspace): UnsearchedFile[] {
   const { documents } = workspace;
   const searched = new Set(data.paths.filter((_, at) => data.chunkCounts[at] > 0));
@@ -60,7 +60,8 @@ export function unsearchedFiles(data: IndexData, workspace: Workspace): Unsearch
       return omissionsFor(file, error, workspace);
     }
   });
-  return [...workspace.omissions().filter(({ reason }) => reason === NOT_CHECKED_OUT), ...files];
+  const unlisted = Object.groupBy(workspace.omissions(), ({ reason }) => reason);
+  return [...unlisted[NOT_CHECKED_OUT] ?? [], ...files, ...unlisted.unreadable ?? []];
 }
 
 /** What the user should hear of a file that gave `error` when it was read, which may be nothing. */

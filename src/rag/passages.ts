@@ -1,12 +1,12 @@
 /** The second stage of a search: reads the best files, and chooses the lines to show from them. */
 import { clipLine } from "../system/excerpts.ts";
 import { clip } from "../system/text.ts";
-import { assignmentOf, constantsIn, type FilesWith, sourcesWith } from "./constants.ts";
+import { assignmentOf, constantsIn } from "./constants.ts";
 import { bestFirst, type Corpus, type Hit, type Limits, type RankedFile } from "./hits.ts";
 import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
 import { Matcher } from "./matcher.ts";
 import { coverage, type Query } from "./query.ts";
-import { endOf, leadOf, Source } from "./symbols.ts";
+import { endOf, leadOf, type Lines, Source } from "./symbols.ts";
 import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
 /** The answer is nearly always in the best few files, and each one more has to be read. */
@@ -37,12 +37,7 @@ const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Er
 /** Blank lines, and lines that only close a block or open a comment. */
 const FILLER = /^[\s)\]};,]*$|^\s*(?:end|\/\*\*|\*\/?|\/\/\/?|""")\s*$/;
 
-interface Range {
-  source: Source;
-  first: number;
-  last: number;
-  score: number;
-}
+type Range = Lines & { score: number };
 
 /** The lines of the ranked `files` that answer the query best. */
 export async function bestPassages(
@@ -57,7 +52,6 @@ export async function bestPassages(
   const listed = isBudgeted ? 0 : Math.ceil(limits.limit / 2);
   const candidates = await readBest(index, files, Math.max(FILES_READ, listed));
   const read = new Map(candidates.map(({ source }) => [source.path, source]));
-  const filesWith: FilesWith = (name) => sourcesWith(index, name, read);
   const matcher = new Matcher(query);
   const scored = scoreWindows(candidates, matcher);
   const windows = dense ? await byMeaning(scored, dense, limits) : scored;
@@ -69,7 +63,12 @@ export async function bestPassages(
   for (const window of inTurn(windows, isBudgeted ? WEAKEST_SHARE : 0)) {
     if (selection.isFull) break;
     selection.add(rangeOf(window, limits.lines));
-    for (const range of companionsOf(window, matcher, filesWith)) selection.add(range);
+    if (!window.source.isCode) continue;
+    for (const range of companionsOf(window, query)) selection.add(range);
+    const values = constantsOf(window, matcher).values()
+      .map((name) => assignmentOf(name, window.source, index, read))
+      .filter((lines) => lines !== undefined).take(CONSTANTS_PER_WINDOW);
+    for (const lines of values) selection.add({ ...lines, score: window.score });
   }
   selection.widen();
 
@@ -85,11 +84,12 @@ async function readBest(index: Corpus, files: RankedFile[], wanted: number): Pro
   for (const file of new Set([...files.slice(0, wanted), ...manuals])) {
     // A file can go away between ranking and reading.
     const lines = await index.workspace.readLines(file.path).catch(() => []);
-    if (lines.length < file.start_line) continue;
+    const { start = 1 } = file;
+    if (lines.length < start) continue;
     const lift = manuals.includes(file) ? MANUAL_WEIGHT / ASIDE_WEIGHT : 1;
     const share = Math.min(1, lift * file.score / files[0].score);
     const source = new Source(file.path, lines);
-    candidates.push({ source, weight: share ** RANK_EXPONENT, start: file.start_line });
+    candidates.push({ source, weight: share ** RANK_EXPONENT, start });
   }
   return candidates;
 }
@@ -176,11 +176,9 @@ function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: 
   return { source, first, last, score };
 }
 
-/** What a window needs in order to be an answer: the code under a comment, and its constants' values. */
-function companionsOf(window: Window, matcher: Matcher, filesWith: FilesWith): Range[] {
-  const { source, first, last, header, score } = window;
-  const { query } = matcher;
-  if (!source.isCode) return [];
+/** What a window needs in order to be an answer: the code under a comment, or the place asked for. */
+function companionsOf(window: Window, query: Query): Range[] {
+  const { source, last, header, score } = window;
   const linesFrom = (line: number, count: number): Range => {
     return { source, first: line, last: Math.min(line + count - 1, source.lines.length), score };
   };
@@ -190,17 +188,17 @@ function companionsOf(window: Window, matcher: Matcher, filesWith: FilesWith): R
     ranges.push(linesFrom(described, DESCRIBED_LINES));
   }
   if (header && ASKS_FOR_PLACE.test(query.text)) ranges.push(linesFrom(header, WINDOW_LINES));
+  return ranges;
+}
 
+/** The constants in a window's code that bear on the query. */
+function constantsOf({ source, first, last }: Window, matcher: Matcher): Set<string> {
   const names = source.lines.slice(first - 1, last).flatMap((text, at) => {
     if (source.isComment(first + at)) return [];
     const isMatch = matcher.match(text).exact !== 0;
-    return constantsIn(text).filter((name) => isMatch || coverage(query, name) > 0);
+    return constantsIn(text).filter((name) => isMatch || coverage(matcher.query, name) > 0);
   });
-  const assignments = new Set(names).values().flatMap((name) => {
-    const assignment = assignmentOf(name, source, filesWith);
-    return assignment ? [{ ...assignment, score }] : [];
-  });
-  return [...ranges, ...assignments.take(CONSTANTS_PER_WINDOW)];
+  return new Set(names);
 }
 
 /** The ranges chosen so far. They never overlap, and those that touch are joined. */

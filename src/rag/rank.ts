@@ -2,8 +2,8 @@
 import { Columns } from "./columns.ts";
 import { bestFirst, type RankedFile } from "./hits.ts";
 import type { IndexData } from "./index_file.ts";
-import { SCRIPT } from "./kinds.ts";
-import { priorsFor } from "./priors.ts";
+import { kindWeigher, SCRIPT } from "./kinds.ts";
+import { pathBonus, versionWeight } from "./priors.ts";
 import type { Query } from "./query.ts";
 import { relatedTerms } from "./synonyms.ts";
 import { bucketOf, defining, inPath, inSymbol } from "./terms.ts";
@@ -19,11 +19,14 @@ const RELATED_COUNT = 0.2;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
+/** The work is done in the larger files: one of ten times the size counts a tenth more. */
+const SIZE_EXPONENT = 0.04;
 /** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
 const CANDIDATES = 200;
 
 interface Matches {
-  chunkScores: Float64Array;
+  /** Both have a score for each file. */
+  bestChunkScores: Float64Array;
   fileScores: Float64Array;
   /** How rare each term of the query is among the files. */
   rarities: Map<string, number>;
@@ -33,7 +36,6 @@ interface Matches {
 export class Ranker {
   readonly #columns: Columns;
   readonly #fileOf: Int32Array;
-  readonly #firstChunk: number[] = [];
   readonly #fileLengths: Float64Array;
 
   constructor(readonly data: IndexData) {
@@ -42,7 +44,6 @@ export class Ranker {
     this.#fileLengths = new Float64Array(data.paths.length);
     let chunk = 0;
     data.chunkCounts.forEach((count, file) => {
-      this.#firstChunk.push(chunk);
       for (const end = chunk + count; chunk < end; chunk++) {
         this.#fileOf[chunk] = file;
         this.#fileLengths[file] += data.lengths[chunk];
@@ -52,21 +53,20 @@ export class Ranker {
 
   /** The best files, best first. There are at least `limit`, if so many match. */
   rank(query: Query, limit = 0): RankedFile[] {
-    const { paths, ends } = this.data;
-    const { chunkScores, fileScores, rarities } = this.#match(query);
+    const { paths } = this.data;
+    const { bestChunkScores, fileScores, rarities } = this.#match(query);
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
       .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
       .slice(0, Math.max(CANDIDATES, limit));
     const rivals = candidates.map((file) => paths[file]);
-    const priorOf = priorsFor(query, rivals, rarities, new Set(this.filesWith(SCRIPT)));
+    const kindWeight = kindWeigher(query.text, new Set(this.filesWith(SCRIPT)));
 
     const ranked = candidates.map((file) => {
       const path = paths[file];
-      const chunk = this.#bestChunk(file, chunkScores);
-      const start_line = chunk === this.#firstChunk[file] ? 1 : ends[chunk - 1] + 1;
-      const { bonus, weight } = priorOf(path, this.#fileLengths[file]);
-      const ofText = CHUNK_SHARE * chunkScores[chunk] + (1 - CHUNK_SHARE) * fileScores[file];
-      return { path, start_line, score: (ofText + bonus) * weight };
+      const ofText = CHUNK_SHARE * bestChunkScores[file] + (1 - CHUNK_SHARE) * fileScores[file];
+      const weight = kindWeight(path) * versionWeight(query.text, path, rivals) *
+        (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
+      return { path, score: (ofText + pathBonus(query, rarities, path)) * weight };
     });
     return ranked.sort((a, b) => bestFirst(a, b) || (a.path < b.path ? -1 : 1));
   }
@@ -114,17 +114,15 @@ export class Ranker {
     for (const symbol of query.symbols) {
       this.#eachChunkWith(defining(symbol), (chunk) => chunkScores[chunk] += bonus);
     }
-    return { chunkScores, fileScores: files.shares(), rarities };
+    const bestChunkScores = new Float64Array(data.paths.length);
+    this.#fileOf.forEach((file, chunk) => {
+      bestChunkScores[file] = Math.max(bestChunkScores[file], chunkScores[chunk]);
+    });
+    return { bestChunkScores, fileScores: files.shares(), rarities };
   }
 
   #eachChunkWith(term: string, visit: (chunk: number, times: number) => void): void {
     this.#columns.find(bucketOf(term))?.forEach(visit);
-  }
-
-  #bestChunk(file: number, scores: Float64Array): number {
-    const first = this.#firstChunk[file];
-    const own = scores.subarray(first, first + this.data.chunkCounts[file]);
-    return first + own.indexOf(largestOf(own));
   }
 }
 
@@ -163,15 +161,11 @@ class Bm25 {
 
   /** Each score as a share of the best. */
   shares(): Float64Array {
-    const best = largestOf(this.#scores) || 1;
+    const best = this.#scores.reduce((most, score) => Math.max(most, score), 0) || 1;
     return this.#scores.map((score) => score / best);
   }
 
   #rarity(matches: number): number {
     return Math.log((this.lengths.length + 1) / (matches + 0.5));
   }
-}
-
-function largestOf(scores: Float64Array): number {
-  return scores.reduce((most, score) => Math.max(most, score), 0);
 }

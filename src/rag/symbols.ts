@@ -21,6 +21,13 @@ export interface Definition {
   line: number;
 }
 
+/** A run of a file's lines, with both ends included. */
+export interface Lines {
+  source: Source;
+  first: number;
+  last: number;
+}
+
 export function definitionsIn(path: string, lines: string[]): Definition[] {
   const language = languageOf(path, lines[0]);
   const definitions: Definition[] = [];

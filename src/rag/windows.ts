@@ -2,7 +2,7 @@
 import { bestFirst } from "./hits.ts";
 import { eachTerm, type Match, type Matcher } from "./matcher.ts";
 import { coverage } from "./query.ts";
-import { MAX_CODE_LINE, type Source } from "./symbols.ts";
+import { type Lines, MAX_CODE_LINE, type Source } from "./symbols.ts";
 
 export const WINDOW_LINES = 5;
 
@@ -39,14 +39,11 @@ export interface Candidate {
   source: Source;
   /** Its rank's score, as a share of the best file's. */
   weight: number;
-  /** Where its best chunk starts, which is shown if no line has a word of the query. */
+  /** The line from which it is shown if no line has a word of the query. */
   start: number;
 }
 
-export interface Window {
-  source: Source;
-  first: number;
-  last: number;
+export interface Window extends Lines {
   /** The line that matched. */
   anchor: number;
   /** The line of the definition that the anchor is, describes or lies in; or 0. */

@@ -11,16 +11,12 @@ import { clip } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
 
 type Mask = (texts: string[]) => string[];
+type Embeddings = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
 
+/** About the 512 tokens that small embedding models take. */
+export const MAX_TEXT_LENGTH = 1200;
 const MIN_TEXT_LENGTH = 200;
 const PATIENCE_MS = 30_000;
-
-export interface EmbeddingModel {
-  /** Vectors under different names are never compared. */
-  name: string;
-  batchSize: number;
-  embed(texts: string[], signal?: AbortSignal): Promise<Int8Array[]>;
-}
 
 /** Scores each text for how well it answers the query. */
 export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
@@ -57,24 +53,39 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   const mask: Mask = (texts) =>
     masking.apply(texts.map((text) => ({ text, source: sourceOf(text) })));
   return {
-    model: embedding && embeddingModel(embedding, model!, batchSize, mask),
+    model: embedding && new EmbeddingModel(embedding, model!, batchSize, mask),
     reranker: reranking && reranker(reranking, mask, rerank_model),
   };
 }
 
-function embeddingModel(
-  endpoint: Endpoint,
-  model: string,
-  batchSize: number,
-  mask: Mask,
-): EmbeddingModel {
-  type Reply = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
-  const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
+export class EmbeddingModel {
+  constructor(
+    readonly endpoint: Endpoint,
+    readonly model: string,
+    readonly batchSize: number,
+    readonly mask: Mask,
+  ) {}
 
-  async function embed(input: string[], signal?: AbortSignal): Promise<Int8Array[]> {
-    const body = { model, input: mask(input) };
+  /** Vectors under different names are never compared. */
+  get name(): string {
+    return `${this.model} at ${this.endpoint.base_url}`;
+  }
+
+  /** Embeds the few texts that a search is waiting for. */
+  async embedNow(texts: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+    const vectors: Int8Array[] = [];
+    for (let at = 0; at < texts.length; at += this.batchSize) {
+      vectors.push(...await this.embed(texts.slice(at, at + this.batchSize), withTimeout(signal)));
+    }
+    return vectors;
+  }
+
+  async embed(input: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+    const { endpoint, model } = this;
+    const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
+    const body = { model, input: this.mask(input) };
     try {
-      const { embeddings, data } = await post<Reply>(endpoint, path, body, signal);
+      const { embeddings, data } = await post<Embeddings>(endpoint, path, body, signal);
       const vectors = embeddings ??
         data?.sort((a, b) => a.index - b.index).map((row) => row.embedding);
       if (vectors?.length === input.length && vectors.every(Array.isArray)) {
@@ -86,30 +97,14 @@ function embeddingModel(
       // Smaller batches come first. Only a text that is too long by itself is shortened.
       const middle = input.length >> 1;
       if (middle > 0) {
-        const firstHalf = await embed(input.slice(0, middle), signal);
-        return firstHalf.concat(await embed(input.slice(middle), signal));
+        const firstHalf = await this.embed(input.slice(0, middle), signal);
+        return firstHalf.concat(await this.embed(input.slice(middle), signal));
       }
       if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
       warn(`${model} got only the start of some long texts.`);
-      return embed([clip(input[0], input[0].length >> 1)], signal);
+      return this.embed([clip(input[0], input[0].length >> 1)], signal);
     }
   }
-  return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };
-}
-
-/** Embeds the few texts that a search is waiting for. */
-export async function embedNow(
-  model: EmbeddingModel,
-  texts: string[],
-  signal?: AbortSignal,
-): Promise<Int8Array[]> {
-  const vectors: Int8Array[] = [];
-  for (let done = 0; done < texts.length; done += model.batchSize) {
-    vectors.push(
-      ...await model.embed(texts.slice(done, done + model.batchSize), withTimeout(signal)),
-    );
-  }
-  return vectors;
 }
 
 /** Only a vector's direction matters, so its largest value is scaled to fill the byte. */

@@ -6,10 +6,8 @@ import { warn } from "../../system/warnings.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { bestFirst, type RankedFile } from "../hits.ts";
 import { type IndexData, VECTORS_FILE } from "../index_file.ts";
-import { type EmbeddingModel, embedNow } from "./client.ts";
+import { type EmbeddingModel, MAX_TEXT_LENGTH } from "./client.ts";
 
-/** About the 512 tokens that small embedding models take. */
-export const MAX_TEXT_LENGTH = 1200;
 const VERSION = 2;
 const SAVE_INTERVAL_MS = 2000;
 /** Another model may be loaded under the same name, and then gives this text another vector. */
@@ -26,7 +24,11 @@ export class Vectors {
   #probe?: Int8Array;
 
   /** Starts empty if what is saved is damaged, or from another model. */
-  constructor(readonly workspace: Workspace, readonly model: EmbeddingModel) {
+  constructor(
+    readonly workspace: Workspace,
+    readonly model: EmbeddingModel,
+    readonly onProgress?: Progress,
+  ) {
     attempt(() => {
       const saved = JSON.parse(workspace.store.readText(VECTORS_FILE)!);
       if (saved.version !== VERSION || saved.model !== model.name) return;
@@ -40,7 +42,7 @@ export class Vectors {
   }
 
   /** It saves as it goes, so an interrupt loses little. */
-  async update(data: IndexData, onProgress?: Progress, signal?: AbortSignal): Promise<void> {
+  async update(data: IndexData, signal?: AbortSignal): Promise<void> {
     await this.#checkModel(signal);
     const missing = [...await this.#missingTexts(data)];
     if (missing.length === 0) return;
@@ -50,7 +52,7 @@ export class Vectors {
     let savedAt = 0;
     try {
       for (let done = 0; done < missing.length; done += this.model.batchSize) {
-        onProgress?.(done, missing.length);
+        this.onProgress?.(done, missing.length);
         const batch = missing.slice(done, done + this.model.batchSize);
         const embedded = await this.model.embed(batch.map(([, text]) => text), signal);
         batch.forEach(([hash], at) => this.#byHash.set(hash, embedded[at]));
@@ -63,12 +65,14 @@ export class Vectors {
     }
   }
 
-  /** For each file, the chunk that is most like `asked`. It needs an `update` with the same data. */
-  nearestChunks(data: IndexData, asked: Int8Array): RankedFile[] {
+  /** Each file, scored by its chunk that is most like `text`. The vectors are updated first. */
+  async nearest(text: string, data: IndexData, signal?: AbortSignal): Promise<RankedFile[]> {
+    await this.update(data, signal);
+    const [asked] = await this.model.embedNow([text], signal);
     return [...filesIn(data)].flatMap(({ path, ends }) => {
       const chunks = this.#files.get(path)!.hashes.map((hash, at) => {
         const score = cosine(asked, this.#byHash.get(hash)!);
-        return { path, start_line: (ends[at - 1] ?? 0) + 1, score };
+        return { path, score, start: (ends[at - 1] ?? 0) + 1 };
       });
       return chunks.sort(bestFirst).slice(0, 1);
     });
@@ -76,7 +80,7 @@ export class Vectors {
 
   /** Drops the vectors if the server now runs another model. */
   async #checkModel(signal?: AbortSignal): Promise<void> {
-    const [probe] = await embedNow(this.model, [PROBE], signal);
+    const [probe] = await this.model.embedNow([PROBE], signal);
     const old = this.#probe ??= probe;
     const isAlike = old.join() === probe.join() || cosine(old, probe) > SAME_MODEL_COSINE;
     if (isAlike && old.length === probe.length) return;
