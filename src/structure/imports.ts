@@ -58,9 +58,8 @@ export class ImportResolver {
       // A whole path is filed with its leading slash; its endings are filed without.
       name.split("/").forEach((_, from, names) => {
         if (language.name === "python" && from > 0 && !this.#startsPackage(names, from)) return;
-        this.#byEnding.getOrInsert(`${language.name} ${names.slice(from).join("/")}`, []).push(
-          path,
-        );
+        const key = `${language.name} ${names.slice(from).join("/")}`;
+        this.#byEnding.getOrInsert(key, []).push(path);
       });
     }
     const declared = HAS_NAMESPACES.test(language.name) && text.match(NAMESPACE)?.[1];

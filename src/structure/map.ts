@@ -4,7 +4,6 @@ import { languageOf } from "../rag/languages.ts";
 import { searchableFiles } from "../rag/omissions.ts";
 import { type Definition, definitionsIn, indentOf } from "../rag/symbols.ts";
 import { attempt, messageOf } from "../system/errors.ts";
-import type { NumberedLine } from "../system/excerpts.ts";
 import { truncated } from "../system/limits.ts";
 import { pause } from "../system/pause.ts";
 import { clip, someOf } from "../system/text.ts";
@@ -142,32 +141,24 @@ export async function mapOf(
   if (!workspace.isFolder(path)) {
     const file = workspace.file(path).path;
     const symbols = outlineOf(file, await workspace.readLines(file));
-    const rows = within(
-      budget,
-      formatOutline(file, symbols),
-      "definitions. Read the file from its last line here.",
-    );
+    const rest = "definitions. Read the file from its last line here.";
+    const rows = within(budget, formatOutline(file, symbols), rest);
     const text = symbols.length > 0 ? rows.join("\n") : `No definitions were found in ${file}.`;
     return { files: [{ path: file, symbols, imports: [] }], text };
   }
   const { folder } = filesUnder(workspace, path);
   const all = (await mapFiles(workspace, signal)).filter((file) => file.path.startsWith(folder))
-    .map(
-      (file) => {
-        // Overloads would fill the list with one name.
-        const distinct = [...Map.groupBy(file.symbols, ({ name }) => name).values()];
-        const symbols = distinct.slice(0, SYMBOLS_PER_FILE).map(([first]) => first).sort((a, b) =>
-          a.line - b.line
-        );
-        return { ...file, symbols };
-      },
-    );
+    .map((file) => ({ ...file, symbols: mainSymbolsOf(file) }));
   const blocks = within(budget, all.map(formatFile), "files of code. Give a folder or a file.");
   const files = all.slice(0, blocks.filter((block) => block.endsWith("\n")).length);
-  return {
-    files,
-    text: blocks.join("\n").trimEnd() || "There is no code in a language that ibid knows.",
-  };
+  const text = blocks.join("\n").trimEnd() || "There is no code in a language that ibid knows.";
+  return { files, text };
+}
+
+function mainSymbolsOf({ symbols }: MappedFile): OutlineEntry[] {
+  // Overloads would fill the list with one name.
+  const distinct = [...Map.groupBy(symbols, ({ name }) => name).values()].map(([first]) => first);
+  return distinct.slice(0, SYMBOLS_PER_FILE).sort((a, b) => a.line - b.line);
 }
 
 function within(budget: number | undefined, items: string[], rest: string): string[] {
@@ -177,13 +168,11 @@ function within(budget: number | undefined, items: string[], rest: string): stri
 
 function formatFile({ path, symbols, imports }: MappedFile): string {
   const rows = formatOutline(path, symbols);
-  const rest = imports.length - IMPORTS_PER_FILE;
-  const named = imports.slice(0, IMPORTS_PER_FILE).join(", ");
-  if (named) rows.push(`imports ${named}${rest > 0 ? ` and ${rest} more` : ""}`);
+  if (imports.length > 0) rows.push(`imports ${someOf(imports, IMPORTS_PER_FILE)}`);
   return `${rows.join("\n")}\n`;
 }
 
 /** Scattered lines of one file, under its path. */
-function formatOutline(path: string, lines: NumberedLine[]): string[] {
+function formatOutline(path: string, lines: OutlineEntry[]): string[] {
   return [`${path}:`, ...lines.map(({ line, text }) => `${line}| ${text}`)];
 }

@@ -6,6 +6,7 @@ import { warn } from "../system/warnings.ts";
 import { type Branch, type Defined, Tracer } from "./tracer.ts";
 
 const MAX_DEFINITIONS_FOLLOWED = 5;
+const CAVEAT = "[Matched by name alone: namesakes are mixed in, and indirect calls are missed.]";
 
 export interface Trace {
   definitions: Defined[];
@@ -59,13 +60,8 @@ export function formatTrace({ definitions, callers, callees }: Trace): string {
     const room = { bytes: MAX_RESULT_BYTES / 3, lines: MAX_RESULT_LINES / 3 };
     const describeRest = (left: number): string =>
       `The trace leaves out ${left} more rows under ${title}. Search for the name as a pattern to see all.`;
-    return [
-      rows.length > 0 ? title : `${title}: none found`,
-      ...truncated(rows, describeRest, room),
-    ];
+    const heading = rows.length > 0 ? title : `${title}: none found`;
+    return [heading, ...truncated(rows, describeRest, room)];
   });
-  return [
-    ...shown,
-    "[Matched by name alone: namesakes are mixed in, and indirect calls are missed.]",
-  ].join("\n");
+  return [...shown, CAVEAT].join("\n");
 }

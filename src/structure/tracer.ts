@@ -74,10 +74,8 @@ export class Tracer {
     // A shell function may have those marks in its own name.
     let found = await this.#definitionsOf(whole);
     if (found.length === 0 && owner) {
-      found = await this.#collect(
-        this.#filesWith(defining(name)),
-        (file) => membersIn(file, owner, name),
-      );
+      const paths = this.#filesWith(defining(name));
+      found = await this.#collect(paths, (file) => membersIn(file, owner, name));
     }
     if (found.length === 0) {
       // The owner may be a module, or a kind of block as in Terraform's `var.region`.
@@ -100,46 +98,42 @@ export class Tracer {
     return holder ? [holder] : [];
   }
 
-  async callersOf(name: string, depth: number): Promise<Branch[]> {
-    return this.#tree(name, await this.#usesOf(name), depth, (site) => this.#usesOf(site.name));
+  callersOf(name: string, depth: number): Promise<Branch[]> {
+    return this.#tree({ name }, depth, (called) => this.#usesOf(called.name));
   }
 
-  async calleesOf(from: Defined, depth: number): Promise<Branch[]> {
-    return this.#tree(from.name, await this.#calledBy(from), depth, (site) => this.#calledBy(site));
+  calleesOf(from: Defined, depth: number): Promise<Branch[]> {
+    return this.#tree(from, depth, (caller) => this.#calledBy(caller));
   }
 
-  /** A level at a time, so that each name is followed from where it is nearest to the root. */
-  async #tree<T extends Site>(
-    root: string,
-    first: T[],
+  /** Breadth first, so that each name is followed from where it is nearest to the root. */
+  async #tree<From extends { name: string }>(
+    root: From,
     depth: number,
-    next: (site: T) => Promise<T[]>,
+    sitesOf: (from: From) => Promise<(From & Site)[]>,
   ): Promise<Branch[]> {
-    const followed = new Set([root, ""]);
-    const asBranches = (sites: T[]): (T & Branch)[] => sites.map((site) => ({ ...site, next: [] }));
-    const top = asBranches(first);
-    for (let level = top; depth > 1 && level.length > 0; depth--) {
-      const below: (T & Branch)[][] = [];
-      for (const branch of level) {
-        if (followed.has(branch.name)) continue;
-        if (followed.size > MAX_FOLLOWED) {
-          this.isCut = true;
-          break;
-        }
-        followed.add(branch.name);
-        below.push(branch.next = asBranches(await next(branch)));
+    const followed = new Set([""]);
+    const top: Branch[] = [];
+    const queue = [{ from: root, branches: top, level: 1 }];
+    for (const { from, branches, level } of queue) {
+      if (followed.has(from.name)) continue;
+      if (followed.size > MAX_FOLLOWED) {
+        this.isCut = true;
+        break;
       }
-      level = below.flat();
+      followed.add(from.name);
+      for (const site of await sitesOf(from)) {
+        const next: Branch[] = [];
+        branches.push({ ...site, next });
+        if (level < depth) queue.push({ from: site, branches: next, level: level + 1 });
+      }
     }
     return top;
   }
 
   #usesOf(name: string): Promise<Site[]> {
-    return this.#collect(this.#mentioning(name), (file) => usesIn(file, name));
-  }
-
-  #mentioning(name: string): string[] {
-    return this.#filesWith(wholeTerm(name.split(/[.:-]/).at(-1)!));
+    const paths = this.#filesWith(wholeTerm(name.split(/[.:-]/).at(-1)!));
+    return this.#collect(paths, (file) => usesIn(file, name));
   }
 
   async #calledBy(from: Defined): Promise<Defined[]> {
@@ -165,9 +159,8 @@ export class Tracer {
     await pause(this.signal);
     const paths = this.index.filesWith(defining(name));
     if (paths.length > 10 * MAX_NAMESAKES) return [];
-    const rivals = this.#bestFirst(paths).filter((path) =>
-      this.#weightOf(path) >= this.#weightOf(from)
-    );
+    const least = this.#weightOf(from);
+    const rivals = this.#bestFirst(paths).filter((path) => this.#weightOf(path) >= least);
     const namesakes = await this.#collect(
       rivals,
       (file) => file.language === language && file.defined.get(name)?.slice(0, 1) || [],
@@ -220,9 +213,8 @@ function parse(path: string, lines: string[]): SourceFile {
     const text = lines[line - 1];
     // A `#define` does not end a body, so each in a run of them would be read to the run's end.
     const endsAtNext = language?.isFlat || isInsideBody(text.trim());
-    let end_line = language?.isFlat
-      ? next - 1
-      : endOf(code, line, endsAtNext ? next - 1 : Infinity);
+    const limit = endsAtNext ? next - 1 : Infinity;
+    let end_line = language?.isFlat ? limit : endOf(code, line, limit);
     while (end_line > line && !code[end_line - 1].trim()) end_line--;
     if (endsAtNext) next = line;
     return { name, path, line, text, end_line };
