@@ -84,18 +84,14 @@ export async function analyzeLog(
     const text = (await workspace.readLines(frame.path).catch(() => []))[frame.line - 1];
     return { ...frame, text: text === undefined ? null : clip(text, MAX_LINE_LENGTH) };
   };
-  const groups = (counts: Counts<Repeats>): Promise<Group[]> =>
-    Promise.all(
-      counts.top().map(async (row) => ({
-        ...row,
-        frames: await Promise.all(row.frames.map(withText)),
-      })),
-    );
+  const groupFrom = async (row: Repeats & { count: number }): Promise<Group> => {
+    return { ...row, frames: await Promise.all(row.frames.map(withText)) };
+  };
   return {
     lines,
     levels,
-    errors: await groups(errors.certain),
-    possible_errors: await groups(errors.possible),
+    errors: await Promise.all(errors.certain.top().map(groupFrom)),
+    possible_errors: await Promise.all(errors.possible.top().map(groupFrom)),
     frames: await Promise.all(frames.top().map(withText)),
     other_errors: errors.certain.others(),
     other_possible_errors: errors.possible.others(),
@@ -208,9 +204,8 @@ async function eachLine(
   if (hasNuls && total === 0) throw notText(name);
   if (hasNuls) warn(`${name} has NUL bytes, which were skipped.`);
   if (longLines > 0) {
-    warn(
-      `Only the first ${MAX_LINE_READ} characters were read of ${count(longLines, "long line")}.`,
-    );
+    const amount = count(longLines, "long line");
+    warn(`Only the first ${MAX_LINE_READ} characters were read of ${amount}.`);
   }
   return total;
 }

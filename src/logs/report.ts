@@ -17,33 +17,22 @@ export function formatReport(path: string, report: LogReport): string {
   ];
   const frames = report.frames.flatMap((row) => [`  ${count(row.count, "time")}`, source(row)]);
   const possible = report.possible_errors.flatMap(group);
-  const section = (title: string, rows: string[], others: number, noun: string): string[] => [
-    rows.length + others > 0 ? `\n${title}` : `\n${title}: none`,
-    ...rows,
-    ...others > 0 ? [`  [${count(others, noun)} not shown.]`] : [],
-  ];
   const withLevel = Object.values(report.levels).reduce((sum, total) => sum + total, 0);
   const isUnsure = withLevel * 2 < report.lines || possible.length > 0;
-  return [
-    `${count(report.lines, "line")}; ${levels.join(", ") || "no levels found"}`,
-    ...isUnsure && report.errors.length + report.other_errors === 0
-      ? [
-        `\nErrors: unknown, since no level was found on ${count(report.lines - withLevel, "line")}`,
-      ]
-      : section("Errors", report.errors.flatMap(group), report.other_errors, "rarer error"),
-    ...isUnsure
-      ? section(
-        "Lines with no level that sound like failures",
-        possible,
-        report.other_possible_errors,
-        "rarer line",
-      )
-      : [],
-    ...section(
-      "Stack frames in this repository",
-      frames,
-      report.other_frames,
-      "rarer or outside frame",
-    ),
-  ].join("\n");
+  const rows = [`${count(report.lines, "line")}; ${levels.join(", ") || "no levels found"}`];
+  const addSection = (title: string, own: string[], others: number, noun: string): void => {
+    rows.push("", own.length + others > 0 ? title : `${title}: none`, ...own);
+    if (others > 0) rows.push(`  [${count(others, noun)} not shown.]`);
+  };
+  if (isUnsure && report.errors.length + report.other_errors === 0) {
+    const unknown = count(report.lines - withLevel, "line");
+    rows.push("", `Errors: unknown, since no level was found on ${unknown}`);
+  } else addSection("Errors", report.errors.flatMap(group), report.other_errors, "rarer error");
+  if (isUnsure) {
+    const title = "Lines with no level that sound like failures";
+    addSection(title, possible, report.other_possible_errors, "rarer line");
+  }
+  const title = "Stack frames in this repository";
+  addSection(title, frames, report.other_frames, "rarer or outside frame");
+  return rows.join("\n");
 }
