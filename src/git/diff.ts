@@ -93,12 +93,9 @@ function showsKey(change: Change): boolean {
 /** What may be shown of a revision or a range, or else of the changes since the last commit. */
 export async function changesOf(git: Git, revision?: string, staged = false): Promise<Change[]> {
   const sides = revision && await git.sidesOf(revision);
+  const scope = staged ? ["--cached", "--"] : ["--"];
   const diff = async (context: string): Promise<Change[]> =>
-    parseDiff(
-      await (sides
-        ? git.between(sides, context)
-        : git.uncommitted(context, ...staged ? ["--cached"] : [], "--")),
-    );
+    parseDiff(await (sides ? git.between(sides, context) : git.uncommitted(context, ...scope)));
   // A hunk can hold the middle of a key without its first line, so whole files are searched.
   const keys = new Set((await diff("-U9999999")).filter(showsKey).map(({ path }) => path));
   return new Screen(git.workspace, git.top).pass(await diff("-U3"), keys);
@@ -114,11 +111,10 @@ export class Screen {
 
   /** Without git's `top`, the diff is a piped one, whose paths may start there or at the root. */
   constructor(readonly workspace: Workspace, readonly top?: string) {
-    this.#listed = new Set(
-      workspace.list().map(({ path }) => `${workspace.root}/${path}`.normalize()),
-    );
-    this.#top = top ?? repositoryAround(workspace.root) ?? workspace.root;
-    this.#hidesAll = workspace.omissionOf(this.#top.slice(workspace.root.length + 1)) !== undefined;
+    const { root } = workspace;
+    this.#listed = new Set(workspace.list().map(({ path }) => `${root}/${path}`.normalize()));
+    this.#top = top ?? repositoryAround(root) ?? root;
+    this.#hidesAll = workspace.omissionOf(this.#top.slice(root.length + 1)) !== undefined;
   }
 
   /** Source comes first, and each path becomes the workspace's. `keys` are paths to hide too. */
@@ -137,9 +133,8 @@ export class Screen {
     leaveOut(inside.length - open.length, "secret or ignored");
     const shown = open.map((change) => {
       const absolute = `${this.#top}/${change.path}`;
-      return this.#isInside(absolute)
-        ? { ...change, path: absolute.slice(root.length + 1) }
-        : change;
+      const path = this.#isInside(absolute) ? absolute.slice(root.length + 1) : change.path;
+      return { ...change, path };
     });
     for (const { path, hunks } of shown) {
       if (!hunks[0]?.some((row) => SUBMODULE_ROW.test(row))) continue;

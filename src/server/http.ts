@@ -16,13 +16,11 @@ import views from "./page/views.js" with { type: "text" };
 import type { Project } from "./project.ts";
 import { ROUTES } from "./routes.ts";
 
-const PAGE = new Map([
-  ["/", [html, "text/html"]],
-  ["/style.css", [css, "text/css"]],
-  ...Object.entries({ answer, api, app, markdown, settings, source, turn, views }).map((
-    [name, code],
-  ) => [`/${name}.js`, [code, "text/javascript"]] as const),
-] as [string, readonly string[]][]);
+const SCRIPTS = { answer, api, app, markdown, settings, source, turn, views };
+const PAGE = new Map([["/", [html, "text/html"]], ["/style.css", [css, "text/css"]]]);
+for (const [name, code] of Object.entries(SCRIPTS)) {
+  PAGE.set(`/${name}.js`, [code, "text/javascript"]);
+}
 
 const HEADERS = {
   "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; " +
@@ -38,20 +36,18 @@ export function startServer(
   port: number,
 ): { url: string; finished: Promise<void> } {
   const token = crypto.getRandomValues(new Uint8Array(24)).toHex();
-  const home = whole.index;
+  const { workspace } = whole.index;
   const projects = new Map([["", whole]]);
 
   function projectAt(path = "."): Project {
-    const folder = attempt(() =>
-      home.workspace.locate(home.workspace.has(path) ? path : path.trim())
-    );
+    const folder = attempt(() => workspace.locate(workspace.has(path) ? path : path.trim()));
     if (folder === undefined) {
       throw new HttpError(
         403,
         "The project's folder must lie in the one that ibid was started in, and be no secret.",
       );
     }
-    if (!home.workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
+    if (!workspace.isFolder(folder)) throw new HttpError(400, `${path} is not a folder.`);
     return projects.getOrInsertComputed(folder, () => whole.inner(folder));
   }
 

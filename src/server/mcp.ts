@@ -14,6 +14,7 @@ import { runTool, type Tool } from "../tools/tool.ts";
 const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 /** This one has no handshake: each request names it. */
 const STATELESS_REVISION = "2026-07-28";
+const REVISIONS = [STATELESS_REVISION, ...HANDSHAKE_REVISIONS];
 
 const META = "io.modelcontextprotocol/";
 const SERVER_INFO = { name: "ibid", version: VERSION };
@@ -40,7 +41,6 @@ export class McpServer {
   readonly #running = new Map<unknown, AbortController>();
   #isInitialized = false;
   #tools?: Promise<Tool[]>;
-
   readonly #masking: Masking;
 
   constructor(readonly index: CodeIndex) {
@@ -63,10 +63,8 @@ export class McpServer {
     const hasId = typeof id === "string" || Number.isFinite(id);
     if (method === undefined && (result || error)) return; // a reply, though we ask nothing
     if (jsonrpc !== "2.0" || typeof method !== "string" || (id !== undefined && !hasId)) {
-      return refusal(
-        hasId ? id : undefined,
-        new RpcError(CODES.request, "This is not a JSON-RPC request."),
-      );
+      const invalid = new RpcError(CODES.request, "This is not a JSON-RPC request.");
+      return refusal(hasId ? id : undefined, invalid);
     }
     if (method === "notifications/cancelled") this.#running.get(params?.requestId)?.abort();
     if (!hasId) return;
@@ -85,35 +83,23 @@ export class McpServer {
     if (method === "initialize") {
       this.#isInitialized = true;
       const known = HANDSHAKE_REVISIONS.find((revision) => revision === params.protocolVersion);
-      return {
-        protocolVersion: known ?? HANDSHAKE_REVISIONS[0],
-        capabilities: CAPABILITIES,
-        serverInfo: SERVER_INFO,
-      };
+      const protocolVersion = known ?? HANDSHAKE_REVISIONS[0];
+      return { protocolVersion, capabilities: CAPABILITIES, serverInfo: SERVER_INFO };
     }
     if (!requested && method === "ping") return {};
     if (!requested && (this.#isInitialized || !/^(tools|server)\//.test(method))) {
       return await this.#serveTools(method, params, signal);
     }
     if (typeof requested === "string" && requested !== STATELESS_REVISION) {
-      const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested };
-      throw new RpcError(
-        CODES.revision,
-        `Without initialize, the version must be ${STATELESS_REVISION}.`,
-        data,
-      );
+      const rule = `Without initialize, the version must be ${STATELESS_REVISION}.`;
+      throw new RpcError(CODES.revision, rule, { supported: REVISIONS, requested });
     }
     if (requested !== STATELESS_REVISION || !meta[`${META}clientCapabilities`]) {
-      throw new RpcError(
-        CODES.params,
-        "Send initialize first, or the protocol version and capabilities in _meta.",
-      );
+      const advice = "Send initialize first, or the protocol version and capabilities in _meta.";
+      throw new RpcError(CODES.params, advice);
     }
     const result = method === "server/discover"
-      ? {
-        supportedVersions: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS],
-        capabilities: CAPABILITIES,
-      }
+      ? { supportedVersions: REVISIONS, capabilities: CAPABILITIES }
       : await this.#serveTools(method, params, signal);
     const _meta = { [`${META}serverInfo`]: SERVER_INFO };
     return { resultType: "complete", ...result, ...method !== "tools/call" && CACHEABLE, _meta };
@@ -145,8 +131,6 @@ function describe(tool: Tool): object {
 
 /** Where the request has no usable id, the reply has none: MCP's schemas reject null. */
 function refusal(id: unknown, error: unknown): object {
-  const { code = CODES.internal, data } = error instanceof RpcError
-    ? error
-    : {} as Partial<RpcError>;
+  const { code, data } = error instanceof RpcError ? error : new RpcError(CODES.internal, "");
   return { jsonrpc: "2.0", id, error: { code, message: messageOf(error), data } };
 }

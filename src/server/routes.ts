@@ -28,15 +28,8 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   "GET /api/health"({ project: { index, warnings } }): object {
     const { root, settings } = index.workspace;
     const { provider = null, model = null } = endpointOf(settings) ?? {};
-    return {
-      status: "ok",
-      version: VERSION,
-      root,
-      provider,
-      model,
-      providers: Object.keys(settings.providers),
-      warnings,
-    };
+    const providers = Object.keys(settings.providers);
+    return { status: "ok", version: VERSION, root, provider, model, providers, warnings };
   },
   "GET /api/sessions": ({ project }) => ({ sessions: project.sessions() }),
   "GET /api/sessions/ID"({ project, id }): object {
@@ -60,9 +53,8 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     const limit = fields.number("top_k", MAX_HITS);
     return { results: await project.index.search(fields.required("query"), { limit, signal }) };
   },
-  async "POST /api/projects/read"(
-    { project: { index: { workspace } }, fields, signal },
-  ): Promise<object> {
+  async "POST /api/projects/read"({ project, fields, signal }): Promise<object> {
+    const { workspace } = project.index;
     const named = fields.required("path");
     // A deleted file must not be offered as the nearest name to itself.
     if (!workspace.has(named)) workspace.list();
@@ -87,14 +79,8 @@ function modelFor(fields: Fields, { index }: Project): ModelClient | undefined {
   const [named, model, base_url, api_key] = names.map((name) => fields.text(name)?.trim());
   const provider = named && providerNamed(named, own);
   const isOwn = provider ? provider === endpointOf(own)?.provider : !base_url;
-  const base = isOwn ? own : {
-    ...own,
-    provider: provider ?? null,
-    base_url: null,
-    model: null,
-    api_key: null,
-    headers: null,
-  };
+  const unset = { base_url: null, model: null, api_key: null, headers: null };
+  const base = isOwn ? own : { ...own, ...unset, provider: provider ?? null };
   const endpoint = endpointOf({
     ...base,
     model: model ?? base.model,
