@@ -7,7 +7,13 @@ export interface Hit extends Excerpt {
   score: number;
 }
 
-export type RankedChunk = Omit<Hit, "snippet">;
+/** A file that matches a query. */
+export interface RankedFile {
+  path: string;
+  score: number;
+  /** Where the chunk starts that matches by its meaning, and so may have no word of the query. */
+  start?: number;
+}
 
 /** A repository's files, and which of them have a term. */
 export interface Corpus {
@@ -22,4 +28,8 @@ export interface Limits {
   lines: number;
   /** The most lines in all hits together. */
   budget: number;
+}
+
+export function bestFirst(a: { score: number }, b: { score: number }): number {
+  return b.score - a.score;
 }

@@ -1,9 +1,9 @@
-/** Ranks the chunks for a query: by BM25 on each chunk and on its whole file. */
+/** Ranks the files for a query: by BM25 on each whole file and on its best chunk. */
 import { Columns } from "./columns.ts";
-import type { RankedChunk } from "./hits.ts";
+import { bestFirst, type RankedFile } from "./hits.ts";
 import type { IndexData } from "./index_file.ts";
-import { SCRIPT } from "./kinds.ts";
-import { priorsFor } from "./priors.ts";
+import { kindWeigher, SCRIPT } from "./kinds.ts";
+import { pathBonus, versionWeight } from "./priors.ts";
 import type { Query } from "./query.ts";
 import { relatedTerms } from "./synonyms.ts";
 import { bucketOf, defining, inPath, inSymbol } from "./terms.ts";
@@ -19,14 +19,14 @@ const RELATED_COUNT = 0.2;
 /** Shares of the best score. */
 const CHUNK_SHARE = 0.4;
 const DEFINITION_BONUS = 0.3;
+/** The work is done in the larger files: one of ten times the size counts a tenth more. */
+const SIZE_EXPONENT = 0.04;
 /** Judging a path is slow, so only this many files, those whose terms match best, are judged. */
 const CANDIDATES = 200;
-/** Each further chunk of a file counts this much of the last, so one file cannot fill the list. */
-const REPEAT_WEIGHT = 0.6;
-export const MAX_CHUNKS_PER_FILE = 3;
 
 interface Matches {
-  chunkScores: Float64Array;
+  /** Both have a score for each file. */
+  bestChunkScores: Float64Array;
   fileScores: Float64Array;
   /** How rare each term of the query is among the files. */
   rarities: Map<string, number>;
@@ -36,7 +36,6 @@ interface Matches {
 export class Ranker {
   readonly #columns: Columns;
   readonly #fileOf: Int32Array;
-  readonly #firstChunk: number[] = [];
   readonly #fileLengths: Float64Array;
 
   constructor(readonly data: IndexData) {
@@ -45,7 +44,6 @@ export class Ranker {
     this.#fileLengths = new Float64Array(data.paths.length);
     let chunk = 0;
     data.chunkCounts.forEach((count, file) => {
-      this.#firstChunk.push(chunk);
       for (const end = chunk + count; chunk < end; chunk++) {
         this.#fileOf[chunk] = file;
         this.#fileLengths[file] += data.lengths[chunk];
@@ -53,25 +51,24 @@ export class Ranker {
     });
   }
 
-  /** The best chunks, best first, of at least the `limit` best files. */
-  rank(query: Query, limit = 0): RankedChunk[] {
+  /** The best files, best first. There are at least `limit`, if so many match. */
+  rank(query: Query, limit = 0): RankedFile[] {
     const { paths } = this.data;
-    const { chunkScores, fileScores, rarities } = this.#match(query);
+    const { bestChunkScores, fileScores, rarities } = this.#match(query);
     const candidates = [...fileScores.keys()].filter((file) => fileScores[file] > 0)
       .sort((a, b) => fileScores[b] - fileScores[a] || (paths[a] < paths[b] ? -1 : 1))
       .slice(0, Math.max(CANDIDATES, limit));
     const rivals = candidates.map((file) => paths[file]);
-    const priorOf = priorsFor(query, rivals, rarities, new Set(this.filesWith(SCRIPT)));
+    const kindWeight = kindWeigher(query.text, new Set(this.filesWith(SCRIPT)));
 
-    const ranked = candidates.flatMap((file) => {
-      const { bonus, weight } = priorOf(paths[file], this.#fileLengths[file]);
-      const ofFile = (1 - CHUNK_SHARE) * fileScores[file] + bonus;
-      return this.#bestChunks(file, chunkScores).map((chunk, place) => {
-        const score = (CHUNK_SHARE * chunkScores[chunk] + ofFile) * weight * REPEAT_WEIGHT ** place;
-        return { ...this.#rangeOf(chunk), score };
-      });
+    const ranked = candidates.map((file) => {
+      const path = paths[file];
+      const ofText = CHUNK_SHARE * bestChunkScores[file] + (1 - CHUNK_SHARE) * fileScores[file];
+      const weight = kindWeight(path) * versionWeight(query.text, path, rivals) *
+        (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
+      return { path, score: (ofText + pathBonus(query, rarities, path)) * weight };
     });
-    return ranked.sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1));
+    return ranked.sort((a, b) => bestFirst(a, b) || (a.path < b.path ? -1 : 1));
   }
 
   has(term: string): boolean {
@@ -117,24 +114,15 @@ export class Ranker {
     for (const symbol of query.symbols) {
       this.#eachChunkWith(defining(symbol), (chunk) => chunkScores[chunk] += bonus);
     }
-    return { chunkScores, fileScores: files.shares(), rarities };
+    const bestChunkScores = new Float64Array(data.paths.length);
+    this.#fileOf.forEach((file, chunk) => {
+      bestChunkScores[file] = Math.max(bestChunkScores[file], chunkScores[chunk]);
+    });
+    return { bestChunkScores, fileScores: files.shares(), rarities };
   }
 
   #eachChunkWith(term: string, visit: (chunk: number, times: number) => void): void {
     this.#columns.find(bucketOf(term))?.forEach(visit);
-  }
-
-  #rangeOf(chunk: number): Omit<RankedChunk, "score"> {
-    const file = this.#fileOf[chunk];
-    const start_line = chunk === this.#firstChunk[file] ? 1 : this.data.ends[chunk - 1] + 1;
-    return { path: this.data.paths[file], start_line, end_line: this.data.ends[chunk] };
-  }
-
-  #bestChunks(file: number, scores: Float64Array): number[] {
-    const first = this.#firstChunk[file];
-    return Array.from({ length: this.data.chunkCounts[file] }, (_, at) => first + at)
-      .filter((chunk) => scores[chunk] > 0).sort((a, b) => scores[b] - scores[a])
-      .slice(0, MAX_CHUNKS_PER_FILE);
   }
 }
 

@@ -9,11 +9,14 @@ import { Failure, UsageError } from "../../system/errors.ts";
 import { Masking } from "../../system/masking.ts";
 import { clip } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
-import type { EmbeddingModel } from "./vectors.ts";
 
 type Mask = (texts: string[]) => string[];
+type Embeddings = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
 
+/** About the 512 tokens that small embedding models take. */
+export const MAX_TEXT_LENGTH = 1200;
 const MIN_TEXT_LENGTH = 200;
+const PATIENCE_MS = 30_000;
 
 /** Scores each text for how well it answers the query. */
 export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
@@ -46,66 +49,80 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
   const masking = new Masking(own.mask_secrets);
   // The first line of each text is the path of its file.
+  const sourceOf = (text: string): string => text.match(/^([^\n]*)\n/)?.[1] ?? "the query";
   const mask: Mask = (texts) =>
-    masking.apply(
-      texts.map((text) => ({
-        text,
-        source: text.includes("\n") ? text.split("\n", 1)[0] : "the query",
-      })),
-    );
+    masking.apply(texts.map((text) => ({ text, source: sourceOf(text) })));
   return {
-    model: embedding && embeddingModel(embedding, model!, batchSize, mask),
+    model: embedding && new EmbeddingModel(embedding, model!, batchSize, mask),
     reranker: reranking && reranker(reranking, mask, rerank_model),
   };
 }
 
-function embeddingModel(
-  endpoint: Endpoint,
-  model: string,
-  batchSize: number,
-  mask: Mask,
-): EmbeddingModel {
-  type Reply = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
-  const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
+export class EmbeddingModel {
+  constructor(
+    readonly endpoint: Endpoint,
+    readonly model: string,
+    readonly batchSize: number,
+    readonly mask: Mask,
+  ) {}
 
-  async function embed(input: string[], signal?: AbortSignal): Promise<number[][]> {
+  /** Vectors under different names are never compared. */
+  get name(): string {
+    return `${this.model} at ${this.endpoint.base_url}`;
+  }
+
+  /** Embeds the few texts that a search is waiting for. */
+  async embedNow(texts: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+    const vectors: Int8Array[] = [];
+    for (let at = 0; at < texts.length; at += this.batchSize) {
+      vectors.push(...await this.embed(texts.slice(at, at + this.batchSize), withTimeout(signal)));
+    }
+    return vectors;
+  }
+
+  async embed(input: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+    const { endpoint, model } = this;
+    const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
+    const body = { model, input: this.mask(input) };
     try {
-      const { embeddings, data } = await post<Reply>(
-        endpoint,
-        path,
-        { model, input: mask(input) },
-        signal,
-      );
+      const { embeddings, data } = await post<Embeddings>(endpoint, path, body, signal);
       const vectors = embeddings ??
         data?.sort((a, b) => a.index - b.index).map((row) => row.embedding);
-      if (vectors?.length === input.length && vectors.every(Array.isArray)) return vectors;
+      if (vectors?.length === input.length && vectors.every(Array.isArray)) {
+        return vectors.map(quantised);
+      }
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
       if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
       // Smaller batches come first. Only a text that is too long by itself is shortened.
       const middle = input.length >> 1;
       if (middle > 0) {
-        return [
-          ...await embed(input.slice(0, middle), signal),
-          ...await embed(input.slice(middle), signal),
-        ];
+        const firstHalf = await this.embed(input.slice(0, middle), signal);
+        return firstHalf.concat(await this.embed(input.slice(middle), signal));
       }
       if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
       warn(`${model} got only the start of some long texts.`);
-      return embed([clip(input[0], input[0].length >> 1)], signal);
+      return this.embed([clip(input[0], input[0].length >> 1)], signal);
     }
   }
-  return { name: `${model} at ${endpoint.base_url}`, batchSize, embed };
+}
+
+/** Only a vector's direction matters, so its largest value is scaled to fill the byte. */
+function quantised(vector: number[]): Int8Array {
+  const largest = Math.max(...vector.map(Math.abs)) || 1;
+  return Int8Array.from(vector, (value) => Math.round(127 * value / largest));
+}
+
+/** Hashed search can answer alone, so it does not wait long for a silent server. */
+function withTimeout(signal?: AbortSignal): AbortSignal {
+  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
 }
 
 function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {
   type Reply = { results?: { index: number; relevance_score: number }[] };
   return async (query, documents, signal) => {
-    const { results } = await post<Reply>(endpoint, "", {
-      model,
-      query,
-      documents: mask(documents),
-    }, signal);
+    const body = { model, query, documents: mask(documents) };
+    const { results } = await post<Reply>(endpoint, "", body, withTimeout(signal));
     if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
     // A server may return only its best.
     const scores = new Map(results.map(({ index, relevance_score }) => [index, relevance_score]));

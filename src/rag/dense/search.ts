@@ -2,128 +2,78 @@
 import { messageOf } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
 import { warn } from "../../system/warnings.ts";
-import type { Corpus, RankedChunk } from "../hits.ts";
-import type { IndexData } from "../index_file.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { bestFirst, type RankedFile } from "../hits.ts";
 import { kindWeigher, SCRIPT } from "../kinds.ts";
 import type { Query } from "../query.ts";
-import { MAX_CHUNKS_PER_FILE, type Ranker } from "../rank.ts";
-import { denseClients, type Reranker } from "./client.ts";
-import {
-  cosine,
-  type EmbeddingModel,
-  filesIn,
-  MAX_TEXT_LENGTH,
-  quantised,
-  updateVectors,
-  Vectors,
-  withTimeout,
-} from "./vectors.ts";
+import type { Ranker } from "../rank.ts";
+import { denseClients, MAX_TEXT_LENGTH, type Reranker } from "./client.ts";
+import { cosine, Vectors } from "./vectors.ts";
 
 const CANDIDATES = 100;
 /** Against 1 for the best hashed hit. */
 const DENSE_WEIGHT = 0.3;
 
 export class DenseSearch {
-  readonly model?: EmbeddingModel;
+  /** With only a reranker, there are no vectors. */
+  readonly vectors?: Vectors;
   readonly reranker?: Reranker;
-  #vectors?: Vectors;
 
-  constructor(readonly index: Corpus, readonly onProgress?: Progress) {
+  constructor(workspace: Workspace, onProgress?: Progress) {
     try {
-      ({ model: this.model, reranker: this.reranker } = denseClients(index.workspace.settings));
+      const { model, reranker } = denseClients(workspace.settings);
+      this.vectors = model && new Vectors(workspace, model, onProgress);
+      this.reranker = reranker;
     } catch (error) {
       // `config set` builds the setting a key at a time, so it may be incomplete.
       warn(`Searching without embeddings. ${messageOf(error)}`);
     }
   }
 
-  /** The chunks that match by their words or by their meaning. */
-  async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedChunk[]> {
+  /** The files that match by their words or by their meaning. */
+  async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedFile[]> {
     const hashed = ranker.rank(query).slice(0, CANDIDATES);
-    if (!this.model) return hashed;
-    return await this.#fuse(hashed, ranker.data, query, signal).catch(
-      skipping("embeddings", signal),
-    ) ?? hashed;
+    const asked = query.text.slice(0, MAX_TEXT_LENGTH);
+    const nearest = await this.vectors?.nearest(asked, ranker.data, signal)
+      .catch(skipping("embeddings", signal));
+    if (!nearest) return hashed;
+    const weightOf = kindWeigher(query.text, new Set(ranker.filesWith(SCRIPT)));
+    for (const file of nearest) file.score *= Math.sqrt(weightOf(file.path));
+    return fuse(hashed, nearest.sort(bestFirst).slice(0, CANDIDATES));
   }
 
   /** Scores passages between 0 and 1, by the embedder and the reranker together. */
   async score(
-    { text }: Query,
+    query: Query,
     passages: string[],
     signal?: AbortSignal,
   ): Promise<number[] | undefined> {
     if (passages.length < 2) return;
-    const asked = text.slice(0, MAX_TEXT_LENGTH);
+    const asked = query.text.slice(0, MAX_TEXT_LENGTH);
     const lists = await Promise.all([
-      this.model &&
-      this.#similarities(asked, passages, signal).catch(skipping("embeddings", signal)),
-      this.reranker?.(asked, passages, withTimeout(signal)).catch(skipping("the reranker", signal)),
+      this.vectors?.model.embedNow([asked, ...passages], signal)
+        .then(([question, ...others]) => others.map((other) => cosine(question, other)))
+        .catch(skipping("embeddings", signal)),
+      this.reranker?.(asked, passages, signal).catch(skipping("the reranker", signal)),
     ]);
-    const spread = lists.filter((list) => list !== undefined).map((list) => {
-      const [least, most] = [Math.min(...list), Math.max(...list)];
-      return list.map((score) => (score - least) / (most - least || 1));
-    });
-    return spread[0]?.map((_, at) =>
-      spread.reduce((sum, list) => sum + list[at], 0) / spread.length
-    );
+    const [one, other = one] = lists.filter((list) => list !== undefined).map(spread);
+    return one?.map((score, at) => (score + other[at]) / 2);
   }
+}
 
-  async #similarities(asked: string, passages: string[], signal?: AbortSignal): Promise<number[]> {
-    const model = this.model!;
-    const texts = [asked, ...passages];
-    const vectors: Int8Array[] = [];
-    while (vectors.length < texts.length) {
-      const batch = texts.slice(vectors.length, vectors.length + model.batchSize);
-      vectors.push(...(await model.embed(batch, withTimeout(signal))).map(quantised));
-    }
-    return vectors.slice(1).map((vector) => cosine(vectors[0], vector));
+function fuse(hashed: RankedFile[], dense: RankedFile[]): RankedFile[] {
+  const scores = spread(dense.map(({ score }) => score)).map((score) => DENSE_WEIGHT * score);
+  const fused = new Map(dense.map((file, at) => [file.path, { ...file, score: scores[at] }]));
+  for (const { path, score } of hashed) {
+    fused.getOrInsert(path, { path, score: 0 }).score += score / hashed[0].score;
   }
+  return [...fused.values()].sort(bestFirst);
+}
 
-  async update(data: IndexData, signal?: AbortSignal): Promise<void> {
-    if (!this.model) return;
-    const vectors = this.#vectors ??= new Vectors(this.index.workspace.store, this.model.name);
-    await updateVectors(vectors, data, this.model, this.index.workspace, this.onProgress, signal);
-  }
-
-  async #fuse(
-    hashed: RankedChunk[],
-    data: IndexData,
-    query: Query,
-    signal?: AbortSignal,
-  ): Promise<RankedChunk[]> {
-    await this.update(data, signal);
-    const [vector] = await this.model!.embed(
-      [query.text.slice(0, MAX_TEXT_LENGTH)],
-      withTimeout(signal),
-    );
-    const asked = quantised(vector);
-    const { files, byHash } = this.#vectors!;
-    const weightOf = kindWeigher(query.text, new Set(this.index.filesWith(SCRIPT)));
-    const dense = [...filesIn(data)].flatMap(({ path, ranges }) => {
-      const { hashes } = files.get(path)!;
-      const weight = Math.sqrt(weightOf(path));
-      const scored = ranges.map((range, at) => ({
-        ...range,
-        score: weight * cosine(asked, byHash.get(hashes[at])!),
-      }));
-      return scored.sort(byScore).slice(0, MAX_CHUNKS_PER_FILE);
-    }).sort(byScore).slice(0, CANDIDATES);
-
-    const fused = new Map<string, RankedChunk>();
-    const add = (chunk: RankedChunk, score: number): void => {
-      const key = `${chunk.path}:${chunk.start_line}`;
-      fused.set(key, { ...chunk, score: score + (fused.get(key)?.score ?? 0) });
-    };
-    for (const chunk of hashed) add(chunk, chunk.score / hashed[0].score);
-    // Cosines crowd together, so they are spread between the last candidate's and the first's.
-    const floor = dense.at(-1)?.score ?? 0;
-    for (const chunk of dense) {
-      add(chunk, DENSE_WEIGHT * (chunk.score - floor) / (dense[0].score - floor || 1));
-    }
-    const perFile = Map.groupBy([...fused.values()].sort(byScore), ({ path }) => path);
-    const kept = [...perFile.values()].flatMap((chunks) => chunks.slice(0, MAX_CHUNKS_PER_FILE));
-    return kept.sort(byScore);
-  }
+/** Cosines crowd together, and a reranker has its own scale, so scores are spread from 0 to 1. */
+function spread(scores: number[]): number[] {
+  const [least, most] = [Math.min(...scores), Math.max(...scores)];
+  return scores.map((score) => (score - least) / (most - least || 1));
 }
 
 /** A step whose server fails is left out, with a warning. */
@@ -132,8 +82,4 @@ function skipping(step: string, signal?: AbortSignal): (error: unknown) => undef
     signal?.throwIfAborted();
     warn(`Searching without ${step}. ${messageOf(error)}`);
   };
-}
-
-function byScore(a: RankedChunk, b: RankedChunk): number {
-  return b.score - a.score;
 }
