@@ -1,8 +1,7 @@
 /** The commands that set a user up: `config` and `models`. */
 import { connect } from "../model/client.ts";
-import type { ListedModel } from "../model/dialects/dialect.ts";
 import { firstChatModel } from "../model/discovery.ts";
-import { providerNamed } from "../model/endpoint.ts";
+import { type ListedModel, providerNamed } from "../model/endpoint.ts";
 import { fileLayer } from "../settings/load.ts";
 import { saveSettings, settingFrom, userFile } from "../settings/save.ts";
 import type { Settings } from "../settings/shape.ts";

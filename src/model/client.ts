@@ -7,10 +7,17 @@ import { byteLength } from "../system/limits.ts";
 import { warn } from "../system/warnings.ts";
 import { budgetFor, ContextWindow, sizeOf, warnOfLoss } from "./context_window.ts";
 import { asFunction } from "./dialects/chat_completions.ts";
-import type { Dialect, ListedModel } from "./dialects/dialect.ts";
+import type { Dialect } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/table.ts";
 import { isSmallModel, listModels, withListing } from "./discovery.ts";
-import { candidatesOf, checkUsable, type Endpoint, endpointOf, hideKey } from "./endpoint.ts";
+import {
+  candidatesOf,
+  checkUsable,
+  type Endpoint,
+  endpointOf,
+  hideKey,
+  type ListedModel,
+} from "./endpoint.ts";
 import type { Message, Model, ModelEvents, ModelRequest, Reply } from "./messages.ts";
 import { adapt, type Quirks } from "./quirks.ts";
 import { ReplyReader, sourceOf, type Trace } from "./reply.ts";

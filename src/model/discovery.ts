@@ -1,8 +1,8 @@
 /** Asks a server which models it has, how large they are, and what context window they take. */
 import { DEFAULTS, type Settings } from "../settings/shape.ts";
-import { type ListedModel, parametersIn } from "./dialects/dialect.ts";
+import { parametersIn } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/table.ts";
-import { candidatesOf, type Endpoint } from "./endpoint.ts";
+import { candidatesOf, type Endpoint, type ListedModel } from "./endpoint.ts";
 import { request } from "./http.ts";
 
 const LIST_SECONDS = 10;

@@ -4,7 +4,6 @@ import { isSameProvider, type Provider, type Settings } from "../settings/shape.
 import { attempt, UsageError } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
-import type { ListedModel } from "./dialects/dialect.ts";
 
 const OLLAMA_PORT = "11434";
 const API_VERSION = /\?api-version=([\w.-]+)$/;
@@ -19,6 +18,14 @@ export interface Endpoint extends Provider {
   timeout_seconds: number;
   /** What the server's list says of the model, if it has said anything yet. */
   listing?: ListedModel;
+}
+
+export interface ListedModel {
+  name: string;
+  parameters?: number;
+  contextTokens?: number;
+  /** False for a model that is known not to chat, such as an embedder. */
+  canChat?: boolean;
 }
 
 /** Undefined unless the user named a provider or a URL: a key alone chooses nothing. */

@@ -1,10 +1,10 @@
 /** Anthropic's Messages API. Only here does it cache prompts, and return the model's thinking. */
 import { Failure } from "../../system/errors.ts";
-import type { Endpoint } from "../endpoint.ts";
+import type { Endpoint, ListedModel } from "../endpoint.ts";
 import { type Message, type ToolCall, usageOf } from "../messages.ts";
 import { describeTool, parseArguments } from "../tool_description.ts";
 import type { Turn } from "../turns.ts";
-import type { ChatRequest, Dialect, Draft, ListedModel } from "./dialect.ts";
+import type { ChatRequest, Dialect, Draft } from "./dialect.ts";
 import { withValidCalls } from "./valid_calls.ts";
 
 /** The API insists on a limit, and thinking counts towards it. */

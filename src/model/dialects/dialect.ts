@@ -1,5 +1,5 @@
 /** What ibid must know of one chat API. */
-import type { Endpoint } from "../endpoint.ts";
+import type { Endpoint, ListedModel } from "../endpoint.ts";
 import type { ToolCall, Usage } from "../messages.ts";
 import type { ToolDescription } from "../tool_description.ts";
 import type { Turn } from "../turns.ts";
@@ -27,14 +27,6 @@ export interface ChatRequest {
   temperature: number | null;
   /** The `reasoning_effort` setting. */
   effort: string | null;
-}
-
-export interface ListedModel {
-  name: string;
-  parameters?: number;
-  contextTokens?: number;
-  /** False for a model that is known not to chat, such as an embedder. */
-  canChat?: boolean;
 }
 
 /** One chat API: how its requests are written and its streams are read. */

@@ -1,8 +1,9 @@
 /** Ollama's own chat API. Only here can a request set the context size, and forbid trimming. */
+import type { ListedModel } from "../endpoint.ts";
 import { type Message, usageOf } from "../messages.ts";
 import { parseArguments } from "../tool_description.ts";
 import { asFunction } from "./chat_completions.ts";
-import { type Dialect, type Draft, type ListedModel, parametersIn } from "./dialect.ts";
+import { type Dialect, type Draft, parametersIn } from "./dialect.ts";
 
 interface Line {
   message?: {
