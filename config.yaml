@@ -110,7 +110,7 @@ converters:
   feather: *data
 converter_seconds: 120
 
-# --- Dense embeddings, beside the hashed ones. The repository's text goes to this server too.
+# --- An embedder and a reranker, to order hits by meaning. They get the repository's text too.
 #
 # embedding:
 #   provider: ollama # or base_url, and api_key if the provider's variable is not set

@@ -1,1 +1,1 @@
-export const VERSION = "1.1.0";
+export const VERSION = "2.0.0";

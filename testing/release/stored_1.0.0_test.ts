@@ -1,13 +1,13 @@
 /**
- * stored.json holds, byte for byte, what release 1.0.0 wrote over project.json: a conversation of
- * two turns, notes, two editing turns and the caches. Users have such files, so never record it anew.
+ * The JSON holds, byte for byte, what release 1.0.0 wrote over project.json: a conversation of two
+ * turns, notes, two editing turns and the caches. Users have such files, so never record it anew.
  */
 import { assert, assertEquals, assertObjectMatch, assertStringIncludes } from "@std/assert";
 import { Repo } from "../fixtures.ts";
 import { ModelServer } from "../model_server.ts";
 import { ALL, ibid, serve } from "../run.ts";
 import PROJECT from "./project.json" with { type: "json" };
-import STORED from "./stored.json" with { type: "json" };
+import STORED from "./stored_1.0.0.json" with { type: "json" };
 
 const CONVERSATIONS = Object.entries(STORED).filter(([path]) => path.endsWith(".jsonl"))
   .filter(([path]) => path.startsWith(".ibid/sessions/"))
