@@ -31,13 +31,21 @@ commands: [] # what a command may start with under --yes, such as [npm test, git
 command_seconds: 300 # the time limit of a command or a check
 check: null # runs when the model says that an edit is done
 max_repairs: 2 # how often a failed check goes back to the model
-inferred_checks: # with no `check`, the first row that fits is offered
+inferred_checks: # the first row that fits is in the overview, and is offered if there is no `check`
   - { file: deno.json, holding: '"test"', command: deno task test }
   - { file: deno.json, command: deno test }
+  - { file: .rspec, command: bundle exec rspec }
   - { file: package.json, holding: '"test"', command: npm test }
   - { file: pyproject.toml, command: python3 -m pytest }
   - { file: go.mod, command: go test ./... }
   - { file: Cargo.toml, command: cargo test }
+  - { file: pom.xml, command: mvn test }
+  - { file: gradlew, command: ./gradlew test }
+  - { file: Rakefile, holding: test, command: bundle exec rake test }
+  - { file: composer.json, holding: '"test"', command: composer test }
+  - { file: mix.exs, command: mix test }
+  - { file: Package.swift, command: swift test }
+  - { file: global.json, holding: '"sdk"', command: dotnet test }
   - { file: Makefile, holding: "test:", command: make test }
   - { file: Makefile, holding: "check:", command: make check }
 

@@ -16,7 +16,9 @@ const HITS = { share: 0.4, most: 7300 };
 export interface HitOptions {
   /** The bytes that a whole request may hold. */
   budget: number;
+  /** The most lines in all the hits. */
   lines?: number;
+  /** Whether the best file goes last, next to the question. */
   isBestLast?: boolean;
   signal?: AbortSignal;
 }

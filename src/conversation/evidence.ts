@@ -1,6 +1,7 @@
 /** With no model, the answer is the best evidence: what the question attaches, and its best hits. */
 import type { Events } from "../agent/events.ts";
 import { referenceTo } from "../citations/references.ts";
+import { isManual } from "../rag/kinds.ts";
 import { isWeak, scopeOf } from "../rag/scope.ts";
 import { overviewOf } from "../structure/overview.ts";
 import { type Evidence, type Excerpt, formatExcerpt } from "../system/excerpts.ts";
@@ -39,14 +40,20 @@ async function evidenceFor(
   });
   if (scope.isBroad && !hasAttachment) {
     const { excerpts, notes } = await overviewOf(index.workspace, OVERVIEW_BYTES);
-    const adds = scope.known.length > 0 || excerpts.length === 0;
-    return { excerpts: [...excerpts, ...adds ? hits : []], notes };
+    // With no word of its own, a question still finds the manual's page on installing or testing.
+    const more = scope.known.length > 0 ? hits : hits.filter(({ path }) => isManual(path));
+    const isNew = (hit: Excerpt): boolean => !excerpts.some((one) => overlap(one, hit));
+    return { excerpts: [...excerpts, ...more.filter(isNew)], notes };
   }
   const isPoor = isWeak(scope) && scope.unknown.length > 0 && hits.length > 0;
   return {
     excerpts: hits,
     notes: isPoor ? [`Nothing matches well. No file has ${someOf(scope.unknown)}.`] : [],
   };
+}
+
+function overlap(a: Excerpt, b: Excerpt): boolean {
+  return a.path === b.path && a.start_line <= b.end_line && b.start_line <= a.end_line;
 }
 
 /** The excerpts, and after them the headers that are shown with them, since those are cited too. */

@@ -5,7 +5,8 @@ import failedPrompt from "../../prompts/check_failed.md" with { type: "text" };
 import type { Events } from "../agent/events.ts";
 import type { AgentOptions } from "../agent/run.ts";
 import { checkCitations } from "../citations/check.ts";
-import { attempt, Failure, UsageError } from "../system/errors.ts";
+import { usualTestOf } from "../structure/overview.ts";
+import { Failure, UsageError } from "../system/errors.ts";
 import { mayRun } from "../system/permissions.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -25,7 +26,7 @@ export function requireUsableCheck({ settings: { check } }: Workspace, mustRun =
 
 /** What the model is told of the check that its edits will meet. */
 export function checkAhead(workspace: Workspace): string {
-  const command = workspace.settings.check ?? guessedCheck(workspace)?.command;
+  const command = workspace.settings.check ?? usualTestOf(workspace)?.command;
   return command && mayRun(wordsOf(command)[0]) ? fill(aheadPrompt, { command }) : "";
 }
 
@@ -69,7 +70,7 @@ async function approvedGuess(
   workspace: Workspace,
   approve: Approver,
 ): Promise<string | undefined> {
-  const guess = guessedCheck(workspace);
+  const guess = usualTestOf(workspace);
   if (!guess) return;
   const { command, file } = guess;
   const [program] = wordsOf(command);
@@ -77,10 +78,4 @@ async function approvedGuess(
   if (mayRun(program) && (await approve({ kind: "guess", action })).approved) return command;
   const flag = mayRun(program) ? "" : `, and run Deno with --allow-run=${program}`;
   warn(`The edits were not checked. Add --check "${command}"${flag}.`);
-}
-
-function guessedCheck(workspace: Workspace): { file: string; command: string } | undefined {
-  return workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
-    return attempt(() => workspace.readText(file))?.includes(holding);
-  });
 }

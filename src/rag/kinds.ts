@@ -27,7 +27,7 @@ const KINDS: Kind[] = [
     asked: /\b(tests|tested|specs|test (for|of|that|case)|(unit|which|what) test)\b|^test /i,
   },
   {
-    path: /(^|\/)(examples?|samples?|demos?|bench(es|marks?)?)\//i,
+    path: /(^|\/)_?(examples?|samples?|demos?|bench(es|marks?)?)\//i,
     asked: /\b(examples?|benchmarks?)\b/i,
   },
   {

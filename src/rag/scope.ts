@@ -4,27 +4,28 @@ import { kindWeigher } from "./kinds.ts";
 import { parseQuery } from "./query.ts";
 import { defining, inPath, inSymbol, termsIn, termsOf } from "./terms.ts";
 
-/** Words that could be said of any repository. They tell nothing about where to look in this one. */
-const OF_ANY_REPOSITORY = new Set(termsIn(
+/** Words for a repository as a whole, and for getting started with one. */
+const OF_THE_WHOLE = new Set(termsIn(
   `project repo repository codebase library package app application program tool framework crate software
   overview summary summarize summarise purpose architecture structure layout organize organise design tour
-  introduce introduction high level big picture main major key core component module part piece folder
-  directory file source language stack entry point start begin read first new newcomer contribute
-  build compile install setup set up run execute test suite unit command local about dev development
-  environment view
+  introduce introduction picture component module folder directory source language entry start begin
+  newcomer contribute build compile install test development
   projekt proyecto projet projeto progetto проект 项目 仓库 架构 测试 プロジェクト`,
+));
+/** Beside a word for the whole, these tell nothing either. Alone, they may be the subject. */
+const COMMON = new Set(termsIn(
+  `high level big main major key core part piece file stack point read first new setup set up run
+  execute suite unit command local dev environment view`,
 ));
 /** Words that only ask. */
 const ASKING = new Set(termsIn(
-  `explain describe tell show give walk through help understand know need should would could get have has
+  `explain describe about tell show give walk through help understand know need should would could get have has
   look like here there thing all any some most important whole overall quick brief short just so out
   together fit put problem solve kind written laid us they them their these those please going`,
 ));
 
 export interface Scope {
-  /** Whether a word of it is written like code, or is in a name or a path of the repository. */
-  isTelling: boolean;
-  /** Whether it is about the repository as a whole. */
+  /** Whether it has no subject of its own, and so is about the whole repository or the last answer. */
   isBroad: boolean;
   /** Its own words that some file has, and those that none has. */
   known: string[];
@@ -38,11 +39,14 @@ export async function scopeOf(
 ): Promise<Scope> {
   const ranker = await index.ready(signal);
   const { words, subjects, hasCode } = parseQuery(question);
-  const general = OF_ANY_REPOSITORY.union(
-    new Set(termsIn(index.workspace.root.split("/").at(-1)!)),
-  );
+  // The project's name counts only as it is spelled, since "commander" and "command" have one stem.
+  const name = index.workspace.root.split("/").at(-1)!.toLowerCase().split(/[^\p{L}\d]+/u);
+  const named = words.filter((word) => name.includes(word.toLowerCase())).flatMap(termsOf);
+  const whole = OF_THE_WHOLE.union(new Set(named));
+  const namesWhole = !whole.isDisjointFrom(subjects) || /\b(?:this|here|it)\b/i.test(question);
   const isOwn = (term: string): boolean =>
-    subjects.has(term) && !general.has(term) && !ASKING.has(term);
+    subjects.has(term) && !whole.has(term) && !ASKING.has(term) &&
+    !(namesWhole && COMMON.has(term));
   const own = words.filter((word) => !/^[a-z]{1,2}$/.test(word) && termsOf(word).some(isOwn));
   const weightOf = kindWeigher("");
   const isInName = (term: string): boolean =>
@@ -52,15 +56,14 @@ export async function scopeOf(
   // "Where is main?" asks for a definition.
   const isLookup = /^\s*(?:where is )?\w+\W*$/i.test(question) &&
     ranker.has(defining(words[0] ?? ""));
+  // A telling word is written like code, or is in a name or a path of the repository.
   const isTelling = hasCode || isLookup || /`/.test(question) ||
     own.flatMap(termsOf).filter(isOwn).some(isInName);
   const { known = [], unknown = [] } = Object.groupBy(own, (word) => {
     return termsOf(word).some((term) => ranker.has(term)) ? "known" : "unknown";
   });
-  // With nothing else to point at, "this" is the repository.
-  const namesWhole = !general.isDisjointFrom(subjects) || /\b(?:this|here)\b/i.test(question);
   const isBroad = !isTelling && (own.length === 0 || namesWhole);
-  return { isTelling, isBroad, known, unknown };
+  return { isBroad, known, unknown };
 }
 
 /** Whether a search has little to go on, so that most of its hits would be noise. */

@@ -10,11 +10,12 @@ import { excerptOf } from "../workspace/pages.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const README = /^(?:\.github\/|docs?\/)?readme(?:\.(?:md|markdown|rst|txt|[ar]doc))?$/i;
-/** Badges, images, tags, link definitions and addresses. */
+/** Badges, images, tags, headings, link definitions, lists of links, and addresses. */
 const MARKUP =
-  /\[?!\[[^\]]*\](?:[([][^)\]]*[)\]])?(?:\][([][^)\]]*[)\]])?|<[^>]*(?:>|$)|^\s*(?:\[[^\]]+\]:|\.\. |:\w+:|\w+="|#|[-*] \[).*|\]\([^)]*\)|https?:\S+/g;
+  /\[?!\[[^\]]*\](?:[([][^)\]]*[)\]])?(?:\][([][^)\]]*[)\]])?|<[^>]*(?:>|$)|^\s*(?:\[[^\]]+\]:|\.\. |:\w+:|\w+="|#|(?:[-*]|\d+\.) \[).*|\]\([^)]*\)|https?:\S+/g;
 const MIN_PROSE_WORDS = 4;
-const SAYS_WHAT = /^(?:> )?\S+(?: \S+){0,2} (?:is an?|provides) /;
+/** As in "Kettle is a queue". "This is a fork" and "Here is a demo" name nothing. */
+const SAYS_WHAT = /^(?:> )?(?!(?:This|T?[Hh]ere|It) is )\S+(?: \S+){0,2} (?:is an?|provides) /;
 const SECTION = /^(?:##+ |-{4}|={4})/;
 
 /** The files that say how a project is built and tested, the most direct first. */
@@ -24,11 +25,13 @@ const RECIPES = [
   README,
   /^\.(?:github\/workflows\/.*(?:test|ci|build|main|check)|gitlab-ci|circleci\/|travis).*\.ya?ml$/i,
 ];
+/** A build tool with up to three words, as in `npm run` or `cargo +nightly`. */
 const RUNNER = String
   .raw`\b(?:npm|pnpm|yarn|bun|deno|cargo|go|dotnet|swift|mix|c?make|just|rake|mvnw?|gradlew?|bazel|composer|sbt|flutter|dart|zig|meson)(?: [^\s\x60]+){0,3}?`;
 /** A command counts where it starts a line, a code span or a step of CI, and not in a sentence. */
 const COMMAND_START = String
   .raw`(?:^\s*(?:[$>-] )?|\x60|run: |script: )(?:[\w./-]+ (?:run|exec|-m) (?:--\S+ )*)?(?:\./)?`;
+/** The commands that test and that build, as in `"test": …`, `check:` or `uv run pytest`. */
 const COMMANDS = [
   new RegExp(
     String
@@ -39,25 +42,13 @@ const COMMANDS = [
       .raw`^\s*"build"\s*:|^build:|${COMMAND_START}${RUNNER} (?:--)?(?:build|compile|(?<!add )package)\b`,
   ),
 ];
-/** How each kind of project is tested unless it says otherwise. */
-const USUAL_TESTS: Record<string, string> = {
-  "Cargo.toml": "cargo test",
-  "go.mod": "go test ./...",
-  "pom.xml": "mvn test",
-  "gradlew": "./gradlew test",
-  "deno.json": "deno task test",
-  "pnpm-lock.yaml": "pnpm test",
-  "package.json": "npm test",
-  "Rakefile": "bundle exec rake test",
-  "pyproject.toml": "pytest",
-  "mix.exs": "mix test",
-  "Package.swift": "swift test",
-  "CMakeLists.txt": "ctest",
-  "*.sln": "dotnet test",
-};
 const ENTRY_POINT =
   /(?:^|\/)(?:main|__main__|__init__|index|lib|cli|Main|Program)\.\w+$|^(?:bin|exe)\//;
 const MOST = { folders: 8, entryPoints: 3, files: 5, names: 2, recipes: 4 };
+/** The shares of the overview that its parts may take. */
+const SHARES = { opening: 0.4, commands: 0.25, eachList: 0.12 };
+
+type Text = { path: string; lines: string[] };
 
 /** It takes about `bytes`. What does not fit is left out, the least needed first. */
 export async function overviewOf(
@@ -68,57 +59,67 @@ export async function overviewOf(
   const prefix = withSlash(workspace.locate(folder));
   const files = workspace.lastListed().filter(({ path }) => path.startsWith(prefix));
   const matching = (pattern: RegExp): string[] =>
-    files.map(({ path }) => path).filter((path) => pattern.test(path.slice(prefix.length))).sort(
-      byDepth,
-    );
+    files.map(({ path }) => path).filter((path) => pattern.test(path.slice(prefix.length)))
+      .sort(byDepth);
   // A file that cannot be read is reported by the search, and is no reason to go without the rest.
-  const linesOf = (path: string): Promise<string[]> => workspace.readLines(path).catch(() => []);
+  const read = async (path: string): Promise<Text> => {
+    return { path, lines: await workspace.readLines(path).catch(() => []) };
+  };
 
   // A monorepo's README is often a link into a package, and links are not listed.
   const linked = attempt(() => workspace.file(`${prefix}README.md`).path);
   const readme = files.find(({ path }) => path === linked)?.path ?? matching(README)[0];
-  const opening = readme ? openingOf(readme, await linesOf(readme), 0.4 * bytes) : [];
+  const opening = readme ? openingOf(await read(readme), SHARES.opening * bytes) : [];
 
   const recipes = RECIPES.flatMap((pattern) => matching(pattern).slice(0, MOST.recipes));
-  const texts = await Promise.all(recipes.map(linesOf));
-  const commands = COMMANDS.flatMap((command) =>
-    recipes.flatMap((path, at) => {
-      const line = 1 +
-        texts[at].findIndex((text) => text.length <= MAX_CODE_LINE && command.test(text));
-      // A target of make has its command on the next line.
-      const isTarget = /^\w+:/.test(texts[at][line - 1] ?? "");
-      return line > 0 ? excerptOf(path, texts[at], line, isTarget ? line + 1 : line) : [];
-    }).slice(0, 2)
-  );
-  const shown = commands.slice(0, itemsThatFit(commands.map(formatExcerpt), 0.25 * bytes).length);
+  const commands = commandsIn(await Promise.all(recipes.map(read)), SHARES.commands * bytes);
 
   const weightOf = kindWeigher("");
   const code = files.filter(({ path }) =>
     languageOf(path) && weightOf(path.slice(prefix.length)) >= 1
   );
   const largest = code.toSorted((a, b) => b.size - a.size).slice(0, MOST.files);
-  const described = await Promise.all(
-    largest.map(async ({ path }) => describe(path, await linesOf(path))),
-  );
-  const names = matching(/^[^/]+$/).map((path) =>
-    path.slice(prefix.length).replace(/.*\.slnx?$/, "*.sln")
-  );
-  const usual = Object.keys(USUAL_TESTS).find((name) => names.includes(name));
+  const usual = usualTestOf(workspace, prefix);
   const lists = {
     "Folders": foldersOf(files.map(({ path }) => path), prefix),
-    "Entry points": code.map(({ path }) => path).filter((path) => ENTRY_POINT.test(path)).sort(
-      byDepth,
-    ).slice(0, MOST.entryPoints),
-    "Largest files": described,
-    [`Usual test command, given ${usual}`]: usual ? [USUAL_TESTS[usual]] : [],
+    "Entry points": code.map(({ path }) => path).filter((path) => ENTRY_POINT.test(path))
+      .sort(byDepth).slice(0, MOST.entryPoints),
+    "Largest files": describe(await Promise.all(largest.map(({ path }) => read(path)))),
+    [`Usual test command, given ${usual?.file}`]: usual ? [usual.command] : [],
   };
   const rows = Object.entries(lists).filter(([, items]) => items.length > 0)
-    .map(([title, items]) => `${title}: ${itemsThatFit(items, 0.12 * bytes).join(", ")}`);
-  return { excerpts: [...opening, ...shown], notes: rows.length > 0 ? [rows.join("\n")] : [] };
+    .map(([title, items]) =>
+      `${title}: ${itemsThatFit(items, SHARES.eachList * bytes).join(", ")}`
+    );
+  if (!readme && rows.length > 0) rows.unshift("This folder has no README.");
+  return { excerpts: [...opening, ...commands], notes: rows.length > 0 ? [rows.join("\n")] : [] };
+}
+
+/** The first two lines that say how to test, and the first two that say how to build. */
+function commandsIn(recipes: Text[], bytes: number): Excerpt[] {
+  const commands = COMMANDS.flatMap((command) =>
+    recipes.flatMap(({ path, lines }) => {
+      const at = lines.findIndex((text) => text.length <= MAX_CODE_LINE && command.test(text));
+      if (at < 0) return [];
+      // A target of make has its command on the next line.
+      return excerptOf(path, lines, at + 1, /^\w+:/.test(lines[at]) ? at + 2 : at + 1);
+    }).slice(0, 2)
+  );
+  return commands.slice(0, itemsThatFit(commands.map(formatExcerpt), bytes).length);
+}
+
+/** How a project with these manifests is usually tested. It is also the check that an edit is offered. */
+export function usualTestOf(
+  workspace: Workspace,
+  prefix = "",
+): { file: string; command: string } | undefined {
+  return workspace.settings.inferred_checks.find(({ file, holding = "" }) => {
+    return attempt(() => workspace.readText(prefix + file))?.includes(holding);
+  });
 }
 
 /** The first prose of a README, as far as it runs on with no markup between. */
-function openingOf(path: string, lines: string[], bytes: number): Excerpt[] {
+function openingOf({ path, lines }: Text, bytes: number): Excerpt[] {
   const wordsIn = (text: string): number =>
     clipLine(text).replace(MARKUP, " ").match(/\p{sc=Han}|\p{L}{2,}/gu)?.length ?? 0;
   const isProse = (text: string): boolean =>
@@ -135,8 +136,13 @@ function openingOf(path: string, lines: string[], bytes: number): Excerpt[] {
   const end = rest.findIndex((text, at) =>
     at > 0 && text.trim() && (wordsIn(text) === 0 || text.startsWith("```"))
   );
-  const { length } = rest.slice(0, end < 0 ? undefined : end).join("\n").trimEnd().split("\n");
-  return lines.length > 0 ? [excerptOf(path, lines, start + 1, start + length)] : [];
+  const taken = rest.slice(0, end < 0 ? undefined : end);
+  // It ends with a whole paragraph if it can. One that ends in a colon introduces what is left out.
+  const whole = taken.findLastIndex((text, at) =>
+    /[^:\s]\s*$/.test(text) && !lines[start + at + 1]?.trim()
+  );
+  const last = whole < 0 ? taken.findLastIndex((text) => text.trim()) : whole;
+  return last < 0 ? [] : [excerptOf(path, lines, start + 1, start + last + 1)];
 }
 
 /** The folders with the most files. One that only gathers the source is opened up. */
@@ -156,12 +162,19 @@ function foldersOf(paths: string[], prefix: string): string[] {
   });
 }
 
-/** A file's path, with its longest definitions. */
-function describe(path: string, lines: string[]): string {
-  const outer = definitionsIn(path, lines).filter(({ line }) => indentOf(lines[line - 1]) <= 2);
-  const lengths = outer.map(({ name, line }) => ({ name, length: endOf(lines, line) - line }));
-  const names = [...new Set(lengths.sort((a, b) => b.length - a.length).map(({ name }) => name))];
-  return names.length > 0 ? `${path} (${names.slice(0, MOST.names).join(", ")})` : path;
+/** Each file's path, with its longest definitions. A name that several share, such as a module's, tells nothing. */
+function describe(files: Text[]): string[] {
+  const lists = files.map(({ path, lines }) => {
+    const outer = definitionsIn(path, lines).filter(({ line }) => indentOf(lines[line - 1]) <= 2);
+    const lengths = outer.map(({ name, line }) => ({ name, length: endOf(lines, line) - line }));
+    return new Set(lengths.sort((a, b) => b.length - a.length).map(({ name }) => name));
+  });
+  const isTelling = (name: string): boolean =>
+    !/^test/i.test(name) && lists.filter((list) => list.has(name)).length === 1;
+  return files.map(({ path }, at) => {
+    const names = [...lists[at]].filter(isTelling).slice(0, MOST.names);
+    return names.length > 0 ? `${path} (${names.join(", ")})` : path;
+  });
 }
 
 function byDepth(a: string, b: string): number {

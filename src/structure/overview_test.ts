@@ -65,9 +65,33 @@ Deno.test("the overview opens where the README says what the project is", async 
     "<div>\n\tOur work is kindly paid for by these sponsors.\n</div>\n\n> Kettle is a small queue.\n",
     "# Kettle\n\n> The next release drops old runtimes.\n\nQueues jobs and runs them later.\n",
     "# Kettle\n\n\n\nQueues jobs and runs them later.\n\n## Install\n\nThis is a module for Node.\n",
+    "# Kettle\n\n1. [About the project and its goals](#about)\n\nKettle queues jobs for later.\n",
+    "# Kettle\n\n\n\nQueues jobs and runs them later.\n\nHere is a demo of it\nat work:\n\n![](a.gif)\n",
   ];
   for (const readme of readmes) {
     using repo = new Repo({ "README.md": readme });
-    assertMatch((await citedFor(repo, "what is this?"))[0], /^README.md:5\b/, readme);
+    assertEquals((await citedFor(repo, "what is this?"))[0], "README.md:5", readme);
   }
+});
+
+Deno.test("a common word is a subject, unless the question names the whole", async () => {
+  using repo = new Repo({
+    ...FILES,
+    "src/cli.ts": "export function addCommand() {}\n",
+    "docs/keys.md": "Key rotation keeps the old keys.\n",
+  });
+  const firstFor = async (question) => (await citedFor(repo, question))[0];
+  assertEquals(await firstFor("How do I add a command?"), "src/cli.ts:1");
+  assertEquals(await firstFor("How does key rotation work?"), "docs/keys.md:1");
+  assertEquals(await firstFor("Which command runs the tests?"), "README.md:5");
+});
+
+Deno.test("the overview is followed by what the manual says of the question", async () => {
+  using repo = new Repo({ ...FILES, "docs/setup.md": "To install, copy the folder.\n" });
+  assertEquals((await citedFor(repo, "How do I install this?")).at(-1), "docs/setup.md:1");
+});
+
+Deno.test("no usual test command is named for a manifest that has none", async () => {
+  using repo = new Repo({ ...FILES, "package.json": '{ "scripts": { "docs": "make" } }' });
+  assertNotMatch((await ibid(repo, ["ask", "How do I run the tests?"])).out, /npm test/);
 });
