@@ -178,7 +178,8 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
   const faults = clip(faultsIn(first).join(", "), 300);
   yield { type: "notice", message: `These citations failed: ${faults}. Asking for a repair.` };
   try {
-    const second = yield* loop(run);
+    // The repair may be dropped, so what the user types meanwhile waits for an answer of its own.
+    const second = yield* loop({ ...run, steering: undefined });
     const isCutShort = first.isCutShort || second.isCutShort;
     return isImprovement(second, first) ? { ...second, isCutShort } : first;
   } catch (error) {

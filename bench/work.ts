@@ -38,7 +38,7 @@ async function workersPhase(count: number): Promise<number> {
   await using model = new ModelServer(["1. a\n2. b\n3. c\n4. d", () => afterASecond("Done.")]);
   const moments: number[] = [];
   await talk(repo, model)("unmatched", {
-    flags: { workers: count },
+    workers: count,
     onEvent: ({ type }: Json) => type === "tasks" && moments.push(performance.now()),
   });
   return moments.at(-1)! - moments[0];

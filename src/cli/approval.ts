@@ -17,7 +17,7 @@ const CHOICES = {
 
 interface Asking {
   yes: boolean;
-  /** Ctrl-C at the prompt ends it. */
+  /** Ctrl-C or Escape at the prompt ends it. */
   turn: AbortController;
   /** The commands that the user has approved for the whole conversation. */
   trusted: Set<string>;
@@ -33,13 +33,13 @@ export function approver({ yes, turn, trusted, typeAhead }: Asking): Approver {
     if (reason?.trim()) note(reason.trim().replace(/^/gm, dim("│ ")));
     if (diff) note(renderDiff(diff));
     if (details) note(details);
-    if (allowed.has(kind) || trusted.has(action) || (kind === "plan" && !keyboard)) {
-      return { approved: true };
-    }
+    const isCovered = allowed.has(kind) || trusted.has(action) || (kind === "plan" && !keyboard);
+    // A line that the model has not read yet may be meant to prevent this very thing.
+    if (isCovered && !typeAhead?.steering.length) return { approved: true };
     if (!keyboard) {
       return { approved: false, reason: yes ? "there is no terminal to ask in." : NO_TERMINAL };
     }
-    using _paused = await typeAhead?.pause();
+    using _paused = await typeAhead?.pause(turn.signal);
     await discardTyped();
     note(bold(`${action}?`));
     try {
@@ -62,7 +62,7 @@ async function askUser(
   signal: AbortSignal,
 ): Promise<Decision & { all?: boolean }> {
   while (true) {
-    const typed = (await readLine(choices, { signal }))?.trim();
+    const typed = (await readLine(choices, { signal, isEscapable: true }))?.trim();
     if (typed === undefined) return { approved: false };
     if (/^(y|yes|a|all|always)$/i.test(typed)) return { approved: true, all: /^a/i.test(typed) };
     if (/^f(ile)?$/i.test(typed) && choices === CHOICES.inParts) {
@@ -71,6 +71,7 @@ async function askUser(
     const [isNo, reason] = typed.match(/^no?\b[\s,.:]*(.*)/is) ?? [];
     if (!isNo) continue;
     if (reason || choices === CHOICES.plain) return { approved: false, reason };
-    return { approved: false, reason: await readLine("Why? (optional) ", { signal }) };
+    const why = await readLine("Why? (optional) ", { signal, isEscapable: true });
+    return { approved: false, reason: why };
   }
 }

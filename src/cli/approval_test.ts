@@ -1,4 +1,4 @@
-import { assertEquals, assertStringIncludes } from "@std/assert";
+import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../../testing/model_server.ts";
 import { hasNoPty as ignore, inTerminal } from "../../testing/pty.ts";
@@ -59,8 +59,10 @@ Deno.test("a command that is approved always is not asked about again", { ignore
   ]);
 });
 
-Deno.test("in a terminal, Ctrl-C at the prompt writes nothing", { ignore }, async () => {
-  assertEquals((await editAnswering([CHOICES, "\x03"])).written, []);
+Deno.test("in a terminal, Ctrl-C or Escape at the prompt writes nothing", { ignore }, async () => {
+  for (const key of ["\x03", "\x1b"]) {
+    assertEquals((await editAnswering([CHOICES, key], ["Interrupted.", ""])).written, []);
+  }
 });
 
 Deno.test("what was typed ahead does not answer a prompt", { ignore }, async () => {
@@ -72,11 +74,46 @@ Deno.test("what was typed ahead does not answer a prompt", { ignore }, async () 
     "Done.",
   ]);
   await inTerminal(repo, ["edit", "go", "--base-url", server.url], [
-    ["list_files", "y\rahead"],
-    ["ahead", () => (typed.resolve(), "")],
+    ["list_files", "y\rrename x to "],
+    ["rename x to", () => (typed.resolve(), "")],
+    ["An approval is waiting", () => "y\r"],
     [CHOICES, "no, stop\r"],
   ]);
-  assertEquals([repo.has("a.txt"), server.text(-1).endsWith("Reason: stop")], [false, true]);
+  assertEquals(repo.has("a.txt"), false);
+  assertMatch(server.text(-1), /Reason: stop[^]*rename x to y$/);
+});
+
+Deno.test(
+  "a correction that is waiting holds back even an edit under --yes",
+  { ignore },
+  async () => {
+    using repo = new Repo();
+    const typed = Promise.withResolvers();
+    await using server = new ModelServer([
+      call(["list_files", {}]),
+      () => typed.promise.then(() => call(create("a.txt"))),
+      "Done.",
+    ]);
+    await inTerminal(repo, ["--yes", "--base-url", server.url], [
+      ["> ", "go\r"],
+      ["list_files", "not a.txt\r"],
+      ["waiting for the next step", () => (typed.resolve(), "")],
+      [CHOICES, "no, see my line\r"],
+      ["tokens in", ""],
+      ["> ", "\x04"],
+    ]);
+    assertEquals(repo.has("a.txt"), false);
+  },
+);
+
+Deno.test("the user is shown how a command ended", { ignore }, async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([call(["run_command", { command: "false" }]), "It passes."]);
+  const screen = await inTerminal(repo, ["edit", "go", "--base-url", server.url], [[
+    CHOICES,
+    "y\r",
+  ]]);
+  assertStringIncludes(screen, "ended with exit code 1");
 });
 
 Deno.test("a dumb terminal can hold a conversation", { ignore }, async () => {

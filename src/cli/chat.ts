@@ -55,10 +55,13 @@ export class Chat {
   async compact(): Promise<void> {
     if (!this.model) throw new UsageError("A summary needs a model.");
     const work = new AbortController();
-    using _listener = onInterrupt(() =>
-      work.abort(new Failure("Interrupted. Nothing was compacted."))
-    );
-    await follow(this.conversation.compact(this.model, work.signal));
+    using _listener = onInterrupt(() => work.abort());
+    using _listening = this.typeAhead?.listen(work);
+    try {
+      await follow(this.conversation.compact(this.model, work.signal), this.typeAhead);
+    } catch (error) {
+      throw work.signal.aborted ? new Failure("Interrupted. Nothing was compacted.") : error;
+    }
   }
 
   /** Runs a turn and prints its result. If the user presses Ctrl-C, there is none. */
@@ -85,10 +88,10 @@ export class Chat {
         workers,
         approve: mayWrite ? approver({ yes, turn, trusted: this.#trusted, typeAhead }) : undefined,
         mayProposeCommands: isAttended && !yes,
-        steering: () => this.#takeSteering(),
+        steering: () => typeAhead?.takeSteering() ?? [],
         signal: turn.signal,
       });
-      const end = (await follow(events, () => typeAhead?.rows ?? []))!;
+      const end = (await follow(events, typeAhead))!;
       output(end.result, () => renderResult(end, given.skill ? "" : question, workspace.root));
       if (model && !flags.json) note(dim(renderCost(end.result) + this.#totals(end.lastUsage)));
       if (!model && !this.isInteractive) note(dim(`\n${NO_MODEL}`));
@@ -110,15 +113,6 @@ export class Chat {
     const isWhole = !references.every(isLead) && is_complete && unplaced.length === 0;
     if (pedantic && mode === "model" && !isWhole) return 3;
     return (strict || pedantic) && references.some(isFaulty) ? 3 : 0;
-  }
-
-  /** A slash command, or a wish to leave, waits for the end of the turn. */
-  #takeSteering(): string[] {
-    const lines = this.typeAhead?.lines ?? [];
-    const end = lines.findIndex((line) => /^(?:\/[\w-]+(?:\s|$)|exit$|quit$)/i.test(line));
-    const taken = lines.splice(0, end < 0 ? lines.length : end);
-    for (const line of taken) note(`> ${line}`);
-    return taken;
   }
 
   /** The tokens of the whole conversation, and how full the last request left the context window. */

@@ -23,13 +23,15 @@ export interface LineOptions {
   complete?: Completer;
   /** What has been typed of the line already. */
   draft?: string;
+  /** Whether Escape interrupts, as Ctrl-C does. */
+  isEscapable?: boolean;
 }
 
 /** The terminal is raw for this one line, so that between lines Ctrl-C is an ordinary signal. */
 export async function editLine(
   prompt: string,
   signal: AbortSignal,
-  { history = [], complete = () => [], draft = "" }: LineOptions,
+  { history = [], complete = () => [], draft = "", isEscapable }: LineOptions,
 ): Promise<string | undefined> {
   const editor = new LineEditor(prompt, [...history, ""], complete);
   editor.insert(draft);
@@ -40,6 +42,7 @@ export async function editLine(
     while (true) {
       editor.draw();
       const keys = await readKeys(signal);
+      if (isEscapable && keys === "\x1b") throw new Interrupted();
       const outcome = keys === undefined ? "end" : editor.receive(keys);
       if (outcome) return outcome === "send" ? editor.text : undefined;
     }

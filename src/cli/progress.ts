@@ -4,6 +4,7 @@ import type { TurnEnd, TurnEvent } from "../conversation/conversation.ts";
 import type { Usage } from "../model/messages.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
+import type { ToolResult } from "../tools/tool.ts";
 import { renderMarkdown } from "./markdown.ts";
 import {
   canRedraw,
@@ -16,6 +17,7 @@ import {
   showLive,
   yellow,
 } from "./terminal.ts";
+import type { TypeAhead } from "./type_ahead.ts";
 
 const FRAME_MS = 100;
 const SILENCE_MS = 1000;
@@ -32,14 +34,14 @@ const BOXES = {
 /** Prints a turn's calls, notices and checklist. It returns the end, and the last request's usage. */
 export async function follow(
   events: AsyncIterable<TurnEvent>,
-  typed: () => string[] = () => [],
+  typeAhead?: TypeAhead,
 ): Promise<TurnEnd & { lastUsage?: Usage } | undefined> {
-  using live = canRedraw(Deno.stderr) ? new LiveRows(typed) : undefined;
+  using live = canRedraw(Deno.stderr) ? new LiveRows(typeAhead) : undefined;
   let lastUsage: Usage | undefined;
   for await (const event of events) {
     if (event.type === "notice" && event.isWarning) warn(event.message);
     else if (event.type === "notice") note(yellow(event.message));
-    else if (event.type === "tool_end") note(renderCall(event, event.error));
+    else if (event.type === "tool_end") note(renderCall(event) + renderOutcome(event));
     else if (event.type === "check") note(dim(`→ ${event.command}: ${event.outcome}`));
     else if (event.type === "usage") lastUsage = event.usage;
     else if (event.type === "done") {
@@ -60,8 +62,7 @@ class LiveRows {
   #heardAt = performance.now();
   readonly #timer = setInterval(() => this.#draw(), FRAME_MS);
 
-  /** `typed` gives the rows that show what the user is typing. */
-  constructor(readonly typed: () => string[]) {}
+  constructor(readonly typeAhead?: TypeAhead) {}
 
   add(event: AgentEvent): void {
     this.#heardAt = performance.now();
@@ -80,7 +81,7 @@ class LiveRows {
     const silence = performance.now() - this.#heardAt;
     const waited = silence < SILENCE_MS ? "" : dim(` ${Math.floor(silence / 1000)} s`);
     const status = this.#activity + waited;
-    const typed = this.typed();
+    const typed = this.typeAhead?.rows ?? [];
     if (this.#drawn === draft + status + typed) return;
     this.#drawn = draft + status + typed;
     const rows = draft ? [renderMarkdown(draft, [], screenSize().columns)] : [];
@@ -93,12 +94,18 @@ class LiveRows {
   }
 }
 
-function renderCall({ name, arguments: args }: CallSummary, error?: string | null): string {
+function renderCall({ name, arguments: args }: CallSummary): string {
   // The diff shows the text of an edit.
   const { old: _old, new: _new, content: _content, ...rest } = args;
   const values = Object.values(rest).map((value) => clip(JSON.stringify(value), 60));
-  const call = dim(`→ ${clip([name, ...values].join(" "), 200)}`);
-  return error ? `${call} ${red(clip(error.split("\n")[0], 200))}` : call;
+  return dim(`→ ${clip([name, ...values].join(" "), 200)}`);
+}
+
+/** The user sees how a command ended, whatever the model goes on to say of it. */
+function renderOutcome({ name, text, error }: CallSummary & ToolResult): string {
+  const outcome = clip((error ?? text).split("\n")[0], 200);
+  if (error) return ` ${red(outcome)}`;
+  return name === "run_command" ? ` ${outcome}` : "";
 }
 
 function renderTask({ title, status }: Task): string {

@@ -3,7 +3,7 @@ import { delay } from "@std/async/delay";
 import { beforeEnding } from "../system/programs.ts";
 import { keyboard, readKeys } from "./keyboard.ts";
 import { LineEditor } from "./line_editor.ts";
-import { dim } from "./terminal.ts";
+import { dim, note } from "./terminal.ts";
 
 /** A prompt waits until the keys have been still for this long, so that no word runs on into it. */
 const STILL_MS = 700;
@@ -19,6 +19,18 @@ export class TypeAhead {
   get rows(): string[] {
     const draft = this.#editor.text ? [`> ${this.#editor.text}`] : [];
     return [...this.lines.map((line) => dim(`> ${line} (waiting for the next step)`)), ...draft];
+  }
+
+  /** The lines that are for the model. A slash command, or a wish to leave, waits for the turn's end. */
+  get steering(): string[] {
+    const end = this.lines.findIndex((line) => /^(?:\/[\w-]+(?:\s|$)|exit$|quit$)/i.test(line));
+    return this.lines.slice(0, end < 0 ? undefined : end);
+  }
+
+  takeSteering(): string[] {
+    const taken = this.lines.splice(0, this.steering.length);
+    for (const line of taken) note(`> ${line}`);
+    return taken;
   }
 
   /** The line that was begun and not entered, for the next prompt to go on with. */
@@ -40,9 +52,14 @@ export class TypeAhead {
   }
 
   /** Gives the keyboard to a prompt, until the result is disposed of. */
-  async pause(): Promise<Disposable> {
-    while (performance.now() - this.#typedAt < STILL_MS) await delay(STILL_MS / 10);
+  async pause(signal: AbortSignal): Promise<Disposable> {
+    // The end of a line that was begun must not be taken for the prompt's answer.
+    if (this.#editor.text) note(dim("An approval is waiting. Enter or clear your line first."));
+    while (this.#editor.text || performance.now() - this.#typedAt < STILL_MS) {
+      await delay(STILL_MS / 10, { signal });
+    }
     this.#listening?.[Symbol.dispose]();
+    for (const row of this.rows) note(row);
     return { [Symbol.dispose]: () => void this.listen(this.#turn!) };
   }
 

@@ -16,6 +16,7 @@ import type { PastTurn, Summary } from "./turn.ts";
 const KEPT = { said: 0.3, summary: 0.2, recent: 0.15 };
 const BYTES_PER_WORD = 8;
 const MIN_SAID_LENGTH = 150;
+const FIRST_SAID_SHARE = 0.6;
 
 /** With `keepsRecent`, the last turns stay as they are if they are short. It throws if there is no summary. */
 export async function* compact(
@@ -42,20 +43,27 @@ export async function* compact(
   if (kept !== text.trim()) warn("The summary was too long, so its end was cut.");
   const said = saidIn(old, KEPT.said * room);
   warn(
-    `The first ${count(covered, "turn")} went into a summary. The saved conversation stays whole.`,
+    `${count(covered, "earlier turn")} went into a summary. The saved conversation stays whole.`,
   );
   return { turns: covered, text: fill(compactedPrompt, { said, summary: kept }) };
 }
 
 /** What the user wrote. Long messages are cut first; then those in the middle go, since rules come early. */
 function saidIn(turns: PastTurn[], room: number): string {
-  const said = turns.map(({ messages: [{ content }] }) => `- ${content}`);
-  let length = room;
-  const fitting = (): string[] =>
-    said.map((text, at) => clip(text, Math.floor(at === 0 ? room / 2 : length)));
-  while (byteLength(fitting().join("\n")) > room && length > MIN_SAID_LENGTH) length /= 2;
-  const first = itemsThatFit(fitting(), 0.6 * room, Infinity);
-  const rest = fitting().slice(first.length).reverse();
+  // What was added in mid-turn follows the question, and must not be cut off with a long one.
+  const said = turns.flatMap(({ question, messages: [{ content }] }) => {
+    return content.startsWith(question) ? [question, content.slice(question.length)] : [content];
+  }).filter(Boolean).map((text) => `- ${text.trim()}`);
+  let cut = said;
+  for (
+    let length = room;
+    byteLength(cut.join("\n")) > room && length > MIN_SAID_LENGTH;
+    length /= 2
+  ) {
+    cut = said.map((text, at) => clip(text, Math.floor((at === 0 ? room : length) / 2)));
+  }
+  const first = itemsThatFit(cut, FIRST_SAID_SHARE * room, Infinity);
+  const rest = cut.slice(first.length).reverse();
   const last = itemsThatFit(rest, room - byteLength(first.join("\n")), Infinity).reverse();
   const kept = [...first, ...last].join("\n");
   if (kept !== said.join("\n")) {

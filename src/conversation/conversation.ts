@@ -28,6 +28,7 @@ import { CommandRunner } from "../tools/commands.ts";
 import { changedPaths } from "../tools/diff.ts";
 import { Editor } from "../tools/edit.ts";
 import { Guides } from "../tools/guides.ts";
+import { UndoLog } from "../workspace/writes.ts";
 import { showEvidence } from "./evidence.ts";
 import { firstMessages } from "./first_messages.ts";
 import { needsNoSearch } from "./follow_ups.ts";
@@ -35,7 +36,14 @@ import { historyFor, roomForHistory } from "./history.ts";
 import { checkAhead, requireUsableCheck, runCheck } from "./project_check.ts";
 import { save, TurnRecord, withoutKey } from "./record.ts";
 import { addEvent, emptyResult, type TurnResult } from "./result.ts";
-import { checkQuestion, type PastTurn, type Summary, type Turn, type TurnOptions } from "./turn.ts";
+import {
+  checkQuestion,
+  type PastTurn,
+  type Summary,
+  type Turn,
+  turnIdOf,
+  type TurnOptions,
+} from "./turn.ts";
 
 /** With no model, `evidence` has the parts that the answer is made of. */
 export type TurnEnd = { type: "done"; result: TurnResult; evidence?: Evidence };
@@ -62,6 +70,7 @@ export class Conversation {
     const turn: Turn = {
       ...options,
       question,
+      session: this.id,
       index,
       seen,
       result,
@@ -80,7 +89,7 @@ export class Conversation {
       ),
       transcript: [],
     };
-    const record = new TurnRecord(turn, this.id);
+    const record = new TurnRecord(turn);
     result.session = record.error === undefined && index.workspace.store.writable ? this.id : null;
     let evidence: Evidence | undefined;
     let failure: unknown;
@@ -145,8 +154,9 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
   const { index, index: { workspace }, seen, transcript, result: { patches } } = turn;
   const { signal, approve, skill } = turn;
   const budget = budgetOf(model);
+  const undo = new UndoLog(workspace, turn.question, turnIdOf(turn.session, turn.earlier.length));
   const editor = approve && workspace.writable
-    ? new Editor(workspace, approve, seen, patches, turn.question)
+    ? new Editor(workspace, approve, seen, patches, undo)
     : undefined;
   const runner = approve &&
     new CommandRunner(workspace, approve, editor?.undo, turn.mayProposeCommands);

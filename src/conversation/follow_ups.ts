@@ -7,18 +7,18 @@ import { attempt } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { clip, fill } from "../system/text.ts";
 import { newRangesIn } from "../tools/diff.ts";
-import { undoneQuestions } from "../workspace/writes.ts";
+import { undoneTurns } from "../workspace/writes.ts";
 import { addFile } from "./attachments.ts";
-import type { Turn } from "./turn.ts";
+import { type Turn, turnIdOf } from "./turn.ts";
 
 const MAX_EARLIER_LINES = 40;
-const MAX_EARLIER_PLACES = 6;
+const MAX_CHANGED_PLACES = 6;
 /** They are fitted as if the window were this much smaller, since the new question comes first. */
 const EARLIER_ROOM = { share: 0.25, most: 20_000 };
 
 export async function needsNoSearch({ question, earlier, index, signal }: Turn): Promise<boolean> {
   if (!earlier.some(({ result }) => result) && !question.includes("@-")) return false;
-  return !(await scopeOf(question, index, signal)).isTelling;
+  return (await scopeOf(question, index, signal)).isBroad;
 }
 
 /** The last diffs, and the lines that were changed or cited, as they are now. */
@@ -33,18 +33,19 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
   const places = [
     ...patches.filter(({ applied }) => applied).flatMap(({ path, diff }) => {
       return newRangesIn(diff).map(([start_line, end_line]) => ({ path, start_line, end_line }));
-    }).reverse(),
+    }).reverse().slice(0, MAX_CHANGED_PLACES),
     ...cited.filter(({ status }) => status === "verified"),
   ];
   const notes = patches.map(({ diff, applied }) =>
     `${applied ? "Applied at the time" : "Not applied"}:\n${diff}`
   );
   const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
-  const undone = attempt(() => undoneQuestions(workspace.store)) ?? [];
-  for (const { question } of earlier.filter(({ question }) => undone.includes(question))) {
-    evidence.notes.push(fill(undonePrompt, { question: clip(question, 100) }));
+  const undone = attempt(() => undoneTurns(workspace.store)) ?? [];
+  for (const [at, { question }] of earlier.entries()) {
+    if (!undone.includes(turnIdOf(turn.session, at))) continue;
+    evidence.notes.push(fill(undonePrompt, { number: `${at + 1}`, question: clip(question, 100) }));
   }
-  for (const { path, start_line, end_line } of places.slice(0, MAX_EARLIER_PLACES)) {
+  for (const { path, start_line, end_line } of places) {
     if (!turn.access.allows(attempt(() => workspace.locate(path)) ?? path)) continue;
     // The lines may have gone since, and then the model can look for itself.
     const last = Math.min(end_line, start_line + MAX_EARLIER_LINES);

@@ -43,3 +43,23 @@ Deno.test("what a follow-up attaches comes after the lines that were cited befor
     "timeout = 9",
   ]);
 });
+
+Deno.test("a new subject is searched, also where no name has its words", async () => {
+  using repo = new Repo({ "a.c": "/* Joins the surrogates. */\n" });
+  await using server = new ModelServer(["Yes."]);
+  const ask = talk(repo, server);
+  await ask("hello");
+  await ask("How are surrogates handled?");
+  assertMatch(server.text(-1), /1\| .*Joins the surrogates/);
+});
+
+Deno.test("a follow-up has every line that was cited", async () => {
+  const paths = [..."abcdefgh"].map((name) => `${name}.py`);
+  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, "limit = 3\n"])));
+  const reads = call(...paths.map((path) => ["read_file", { path }]));
+  await using server = new ModelServer([reads, paths.map((path) => `${path}:1`).join(", ")]);
+  const ask = talk(repo, server);
+  await ask("hello");
+  await ask("why is it so?");
+  assertEquals(server.text(-1).match(/1\| limit = 3/g).length, paths.length);
+});

@@ -51,13 +51,14 @@ export function historyFor(turns: PastTurn[], summary?: Summary): Message[] {
   ];
 }
 
-/** What a turn changed and ran, which its answer may leave out or get wrong. */
+/** What a turn changed, ran and was refused, which its answer may leave out or get wrong. */
 function deedsOf({ result, unfinished, outputs = [] }: PastTurn): Message[] {
   const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
   const changed = [...changedPaths(patches)];
   const deeds = [
     ...changed.length > 0 ? [`Changed ${changed.join(", ")}.`] : [],
-    ...tool_calls.flatMap(({ name, arguments: args, error }, at) => {
+    ...tool_calls.flatMap(({ name, arguments: args, error, skipped }, at) => {
+      if (skipped === "declined") return `${name} ${args?.path ?? args?.command ?? ""}: ${error}`;
       return name === "run_command" && !error
         ? `Ran ${args?.command}. ${outputs[at]?.split("\n")[0]}`
         : [];

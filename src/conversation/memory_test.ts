@@ -114,6 +114,47 @@ Deno.test("a later turn knows that a change was undone, until it is redone", asy
   ]);
   const input = "add b\n/undo\nand now?\n/redo\nand now?\n";
   await ibid(repo, ["--yes", "--base-url", server.url], { allow: ALL, input });
-  const isTold = (at) => server.text(at).includes('undone the changes that you made for "add b"');
+  const isTold = (at) =>
+    server.text(at).includes('undone the changes that you made for question 1, "add b"');
   assertEquals([isTold(2), isTold(3)], [true, false]);
+});
+
+Deno.test("of two turns with one question, only the one that was undone is said to be", async () => {
+  using repo = new Repo();
+  const write = call(["write_file", { path: "b", content: "x" }]);
+  await using server = new ModelServer([write, "Done.", write, "Done."]);
+  const input = "add b\n/undo\nadd b\nand now?\n";
+  await ibid(repo, ["--yes", "--base-url", server.url], { allow: ALL, input });
+  assertEquals(server.text(-1).match(/(?<=undone the changes .*question )\d/g), ["1"]);
+});
+
+Deno.test("a repair of citations does not use up what the user has typed", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer(["See gone.py:3.", "Sorry."]);
+  const typed = [[], ["Explain groups instead."]];
+  await talk(repo, server)("look", { steering: () => typed.shift() ?? [] });
+  assertEquals([server.requests.length, typed.length], [2, 1]);
+});
+
+Deno.test("a later turn knows why an edit was declined", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([
+    call(["write_file", { path: "b", content: "x" }]),
+    "Fine.",
+  ]);
+  const ask = talk(repo, server);
+  await ask("add b", { approve: () => Promise.resolve({ approved: false, reason: RULE }) });
+  await ask("and now?");
+  assertStringIncludes(server.text(-1), RULE);
+});
+
+Deno.test("a rule that was added to a long question outlasts a compaction", async () => {
+  using repo = new Repo();
+  await using server = new ModelServer([longTalk("They talked.")]);
+  const ask = talk(repo, server, { context_tokens: 8192 });
+  const typed = [[RULE]];
+  await ask("Hello.");
+  await ask("word ".repeat(1500), { steering: () => typed.shift() ?? [] });
+  for (let turn = 0; turn < 4; turn++) await ask(`Question ${turn}?`);
+  assertMatch(server.text(-1), /in French[^]*They talked/);
 });

@@ -26,7 +26,7 @@ export class TurnRecord {
   #isWriting = false;
 
   /** The question is saved at once, so that a crash does not lose it. */
-  constructor(readonly turn: Turn, readonly id: string) {
+  constructor(readonly turn: Turn) {
     this.#shownBefore = turn.seen.additions.length;
     this.#save({ type: "question", question: turn.question });
   }
@@ -70,7 +70,7 @@ export class TurnRecord {
   }
 
   #save(record: object): void {
-    this.error = save(this.turn, this.id, record) ?? this.error;
+    this.error = save(this.turn, this.turn.session, record) ?? this.error;
   }
 
   /** The key is hidden first, since a cut could leave half of it. */

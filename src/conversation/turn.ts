@@ -36,6 +36,8 @@ export interface TurnOptions {
 /** A turn that is running. */
 export interface Turn extends TurnOptions {
   question: string;
+  /** The ID of its conversation. */
+  session: string;
   index: CodeIndex;
   /** The turns before it. */
   earlier: PastTurn[];
@@ -75,6 +77,11 @@ export interface Unfinished extends Pick<TurnResult, "warnings" | "patches" | "t
   is_stopped: boolean;
   /** What the model had written. Its citations are not checked. */
   partial_answer: string;
+}
+
+/** What the undo data calls the turn at index `at` of a conversation. */
+export function turnIdOf(session: string, at: number): string {
+  return `${session}/${at + 1}`;
 }
 
 export function checkQuestion(question: string, limit: number): void {

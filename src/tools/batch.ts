@@ -33,7 +33,9 @@ export async function approveTogether(
       () => runTool([...tools, readFile], call, { ...context, guides: undefined }),
     );
     trial.seen.recordPending([{ role: "tool", content: text }]);
-    if (error && isEdit(call)) faults.push(`One edit cannot apply: ${error.split("\n")[0]}`);
+    if (error && isEdit(call)) {
+      faults.push(`One edit cannot apply: ${error.split(/\n|(?<=\.) /)[0]}`);
+    }
   }
   const files = [...Map.groupBy(trial.patches.slice(patches.length), ({ path }) => path)];
   if (files.length === 0) return decisions;

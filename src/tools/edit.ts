@@ -30,7 +30,6 @@ export const REPLACEMENT: Tool["parameters"] = {
 
 /** The changes of one editing turn. */
 export class Editor {
-  readonly undo: UndoLog;
   /** What the user has already decided on changes of this reply, by their diffs; a no, also by its path. */
   decisions = new Map<string, Decision>();
   /** In a trial, nothing is asked or written, and the files as they would be are kept here. */
@@ -41,10 +40,8 @@ export class Editor {
     readonly approve: Approver,
     readonly seen: Seen,
     readonly patches: Patch[],
-    title?: string,
-  ) {
-    this.undo = new UndoLog(workspace, title);
-  }
+    readonly undo: UndoLog = new UndoLog(workspace),
+  ) {}
 
   readonly editFile: Tool<Replacement> = {
     name: "edit_file",

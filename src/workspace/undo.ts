@@ -51,7 +51,8 @@ export async function undoLastTurn(
 
     const title = store.readText(`${folder}/title`) ?? "";
     const undone: Undone = { title, restored: [], deleted: [], kept: [] };
-    const log = new UndoLog(workspace, title, stack === "undo" ? "redo" : "undo");
+    const turnId = store.readText(`${folder}/turn`);
+    const log = new UndoLog(workspace, title, turnId, stack === "undo" ? "redo" : "undo");
     for (const file of records) {
       await undoRecord(log, `${folder}/${file.replace(".json", "")}`, undone);
     }
@@ -107,7 +108,7 @@ async function undoFile(
   if (now === before) return;
   const old = store.read(`${name}.before`);
   if (now !== after && !(now && between.includes(now))) {
-    const copy = old ? ` The old text is in .ibid/${name}.before.` : "";
+    const copy = old ? ` The text to put back is in .ibid/${name}.before.` : "";
     throw new Failure(`it was changed after the edit.${copy}`);
   }
   const origin = from && targetOf(workspace, from);

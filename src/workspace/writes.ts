@@ -44,8 +44,13 @@ export class UndoLog {
   /** The record of each file that was written, so that more writes of it need no more copies. */
   readonly #written = new Map<string, { name: string; change: UndoRecord }>();
 
-  /** `title` is the turn's question. */
-  constructor(readonly workspace: Workspace, readonly title = "", readonly stack: Stack = "undo") {}
+  /** `title` is the turn's question, and `turnId` tells it from others that asked the same. */
+  constructor(
+    readonly workspace: Workspace,
+    readonly title = "",
+    readonly turnId = "",
+    readonly stack: Stack = "undo",
+  ) {}
 
   /** Creates a file, or replaces its bytes. */
   async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
@@ -155,6 +160,7 @@ export class UndoLog {
     const number = numberOf(turnsOn(store, stack)[0] ?? "0") + 1n;
     const folder = `${stack}/${number}-${crypto.randomUUID().slice(0, 8)}`;
     store.write(`${folder}/title`, this.title);
+    if (this.turnId) store.write(`${folder}/turn`, this.turnId);
     return this.#folder = folder;
   }
 }
@@ -179,9 +185,9 @@ export function turnsOn(store: Store, stack: Stack): string[] {
   return newestFirst(store.list(stack).filter((name) => /^\d+-\w+$/.test(name)));
 }
 
-/** The questions of the turns that were undone, and not redone. */
-export function undoneQuestions(store: Store): string[] {
-  return turnsOn(store, "redo").flatMap((turn) => store.readText(`redo/${turn}/title`) ?? []);
+/** The IDs of the turns that were undone, and not redone. */
+export function undoneTurns(store: Store): string[] {
+  return turnsOn(store, "redo").flatMap((turn) => store.readText(`redo/${turn}/turn`) ?? []);
 }
 
 export function newestFirst(names: string[]): string[] {
