@@ -2,10 +2,10 @@
 import { clipLine } from "../system/excerpts.ts";
 import { pause } from "../system/pause.ts";
 import { onWarning } from "../system/warnings.ts";
-import { termsBySentence } from "./claims.ts";
 import { Concordance } from "./concordance.ts";
 import type { CitedFiles } from "./files.ts";
 import { type Reference, referenceTo } from "./references.ts";
+import { termsBySentence } from "./sentences.ts";
 import { distinct } from "./terms.ts";
 
 const MAX_LEADS = 2;

@@ -6,7 +6,8 @@ import { bestFirst, type Corpus, type Hit, type Limits, type RankedFile } from "
 import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
 import { Matcher } from "./matcher.ts";
 import { coverage, type Query } from "./query.ts";
-import { endOf, leadOf, type Lines, Source } from "./symbols.ts";
+import { FILLER, headerOf, type Range, Selection } from "./selection.ts";
+import { endOf, leadOf, Source } from "./symbols.ts";
 import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
 /** The answer is nearly always in the best few files, and each one more has to be read. */
@@ -34,10 +35,6 @@ const DENSE = { windows: 64, length: 800, weight: 1 };
 
 const ASKS_FOR_PLACE = /^\s*(?:where|which (?:function|method|class))\b/i;
 const FAILS = /\b(?:throw|raise|panic|abort|assert|reject\(|Err\(|errors\.New|Errorf)/;
-/** Blank lines, and lines that only close a block or open a comment. */
-const FILLER = /^[\s)\]};,]*$|^\s*(?:end|\/\*\*|\*\/?|\/\/\/?|""")\s*$/;
-
-type Range = Lines & { score: number };
 
 /** The lines of the ranked `files` that answer the query best. */
 export async function bestPassages(
@@ -201,91 +198,16 @@ function constantsOf({ source, first, last }: Window, matcher: Matcher): Set<str
   return new Set(names);
 }
 
-/** The ranges chosen so far. They never overlap, and those that touch are joined. */
-class Selection {
-  ranges: Range[] = [];
-  #isOverBudget = false;
-
-  constructor(readonly limits: Limits) {}
-
-  get isFull(): boolean {
-    return this.#isOverBudget || this.ranges.length >= this.limits.limit;
-  }
-
-  add(range: Range): void {
-    const { limit, lines, budget } = this.limits;
-    const neighbours = this.#neighboursOf(range);
-    let { first, last } = spanOf([range, ...neighbours]);
-    let ranges: Range[];
-    if (neighbours.length > 0 && last - first < lines) {
-      const [oldest, ...others] = neighbours;
-      ranges = this.ranges.filter((one) => !others.includes(one))
-        .map((one) => one === oldest ? { ...oldest, first, last } : one);
-    } else {
-      // Joined, they would be too long, so only the lines that are new are added.
-      const isTaken = (line: number): boolean =>
-        neighbours.some((one) => one.first <= line && line <= one.last);
-      const isFiller = (line: number): boolean =>
-        line > range.first && line <= range.last && FILLER.test(range.source.text(line));
-      first = range.first;
-      while (isTaken(first) || isFiller(first)) first++;
-      last = first;
-      while (last < Math.min(range.last, first + lines - 1) && !isTaken(last + 1)) last++;
-      if (first > range.last) return;
-      ranges = [...this.ranges, { ...range, first, last }];
-    }
-    if (this.ranges.length > 0 && sizeOf(ranges) > budget) this.#isOverBudget = true;
-    else if (ranges.length <= limit) this.ranges = ranges;
-  }
-
-  /** Spends what is left of the budget on showing each short definition whole. */
-  widen(): void {
-    for (const { source, first, score } of this.ranges) {
-      const header = source.isCode ? source.definitionOf(first) : 0;
-      if (header === 0) continue;
-      const whole = { source, first: header, last: endOf(source.lines, header), score };
-      const neighbours = this.#neighboursOf(whole);
-      const span = spanOf([whole, ...neighbours]);
-      if (neighbours.length > 0 && span.last - span.first < this.limits.lines) this.add(whole);
-    }
-  }
-
-  /** The ranges that overlap `range`, or are parted from it by one line at most. */
-  #neighboursOf({ source, first, last }: Range): Range[] {
-    return this.ranges.filter((one) =>
-      one.source === source && one.first <= last + 2 && first <= one.last + 2
-    );
-  }
-}
-
-function spanOf(ranges: Range[]): { first: number; last: number } {
-  return {
-    first: Math.min(...ranges.map(({ first }) => first)),
-    last: Math.max(...ranges.map(({ last }) => last)),
-  };
-}
-
 function hitOf(range: Range, matcher: Matcher): Hit {
   const { source, first, last, score } = range;
-  const clip = (text: string): string => clipLine(text, (long) => matcher.firstMatchIn(long));
+  const shown = (text: string): string => clipLine(text, (long) => matcher.firstMatchIn(long));
   const header = headerOf(range);
   return {
     path: source.path,
     start_line: first,
     end_line: last,
-    snippet: source.lines.slice(first - 1, last).map(clip).join("\n"),
-    ...header > 0 && { header: { line: header, text: clip(source.text(header)) } },
+    snippet: source.lines.slice(first - 1, last).map(shown).join("\n"),
+    ...header > 0 && { header: { line: header, text: shown(source.text(header)) } },
     score: Number(score.toFixed(4)),
   };
-}
-
-/** The header that is shown above a range, or 0 if the range starts with a definition of its own. */
-function headerOf({ source, first }: Range): number {
-  const header = source.definitionOf(first);
-  return header < first ? header : 0;
-}
-
-function sizeOf(ranges: Range[]): number {
-  const sizes = ranges.map((range) => range.last - range.first + (headerOf(range) ? 2 : 1));
-  return sizes.reduce((sum, size) => sum + size, 0);
 }

@@ -1,0 +1,127 @@
+/** Splits Markdown into sentences, each with its citations and its terms. */
+import type { Span } from "./references.ts";
+import type { Written } from "./spellings.ts";
+import {
+  CITED,
+  CODE_OR_QUOTE,
+  DENIAL,
+  HEDGE,
+  QUOTED,
+  type Term,
+  termsOfCodeLine,
+  termsOfSentence,
+} from "./terms.ts";
+
+/** A sentence, a heading, a table's row or a line of a code block. */
+export interface Sentence {
+  kind: "prose" | "heading" | "row" | "code";
+  text: string;
+  start: number;
+  citations: Written[];
+  terms: Term[];
+  /** A list belongs to the paragraph that leads in to it. */
+  paragraph: number;
+  /** How far its line is indented, with a list's marker counted in. */
+  indent: number;
+}
+
+const FENCE = /^\s*(?:```|~~~)/;
+const LINE_START = /^\s*(?:>\s*)*(?:(?:[-*+•]|\d+[.)]|#{1,6})\s+|\|\s*\d\d?\s*(?=\|))?/;
+/** A bold label that opens a line, as in "**File:** a.ts". */
+export const FIELD = /^\s*\*\*[^*]{1,40}(?::\*\*|\*\*:)/;
+/** A citation that follows the full stop belongs to the sentence before it. */
+const SENTENCE_END =
+  /(?:(?<!\b(?:e\.g|i\.e|vs|cf|^\W*\d+))[.!?][)*]*(?=\s|$)|[。！？])(?: ?[([【（]\ue001?\ue000[\ue000\ue001,; ]*[)\]】）]\.?)?/g;
+
+/** The terms of each sentence of a text that has no citations. */
+export function termsBySentence(text: string): Term[][] {
+  return sentencesIn(text, []).filter(({ kind }) => kind === "prose").map(({ terms }) => terms);
+}
+
+export function sentencesIn(text: string, citations: Written[]): Sentence[] {
+  const sentences: Sentence[] = [];
+  let [paragraph, offset, nextCitation] = [0, 0, 0];
+  let inFence = false;
+  let isExample = false;
+  for (const line of logicalLines(withCitationsHidden(text, citations))) {
+    const isFence = FENCE.test(line);
+    const previous = sentences.at(-1)?.text ?? "";
+    if (isFence && (inFence = !inFence)) isExample = HEDGE.test(previous) || DENIAL.test(previous);
+    const kind = inFence || isFence
+      ? "code"
+      : /^\s*\|/.test(line)
+      ? "row"
+      : /^\s*#+ /.test(line)
+      ? "heading"
+      : "prose";
+    if (kind !== "prose" || (!line.trim() && !/:\W*$/.test(previous.slice(-10)))) paragraph++;
+    const indent = markerOf(line).length;
+    for (const [start, end] of kind === "prose" ? splitSentences(line) : [[indent, line.length]]) {
+      const text = line.slice(start, end);
+      const own: Written[] = [];
+      while (citations[nextCitation]?.span[0] < offset + end) own.push(citations[nextCitation++]);
+      const terms = kind === "code"
+        ? termsOfCodeLine(isFence ? "" : line, offset).map((term) => ({
+          ...term,
+          isInDoubt: isExample,
+        }))
+        : termsOfSentence(text, offset + start);
+      if (terms.length + own.length === 0) continue;
+      sentences.push({
+        kind,
+        text,
+        start: offset + start,
+        citations: own,
+        terms,
+        paragraph,
+        indent,
+      });
+    }
+    if (kind !== "prose") paragraph++;
+    offset += line.length + 1;
+  }
+  return sentences;
+}
+
+/** The lines of a text, where a paragraph that is wrapped over several counts as one. */
+function logicalLines(text: string): string[] {
+  const lines: string[] = [];
+  let inFence = false;
+  let mayContinue = false;
+  for (const line of text.split("\n")) {
+    if (FENCE.test(line)) inFence = !inFence;
+    const isProse = !inFence && !FENCE.test(line) && !/^\s*(?:$|\||#{1,6} )/.test(line);
+    const startsItem = markerOf(line).trim() !== "" || FIELD.test(line);
+    if (mayContinue && isProse && !startsItem) lines[lines.length - 1] += ` ${line}`;
+    else lines.push(line);
+    mayContinue = isProse;
+  }
+  return lines;
+}
+
+/** What opens a line before its words: an indent, a bullet or a number. */
+function markerOf(line: string): string {
+  return line.match(LINE_START)?.[0] ?? "";
+}
+
+function withCitationsHidden(text: string, citations: Written[]): string {
+  let hidden = "";
+  for (const { span: [start, end] } of citations) {
+    if (start < hidden.length) continue;
+    // A backtick inside a citation still opens or closes a code span.
+    hidden += text.slice(hidden.length, start) + text.slice(start, end).replace(/[^`\n]/g, CITED);
+  }
+  return hidden + text.slice(hidden.length);
+}
+
+function splitSentences(line: string): Span[] {
+  const prose = line.replace(CODE_OR_QUOTE, (quoted) => quoted.replace(/[^\ue000]/g, QUOTED));
+  const spans: Span[] = [];
+  let start = markerOf(line).length;
+  for (const { index, 0: ending } of prose.matchAll(SENTENCE_END)) {
+    if (index < start) continue;
+    spans.push([start, index + ending.length]);
+    start = index + ending.length;
+  }
+  return [...spans, [start, line.length]];
+}
