@@ -241,6 +241,8 @@ Deno.test("the source pane shows a whole range, a way to the rest, and a deletio
   await tab.see("#cited figcaption", "app.py:100-700");
   assertEquals((await tab.textsOf("#cited .cited")).length, 601);
   await tab.page.locator("p .citation").last().click();
+  // The earlier range stays until this one has loaded, and has a "Read on" of its own.
+  await tab.see("#cited figcaption", "app.py:1-1500");
   await tab.page.getByText("Read on").click();
   await tab.see("#cited .cited", "line 1500");
   Deno.removeSync(tab.repo.at("app.py"));
