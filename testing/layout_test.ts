@@ -28,6 +28,7 @@ const ROWS = [
   ["src/structure/", "src/logs/", "src/git/"],
   ["src/tools/", "tools.ts"],
   ["src/agent/", "agent.ts"],
+  ["src/rewrite/"],
   ["src/conversation/"],
   ["src/server/"],
   ["src/cli/"],

@@ -1,4 +1,5 @@
 /** `ask` and `edit`, which take one turn each. */
+import { UNCHANGED } from "../conversation/result.ts";
 import { attempt, UsageError } from "../system/errors.ts";
 import { warn } from "../system/warnings.ts";
 import { changedPaths } from "../tools/diff.ts";
@@ -28,17 +29,17 @@ export async function edit(invocation: Invocation): Promise<number> {
   const result = await chat.takeTurn(question, { input, mayWrite: true, mustEdit: true });
   if (!result) return INTERRUPTED;
 
-  const { tool_calls, patches, check, is_complete } = result;
-  if (!keyboard && !flags.yes && tool_calls.some(({ skipped }) => skipped === "declined")) {
+  const { tool_calls, patches, check, is_complete, warnings } = result;
+  const isDeclined = tool_calls.some(({ skipped }) => skipped === "declined");
+  if (!keyboard && !flags.yes && isDeclined) {
     warn(`Nothing was written: ${NO_TERMINAL}`);
     return 1;
   }
   const changed = changedPaths(patches);
-  const ranCommand = tool_calls.some(({ name, error }) => name === "run_command" && !error);
-  if (changed.size === 0) warn(ranCommand ? "No file was edited." : "No file was changed.");
+  const isLeftUndone = warnings.includes(UNCHANGED) && !isDeclined;
   if (settings.check && !check) warn("The check was not run.");
   const hasFailedWrite = patches.some(({ path, error }) => error && !changed.has(path));
-  return hasFailedWrite || !is_complete ? 1 : chat.exitCodeOf(result);
+  return isLeftUndone || hasFailedWrite || !is_complete ? 1 : chat.exitCodeOf(result);
 }
 
 /** Scripts loop over standard input, so it is read only for `-`, or for `@-` in the question. */

@@ -1,7 +1,7 @@
 /** How results look in a terminal: answers, excerpts and diffs. */
 import { UNCITED } from "../citations/references.ts";
 import type { TurnEnd } from "../conversation/conversation.ts";
-import type { TurnResult } from "../conversation/result.ts";
+import { type TurnResult, UNCHANGED } from "../conversation/result.ts";
 import { parseQuery } from "../rag/query.ts";
 import { termsOf, WORD } from "../rag/terms.ts";
 import { citationOf, type Excerpt, numberedLines } from "../system/excerpts.ts";
@@ -27,10 +27,12 @@ export function renderResult(
     return [renderExcerpts(evidence.excerpts, question), ...notes].filter(Boolean).join("\n\n");
   }
   return [
+    // A terminal has just shown this warning. A pipe gets no warnings, and must not miss this one.
+    warnings.includes(UNCHANGED) && !Deno.stdout.isTerminal() && UNCHANGED,
     canRedraw(Deno.stdout)
       ? renderMarkdown(answer, references, screenSize().columns, root)
       : withMarks(answer, references),
-    warnings.includes(UNCITED) && yellow(UNCITED),
+    warnings.includes(UNCITED) && references.length === 0 && yellow(UNCITED),
     renderBriefly(references, root),
     ...renderPatches(patches),
     check && renderCheck(check),

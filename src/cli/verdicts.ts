@@ -8,7 +8,7 @@ import { canRedraw, cyan, dim, green, hyperlink, red, yellow } from "./terminal.
 
 const MAX_QUOTE_LENGTH = 160;
 const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
-const LEAD = " a lead, found by ibid: it has words of the answer, and proves nothing";
+const UNCITED_HEADING = "The model cited no lines. These match its answer:";
 /** With more references than this, the list would push the answer off the screen. */
 const MAX_LISTED = 5;
 
@@ -27,17 +27,18 @@ function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
 
 /** Each reference with its verdict, and under it the lines that show its claim. */
 export function renderSources(references: Reference[], root?: string): string {
-  return references.flatMap((reference) => {
+  const rows = references.flatMap((reference) => {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
     const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
-    const remark = verdict === "unchecked" ? dim(isLead(reference) ? LEAD : UNCHECKED) : fault;
+    const remark = verdict === "unchecked" && !isLead(reference) ? dim(UNCHECKED) : fault;
     const quotes = reference.quotes.map(({ line, text }) => {
       return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
     });
     const cited = cyan(citationOf(reference));
     return [`${colour(mark)} ${linked(cited, reference, root)}${remark}`, ...quotes];
-  }).join("\n");
+  });
+  return [...references.some(isLead) ? [UNCITED_HEADING] : [], ...rows].join("\n");
 }
 
 /** As `renderSources`, but a long list shrinks to its crosses and a count. */

@@ -1,6 +1,7 @@
 /** A series of questions. Each is one turn, which is answered with a model or without, and saved. */
 import { answerQuestion } from "../../agent.ts";
 import editingPrompt from "../../prompts/editing.md" with { type: "text" };
+import noEditPrompt from "../../prompts/no_edit.md" with { type: "text" };
 import { toolsFor } from "../../tools.ts";
 import {
   type AgentEvent,
@@ -16,6 +17,7 @@ import { Seen } from "../citations/seen.ts";
 import { budgetOf, sizeOf } from "../model/context_window.ts";
 import type { Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
+import { intentOf } from "../rewrite/task.ts";
 import { Failure, Interrupted, UsageError } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import { Masking } from "../system/masking.ts";
@@ -35,7 +37,7 @@ import { needsNoSearch } from "./follow_ups.ts";
 import { historyFor, roomForHistory } from "./history.ts";
 import { checkAhead, requireUsableCheck, runCheck } from "./project_check.ts";
 import { save, TurnRecord, withoutKey } from "./record.ts";
-import { addEvent, emptyResult, type TurnResult } from "./result.ts";
+import { addEvent, emptyResult, type TurnResult, UNCHANGED } from "./result.ts";
 import {
   checkQuestion,
   type PastTurn,
@@ -194,11 +196,21 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
     }),
   };
   try {
-    const answer = yield* answerTurn(turn, options, editor?.approve);
+    const isChange = !skill && intentOf(turn.question, turn.mustEdit) === "change";
+    const rewritten = isChange && model.isSmall && !turn.plan && !turn.workers
+      ? yield* (await import("../rewrite/rewrite.ts")).rewrite(turn.question, options)
+      : undefined;
+    let answer = rewritten ?? (yield* answerTurn(turn, options, editor?.approve));
+    const mustChange = isChange && editor !== undefined;
+    if (mustChange && !rewritten && !answer.isCutShort && !hasTriedToAct(turn)) {
+      yield { type: "notice", message: "The model has made no edit. Asking for it." };
+      answer = yield* answerQuestion(fill(noEditPrompt), { ...options, material: "" });
+    }
+    if (mustChange && changedPaths(patches).size === 0) warn(UNCHANGED);
     yield { type: "answer", ...answer };
-    if (runner) yield* runCheck(turn, options, runner);
+    if (runner) yield* runCheck(turn, options, runner, rewritten !== undefined);
     // This one is shown under the answer, and so is no event.
-    if (patches.length === 0 && turn.result.references.every(isLead)) {
+    if (!mustChange && !rewritten && patches.length === 0 && turn.result.references.every(isLead)) {
       turn.result.warnings.push(UNCITED);
     }
   } catch (error) {
@@ -208,6 +220,11 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
   } finally {
     runner?.warnOfCommands();
   }
+}
+
+/** Whether a change was put to the user, or the user has declined anything. */
+function hasTriedToAct({ result: { patches, tool_calls } }: Turn): boolean {
+  return patches.length > 0 || tool_calls.some(({ skipped }) => skipped === "declined");
 }
 
 /** Runs the loop once, or several times if the turn asks for that. */

@@ -11,7 +11,7 @@ import { mayRun } from "../system/permissions.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Approver } from "../tools/approval.ts";
-import { type CommandRunner, wordsOf } from "../tools/commands.ts";
+import { type Check, type CommandRunner, wordsOf } from "../tools/commands.ts";
 import { changedPaths } from "../tools/diff.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Turn } from "./turn.ts";
@@ -30,11 +30,13 @@ export function checkAhead(workspace: Workspace): string {
   return command && mayRun(wordsOf(command)[0]) ? fill(aheadPrompt, { command }) : "";
 }
 
-/** `options` are those of the turn so far, so that a repair goes on from its transcript. */
+/** `options` are those of the turn so far, so that a repair goes on from its transcript.
+ * A change that a small model made as a rewrite is repaired by another. */
 export async function* runCheck(
   turn: Turn,
   options: AgentOptions,
   runner: CommandRunner,
+  isRewrite: boolean,
 ): Events<void> {
   const { workspace, workspace: { settings } } = turn.index;
   const hasEdited = changedPaths(turn.result.patches).size > 0;
@@ -53,6 +55,10 @@ export async function* runCheck(
     yield { type: "check", command, ...result };
     if (result.passed || repairsLeft <= 0) return;
     try {
+      if (isRewrite) {
+        if (!(yield* rewriteAgain(turn, { command, ...result }, options))) return;
+        continue;
+      }
       const request = fill(failedPrompt, { command, outcome: result.outcome });
       const answer = yield* answerQuestion(request, { ...options, material: result.output });
       // The first answer explains the change, and this one only its repair.
@@ -64,6 +70,24 @@ export async function* runCheck(
       repairsLeft = 0; // It may have edited first, so the check runs once more.
     }
   }
+}
+
+/** Returns whether the model changed anything, since otherwise the check would only fail again. */
+async function* rewriteAgain(
+  { question, result }: Turn,
+  check: Check,
+  options: AgentOptions,
+): Events<boolean> {
+  const last = result.patches.findLast(({ applied }) => applied);
+  if (!last) return false;
+  const { repairRewrite } = await import("../rewrite/rewrite.ts");
+  const answer = yield* repairRewrite(question, last, check, options);
+  yield {
+    type: "answer",
+    ...answer,
+    text: `${result.answer}\n\nAfter the check failed:\n\n${answer.text}`,
+  };
+  return result.patches.findLast(({ applied }) => applied) !== last;
 }
 
 async function approvedGuess(

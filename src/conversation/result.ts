@@ -7,6 +7,9 @@ import type { Check } from "../tools/commands.ts";
 import type { Patch } from "../tools/diff.ts";
 import type { ToolResult } from "../tools/tool.ts";
 
+/** The warning of a turn that was asked for a change, and made none. */
+export const UNCHANGED = "No file was changed.";
+
 /** What `--json` prints. */
 export interface TurnResult {
   answer: string;

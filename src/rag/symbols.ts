@@ -87,6 +87,7 @@ export function leadOf(lines: string[], line: number): number {
 }
 
 const COMMENT_LINE = /^\s*(?:\/[/*]|\*(?:[\s/]|$)|#(?:[\s:!]|$)|--\s)/;
+const OPENS_BLOCK_COMMENT = /^\s*\/\*[*!]?(?:\s|$)/;
 const ANNOTATION = /^\s*(?:@|#\[|template\b)/;
 const HEADING = /^#{1,6} \S/;
 const LONG_QUOTES = /"""|'''/g;
@@ -164,10 +165,14 @@ export class Source {
     const hasDocstrings = this.#hasDocstrings;
     const open: { line: number; indent: number }[] = [];
     let openQuotes: string | undefined;
+    let isInBlockComment = false;
     this.lines.forEach((text, at) => {
       const line = at + 1;
       const indent = indentOf(text);
-      const isInside = openQuotes !== undefined;
+      const isInside = openQuotes !== undefined || isInBlockComment;
+      if (isInBlockComment || OPENS_BLOCK_COMMENT.test(text)) {
+        isInBlockComment = !text.includes("*/");
+      }
       for (const quotes of hasDocstrings && text.match(LONG_QUOTES) || []) {
         if (!openQuotes) openQuotes = quotes;
         else if (quotes === openQuotes) openQuotes = undefined;

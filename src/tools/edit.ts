@@ -54,7 +54,7 @@ export class Editor {
       const before = editableText(target);
       const { text, places } = replace(before, { ...args, path: target.path });
       const unseen = this.unseenLines(target.path, before);
-      for (const [start_line, end_line] of places) {
+      for (const [start_line, end_line] of context.isOwnCall ? [] : places) {
         if (!range(start_line, end_line).some((line) => unseen.has(line))) continue;
         const place = citationOf({ path: target.path, start_line, end_line });
         throw new Failure(`You have not seen ${place} as it is now. Call read_file on it first.`);

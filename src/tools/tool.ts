@@ -19,6 +19,8 @@ export interface ToolContext {
   access?: Access;
   /** @internal */
   guides?: Guides;
+  /** @internal Whether ibid made the call itself, from the file as it is, so that no model need have seen it. */
+  isOwnCall?: boolean;
   /** What the model said before its call. */
   reason?: string;
   signal?: AbortSignal;

@@ -140,7 +140,7 @@ Deno.test("an answer that cites nothing has one warning, and leads with no tick"
   await using tab = await start(["`retryDelay` is 250."], files);
   await tab.ask("retry");
   await tab.see(".sources", "proves nothing");
-  assertEquals(await tab.textsOf(".citation small"), ["a lead"]);
+  assertEquals(await tab.textsOf(".citation small"), ["matches the answer"]);
   assertEquals(await tab.textsOf(".answer .warning"), ["This answer cites no code."]);
 });
 

@@ -7,7 +7,7 @@ const VERDICTS = {
   unsupported: ["✗ unsupported", "There is evidence against this citation."],
   unread: ["? unread", "The model was not shown these lines."],
   missing: ["✗ missing", "There is no such file or line."],
-  lead: ["a lead", "ibid found words of the answer here, which proves nothing."],
+  lead: ["matches the answer", "The model cited no lines. ibid found words of its answer here."],
 };
 
 const PATCH_BASE = "It is made against the files on disk, not against an earlier patch, " +

@@ -1,0 +1,135 @@
+/** Finds the reason not to write a rewrite. Changing nothing is better than a wrong change. */
+import { languageOf } from "../rag/languages.ts";
+import { Matcher } from "../rag/matcher.ts";
+import { parseQuery } from "../rag/query.ts";
+import { definitionsIn, indentOf, Source } from "../rag/symbols.ts";
+import { clip } from "../system/text.ts";
+import { type Row, tokensOf, withoutComment } from "./merge.ts";
+import type { Place } from "./places.ts";
+import { hasValue, numbersIn, type Task } from "./task.ts";
+
+/** A task may say "2 minutes" or "8 MB" where the code counts seconds or bytes. */
+const UNITS = [1, 7, 24, 60, 1000, 1024, 3600, 60_000, 86_400, 1e6, 2 ** 20, 2 ** 30, 0.01, 0.001];
+
+/** What is wrong with the rows of a rewrite, as a sentence for the model and the user alike. */
+export function damageIn(rows: Row[], { source }: Place, task: Task): string | undefined {
+  const { path } = source;
+  const [before, after] = (["before", "after"] as const).map((side) => {
+    const text = new Source(path, rows.flatMap((row) => row[side] ?? []));
+    return text.lines.filter((line, at) => line.trim() && !text.isComment(at + 1)).map((line) =>
+      withoutComment(line, path)
+    );
+  });
+  if (before.join("\n") === after.join("\n")) {
+    return task.isAboutComments
+      ? undefined
+      : "It changes only a comment, and not what the code does.";
+  }
+  return brokenStructure(path, before, after) ?? missingValue(before, after, task) ??
+    lostCode(rows, after, task) ?? onlyAddition(rows, task) ??
+    secondDefinition(source, before, after) ??
+    inventedMember(source, after, task);
+}
+
+function brokenStructure(path: string, before: string[], after: string[]): string | undefined {
+  const language = languageOf(path)?.name;
+  const balance = (lines: string[]): string => {
+    const tokens = lines.flatMap(tokensOf);
+    const count = (wanted: string): number => tokens.filter((token) => token === wanted).length;
+    const blocks = lines.filter((line) =>
+      /^\s*(?:def|if|unless|case|while|until|begin|class|module)\b|= (?:if|case|begin)\b|\bdo\b/
+        .test(line)
+    );
+    const ends = language === "ruby" ? blocks.length - count("end") : 0;
+    return [
+      ...["()", "[]", "{}"].map(([open, close]) => count(open) - count(close)),
+      count('"') % 2,
+      ends,
+    ].join();
+  };
+  if (balance(before) !== balance(after)) return "Its brackets, quotes or blocks are not balanced.";
+  // In Python, a line is indented further if, and only if, the one before it opens something.
+  const misindented = (lines: string[]): number =>
+    lines.slice(1).filter((line, at) => {
+      const isDeeper = indentOf(line) > indentOf(lines[at]);
+      return lines[at].endsWith(":") ? !isDeeper : isDeeper && !/[([{,\\]$/.test(lines[at]);
+    }).length;
+  if (language === "python" && misindented(after) > misindented(before)) {
+    return "Its indentation is wrong.";
+  }
+}
+
+/** A line may lose words only if the task speaks of that line, or of what takes its place. */
+function lostCode(rows: Row[], after: string[], task: Task): string | undefined {
+  const matcher = new Matcher(parseQuery(task.text));
+  const kept = new Set(after.flatMap(tokensOf));
+  const isMentioned = (text = ""): boolean =>
+    matcher.match(text).exact !== 0 ||
+    [...task.values, ...task.oldValues].some((value) => hasValue(text, value));
+  const lost = rows.find(({ before, after: now }, at) => {
+    if (!before || before === now || after.some((line) => line.trim() === before.trim())) {
+      return false;
+    }
+    const words = tokensOf(before).filter((token) => /\w/.test(token));
+    const gone = words.filter((word) => !kept.has(word));
+    if (now === undefined) {
+      const replacement = rows[at + 1]?.before === undefined ? rows[at + 1]?.after : undefined;
+      return words.length > 0 &&
+        (task.onlyAdds || !(isMentioned(gone.join(" ") || before) || isMentioned(replacement)));
+    }
+    const gained = tokensOf(now).filter((token) => !tokensOf(before).includes(token));
+    if (task.onlyAdds) {
+      return gone.some((word) => !gained.some((token) => token.startsWith(word.slice(0, -1))));
+    }
+    const onlyLoses = gained.length === 0 && tokensOf(now).length < tokensOf(before).length;
+    return (gone.length > 0 || (onlyLoses && !task.removes)) &&
+      !isMentioned([...gone, ...gained].join(" "));
+  });
+  return lost &&
+    `It drops or changes code that the task does not mention: \`${
+      clip(lost.before!.trim(), 80)
+    }\`.`;
+}
+
+/** The numbers, strings and names that the task asks for must be in the result. */
+function missingValue(before: string[], after: string[], task: Task): string | undefined {
+  const added = after.filter((line) => !before.includes(line)).join("\n");
+  const has = (code: string, value: string): boolean =>
+    hasValue(code, value) || UNITS.some((unit) => numbersIn(code).includes(Number(value) * unit));
+  const isNew = (value: string): boolean => !hasValue(before.join("\n"), value);
+  const wanted = task.values.filter(isNew);
+  // The other values of a task may only describe the place, as "404" does in "the body of a 404".
+  if (wanted.length > 0 && !task.removes && !wanted.some((value) => has(added, value))) {
+    return `It does not have ${wanted.join(" or ")}.`;
+  }
+  const [, exact] = task.text.match(/\bto "([^"]*)"\W*$/) ?? [];
+  const isWhole = !exact || task.oldValues.length > 0 ||
+    after.flatMap(tokensOf).includes(`"${exact}"`);
+  if (!isWhole && /["']/.test(added)) return `The whole string must be exactly "${exact}".`;
+}
+
+/** Shown the wrong place, a model tends to add a new constant there. */
+function onlyAddition(rows: Row[], task: Task): string | undefined {
+  const keepsAll = rows.every(({ before, after }) => before === undefined || before === after);
+  if (task.replacesValue && keepsAll) return "It only adds lines, where a value is to be replaced.";
+}
+
+function secondDefinition(source: Source, before: string[], after: string[]): string | undefined {
+  const namesIn = (lines: string[]): string[] =>
+    definitionsIn(source.path, lines).map(({ name }) => name);
+  const [old, now] = [before, after].map(namesIn);
+  const twice = now.find((name, at) =>
+    now.indexOf(name) < at && old.indexOf(name) === old.lastIndexOf(name)
+  );
+  return twice && `It defines ${twice} twice.`;
+}
+
+/** A model that sees one method guesses at the other members of its type. */
+function inventedMember({ lines }: Source, after: string[], task: Task): string | undefined {
+  const code = after.join("\n");
+  const receiver = code.match(/^func \((\w+) /m)?.[1] ?? "self|this";
+  const known = new Set(tokensOf(`${lines.join("\n")} ${task.text.replace(/["']/g, " ")}`));
+  const uses = code.matchAll(new RegExp(String.raw`\b(?:${receiver})\.(\w+)\b(?! = )`, "g"));
+  const [invented] = uses.find(([, name]) => !known.has(name)) ?? [];
+  return invented && `It uses ${invented}, which does not exist.`;
+}

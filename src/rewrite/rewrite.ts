@@ -1,0 +1,235 @@
+/**
+ * Makes a change with a model that is too small to use tools. ibid finds the place, the model rewrites
+ * those few lines, and ibid checks the rewrite. Then ibid itself calls the editing tool, so the change
+ * is approved, written and undone like any other.
+ */
+import placePrompt from "../../prompts/rewrite_place.md" with { type: "text" };
+import rewritePrompt from "../../prompts/rewrite.md" with { type: "text" };
+import againPrompt from "../../prompts/rewrite_again.md" with { type: "text" };
+import checkFailedPrompt from "../../prompts/rewrite_check_failed.md" with { type: "text" };
+import newFunctionPrompt from "../../prompts/rewrite_new_function.md" with { type: "text" };
+import type { Answer, Events } from "../agent/events.ts";
+import { type AgentOptions, askModel } from "../agent/run.ts";
+import type { Message } from "../model/messages.ts";
+import { Source } from "../rag/symbols.ts";
+import { masked } from "../system/credentials.ts";
+import { citationOf } from "../system/excerpts.ts";
+import { count, fill } from "../system/text.ts";
+import type { Check } from "../tools/commands.ts";
+import { newRangesIn, type Patch, sharedEnds } from "../tools/diff.ts";
+import { runTool } from "../tools/tool.ts";
+import { damageIn } from "./damage.ts";
+import { codeIn, merge, type Row, textOf } from "./merge.ts";
+import { findPlaces, type Place, placeAround } from "./places.ts";
+import { planRename } from "./rename.ts";
+import { filesNamedIn, needsTools, parseTask, type Task } from "./task.ts";
+
+/** A reply may be this much longer than twice its place. Past that, the model is repeating itself. */
+const SPARE_CHARACTERS = 1000;
+const CHECK_OUTPUT_LINES = 15;
+const ADVICE = "Name the file and the function, or use a larger model.";
+
+/** Makes the change that `request` asks for. It returns nothing if that is a job for the tools. */
+export async function* rewrite(request: string, options: AgentOptions): Events<Answer | undefined> {
+  const { index, signal } = options;
+  const paths = index.workspace.list().map(({ path }) => path);
+  if (/\brename\b/i.test(request)) {
+    const rename = await planRename(request, index, signal);
+    if (!rename) return undefined;
+    const { error } = yield* propose(rename.files, options);
+    return answerOf(
+      error ??
+        `The edit renames ${rename.from} to ${rename.to} in ${count(rename.files.size, "file")}.`,
+    );
+  }
+  const names = new Set(filesNamedIn(request, paths).map((path) => path.split("/").at(-1)));
+  if (names.size > 1 || needsTools(request)) return undefined;
+  const task = parseTask(request);
+  const places = await findPlaces(task, index, signal);
+  return places.length > 0 ? yield* tryPlaces(task, places, options) : undefined;
+}
+
+/** Has the lines of the last patch rewritten again, with the end of a failed check's output. */
+export async function* repairRewrite(
+  request: string,
+  { path, diff }: Patch,
+  check: Check,
+  options: AgentOptions,
+): Events<Answer> {
+  const task = { ...parseTask(request), newFunction: undefined, onlyAdds: false };
+  const source = new Source(path, await options.index.workspace.readLines(path));
+  const [[first]] = newRangesIn(diff);
+  const rows = diff.slice(diff.indexOf("\n@@") + 1).split("\n").slice(1).filter((row) =>
+    row[0] !== "-"
+  );
+  const line = first + Math.max(0, rows.findIndex((row) => /^\+\s*\S/.test(row)));
+  const output = check.output.split("\n").slice(-CHECK_OUTPUT_LINES).join("\n");
+  const failure = fill(checkFailedPrompt, { command: check.command, output });
+  return yield* tryPlaces(task, [placeAround(source, line, task)], options, failure);
+}
+
+/**
+ * Asks for each place in turn until the model changes one. If that change is damaged, or every place
+ * comes back unchanged, it is asked once more with the reason.
+ */
+async function* tryPlaces(
+  task: Task,
+  places: Place[],
+  options: AgentOptions,
+  failure = "",
+): Events<Answer> {
+  let [place, tried]: [Place, Attempt] = [places[0], {}];
+  for (const one of places) {
+    yield { type: "notice", message: `Asking the model to rewrite ${nameOf(one)}.` };
+    tried = yield* requestRewrite(task, one, options, failure);
+    if (tried.rows || tried.damage) place = one;
+    if (tried.rows || tried.damage) break;
+  }
+  if (!tried.rows) {
+    const reason = tried.damage ?? "It left the code as it was.";
+    yield { type: "notice", message: `That rewrite is of no use. ${reason} Asking again.` };
+    tried = yield* requestRewrite(task, place, options, failure, reason);
+  }
+  if (tried.rows) {
+    const { error } = yield* propose(
+      new Map([[place.source, applied(tried.rows, place.source)]]),
+      options,
+    );
+    return answerOf(error ?? `The model rewrote ${nameOf(place)}.`);
+  }
+  const outcome = tried.damage
+    ? `The model's rewrite of ${nameOf(place)} was not used. ${tried.damage}`
+    : `The model changed nothing in ${places.map(nameOf).join(", ")}.`;
+  return answerOf(`${outcome}\n\n${ADVICE}`);
+}
+
+function nameOf({ source: { path }, lines }: Place): string {
+  return citationOf({ path, start_line: lines[0], end_line: lines.at(-1)! });
+}
+
+/** The rows of a usable rewrite, or why it is not usable. It has neither if nothing was changed. */
+interface Attempt {
+  rows?: Row[];
+  damage?: string;
+}
+
+/** A second request gives the `reason` without the first reply, which a small model would only copy. */
+async function* requestRewrite(
+  task: Task,
+  unmasked: Place,
+  options: AgentOptions,
+  failure: string,
+  reason = "",
+): Events<Attempt> {
+  const { path, lines } = unmasked.source;
+  // The reply is compared with the lines as they were sent.
+  const isMasked = options.index.workspace.settings.mask_secrets;
+  const source = new Source(path, isMasked ? masked(lines.join("\n")).split("\n") : lines);
+  const place = { ...unmasked, source };
+  const header = source.text(source.headerOf(place.lines[0])).trim();
+  const shown = textOf(place);
+  const code = fill(placePrompt, {
+    place: header ? `${path}, inside \`${header}\`` : path,
+    language: path.match(/\.(\w+)$/)?.[1] ?? "",
+    code: shown,
+  });
+  const prompt = task.newFunction ? newFunctionPrompt : reason ? againPrompt : rewritePrompt;
+  const reply = yield* requestCode(
+    [
+      { role: "material", content: [code, failure].join("\n\n").trim(), pinned: true },
+      {
+        role: "user",
+        content: fill(prompt, { task: task.text, name: task.newFunction ?? "", reason }).trim(),
+        pinned: true,
+      },
+    ],
+    shown,
+    options,
+  );
+  const rows = reply === undefined ? undefined : merge(place, codeIn(reply, shown), task);
+  if (rows?.every(({ before, after }) => before === after)) return {};
+  const damage = rows ? damageIn(rows, place, task) : "It is not a whole rewrite of those lines.";
+  return damage ? { damage } : { rows };
+}
+
+/** One reply, or undefined if it has no end. It is read only to the end of its code, which saves a slow model's explanation. */
+async function* requestCode(
+  messages: Message[],
+  shown: string,
+  options: AgentOptions,
+): Events<string | undefined> {
+  const events = askModel(options, { messages, tools: [], mayCall: false });
+  let draft = "";
+  try {
+    while (draft.length < 2 * shown.length + SPARE_CHARACTERS) {
+      const { done, value } = await events.next();
+      if (done) return value.isCut ? undefined : value.text;
+      yield value;
+      if (value.type === "notice") draft = "";
+      if (value.type === "answer_delta") draft += value.text;
+      const isExplaining = /```[^]*\n```\s+\S+ \S+ \S/.test(draft) &&
+        draft.split("```").length % 2 === 1;
+      if (isExplaining && codeIn(draft, shown).join("\n") !== shown) return draft;
+    }
+  } finally {
+    await events.return({ text: "" });
+  }
+}
+
+/** All the lines of a file, with `rows` in the place of those that they stand for. */
+function applied(rows: Row[], source: Source): string[] {
+  const pieces = source.lines.map((text) => [text]);
+  let last = rows.find(({ line }) => line)!.line! - 1;
+  const ahead: string[] = [];
+  for (const [at, { line, before, after }] of rows.entries()) {
+    const texts = after === undefined ? [] : [after === before ? source.text(line!) : after];
+    if (line) pieces[(last = line) - 1] = [...ahead.splice(0), ...texts];
+    // A new line goes directly above the next row, and so below a docstring that was left out.
+    else if (rows.slice(at).some((row) => row.line)) ahead.push(...texts);
+    else pieces[last - 1].push(...texts);
+  }
+  return pieces.flat();
+}
+
+/** Calls the editing tool for each file, or `propose_patch` in a turn that may not write. */
+async function* propose(
+  files: Map<Source, string[]>,
+  options: AgentOptions,
+): Events<{ error?: string }> {
+  const { index, tools = [], access, signal } = options;
+  const name = tools.some((tool) => tool.name === "edit_file") ? "edit_file" : "propose_patch";
+  const edits = [...files].map(([source, lines]) => ({
+    path: source.path,
+    ...replacementOf(source.lines, lines),
+  }));
+  const calls = edits.map((edit, at) => ({ id: `${at}`, name, arguments: JSON.stringify(edit) }));
+  const context = { index, access, signal, isOwnCall: true };
+  await options.beforeCalls?.(calls, context);
+  const errors = new Set<string>();
+  for (const [at, call] of calls.entries()) {
+    yield { type: "tool_start", name, arguments: edits[at] };
+    const result = await runTool(tools, call, context);
+    yield { type: "tool_end", name, arguments: edits[at], ...result };
+    if (result.error) errors.add(result.error);
+  }
+  signal?.throwIfAborted();
+  return errors.size > 0 ? { error: [...errors].join("\n") } : {};
+}
+
+/** The lines that differ, with enough around them to match in one place only. */
+function replacementOf(before: string[], after: string[]): { old: string; new: string } {
+  const { head, tail } = sharedEnds(before, after);
+  const text = before.join("\n");
+  for (let margin = 1;; margin *= 2) {
+    const cut = (lines: string[]): string =>
+      lines.slice(Math.max(0, head - margin), lines.length - tail + margin).join("\n");
+    const old = cut(before);
+    if (old === text || text.indexOf(old) === text.lastIndexOf(old)) {
+      return { old, new: cut(after) };
+    }
+  }
+}
+
+function answerOf(text: string): Answer {
+  return { text, references: [], unplaced: [] };
+}
