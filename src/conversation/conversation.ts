@@ -206,9 +206,9 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
       yield { type: "notice", message: "The model has made no edit. Asking for it." };
       answer = yield* answerQuestion(fill(noEditPrompt), { ...options, material: "" });
     }
-    if (mustChange && changedPaths(patches).size === 0) warn(UNCHANGED);
     yield { type: "answer", ...answer };
     if (runner) yield* runCheck(turn, options, runner, rewritten !== undefined);
+    if (mustChange && changedPaths(patches).size === 0) warn(UNCHANGED);
     // This one is shown under the answer, and so is no event.
     if (!mustChange && !rewritten && patches.length === 0 && turn.result.references.every(isLead)) {
       turn.result.warnings.push(UNCITED);

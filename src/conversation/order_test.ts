@@ -79,8 +79,13 @@ Deno.test("a plan's check runs once, after all of its steps, and each step gets 
 
 Deno.test("a failed check is repaired in the same transcript, with no new plan", async () => {
   using repo = new Repo({ "a.txt": "a\n" });
-  await using server = new ModelServer(["No list.", "The first answer.", "The repair."]);
+  await using server = new ModelServer([
+    "No list.",
+    "The first answer.",
+    "No edit.",
+    "The repair.",
+  ]);
   await run(repo, server, ["edit", "make", "--plan", "--yes", "--check", "false"]);
-  assert(server.text(2).includes("The first answer."));
-  assertEquals(server.requests.map(({ tools }) => Boolean(tools)), [false, true, true, true]);
+  assert(server.text(3).includes("The first answer."));
+  assertEquals(server.requests.map(({ tools }) => Boolean(tools)), [false, true, true, true, true]);
 });

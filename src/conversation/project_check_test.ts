@@ -30,7 +30,7 @@ Deno.test("a failed check goes back to the model, and its real outcome is the ex
   assertEquals([failed.code, failed.json.check.outcome, liar.requests.length], [
     1,
     "exit code 1",
-    3,
+    4,
   ]);
 });
 
