@@ -5,6 +5,7 @@
  * @module
  */
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
+import emptyReplyPrompt from "./prompts/empty_reply.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
 import { type Answer, type Events, withWarningEvents } from "./src/agent/events.ts";
@@ -51,7 +52,8 @@ export async function* runAgent(question: string, options: AgentOptions): Events
 
 /** @internal Searches, runs the loop, and gives faulty citations one round of repair. */
 export async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
-  const { model, index, tools = READ_TOOLS, transcript = [], seen = new Seen(), signal } = options;
+  const index = options.index.masked;
+  const { model, tools = READ_TOOLS, transcript = [], seen = new Seen(), signal } = options;
   const { settings } = index.workspace;
   const { material, maxSteps = settings.max_steps } = options;
   const {
@@ -62,6 +64,7 @@ export async function* answerQuestion(question: string, options: AgentOptions): 
   const run: Run = {
     ...options,
     ...progress,
+    index,
     question,
     tools,
     transcript,
@@ -108,7 +111,10 @@ async function* loop(run: Run, firstReply?: Reply): Events<Answer> {
       return { text, ...checked, isCutShort: limit !== undefined || reply.isCut };
     }
     if (run.stop) throw new Failure("The model gave no answer. Try another question or model.");
-    run.stop = "empty reply";
+    // An empty reply may be a slip in the middle of a task, so only a second one takes the tools away.
+    if (run.hasBeenSilent) run.stop = "empty reply";
+    else run.transcript.push({ role: "user", content: fill(emptyReplyPrompt) });
+    run.hasBeenSilent = true;
   }
 }
 
@@ -140,9 +146,10 @@ async function* act(run: Run, reply: Reply): Events<void> {
   transcript.push({ role: "assistant", content, calls, providerData });
   if (calls.length > MAX_CALLS) warn(TOO_MANY_CALLS);
   const context = { index, access, guides, signal, reason: text || undefined };
-  if (!isCut) await run.beforeCalls?.(calls.slice(0, MAX_CALLS), context);
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
+    const isFirstOfBatch = at === 0 || calls[at - 1].name === "run_command";
+    if (isFirstOfBatch && !isCut) await run.beforeCalls?.(calls.slice(at, MAX_CALLS), context);
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
     const { image, ...result } = isCut || at >= MAX_CALLS
@@ -193,6 +200,7 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
 function limitReached({ stop, stepLimit, tools }: Run): string | undefined {
   const effect = "so it had to stop. Its answer or its edits may be incomplete.";
   if (stop === "repeats") return `The model kept repeating its calls, ${effect}`;
+  if (stop === "empty reply") return `The model kept sending empty replies, ${effect}`;
   if (stop !== "steps" || tools.length === 0) return undefined;
   return `The limit of ${stepLimit} steps was reached (--max-steps or the setting max_steps raises it), ${effect}`;
 }

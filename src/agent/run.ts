@@ -3,7 +3,7 @@ import systemPrompt from "../../prompts/system.md" with { type: "text" };
 import type { Seen } from "../citations/seen.ts";
 import type { Message, Model, ModelRequest, Reply, ToolCall } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
-import { Masking } from "../system/masking.ts";
+import { hasMask, Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
 import type { Access } from "../tools/access.ts";
 import type { Guides } from "../tools/guides.ts";
@@ -33,7 +33,7 @@ export interface AgentOptions {
   guides?: Guides;
   /** Gives what the user has added since it was last called. That goes to the model at the next step. */
   steering?: () => string[];
-  /** @internal Is shown all the calls of a reply before the first one runs. */
+  /** @internal Is shown the calls of a reply before the first one runs, and the rest after each command. */
   beforeCalls?: (calls: ToolCall[], context: ToolContext) => Promise<void>;
   /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
   mayGoOn?: (steps: number) => Promise<boolean>;
@@ -52,6 +52,7 @@ export interface Run extends AgentOptions {
   repeats: number;
   /** Why the model may call no more tools, once that is so. */
   stop?: "steps" | "repeats" | "empty reply";
+  hasBeenSilent?: boolean;
   /** Each call so far with its result, to notice when one comes again. */
   outcomes: Set<string>;
 }
@@ -87,15 +88,13 @@ export async function* askModel(
 /** What the user wrote goes as it is. The transcript itself is changed, so that it is what was sent. */
 function maskCredentials(messages: Message[], masking: Masking): void {
   const outgoing = messages.filter(({ role }) => role !== "user" && role !== "system");
-  const contents = masking.apply(outgoing.map(({ content: text, answers }) => {
-    return {
-      text,
-      source: answers ? `the output of ${answers.name}` : "the material for the question",
-    };
+  const contents = masking.apply(outgoing.map(({ role, content: text, answers }) => {
+    const source = answers ? `the output of ${answers.name}` : "the material for the question";
+    return { text, source: role === "assistant" ? undefined : source };
   }));
   outgoing.forEach((message, at) => {
     // An image whose text has a credential shows it too.
-    if (message.content !== contents[at]) message.images = undefined;
+    if (hasMask(contents[at])) message.images = undefined;
     message.content = contents[at];
   });
 }

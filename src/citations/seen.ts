@@ -1,7 +1,6 @@
 /** Which lines the model has been shown. Citations and edits both rest on this. */
 import { isResult, type Message } from "../model/messages.ts";
 import { bucketOf } from "../rag/terms.ts";
-import { masked } from "../system/credentials.ts";
 import { linesShownIn, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 
 /** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
@@ -63,11 +62,9 @@ export class Seen {
     const forms = this.files.get(path)?.get(line);
     if (!forms) return false;
     // A trace shows lines without their indent.
-    const matches = (whole: string): boolean =>
-      forms.has(hashOf(whole)) || forms.has(hashOf(whole.trimStart())) ||
-      (!mustBeWhole && text.length > MAX_LINE_LENGTH &&
-        forms.values().some((form) => typeof form === "string" && whole.includes(form)));
-    return matches(text) || matches(masked(text));
+    if (forms.has(hashOf(text)) || forms.has(hashOf(text.trimStart()))) return true;
+    return !mustBeWhole && text.length > MAX_LINE_LENGTH &&
+      forms.values().some((form) => typeof form === "string" && text.includes(form));
   }
 
   addForm(path: string, line: number, form: Form): void {

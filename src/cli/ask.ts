@@ -2,7 +2,6 @@
 import { UNCHANGED } from "../conversation/result.ts";
 import { attempt, UsageError } from "../system/errors.ts";
 import { warn } from "../system/warnings.ts";
-import { changedPaths } from "../tools/diff.ts";
 import { NO_TERMINAL } from "./approval.ts";
 import { Chat } from "./chat.ts";
 import { readAll, readEnds } from "./input.ts";
@@ -31,15 +30,17 @@ export async function edit(invocation: Invocation): Promise<number> {
 
   const { tool_calls, patches, check, is_complete, warnings } = result;
   const isDeclined = tool_calls.some(({ skipped }) => skipped === "declined");
-  if (!keyboard && !flags.yes && isDeclined) {
-    warn(`Nothing was written: ${NO_TERMINAL}`);
+  // With no terminal, it was not the user who declined.
+  if (!keyboard && (flags.yes ? patches.some(({ is_declined }) => is_declined) : isDeclined)) {
+    const cause = flags.yes
+      ? "--yes does not cover a file with hard links, and there is no terminal to ask in."
+      : NO_TERMINAL;
+    warn(`${flags.yes ? "A change was not" : "Nothing was"} written: ${cause}`);
     return 1;
   }
-  const changed = changedPaths(patches);
-  const isLeftUndone = warnings.includes(UNCHANGED) && !isDeclined;
   if (settings.check && !check) warn("The check was not run.");
-  const hasFailedWrite = patches.some(({ path, error }) => error && !changed.has(path));
-  return isLeftUndone || hasFailedWrite || !is_complete ? 1 : chat.exitCodeOf(result);
+  const isLeftUndone = warnings.includes(UNCHANGED) && !(keyboard && isDeclined);
+  return isLeftUndone || !is_complete ? 1 : chat.exitCodeOf(result);
 }
 
 /** Scripts loop over standard input, so it is read only for `-`, or for `@-` in the question. */

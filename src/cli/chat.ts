@@ -6,6 +6,7 @@ import { resume } from "../conversation/sessions.ts";
 import type { TurnOptions } from "../conversation/turn.ts";
 import { connect, type ModelClient } from "../model/client.ts";
 import type { Usage } from "../model/messages.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import { warn } from "../system/warnings.ts";
 import { approver } from "./approval.ts";
@@ -40,6 +41,11 @@ export class Chat {
     } else {
       warn(`This conversation used ${last.name} at ${last.server}, which is not the server now.`);
     }
+  }
+
+  /** The repository as it is shown in a turn: masked if a model will see it. */
+  get index(): CodeIndex {
+    return this.model ? this.invocation.index.masked : this.invocation.index;
   }
 
   useModel(name: string | null): void {
@@ -108,8 +114,8 @@ export class Chat {
   exitCodeOf(result?: TurnResult): number {
     if (!result) return INTERRUPTED;
     const { strict, pedantic } = this.invocation.flags;
-    const { mode, references, unplaced, is_complete, check } = result;
-    if (check?.passed === false) return 1;
+    const { mode, references, unplaced, is_complete, check, failed_edits } = result;
+    if (check?.passed === false || failed_edits) return 1;
     const isWhole = !references.every(isLead) && is_complete && unplaced.length === 0;
     if (pedantic && mode === "model" && !isWhole) return 3;
     return (strict || pedantic) && references.some(isFaulty) ? 3 : 0;

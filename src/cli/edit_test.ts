@@ -52,3 +52,53 @@ Deno.test("a turn that fails after an edit says what it changed", async () => {
   const { code, err } = await run(repo, server, ["edit", "fix", "--yes"]);
   assertEquals([code, err.includes("Changed, and not checked: a.txt")], [1, true]);
 });
+
+Deno.test("an edit that was never made is named at the end and in the exit code", async () => {
+  const B = [["read_file", { path: "b.txt" }], ["edit_file", {
+    path: "b.txt",
+    old: "bee",
+    new: "B",
+  }]];
+  const GOOD = call(READ, edit("bad", "good"));
+  const cases = [
+    [[GOOD, call(B[1])], /b.txt was not made.*not seen/],
+    [[GOOD, call(edit("absent", "x"))], /a.txt was not made/],
+    [
+      [call(READ, edit("one", "1"), edit("bad", "good"), B[1]), call(...B, edit("one", "1"))],
+      /a.txt was not made/,
+    ],
+    [[call(READ, edit("absent", "x")), GOOD], undefined],
+    [[call(["edit_file", { path: "c.txt", old: "bad", new: "good" }]), GOOD], undefined],
+  ];
+  for (const [replies, failure] of cases) {
+    using repo = new Repo(FILES);
+    await using server = new ModelServer([...replies, "All are done."]);
+    const { code, out } = await run(repo, server, ["edit", "fix", "--yes"]);
+    assertEquals(code, failure ? 1 : 0);
+    assertMatch(out.trim().split("\n").at(-1), failure ?? /^Changed/);
+  }
+});
+
+Deno.test("an edit goes on after one empty reply, and fails if the model stays silent", async () => {
+  for (const [rest, code] of [[[call(edit("one", "1"))], 0], [[""], 1]]) {
+    using repo = new Repo(FILES);
+    await using server = new ModelServer([call(READ, edit("bad", "good")), "", ...rest, "Done."]);
+    const { code: exit, err } = await run(repo, server, ["edit", "fix", "--yes"]);
+    assertEquals([exit, err.includes("empty replies"), repo.read("a.txt")[0]], [
+      code,
+      code === 1,
+      code ? "o" : "1",
+    ]);
+  }
+});
+
+Deno.test("--yes does not write through a hard link", async () => {
+  for (const edits of [[edit("bad", "good")], [edit("bad", "good"), edit("one", "1")]]) {
+    using repo = new Repo(FILES);
+    Deno.linkSync(repo.at("a.txt"), repo.at("../store.txt"));
+    await using server = new ModelServer([call(READ, ...edits), "Done."]);
+    const { code, err } = await run(repo, server, ["edit", "fix", "--yes"]);
+    assertEquals([code, repo.read("../store.txt")], [1, FILES["a.txt"]]);
+    assertStringIncludes(err, "a.txt has other hard links");
+  }
+});

@@ -21,7 +21,7 @@ export function renderResult(
   question: string,
   root: string,
 ): string {
-  const { answer, references, patches, check, warnings } = result;
+  const { answer, references, patches, check, warnings, failed_edits } = result;
   if (evidence) {
     const notes = evidence.notes.map(renderToolText);
     return [renderExcerpts(evidence.excerpts, question), ...notes].filter(Boolean).join("\n\n");
@@ -36,6 +36,7 @@ export function renderResult(
     renderBriefly(references, root),
     ...renderPatches(patches),
     check && renderCheck(check),
+    failed_edits?.map((failure) => red(`✗ ${failure}`)).join("\n"),
   ].filter(Boolean).join("\n\n");
 }
 

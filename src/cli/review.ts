@@ -19,8 +19,10 @@ import { readInput, runSkill } from "./skills.ts";
 const PART = { share: 0.5, most: 55_000 };
 const MAX_MESSAGE_LENGTH = 1500;
 
-export async function review(invocation: Invocation, chat?: Chat): Promise<number> {
-  const { workspace, index, flags } = invocation;
+export async function review(invocation: Invocation, ongoing?: Chat): Promise<number> {
+  const { flags } = invocation;
+  const chat = ongoing ?? new Chat(invocation);
+  const { index, index: { workspace } } = chat;
   // In a conversation, a flag arrives among the operands.
   const operands = invocation.operands.filter((operand) => operand !== "--staged");
   const staged = flags.staged || operands.length < invocation.operands.length;
@@ -28,9 +30,11 @@ export async function review(invocation: Invocation, chat?: Chat): Promise<numbe
   const skill = loadSkill("review");
   const isDash = operands.join() === "-";
   const isBare = operands.length === 0 && !staged;
-  const mayBePiped = !chat && (isDash || (isBare && !Deno.stdin.isTerminal()));
+  const mayBePiped = !ongoing && (isDash || (isBare && !Deno.stdin.isTerminal()));
   const input = mayBePiped ? await readInput("review", isDash) : "";
-  if (input) return await reviewChanges(invocation, chat, pipedChanges(workspace, input));
+  if (input) {
+    return await reviewChanges(invocation, chat, pipedChanges(workspace, workspace.mask(input)));
+  }
 
   const [revision] = operands;
   // A user's own skill may need no operand, and then is about the whole repository.
@@ -81,12 +85,12 @@ async function untracked(git: Git): Promise<Change[]> {
 
 async function reviewChanges(
   invocation: Invocation,
-  chat: Chat = new Chat(invocation),
+  chat: Chat,
   changes: Change[],
   message = "",
 ): Promise<number> {
-  const { workspace, index, operands, flags } = invocation;
-  const { model } = chat;
+  const { operands, flags } = invocation;
+  const { model, index, index: { workspace } } = chat;
   await model?.prepare?.();
   const room = model ? Math.min(PART.most, PART.share * budgetOf(model)) : Infinity;
   const pieces = await piecesOf(workspace, changes, room);

@@ -3,6 +3,7 @@ import { listSessions, resume } from "../conversation/sessions.ts";
 import { UsageError } from "../system/errors.ts";
 import { clip, count, nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
+import { unsavedDiffs } from "../tools/diff.ts";
 import { addNote, listNotes, removeNote } from "../tools/notes.ts";
 import { undoLastTurn } from "../workspace/undo.ts";
 import type { Chat } from "./chat.ts";
@@ -28,8 +29,10 @@ export function diff({ index, output }: Invocation, chat?: Chat): void {
   const lost = ends.filter((end) => !end).length;
   if (lost > 0) warn(`Not listed: any changes of ${count(lost, "turn")} whose end was not saved.`);
   const patches = ends.flatMap((end) => end?.patches ?? []).filter((one) => one.applied);
+  unsavedDiffs(patches).forEach(warn);
   output({ patches }, () => {
-    return patches.map(({ diff }) => renderDiff(diff)).join("\n") || "No diff was applied.";
+    if (patches.length === 0) return "No diff was applied.";
+    return patches.flatMap(({ diff }) => diff ? renderDiff(diff) : []).join("\n");
   });
 }
 

@@ -44,16 +44,20 @@ export async function runSkill(
   input?: string,
 ): Promise<number> {
   const { usage } = skill;
-  const { name, operands, index, workspace } = invocation;
+  const { name, operands } = invocation;
   const needsInput = operands.join() === "-" || (operands.length === 0 && usage.endsWith("|-"));
   const isPiped = operands.length === 0 && usage.includes("-") && !Deno.stdin.isTerminal();
   if (!chat && (isPiped || operands.join() === "-")) {
     input ??= await readInput(name, needsInput);
   }
+  chat ??= new Chat(invocation);
+  const { index, index: { workspace } } = chat;
   let evidence: Evidence = { excerpts: [], notes: [] };
   let subject = "this change";
   if (input) {
-    evidence = evidenceOf(await piecesOf(workspace, pipedChanges(workspace, input)));
+    evidence = evidenceOf(
+      await piecesOf(workspace, pipedChanges(workspace, workspace.mask(input))),
+    );
   } else {
     if (needsInput) throw new UsageError(`Usage: ibid ${name} ${usage}`);
     for (const one of operands.length > 0 ? operands : ["."]) {
@@ -66,7 +70,6 @@ export async function runSkill(
     ...hits.filter((hit) => !evidence.excerpts.some(({ path }) => path === hit.path)),
   );
   const prepared = { prompt: fill(skill.prompt, { subject }), evidence };
-  chat ??= new Chat(invocation);
   return chat.exitCodeOf(await chat.takeTurn([name, ...operands].join(" "), { skill: prepared }));
 }
 

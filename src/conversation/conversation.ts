@@ -32,6 +32,7 @@ import { Editor } from "../tools/edit.ts";
 import { Guides } from "../tools/guides.ts";
 import { UndoLog } from "../workspace/writes.ts";
 import { showEvidence } from "./evidence.ts";
+import { failedEdits } from "./failed_edits.ts";
 import { firstMessages } from "./first_messages.ts";
 import { needsNoSearch } from "./follow_ups.ts";
 import { historyFor, roomForHistory } from "./history.ts";
@@ -65,8 +66,9 @@ export class Conversation {
 
   /** Yields what happens in a turn, and last its result. */
   async *ask(question: string, options: TurnOptions): AsyncGenerator<TurnEvent> {
-    const { index, seen } = this;
+    const { seen } = this;
     const { model } = options;
+    const index = model ? this.index.masked : this.index;
     checkQuestion(question, index.workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
     const turn: Turn = {
@@ -186,9 +188,7 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
       turn.added.push(...lines);
       return lines;
     },
-    beforeCalls: editor && (async (calls, context) => {
-      editor.decisions = await approveTogether(editor, calls, context);
-    }),
+    beforeCalls: editor && ((calls, context) => approveTogether(editor, calls, context)),
     maxSteps: editor && workspace.settings.max_edit_steps,
     mayGoOn: approve && (async (steps) => {
       const action = `The model has used ${steps} steps. Go on`;
@@ -209,7 +209,10 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
     yield { type: "answer", ...answer };
     if (runner) yield* runCheck(turn, options, runner, rewritten !== undefined);
     if (mustChange && changedPaths(patches).size === 0) warn(UNCHANGED);
-    // This one is shown under the answer, and so is no event.
+    // These are shown under the answer, and so are no events.
+    const failed = editor ? failedEdits(turn.result, workspace) : [];
+    if (failed.length > 0) turn.result.failed_edits = failed;
+    turn.result.warnings.push(...failed);
     if (!mustChange && !rewritten && patches.length === 0 && turn.result.references.every(isLead)) {
       turn.result.warnings.push(UNCITED);
     }

@@ -14,6 +14,7 @@ import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { recallNotes } from "../tools/notes.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { attachmentsOf } from "./attachments.ts";
 import { earlierLines } from "./follow_ups.ts";
 import { historyFor } from "./history.ts";
@@ -34,7 +35,7 @@ export async function firstMessages(turn: Turn, model: Model): Promise<Message[]
     ...historyFor(earlier, turn.summary),
     ...asMaterial(await earlierLines(turn, budget)),
     ...asMaterial(formatEvidence({ excerpts, notes: [...notes, ...recalled] }, budget)),
-    ...asMaterial(input === undefined ? "" : pipedInput(input, budget)),
+    ...asMaterial(input === undefined ? "" : pipedInput(input, budget, workspace)),
   ];
 }
 
@@ -54,12 +55,12 @@ async function overviewFor({ question, index, signal }: Turn, model: Model): Pro
 }
 
 /** Standard input as the model gets it: whole if it fits, and else its start and its end. */
-function pipedInput(input: string, budget: number): string {
+function pipedInput(input: string, budget: number, workspace: Workspace): string {
   if (!input.trim()) throw new UsageError("The question has @-, and standard input is empty.");
   if (holdsPrivateKey(input)) {
     throw new UsageError("Standard input holds a private key, so it is not sent.");
   }
-  const plain: string = stripAnsiCode(input.replaceAll("\r\n", "\n"));
+  const plain = workspace.mask(stripAnsiCode(input.replaceAll("\r\n", "\n")));
   const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(plain);
   if (ends.isCut) warn("Standard input does not fit the context window, so its middle was cut.");
   return fill(inputPrompt, { input: `${ends}`.trimEnd() });

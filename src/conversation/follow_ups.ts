@@ -36,9 +36,10 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
     }).reverse().slice(0, MAX_CHANGED_PLACES),
     ...cited.filter(({ status }) => status === "verified"),
   ];
-  const notes = patches.map(({ diff, applied }) =>
-    `${applied ? "Applied at the time" : "Not applied"}:\n${diff}`
-  );
+  const notes = patches.map(({ path, diff, applied, has_credential }) => {
+    const shown = has_credential ? `A change of ${path}.\n` : diff;
+    return `${applied ? "Applied at the time" : "Not applied"}:\n${shown}`;
+  });
   const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
   const undone = attempt(() => undoneTurns(workspace.store)) ?? [];
   for (const [at, { question }] of earlier.entries()) {

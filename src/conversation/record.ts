@@ -2,10 +2,10 @@
 import type { AgentEvent } from "../agent/events.ts";
 import type { Seen } from "../citations/seen.ts";
 import type { Model } from "../model/messages.ts";
-import { masked } from "../system/credentials.ts";
 import { Interrupted, messageOf } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { appendRecord } from "../system/journal.ts";
+import { maskedResult } from "../system/masking.ts";
 import { clip } from "../system/text.ts";
 import { historyOf } from "./history.ts";
 import type { PastTurn, Turn, Unfinished } from "./turn.ts";
@@ -114,13 +114,12 @@ export function withoutKey<Data>(data: Data, model?: Model): Data {
   });
 }
 
-/** A copy with the credentials masked, except in what the user wrote. */
+/** A copy with the credentials masked, except in what the user wrote. A masked diff would apply, so it goes. */
 function withoutCredentials(record: object): object {
   return JSON.parse(JSON.stringify(record), function (field, value) {
     const isUsers = field === "question" || (field === "content" && this.role === "user");
-    if (field === "diff" && typeof value === "string" && masked(value) !== value) {
-      this.is_masked = true;
-    }
-    return typeof value === "string" && !isUsers ? masked(value) : value;
+    if (typeof value !== "string" || isUsers) return value;
+    if (field === "diff") return this.has_credential ? "" : value;
+    return maskedResult(value);
   });
 }

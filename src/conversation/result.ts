@@ -27,6 +27,8 @@ export interface TurnResult {
   warnings: string[];
   /** False if a limit forced the answer or ended it early. */
   is_complete: boolean;
+  /** A sentence on each edit that the model tried and never made, if there is any. */
+  failed_edits?: string[];
   /** The last run of the project's check, if there was one. */
   check?: Check;
   /** The steps of a plan, or the parts that workers took. */

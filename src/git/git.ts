@@ -128,7 +128,7 @@ export class Git {
     });
     if (code === undefined) throw new Failure(`git ${subcommand} took over ${SECONDS} seconds.`);
     if (code !== 0) throw new Failure(`git ${subcommand} failed. ${stderr}`.trim());
-    return stdout;
+    return /^(?:diff|log)/.test(subcommand) ? this.workspace.mask(stdout) : stdout;
   }
 
   /** The hash of a commit. Only such hashes go on to other subcommands, so none is an option. */

@@ -64,7 +64,7 @@ export async function analyzeLog(
 ): Promise<LogReport> {
   const resolve = frameResolver(workspace.list().map(({ path }) => path));
   const levels: Record<string, number> = {};
-  const errors = new Errors();
+  const errors = new Errors(workspace);
   const frames = new Counts<Frame>();
   const lines = await eachLine(name, bytes, signal, (text, line) => {
     const entry = entryOf(text);
@@ -105,6 +105,8 @@ class Errors {
   #open: (Message & { level?: string })[] = [];
   #linesLeft = 0;
   #traceback?: { frame?: Frame };
+
+  constructor(readonly workspace: Workspace) {}
 
   read(entry: Entry, text: string, line: number, frames: Frame[]): void {
     const { body } = entry;
@@ -152,8 +154,8 @@ class Errors {
     const isSecret = holdsPrivateKey(message) || holdsPrivateKey(summary);
     const row = counts.add(isSecret ? undefined : groupOf(summary), () => ({
       line,
-      message: clip(message, MAX_LINE_LENGTH),
-      summary: clip(summary, MAX_LINE_LENGTH),
+      message: clip(this.workspace.mask(message), MAX_LINE_LENGTH),
+      summary: clip(this.workspace.mask(summary), MAX_LINE_LENGTH),
       frames: [],
     }));
     if (!row || !frame) return;

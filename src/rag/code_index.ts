@@ -27,25 +27,43 @@ export interface Statistics {
   saved_bytes: number | null;
 }
 
-export class CodeIndex {
-  #ranker?: Ranker;
-  #refreshing?: Promise<Ranker>;
-  #dense?: DenseSearch;
+/** What an index shares with its masked view. */
+interface State {
+  /** The index is made from the files as they are. It holds only hashes. */
+  workspace: Workspace;
+  ranker?: Ranker;
+  refreshing?: Promise<Ranker>;
+  dense?: DenseSearch;
   /** A search goes on with an index that could not be saved, and `build` fails. */
-  #isUnsaved = false;
+  isUnsaved?: boolean;
+}
 
-  constructor(readonly workspace: Workspace, readonly onProgress?: Progress) {}
+export class CodeIndex {
+  readonly #state: State;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly onProgress?: Progress,
+    state: State = { workspace },
+  ) {
+    this.#state = state;
+  }
+
+  /** @internal The index as a model sees it. Its hits, and its workspace's files, have their credentials masked. */
+  get masked(): CodeIndex {
+    return new CodeIndex(this.workspace.masked, this.onProgress, this.#state);
+  }
 
   /** Reads what was added or changed, and saves the index where that is allowed. */
   refresh(signal?: AbortSignal): Promise<Ranker> {
     // Requests share an index, and each would otherwise read the same changed files.
     const run = (): Promise<Ranker> => this.#refresh(signal);
-    return this.#refreshing = this.#refreshing?.then(run, run) ?? run();
+    return this.#state.refreshing = this.#state.refreshing?.then(run, run) ?? run();
   }
 
   /** As `refresh`, where a slightly old index will do. */
   async ready(signal?: AbortSignal): Promise<Ranker> {
-    return this.#ranker ?? await this.refresh(signal);
+    return this.#state.ranker ?? await this.refresh(signal);
   }
 
   /** The best passages for a question or a symbol, from the files as they are now. */
@@ -66,7 +84,7 @@ export class CodeIndex {
     const { documents = false, signal } = options;
     await this.workspace.documents.texts.update(documents, this.onProgress, signal);
     const { data } = await this.refresh(signal);
-    if (this.#isUnsaved) throw new Failure("The index is not up to date on disk.");
+    if (this.#state.isUnsaved) throw new Failure("The index is not up to date on disk.");
     await (await this.#denseSearch())?.vectors?.update(data, signal);
     warnOf(this.unsearched());
     return await this.statistics();
@@ -80,27 +98,27 @@ export class CodeIndex {
 
   /** The files that have `term`, as of the last refresh. A shared bucket may add a false one. */
   filesWith(term: string): string[] {
-    return this.#ranker?.filesWith(term) ?? [];
+    return this.#state.ranker?.filesWith(term) ?? [];
   }
 
   /** The files that a search passes over although they have text, as of the last refresh. */
   unsearched(): UnsearchedFile[] {
-    return unsearchedFiles(this.#ranker?.data ?? emptyIndex(), this.workspace);
+    return unsearchedFiles(this.#state.ranker?.data ?? emptyIndex(), this.workspace);
   }
 
   async #refresh(signal?: AbortSignal): Promise<Ranker> {
-    const { workspace, workspace: { store } } = this;
-    const old = this.#ranker?.data ?? loadIndex(store) ?? emptyIndex();
+    const { workspace, workspace: { store } } = this.#state;
+    const old = this.#state.ranker?.data ?? loadIndex(store) ?? emptyIndex();
     const data = await updateIndex(old, workspace, this.onProgress, signal);
     try {
-      if (data !== old || this.#isUnsaved) saveIndex(store, data);
-      this.#isUnsaved = false;
+      if (data !== old || this.#state.isUnsaved) saveIndex(store, data);
+      this.#state.isUnsaved = false;
     } catch (error) {
-      this.#isUnsaved = true;
+      this.#state.isUnsaved = true;
       warn(`The index was not saved: ${messageOf(error)}`);
     }
-    if (data !== this.#ranker?.data) this.#ranker = new Ranker(data);
-    return this.#ranker;
+    if (data !== this.#state.ranker?.data) this.#state.ranker = new Ranker(data);
+    return this.#state.ranker;
   }
 
   /**
@@ -111,7 +129,7 @@ export class CodeIndex {
     const unsearched = this.unsearched();
     const terms = [...query.terms.keys()].filter((term) => query.terms.get(term) === 1);
     if (unsearched.length === 0 || terms.length <= KEYWORDS) return unsearched;
-    if (!terms.every((term) => this.#ranker?.has(term))) return unsearched;
+    if (!terms.every((term) => this.#state.ranker?.has(term))) return unsearched;
     return unsearched.filter(({ path }) => coverage(query, titleOf(path)) > 0);
   }
 
@@ -119,6 +137,6 @@ export class CodeIndex {
   async #denseSearch(): Promise<DenseSearch | undefined> {
     if (!this.workspace.settings.embedding) return undefined;
     const { DenseSearch } = await import("./dense/search.ts");
-    return this.#dense ??= new DenseSearch(this.workspace, this.onProgress);
+    return this.#state.dense ??= new DenseSearch(this.workspace.masked, this.onProgress);
   }
 }

@@ -51,7 +51,7 @@ export async function bestPassages(
   const read = new Map(candidates.map(({ source }) => [source.path, source]));
   const matcher = new Matcher(query);
   const scored = scoreWindows(candidates, matcher);
-  const windows = dense ? await byMeaning(scored, dense, limits) : scored;
+  const windows = dense ? await byMeaning(scored, dense, limits, index) : scored;
 
   const selection = new Selection(limits);
   for (const { source } of candidates.slice(0, listed)) {
@@ -106,11 +106,21 @@ function scaledToFiles(ranges: Range[], files: RankedFile[]): Range[] {
 export type DenseScorer = (texts: string[]) => Promise<number[] | undefined>;
 
 /** The best windows, weighed again by a model. The rest keep their order behind them. */
-async function byMeaning(windows: Window[], score: DenseScorer, limits: Limits): Promise<Window[]> {
+async function byMeaning(
+  windows: Window[],
+  score: DenseScorer,
+  limits: Limits,
+  { workspace }: Corpus,
+): Promise<Window[]> {
+  const sent = new Map<Source, string[]>();
   const top = [...inTurn(windows, 0).take(DENSE.windows)];
   const scores = await score(top.map((window) => {
     const { source, first, last } = rangeOf(window, limits.lines);
-    const lines = [source.text(window.header), ...source.lines.slice(first - 1, last)];
+    const file = sent.getOrInsertComputed(
+      source,
+      () => workspace.masked.mask(source.lines.join("\n")).split("\n"),
+    );
+    const lines = [file[window.header - 1] ?? "", ...file.slice(first - 1, last)];
     // A language model knows words, and not names that run them together.
     const words = clip(lines.join(" "), DENSE.length).replace(/(?<=[a-z])(?=[A-Z][a-z])|\s+/g, " ");
     return `${source.path}\n${words}`;

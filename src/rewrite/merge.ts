@@ -155,7 +155,7 @@ function withNewFunction(
     source.text(start),
     source.lines.slice(start - 1, line),
   );
-  const gap = source.lines.slice(line, line + 2).filter((text, at, two) =>
+  const gap = source.lines.slice(line, line + 2).filter((text, _, two) =>
     !text.trim() && !two[0].trim()
   );
   const kept = { line, before: source.text(line), after: source.text(line) };

@@ -12,7 +12,6 @@ import type { Answer, Events } from "../agent/events.ts";
 import { type AgentOptions, askModel } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
 import { Source } from "../rag/symbols.ts";
-import { masked } from "../system/credentials.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { count, fill } from "../system/text.ts";
 import type { Check } from "../tools/commands.ts";
@@ -116,16 +115,12 @@ interface Attempt {
 /** A second request gives the `reason` without the first reply, which a small model would only copy. */
 async function* requestRewrite(
   task: Task,
-  unmasked: Place,
+  place: Place,
   options: AgentOptions,
   failure: string,
   reason = "",
 ): Events<Attempt> {
-  const { path, lines } = unmasked.source;
-  // The reply is compared with the lines as they were sent.
-  const isMasked = options.index.workspace.settings.mask_secrets;
-  const source = new Source(path, isMasked ? masked(lines.join("\n")).split("\n") : lines);
-  const place = { ...unmasked, source };
+  const { source, source: { path } } = place;
   const header = source.text(source.headerOf(place.lines[0])).trim();
   const shown = textOf(place);
   const code = fill(placePrompt, {
@@ -181,8 +176,8 @@ function applied(rows: Row[], source: Source): string[] {
   const pieces = source.lines.map((text) => [text]);
   let last = rows.find(({ line }) => line)!.line! - 1;
   const ahead: string[] = [];
-  for (const [at, { line, before, after }] of rows.entries()) {
-    const texts = after === undefined ? [] : [after === before ? source.text(line!) : after];
+  for (const [at, { line, after }] of rows.entries()) {
+    const texts = after === undefined ? [] : [after];
     if (line) pieces[(last = line) - 1] = [...ahead.splice(0), ...texts];
     // A new line goes directly above the next row, and so below a docstring that was left out.
     else if (rows.slice(at).some((row) => row.line)) ahead.push(...texts);

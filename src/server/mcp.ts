@@ -4,7 +4,7 @@ import { toolsFor } from "../../tools.ts";
 import { describeTool } from "../model/tool_description.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf } from "../system/errors.ts";
-import { Masking } from "../system/masking.ts";
+import { hasMask, Masking } from "../system/masking.ts";
 import { VERSION } from "../system/version.ts";
 import { verifyCitations } from "../tools/analyses.ts";
 import { proposePatch } from "../tools/propose.ts";
@@ -42,8 +42,10 @@ export class McpServer {
   #isInitialized = false;
   #tools?: Promise<Tool[]>;
   readonly #masking: Masking;
+  readonly index: CodeIndex;
 
-  constructor(readonly index: CodeIndex) {
+  constructor(index: CodeIndex) {
+    this.index = index.masked;
     this.#masking = new Masking(index.workspace.settings.mask_secrets);
   }
 
@@ -117,7 +119,7 @@ export class McpServer {
     const call = { name, arguments: JSON.stringify(params.arguments ?? {}) };
     const { text: whole, image, error } = await runTool(tools, call, { index: this.index, signal });
     const [text] = this.#masking.apply([{ text: whole, source: `the output of ${name}` }]);
-    const images = image && text === whole
+    const images = image && !hasMask(text)
       ? [{ type: "image", data: image.base64, mimeType: image.type }]
       : [];
     return { content: [{ type: "text", text }, ...images], isError: error !== null };

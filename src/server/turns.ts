@@ -1,11 +1,8 @@
 /** A turn as the API gives it. */
 import type { PastTurn } from "../conversation/turn.ts";
 import { repositoryAround } from "../system/paths.ts";
-import { type Patch, quotedPath } from "../tools/diff.ts";
+import { type Patch, quotedPath, unsavedDiffs } from "../tools/diff.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-
-const MASKED_PATCH =
-  "A patch was saved with its credentials masked, so it does not apply as it is.";
 
 /** A turn with no answer has an `error`, so that no program takes it for a success. */
 export function turnOf(turn: PastTurn, workspace: Workspace): object {
@@ -16,7 +13,7 @@ export function turnOf(turn: PastTurn, workspace: Workspace): object {
     question,
     ...result,
     ...(unfinished || !result) && failure,
-    warnings: [...warnings, ...patches.some(({ is_masked }) => is_masked) ? [MASKED_PATCH] : []],
+    warnings: [...warnings, ...unsavedDiffs(patches)],
     tool_calls: tool_calls.map((call, at) => ({ ...call, text: outputs?.[at] })),
     patch: patchOf(patches, workspace),
   };
@@ -25,7 +22,8 @@ export function turnOf(turn: PastTurn, workspace: Workspace): object {
 /** All that a turn proposed as one diff, and the folder in which `git apply` takes it. */
 export function patchOf(patches: Patch[], workspace: Workspace): object | undefined {
   const proposed = patches.filter(({ applied }) => !applied);
-  if (proposed.length === 0) return undefined;
+  // A part of a change could break the code, so a turn gives all of its patches or none.
+  if (proposed.length === 0 || proposed.some(({ diff }) => !diff)) return undefined;
   const folder = repositoryAround(workspace.root) ?? (workspace.outer ?? workspace).root;
   const prefix = `${workspace.root}/`.slice(folder.length + 1);
   const diffs = proposed.map(({ path, diff }) => {

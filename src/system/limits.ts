@@ -4,6 +4,8 @@ import { warn } from "./warnings.ts";
 export const MAX_RESULT_LINES = 200;
 export const MAX_RESULT_BYTES = 12_000;
 
+const MAX_SPLIT_LINE = 300;
+
 export function byteLength(text: string): number {
   return new TextEncoder().encode(text).length;
 }
@@ -64,7 +66,12 @@ export class HeadAndTail {
 
   toString(): string {
     if (!this.isCut) return this.#head + this.#tail;
-    const note = `[${this.#total - 2 * this.room} characters were cut here.]`;
-    return [this.#head, note, this.#tail.slice(-this.room)].join("\n").toWellFormed();
+    // A line that the cut splits goes whole, since half of a credential could not be recognised.
+    const head = this.#head.slice(0, -MAX_SPLIT_LINE) +
+      this.#head.slice(-MAX_SPLIT_LINE).replace(/(?:^|\n)[^\n]*$/, "");
+    const end = this.#tail.slice(-this.room);
+    const tail = end.slice(0, MAX_SPLIT_LINE).replace(/^[^\n]*\n?/, "") + end.slice(MAX_SPLIT_LINE);
+    const note = `[${this.#total - head.length - tail.length} characters were cut here.]`;
+    return [head, note, tail].join("\n").toWellFormed();
   }
 }

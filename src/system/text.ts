@@ -1,10 +1,7 @@
 /** Small helpers for text. */
 import { levenshteinDistance } from "@std/text/levenshtein-distance";
-import { credentialsIn } from "./credentials.ts";
 
 export { format as formatBytes } from "@std/fmt/bytes";
-
-const MAX_CREDENTIAL_LENGTH = 2000;
 
 /** Lines as an editor numbers them: a final line break starts no new line. */
 export function splitLines(text: string): string[] {
@@ -16,15 +13,8 @@ export function splitLines(text: string): string[] {
 /** At most `length` characters of `text` around `focus`, with `…` wherever some were cut. */
 export function clip(text: string, length: number, focus = 0): string {
   if (text.length <= length) return text;
-  let start = Math.max(0, Math.min(focus - (length >> 1), text.length - length));
-  let end = start + length;
-  // Half a credential could not be recognised and masked, so one that a cut would split is left out.
-  const offset = Math.max(0, start - MAX_CREDENTIAL_LENGTH);
-  for (const span of credentialsIn(text.slice(offset, end + MAX_CREDENTIAL_LENGTH))) {
-    const [from, to] = span.map((at) => offset + at);
-    if (from < start && start < to) start = to;
-    if (from < end && end < to) end = from;
-  }
+  const start = Math.max(0, Math.min(focus - (length >> 1), text.length - length));
+  const end = start + length;
   const kept = text.slice(start, end).toWellFormed().replace(/^\ufffd|\ufffd$/g, "");
   return (start > 0 ? "…" : "") + kept + (end < text.length ? "…" : "");
 }

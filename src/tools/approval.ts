@@ -2,14 +2,23 @@
 import { Failure } from "../system/errors.ts";
 
 export interface ApprovalRequest {
-  /** "All" covers one kind. `--yes` covers no `guess` at the check, more `steps`, ignored `file` or `unlisted` command. */
-  kind: "edit" | "command" | "unlisted" | "note" | "guess" | "steps" | "plan" | "file";
+  /** "All" covers one kind. `--yes` covers only an `edit`, a listed `command`, a `note` and a `plan`. */
+  kind:
+    | "edit"
+    | "linked edit"
+    | "command"
+    | "unlisted"
+    | "note"
+    | "guess"
+    | "steps"
+    | "plan"
+    | "file";
   /** What would be done, such as "Edit main.ts". */
   action: string;
   diff?: string;
   /** Whether the user may choose to be asked file by file. */
   hasParts?: boolean;
-  /** The steps of a plan, or the edits of a change that cannot apply. */
+  /** The steps of a plan, or what a diff does not show. */
   details?: string;
   /** Why the model wants it, in its own words. */
   reason?: string;

@@ -1,31 +1,37 @@
 /** Has the edits of one reply approved together. They are first tried out on copies, to learn their diffs. */
 import { Seen } from "../citations/seen.ts";
 import type { ToolCall } from "../model/messages.ts";
+import { Interrupted } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
 import { onWarning } from "../system/warnings.ts";
 import { exactText, targetOf } from "../workspace/target.ts";
 import type { Approver, Decision } from "./approval.ts";
 import { unifiedDiff } from "./diff.ts";
-import { Editor } from "./edit.ts";
+import { Editor, NO_CHANGE, requestFor } from "./edit.ts";
 import { fileTools } from "./files.ts";
 import { readFile } from "./read.ts";
 import { runTool, type ToolContext } from "./tool.ts";
 
-/** The user's decision on each change, by its diff. */
+/**
+ * Gives `editor` the user's decision on each change, or holds them all back if one cannot apply.
+ * The calls from a command on are left for later, so that the user sees what that command will meet.
+ */
 export async function approveTogether(
   editor: Editor,
-  calls: ToolCall[],
+  all: ToolCall[],
   context: ToolContext,
-): Promise<Map<string, Decision>> {
+): Promise<void> {
+  const command = all.findIndex(({ name }) => name === "run_command");
+  const calls = command < 0 ? all : all.slice(0, command);
   const { workspace, approve, seen, patches } = editor;
   const trial = new Editor(workspace, approve, new Seen(seen), [...patches]);
   trial.copies = new Map();
   const tools = [trial.editFile, ...fileTools(trial)];
   const isEdit = (call: ToolCall): boolean => tools.some(({ name }) => name === call.name);
-  const decisions = new Map<string, Decision>();
-  if (calls.filter(isEdit).length < 2) return decisions;
+  const decisions = editor.decisions = new Map<string, Decision>();
+  editor.isHeldBack = false;
+  if (calls.filter(isEdit).length < 2) return;
 
-  const faults: string[] = [];
   for (const call of calls.filter((call) => isEdit(call) || call.name === readFile.name)) {
     // The real run gives the same warnings.
     const { text, error } = await onWarning(
@@ -33,12 +39,10 @@ export async function approveTogether(
       () => runTool([...tools, readFile], call, { ...context, guides: undefined }),
     );
     trial.seen.recordPending([{ role: "tool", content: text }]);
-    if (error && isEdit(call)) {
-      faults.push(`One edit cannot apply: ${error.split(/\n|(?<=\.) /)[0]}`);
-    }
+    if (error && error !== NO_CHANGE && isEdit(call)) editor.isHeldBack = true;
   }
   const files = [...Map.groupBy(trial.patches.slice(patches.length), ({ path }) => path)];
-  if (files.length === 0) return decisions;
+  if (files.length === 0 || editor.isHeldBack) return;
 
   const diffs = await Promise.all(files.map(([path, ofFile]) => {
     const isPlain = ofFile.every(({ kind }) => kind === "edit");
@@ -50,21 +54,24 @@ export async function approveTogether(
     );
   }));
   // An interrupt at the prompt leaves the calls to be cancelled one by one, so that each gets its result.
-  const ask: Approver = (request) => approve(request).catch(() => ({ approved: false }));
+  const ask: Approver = (request) =>
+    approve(request).catch((error) => {
+      if (error instanceof Interrupted || context.signal?.aborted) return { approved: false };
+      throw error;
+    });
+  const written = files.map(([path, ofFile]) =>
+    ofFile.some(({ kind }) => kind === "edit") ? [trial.copies!.get(path)!] : []
+  );
   const whole = await ask({
-    kind: "edit",
-    action: `Change ${someOf(files.map(([path]) => path))}`,
-    diff: diffs.join(""),
-    details: faults.join("\n"),
+    ...requestFor(`Change ${someOf(files.map(([path]) => path))}`, diffs.join(""), written.flat()),
     reason: context.reason,
     hasParts: files.length > 1,
   });
   for (const [at, [path, ofFile]] of files.entries()) {
     const decision = whole.byPart
-      ? await ask({ kind: "edit", action: `Change ${path}`, diff: diffs[at] })
+      ? await ask(requestFor(`Change ${path}`, diffs[at], written[at]))
       : whole;
     for (const { diff } of ofFile) decisions.set(diff, decision);
     if (!decision.approved) decisions.set(path, decision);
   }
-  return decisions;
 }

@@ -22,8 +22,11 @@ async function turnWith(calls, decisions, options = {}) {
   const asked = [];
   const approve = (request) =>
     Promise.resolve(decisions[asked.push({ ...request, files: files() }) - 1]);
-  const { tool_calls } = await talk(repo, server)("unmatched", { approve, ...options });
-  return { asked, files: files(), tool_calls };
+  const { tool_calls, failed_edits } = await talk(repo, server)("unmatched", {
+    approve,
+    ...options,
+  });
+  return { asked, files: files(), tool_calls, failed_edits };
 }
 
 Deno.test("the edits of one reply get one prompt with one diff, before any is written", async () => {
@@ -41,9 +44,30 @@ Deno.test("a change can be declined whole, or taken file by file", async () => {
   assertEquals(some.files, [FILES["a.txt"], "3\n"]);
 });
 
-Deno.test("an edit that cannot apply is named before the question", async () => {
-  const { asked } = await turnWith([...CHANGE, edit("b.txt", "four", "4")], [{ approved: false }]);
-  assertMatch(asked[0].details, /cannot apply: old is not in b.txt/);
+Deno.test("if one edit of a reply cannot apply, none is made, and the end names them", async () => {
+  const { asked, files, failed_edits } = await turnWith(
+    [...CHANGE, edit("b.txt", "four", "4")],
+    [],
+  );
+  assertEquals([asked, files], [[], Object.values(FILES)]);
+  assertMatch(
+    failed_edits.join("\n"),
+    /of a.txt was not made.*\n.*of b.txt was not made.*old is not in/,
+  );
+});
+
+Deno.test("the user sees the files as a command will meet them", async () => {
+  const calls = [read("a.txt"), edit("a.txt", "one", "evil"), ["run_command", {
+    command: "cat a.txt",
+  }], edit("a.txt", "evil", "fine")];
+  const { asked } = await turnWith(calls, Array(3).fill({ approved: true }), {
+    mayProposeCommands: true,
+  });
+  assertEquals(asked.map(({ diff, action }) => diff?.match(/^\+\w+/m)[0] ?? action), [
+    "+evil",
+    "Run cat a.txt",
+    "+fine",
+  ]);
 });
 
 Deno.test("an unlisted command is put to the user only where one is there to ask", async () => {

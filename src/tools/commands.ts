@@ -20,8 +20,7 @@ const SURVIVORS = Deno.build.os === "windows"
   ? "; the programs that it started may still run"
   : "; ending the programs that it started needs an --allow-run with no list";
 
-/** A piece ends between words where it can, so that a credential stays whole and can be masked. */
-const PIECE_OF_LINE = /.{1,1000}(?=[\s",]|$)|.{1,3000}(?=[\s",]|$)|.{1,3000}/gsu;
+const PIECE_OF_LINE = /.{1,1000}(?=\s|$)|.{1,3000}/gsu;
 const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
 const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
 
@@ -120,7 +119,7 @@ export class CommandRunner {
       warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
     }
     // A long line is split, so that each page has room for some of it.
-    this.#lastOutput = stripAnsiCode(`${output}`).trimEnd().split(/\r?\n/)
+    this.#lastOutput = this.workspace.mask(stripAnsiCode(`${output}`)).trimEnd().split(/\r?\n/)
       .flatMap((line: string) => line.match(PIECE_OF_LINE) ?? [""]);
     return { passed: code === 0, outcome, output: endsOf(this.#lastOutput) };
   }

@@ -15,14 +15,21 @@ export interface Patch {
   applied: boolean;
   /** Whether it was put to the user, and not approved. */
   is_declined?: boolean;
-  /** Whether it was saved with credentials masked, so that it no longer applies. */
-  is_masked?: boolean;
+  /** Whether its diff shows a credential. Such a diff is not sent to a model, and is saved empty. */
+  has_credential?: boolean;
   /** Why it could not be written, if it was approved. */
   error?: string;
 }
 
 export function changedPaths(patches: Patch[]): Set<string> {
   return new Set(patches.filter(({ applied }) => applied).map(({ path }) => path));
+}
+
+/** A warning for each patch that was saved without its diff. */
+export function unsavedDiffs(patches: Patch[]): string[] {
+  return patches.filter(({ diff }) => !diff).map(({ path }) => {
+    return `The diff of ${path} has a credential, so it was not saved and cannot be shown.`;
+  });
 }
 
 /** `before` is undefined for a new file, and `after` for a deleted one. */

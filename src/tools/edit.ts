@@ -2,24 +2,25 @@
 import type { Seen } from "../citations/seen.ts";
 import { Failure, messageOf } from "../system/errors.ts";
 import { citationOf, MAX_LINE_LENGTH } from "../system/excerpts.ts";
-import { byteLength } from "../system/limits.ts";
-import { splitLines } from "../system/text.ts";
+import { someOf, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import { lockForWriting } from "../workspace/in_place.ts";
 import { exactText, type Target, targetOf } from "../workspace/target.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { UndoLog } from "../workspace/writes.ts";
-import { type Approver, type Decision, Declined } from "./approval.ts";
+import { type ApprovalRequest, type Approver, type Decision, Declined } from "./approval.ts";
 import { changedPaths, newRangesIn, type Patch, unifiedDiff } from "./diff.ts";
 import { excerptAt } from "./mismatch.ts";
+import { checkTexts, editableText, patchFor, prepareEdit } from "./prepare.ts";
 import { replace, type Replacement } from "./replace.ts";
-import { checkForSlips } from "./slips.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 const MAX_FILES_PER_TURN = 20;
 const MAX_LINES_ECHOED = 40;
-const MAX_EDIT_BYTES = 200_000;
+
+export const NO_CHANGE = "That would change nothing.";
+export const HELD_BACK =
+  "Another edit of this reply cannot apply, so none was made. Correct that one, and send them all again.";
 
 export const REPLACEMENT: Tool["parameters"] = {
   path: { type: "string" },
@@ -32,6 +33,8 @@ export const REPLACEMENT: Tool["parameters"] = {
 export class Editor {
   /** What the user has already decided on changes of this reply, by their diffs; a no, also by its path. */
   decisions = new Map<string, Decision>();
+  /** Whether an edit of this reply cannot apply. Then none is made, since half a change may break the code. */
+  isHeldBack = false;
   /** In a trial, nothing is asked or written, and the files as they would be are kept here. */
   copies?: Map<string, Target>;
 
@@ -51,7 +54,7 @@ export class Editor {
     run: async (args, context) => {
       checkTexts(args.old, args.new);
       const target = this.open(args.path);
-      const before = editableText(target);
+      const before = editableText(this.workspace, target.path, exactText(target));
       const { text, places } = replace(before, { ...args, path: target.path });
       const unseen = this.unseenLines(target.path, before);
       for (const [start_line, end_line] of context.isOwnCall ? [] : places) {
@@ -90,18 +93,19 @@ export class Editor {
   /** Shows a change, asks for approval, and then makes it by calling `write`. It leaves the files `after`. */
   async apply(
     action: string,
-    { after, ...change }: Pick<Patch, "path" | "kind" | "diff"> & { after: Target[] },
+    patch: Patch,
+    after: Target[],
     { reason, signal }: ToolContext,
     write: () => Promise<void>,
   ): Promise<void> {
-    const patch: Patch = { ...change, applied: false };
+    if (this.isHeldBack) throw new Failure(HELD_BACK);
     this.patches.push(patch);
     if (this.copies) {
       for (const file of after) this.copies.set(file.path, file);
       return;
     }
-    const decision = this.decisions.get(patch.diff) ??
-      await this.approve({ kind: "edit", action, diff: patch.diff, reason });
+    const request = requestFor(action, patch.diff, patch.kind === "edit" ? after : []);
+    const decision = this.decisions.get(patch.diff) ?? await this.approve({ ...request, reason });
     if (!decision.approved) {
       patch.is_declined = true;
       throw new Declined(decision.reason);
@@ -135,41 +139,46 @@ export class Editor {
     unseen: Set<number>,
     context: ToolContext,
   ): Promise<string> {
+    const { workspace } = this;
     const { path } = target;
     const old = exactText(target);
-    checkForSlips(path, before, after);
-    const stored = storedText(path, old, after);
-    if (stored === old) throw new Failure("That would change nothing.");
+    const stored = prepareEdit(workspace, path, old, after);
+    if (stored === old) throw new Failure(NO_CHANGE);
     const hasSeenWhole = this.unseenLines(path, before, { mustBeWhole: true }).size === 0;
-    const diff = await unifiedDiff(path, old, stored);
+    const patch = await patchFor(workspace, path, old, stored);
     const action = `${before === undefined ? "Create" : "Edit"} ${path}`;
     const bytes = new TextEncoder().encode(stored);
     await this.apply(
       action,
-      { path, kind: "edit", diff, after: [{ ...target, bytes }] },
+      patch,
+      [{ ...target, bytes }],
       context,
       () => this.undo.write(target, bytes),
     );
 
     // The model knows what it wrote and what it saw, wherever those lines are now.
-    const shown = stored && shownText(path, stored);
+    const shown = editableText(workspace, path, stored)!;
     const lines = linesOf(shown);
     lines.forEach((text, at) => {
       const mayBeCut = text.length > MAX_LINE_LENGTH && !hasSeenWhole;
       if (!unseen.has(at + 1) && !mayBeCut) this.seen.add(path, at + 1, text);
     });
     // The first changed lines go back with their numbers, so that it can cite them.
-    const shownDiff = shown === stored ? diff : await unifiedDiff(path, before, shown);
+    const shownDiff = shown === stored ? patch.diff : await unifiedDiff(path, before, shown);
     const [[first, last] = [1, 0]] = newRangesIn(shownDiff);
     const size = Math.min(last - first + 1, MAX_LINES_ECHOED);
     return `Wrote ${path}.\n${excerptAt(path, lines, first - 1, size)}`;
   }
 }
 
-/** The text of a file as the model sees it, or undefined if there is no such file. */
-export function editableText(target: Target): string | undefined {
-  const stored = exactText(target);
-  return stored && shownText(target.path, stored);
+/** What to ask about a change. A write through a hard link changes files that its diff does not name. */
+export function requestFor(action: string, diff: string, written: Target[]): ApprovalRequest {
+  const linked = written.filter(({ info }) => Number(info?.nlink) > 1).map(({ path }) => path);
+  if (linked.length === 0) return { kind: "edit", action, diff };
+  const details = `${
+    someOf(linked)
+  } has other hard links, perhaps outside the repository. They all change too.`;
+  return { kind: "linked edit", action, diff, details };
 }
 
 function linesOf(text: string): string[] {
@@ -178,13 +187,4 @@ function linesOf(text: string): string[] {
 
 function range(first: number, last: number): number[] {
   return Array.from({ length: last - first + 1 }, (_, at) => first + at);
-}
-
-export function checkTexts(...texts: string[]): void {
-  if (texts.some((text) => byteLength(text) > MAX_EDIT_BYTES)) {
-    throw new Failure(`An edit is limited to ${MAX_EDIT_BYTES} bytes. Make smaller ones.`);
-  }
-  if (texts.some((text) => text.includes("\0") || !text.isWellFormed())) {
-    throw new Failure("The text holds a NUL or half a character, which a text file cannot.");
-  }
 }

@@ -4,8 +4,9 @@ import { resolve } from "../system/paths.ts";
 import { splitLines } from "../system/text.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import { exactText, type Target } from "../workspace/target.ts";
-import { quotedPath, unifiedDiff } from "./diff.ts";
-import { checkTexts, editableText, type Editor } from "./edit.ts";
+import { type Patch, quotedPath } from "./diff.ts";
+import type { Editor } from "./edit.ts";
+import { checkTexts, editableText, patchFor } from "./prepare.ts";
 import { splice, withLf } from "./replace.ts";
 import type { Tool } from "./tool.ts";
 
@@ -17,7 +18,7 @@ export function fileTools(editor: Editor): Tool[] {
     async run({ path, content }, context): Promise<string> {
       checkTexts(content);
       const target = editor.open(path);
-      const before = editableText(target);
+      const before = editableText(editor.workspace, target.path, exactText(target));
       const [unseen] = editor.unseenLines(target.path, before, { mustBeWhole: true });
       const advice = `Read from line ${unseen}, or use edit_file.`;
       if (unseen) throw new Failure(`You have not seen all of ${path} as it is now. ${advice}`);
@@ -40,15 +41,23 @@ export function fileTools(editor: Editor): Tool[] {
         `rename to ${quotedPath(target.path)}\n`,
       ].join("\n");
       const after = [{ path: source.path }, { ...source, path: target.path }];
-      const change = { path: target.path, kind: "move" as const, diff, after };
-      await editor.apply(`Move ${source.path} to ${target.path}`, change, context, async () => {
-        await editor.undo.move(source, target.path);
-        editor.undo.deleteEmptyFolders(source.path);
-      });
-      splitLines(new TextDecoder().decode(source.bytes)).forEach((text, at) => {
-        const wasSeen = editor.seen.has(source.path, at + 1, text, { mustBeWhole: true });
-        if (wasSeen) editor.seen.add(target.path, at + 1, text);
-      });
+      const patch: Patch = { path: target.path, kind: "move", diff, applied: false };
+      await editor.apply(
+        `Move ${source.path} to ${target.path}`,
+        patch,
+        after,
+        context,
+        async () => {
+          await editor.undo.move(source, target.path);
+          editor.undo.deleteEmptyFolders(source.path);
+        },
+      );
+      splitLines(editor.workspace.mask(new TextDecoder().decode(source.bytes))).forEach(
+        (text, at) => {
+          const wasSeen = editor.seen.has(source.path, at + 1, text, { mustBeWhole: true });
+          if (wasSeen) editor.seen.add(target.path, at + 1, text);
+        },
+      );
       return `Moved ${source.path} to ${target.path}.`;
     },
   };
@@ -61,12 +70,14 @@ export function fileTools(editor: Editor): Tool[] {
       const target = existing(editor, args.path);
       const { path } = target;
       const text = attempt(() => exactText(target));
-      const diff = text === undefined
-        ? `Binary files ${quotedPath(`a/${path}`)} and /dev/null differ\n`
-        : await unifiedDiff(path, text, undefined);
+      const patch = await patchFor(editor.workspace, path, text);
+      if (text === undefined) {
+        patch.diff = `Binary files ${quotedPath(`a/${path}`)} and /dev/null differ\n`;
+      }
       await editor.apply(
         `Delete ${path}`,
-        { path, kind: "delete", diff, after: [{ path }] },
+        patch,
+        [{ path }],
         context,
         async () => {
           await editor.undo.delete(target);

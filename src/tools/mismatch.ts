@@ -1,5 +1,4 @@
 /** The errors for an `old` text that is not in a file exactly once. They show the likeliest lines. */
-import { MASK } from "../system/credentials.ts";
 import { Failure } from "../system/errors.ts";
 import { formatExcerpt, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 import { clip, nearest, splitLines } from "../system/text.ts";
@@ -11,10 +10,6 @@ const MIN_TELLING_LENGTH = 3;
 
 /** Here and below, both texts have `\n` for their line ends. */
 export function noMatch(path: string, text: string, wanted: string): Failure {
-  if (wanted.includes(MASK) && !text.includes(MASK)) {
-    const advice = "Choose old from the text before it or after it.";
-    return new Failure(`${MASK} stands for a credential, and is not what ${path} has. ${advice}`);
-  }
   const lines = splitLines(text.replace("\ufeff", ""));
   const wantedLines = wanted.split("\n").slice(0, MAX_LINES_SHOWN).map((line) => line.trim());
   const at = likeliestStart(lines.map((line) => line.trim()), wantedLines);

@@ -1,12 +1,11 @@
 /** The tool `propose_patch`. It makes a diff as an edit would, and writes nothing. */
 import { Failure } from "../system/errors.ts";
 import { itemsThatFit } from "../system/limits.ts";
-import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import { exactText, targetOf } from "../workspace/target.ts";
-import { type Patch, unifiedDiff } from "./diff.ts";
-import { checkTexts, REPLACEMENT } from "./edit.ts";
+import type { Patch } from "./diff.ts";
+import { NO_CHANGE, REPLACEMENT } from "./edit.ts";
+import { checkTexts, editableText, patchFor, prepareEdit } from "./prepare.ts";
 import { replace, type Replacement } from "./replace.ts";
-import { checkForSlips } from "./slips.ts";
 import type { Tool } from "./tool.ts";
 
 /** Makes the tool for one turn. Its calls add up to one patch for each file, kept in `patches`. */
@@ -24,20 +23,20 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
       const before = exactText(target);
       const draft = drafts.get(path);
       const base = draft && draft.before === before ? draft.after : before;
-      const shown = base && shownText(path, base);
-      const { text } = replace(shown, { ...args, path });
-      checkForSlips(path, shown, text);
-      const after = storedText(path, base, text);
+      const { text } = replace(editableText(workspace, path, base), { ...args, path });
+      const after = prepareEdit(workspace, path, base, text);
       if (after === before) {
-        if (!draft) throw new Failure("That would change nothing.");
+        if (!draft) throw new Failure(NO_CHANGE);
         drafts.delete(path);
         patches.splice(patches.indexOf(draft.patch), 1);
         return `The patch for ${path} is withdrawn.`;
       }
-      const patch: Patch = draft?.patch ?? { path, kind: "edit", diff: "", applied: false };
-      patch.diff = await unifiedDiff(path, before, after);
-      if (!draft) patches.push(patch);
+      const patch = await patchFor(workspace, path, before, after);
+      patches[draft ? patches.indexOf(draft.patch) : patches.length] = patch;
       drafts.set(path, { before, after, patch });
+      if (patch.has_credential) {
+        return `The patch for ${path} is made, but its lines have a credential, so it is not repeated here.`;
+      }
       const rows = patch.diff.split("\n");
       return itemsThatFit(rows).length === rows.length
         ? patch.diff

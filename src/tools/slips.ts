@@ -1,15 +1,9 @@
 /** Refuses new text that shows a slip of the model's, by which an edit would destroy something. */
 import { languageOf } from "../rag/languages.ts";
-import { ESCAPE, MASK } from "../system/credentials.ts";
 import { Failure } from "../system/errors.ts";
 import { clip, splitLines } from "../system/text.ts";
 
 const GUTTER = /^\s*\d+\|(?: |$)/;
-/** `keys[secret]` is code, and a line of its own opens a section of an INI file. */
-const MASK_AS_CODE = new RegExp(
-  String.raw`(?<=[\w)\]])(?<!${ESCAPE})\[secret\]|^\[secret\]\r?\n(?=\w)`,
-  "gm",
-);
 
 /** The words of a comment, or of a line that opens with an ellipsis or stands in brackets. */
 const COMMENT =
@@ -26,12 +20,6 @@ const MANY_LINES = 3;
 
 /** Only lines that the file does not have yet are judged, so a file that holds such lines can be edited. */
 export function checkForSlips(path: string, before = "", after: string): void {
-  const masksIn = (text: string): number => text.replace(MASK_AS_CODE, "").split(MASK).length;
-  if (masksIn(after) > masksIn(before)) {
-    const advice = "Leave that line as it is, and use edit_file on the text around it.";
-    throw new Failure(`The new text has ${MASK}, which stands for a credential. ${advice}`);
-  }
-
   const [oldLines, newLines] = [before, after].map((text) =>
     splitLines(text).map((line) => line.trimEnd())
   );

@@ -4,6 +4,7 @@ import { parseArguments, signatureOf, type ToolDescription } from "../model/tool
 import type { CodeIndex } from "../rag/code_index.ts";
 import { Failure, messageOf } from "../system/errors.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
+import { maskedResult } from "../system/masking.ts";
 import { clip } from "../system/text.ts";
 import { warn, withWarnings } from "../system/warnings.ts";
 import { Access } from "./access.ts";
@@ -66,7 +67,8 @@ export async function runTool(
     warnings.forEach(warn);
     const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
     const guide = "path" in args && context.guides?.onWayTo(String(args.path));
-    const text = [withinHardLimit(output.text), ...notes, ...guide ? [guide] : []].join("\n");
+    const whole = index.workspace.unmasked ? maskedResult(output.text) : output.text;
+    const text = [withinHardLimit(whole), ...notes, ...guide ? [guide] : []].join("\n");
     return { ...output, text, error: null };
   } catch (error) {
     if (context.signal?.aborted) {

@@ -1,6 +1,7 @@
 /** The one way to the repository's files. Deno follows links, so the boundary is enforced here. */
 import type { Settings } from "../settings/shape.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
+import { masked } from "../system/masking.ts";
 import { dirname, realFolder, realPathOf, resolve } from "../system/paths.ts";
 import { granted } from "../system/permissions.ts";
 import { Store } from "../system/store.ts";
@@ -25,10 +26,18 @@ export class Boundary {
   /** The `ignore` setting, and that of each folder above this one. */
   readonly ignoreRules: IgnoreRules[];
   readonly #lister: Lister;
-  #listing?: Listing;
+  #lastListing?: Listing;
 
-  /** If this is a folder of an `outer` workspace, it shows nothing that the outer one hides. */
-  constructor(folder: string, readonly settings: Settings, readonly outer?: Boundary) {
+  /**
+   * If this is a folder of an `outer` workspace, it shows nothing that the outer one hides.
+   * With `unmasked`, it has the same files as that one, and reads them with their credentials masked.
+   */
+  constructor(
+    folder: string,
+    readonly settings: Settings,
+    readonly outer?: Boundary,
+    readonly unmasked?: Boundary,
+  ) {
     this.root = realFolder(folder);
     if (dirname(this.root) === this.root || isInSecretFolder(this.root)) {
       throw new UsageError(`${this.root} is not a project folder. Name one with -C DIR.`);
@@ -44,7 +53,7 @@ export class Boundary {
     }
     const own = new IgnoreRules(settings.ignore.join("\n"), this.root);
     this.ignoreRules = [...rulesAbove, ...outer?.ignoreRules ?? [], own];
-    this.#lister = new Lister(this, outer);
+    this.#lister = unmasked ? unmasked.#lister : new Lister(this, outer);
   }
 
   get writable(): boolean {
@@ -53,8 +62,16 @@ export class Boundary {
 
   /** Every file that is neither ignored nor secret, as of now, sorted by path. */
   list(): FileEntry[] {
-    this.#listing = this.#lister.list();
-    return this.#listing.files;
+    return ((this.unmasked ?? this).#lastListing = this.#lister.list()).files;
+  }
+
+  get #listing(): Listing | undefined {
+    return (this.unmasked ?? this).#lastListing;
+  }
+
+  /** A whole text, such as a file or a program's output, as this workspace shows it. */
+  mask(text: string): string {
+    return this.unmasked ? masked(text) : text;
   }
 
   /** As `list`, where a slightly old answer will do. */
@@ -152,7 +169,7 @@ export class Boundary {
 
   /** Reads a file that `list` has just given, and so has already passed the checks on its path. */
   readListed(file: Pick<FileEntry, "path" | "size">): string {
-    return shownText(file.path, textOf(file.path, this.readBytes(file)));
+    return this.mask(shownText(file.path, textOf(file.path, this.readBytes(file))));
   }
 
   /** As `readListed`, but it is the caller that must keep a private key from a model. */

@@ -29,8 +29,9 @@ export class Documents {
   /** For each version of a file, its lines by the part that was asked for. The oldest come first. */
   readonly #converted = new Map<string, Map<string, string[]>>();
 
-  constructor(readonly files: Boundary) {
-    this.texts = new DocumentTexts(files, this);
+  /** A masked workspace is given the `texts` of the one that it shows, since those are saved. */
+  constructor(readonly files: Boundary, texts?: DocumentTexts) {
+    this.texts = texts ?? new DocumentTexts(files, this);
   }
 
   /** The command for a file, or with a `suffix`, a further one such as `pdf.metadata`. */
@@ -113,7 +114,8 @@ export class Documents {
     if (!parts.has(part)) {
       const fingerprint = fingerprintAt(`${this.files.root}/${path}`)!;
       const saved = !part && this.texts.of({ path, fingerprint });
-      parts.set(part, saved ? splitLines(saved) : await this.#convert(path, part, signal));
+      const lines = saved ? splitLines(saved) : await this.#convert(path, part, signal);
+      parts.set(part, lines.length > 0 ? this.files.mask(lines.join("\n")).split("\n") : []);
     }
     return parts.get(part)!;
   }

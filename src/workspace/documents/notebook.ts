@@ -43,8 +43,11 @@ function outputLines({ outputs = [] }: Json): string[] {
       left.push(count(lines.length - MAX_OUTPUT_LINES, "more line"));
     }
     const notes = left.length > 0 ? [`[Not shown: ${left.join(", ")}.]`] : [];
+    // A cut takes a split word with it, since half of a credential could not be masked.
     return [...lines.slice(0, MAX_OUTPUT_LINES), ...notes]
-      .map((line) => `#> ${clip(line, MAX_OUTPUT_LINE_LENGTH)}`.trimEnd());
+      .map((line) =>
+        `#> ${clip(line, MAX_OUTPUT_LINE_LENGTH).replace(/\S{1,100}…$/, "…")}`.trimEnd()
+      );
   });
 }
 

@@ -1,0 +1,55 @@
+/** Turns the text that a model wrote for a file into what the file would store, and the patch for that. */
+import { Failure } from "../system/errors.ts";
+import { byteLength } from "../system/limits.ts";
+import { showsCredential, unmasked } from "../system/masking.ts";
+import { shownText, storedText } from "../workspace/documents/shown_text.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { type Patch, unifiedDiff } from "./diff.ts";
+import { checkForSlips } from "./slips.ts";
+
+const MAX_EDIT_BYTES = 200_000;
+
+/** What a model sees of the text that a file stores. It is undefined if there is no such file. */
+export function editableText(
+  workspace: Workspace,
+  path: string,
+  stored?: string,
+): string | undefined {
+  return stored && workspace.mask(shownText(path, stored));
+}
+
+/** The opposite of `editableText`: what the file must store for its `edited` text. */
+export function prepareEdit(
+  workspace: Workspace,
+  path: string,
+  stored: string | undefined,
+  edited: string,
+): string {
+  const shown = stored && shownText(path, stored);
+  const text = workspace.unmasked ? unmasked(edited, shown ?? "") : edited;
+  checkForSlips(path, shown, text);
+  return storedText(path, stored, text);
+}
+
+/** `before` is undefined for a new file, and `after` for a deleted one. A patch is never masked. */
+export async function patchFor(
+  workspace: Workspace,
+  path: string,
+  before?: string,
+  after?: string,
+): Promise<Patch> {
+  const diff = await unifiedDiff(path, before, after);
+  const has_credential = workspace.settings.mask_secrets &&
+    showsCredential(diff, [before ?? "", after ?? ""]);
+  const kind = after === undefined ? "delete" : "edit";
+  return { path, kind, diff, applied: false, ...has_credential && { has_credential } };
+}
+
+export function checkTexts(...texts: string[]): void {
+  if (texts.some((text) => byteLength(text) > MAX_EDIT_BYTES)) {
+    throw new Failure(`An edit is limited to ${MAX_EDIT_BYTES} bytes. Make smaller ones.`);
+  }
+  if (texts.some((text) => text.includes("\0") || !text.isWellFormed())) {
+    throw new Failure("The text holds a NUL or half a character, which a text file cannot.");
+  }
+}
