@@ -126,6 +126,8 @@ async function* step(run: Run): Events<Reply> {
   }
   run.steps++;
   for (const content of run.steering?.() ?? []) {
+    const attached = await run.attach?.(content);
+    if (attached) run.transcript.push({ role: "material", content: attached });
     run.transcript.push({ role: "user", content, pinned: true });
   }
   return yield* run.stop ? insist(run) : ask(run, { mayCall: true });

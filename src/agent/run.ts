@@ -33,6 +33,8 @@ export interface AgentOptions {
   guides?: Guides;
   /** Gives what the user has added since it was last called. That goes to the model at the next step. */
   steering?: () => string[];
+  /** @internal Gives the lines of the files that such an addition names with `@`. */
+  attach?: (added: string) => Promise<string>;
   /** @internal Is shown the calls of a reply before the first one runs, and the rest after each command. */
   beforeCalls?: (calls: ToolCall[], context: ToolContext) => Promise<void>;
   /** Is asked when the steps have run out. If it says yes, the model gets as many again. */

@@ -10,7 +10,7 @@ import { clip, count, fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { historyFor, roomForHistory } from "./history.ts";
 import { consult } from "./tasks.ts";
-import type { PastTurn, Summary } from "./turn.ts";
+import { type PastTurn, type Summary, summaryOf, turnsOutside } from "./turn.ts";
 
 /** The shares of history's room that are filled after a compaction. The rest is for new turns. */
 const KEPT = { said: 0.3, summary: 0.2, recent: 0.15 };
@@ -26,34 +26,51 @@ export async function* compact(
   keepsRecent: boolean,
 ): Events<Summary> {
   const room = roomForHistory(options.model);
+  const outside = turnsOutside(summary, turns);
   const isShort = (from: number): boolean =>
-    sizeOf(historyFor(turns.slice(from))) <= KEPT.recent * room;
-  let covered = turns.length;
-  while (keepsRecent && covered > (summary?.turns ?? 0) + 1 && isShort(covered - 1)) covered--;
-  const old = turns.slice(0, covered);
+    sizeOf(historyFor(outside.slice(from))) <= KEPT.recent * room;
+  let firstRecent = outside.length;
+  while (keepsRecent && firstRecent > 1 && isShort(firstRecent - 1)) firstRecent--;
+  const recent = outside.slice(firstRecent);
+  const old = turns.filter((turn) => !recent.includes(turn));
 
   const words = String(Math.min(600, Math.floor(KEPT.summary * room / BYTES_PER_WORD)));
-  const { text, isCut } = yield* consult(
+  const { text, calls, isCut } = yield* consult(
     options,
     fill(compactPrompt, { words }),
     historyFor(old, summary),
   );
-  if (!text.trim() || isCut) throw new Failure("The model gave no whole summary.");
+  // The text beside a call only announces it.
+  if (!text.trim() || calls?.length || isCut) {
+    throw new Failure("The model gave no whole summary, so the turns stay as they are.");
+  }
   const kept = clip(text.trim(), Math.floor(2 * KEPT.summary * room));
   if (kept !== text.trim()) warn("The summary was too long, so its end was cut.");
   const said = saidIn(old, KEPT.said * room);
   warn(
-    `${count(covered, "earlier turn")} went into a summary. The saved conversation stays whole.`,
+    `${count(old.length, "earlier turn")} went into a summary. The saved conversation stays whole.`,
   );
-  return { turns: covered, text: fill(compactedPrompt, { said, summary: kept }) };
+  return summaryOf(old, fill(compactedPrompt, { said, summary: kept }));
 }
 
-/** What the user wrote. Long messages are cut first; then those in the middle go, since rules come early. */
+/** What the user wrote and declined. Refusals may take half of the room, however much was written. */
 function saidIn(turns: PastTurn[], room: number): string {
   // What was added in mid-turn follows the question, and must not be cut off with a long one.
-  const said = turns.flatMap(({ question, messages: [{ content }] }) => {
-    return content.startsWith(question) ? [question, content.slice(question.length)] : [content];
-  }).filter(Boolean).map((text) => `- ${text.trim()}`);
+  const written = turns.flatMap(({ question, messages: [{ content }] }) => {
+    if (!content.startsWith(question)) return [content];
+    return [question, ...content.slice(question.length).split("\n\n")];
+  });
+  const refusals = [...new Set(turns.flatMap(({ refusals }) => refusals))];
+  const declined = listThatFits(
+    refusals,
+    Math.max(room / 2, room - byteLength(written.join("\n- "))),
+  );
+  return `${listThatFits(written, room - byteLength(declined))}\n${declined}`.trim();
+}
+
+/** Long texts are cut first; then those in the middle go, since rules come early. */
+function listThatFits(texts: string[], room: number): string {
+  const said = texts.filter(Boolean).map((text) => `- ${text.trim()}`);
   let cut = said;
   for (
     let length = room;

@@ -31,6 +31,7 @@ import { changedPaths } from "../tools/diff.ts";
 import { Editor } from "../tools/edit.ts";
 import { Guides } from "../tools/guides.ts";
 import { UndoLog } from "../workspace/writes.ts";
+import { attachmentsOf } from "./attachments.ts";
 import { showEvidence } from "./evidence.ts";
 import { failedEdits } from "./failed_edits.ts";
 import { firstMessages } from "./first_messages.ts";
@@ -46,6 +47,7 @@ import {
   type Turn,
   turnIdOf,
   type TurnOptions,
+  turnsOutside,
 } from "./turn.ts";
 
 /** With no model, `evidence` has the parts that the answer is made of. */
@@ -71,8 +73,21 @@ export class Conversation {
     const index = model ? this.index.masked : this.index;
     checkQuestion(question, index.workspace.settings.input_limit);
     const result = emptyResult(model ? "model" : "evidence");
+    const approve: Approver | undefined = options.approve && (async (request) => {
+      const decision = await options.approve!(request);
+      record.addDecision(request, decision);
+      return decision;
+    });
     const turn: Turn = {
       ...options,
+      approve,
+      steering: () => {
+        const lines = options.steering?.() ?? [];
+        for (const line of lines) record.addLine(line);
+        turn.access.questions.push(...lines);
+        return lines;
+      },
+      id: crypto.randomUUID().slice(0, 8),
       question,
       session: this.id,
       index,
@@ -81,9 +96,9 @@ export class Conversation {
       masking: this.#masking,
       access: new Access(
         index.workspace,
-        [...this.turns, { question }].map((one) => one.question),
+        [...this.turns.map(({ messages }) => messages[0].content), question],
         seen,
-        options.approve,
+        approve,
       ),
       earlier: [...this.turns],
       added: [],
@@ -126,7 +141,7 @@ export class Conversation {
   /** Replaces the earlier turns with a summary. If that fails, they stay as they are. */
   async *compact(model: Model, signal?: AbortSignal, { keepsRecent = false } = {}): Events<void> {
     const { index, turns } = this;
-    if (turns.length === (this.summary?.turns ?? 0)) {
+    if (turnsOutside(this.summary, turns).length === 0) {
       throw new UsageError("There is nothing to compact.");
     }
     await model.prepare?.(signal);
@@ -142,7 +157,7 @@ export class Conversation {
     if (approve) requireUsableCheck(this.index.workspace, mustEdit);
     await model.prepare?.(signal);
     try {
-      const isFull = this.turns.length > (this.summary?.turns ?? 0) &&
+      const isFull = turnsOutside(this.summary, this.turns).length > 0 &&
         sizeOf(historyFor(this.turns, this.summary)) > roomForHistory(model);
       if (isFull) yield* this.compact(model, signal, { keepsRecent: true });
     } catch (error) {
@@ -158,7 +173,7 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
   const { index, index: { workspace }, seen, transcript, result: { patches } } = turn;
   const { signal, approve, skill } = turn;
   const budget = budgetOf(model);
-  const undo = new UndoLog(workspace, turn.question, turnIdOf(turn.session, turn.earlier.length));
+  const undo = new UndoLog(workspace, turn.question, turnIdOf(turn.session, turn.id));
   const editor = approve && workspace.writable
     ? new Editor(workspace, approve, seen, patches, undo)
     : undefined;
@@ -183,11 +198,9 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
       : undefined,
     instructions: editor && [fill(editingPrompt), checkAhead(workspace)].join(" ").trim(),
     guides: turn.guides,
-    steering: () => {
-      const lines = turn.steering?.() ?? [];
-      turn.added.push(...lines);
-      return lines;
-    },
+    steering: turn.steering,
+    attach: async (question) =>
+      formatEvidence(await attachmentsOf({ ...turn, question, input: "" }), budget),
     beforeCalls: editor && ((calls, context) => approveTogether(editor, calls, context)),
     maxSteps: editor && workspace.settings.max_edit_steps,
     mayGoOn: approve && (async (steps) => {

@@ -42,8 +42,8 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
   });
   const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
   const undone = attempt(() => undoneTurns(workspace.store)) ?? [];
-  for (const [at, { question }] of earlier.entries()) {
-    if (!undone.includes(turnIdOf(turn.session, at))) continue;
+  for (const [at, { id, question }] of earlier.entries()) {
+    if (!undone.includes(turnIdOf(turn.session, id))) continue;
     evidence.notes.push(fill(undonePrompt, { number: `${at + 1}`, question: clip(question, 100) }));
   }
   for (const { path, start_line, end_line } of places) {

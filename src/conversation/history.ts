@@ -4,7 +4,7 @@ import { budgetOf } from "../model/context_window.ts";
 import type { Message, Model } from "../model/messages.ts";
 import { fill } from "../system/text.ts";
 import { changedPaths } from "../tools/diff.ts";
-import type { PastTurn, Summary } from "./turn.ts";
+import { type PastTurn, type Summary, turnsOutside } from "./turn.ts";
 
 /** History may fill the window but for one turn's needs: its tools, its hits and a few reads. */
 const HISTORY = { share: 0.7, reservedBytes: 6000, leastShare: 0.2 };
@@ -41,24 +41,24 @@ export function historyOf(question: string, transcript: Message[], answer: strin
   ];
 }
 
-/** The summary, if there is one, and the turns after it. */
+/** The summary, if there is one, and the turns that it does not stand for. */
 export function historyFor(turns: PastTurn[], summary?: Summary): Message[] {
   // The check takes no lines from a message of the user's, so a summary can never be cited.
   const start: Message[] = summary ? [{ role: "user", content: summary.text, pinned: true }] : [];
   return [
     ...start,
-    ...turns.slice(summary?.turns).flatMap((turn) => [...turn.messages, ...deedsOf(turn)]),
+    ...turnsOutside(summary, turns).flatMap((turn) => [...turn.messages, ...deedsOf(turn)]),
   ];
 }
 
 /** What a turn changed, ran and was refused, which its answer may leave out or get wrong. */
-function deedsOf({ result, unfinished, outputs = [] }: PastTurn): Message[] {
+function deedsOf({ result, unfinished, refusals, outputs = [] }: PastTurn): Message[] {
   const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
   const changed = [...changedPaths(patches)];
   const deeds = [
+    ...refusals,
     ...changed.length > 0 ? [`Changed ${changed.join(", ")}.`] : [],
-    ...tool_calls.flatMap(({ name, arguments: args, error, skipped }, at) => {
-      if (skipped === "declined") return `${name} ${args?.path ?? args?.command ?? ""}: ${error}`;
+    ...tool_calls.flatMap(({ name, arguments: args, error }, at) => {
       return name === "run_command" && !error
         ? `Ran ${args?.command}. ${outputs[at]?.split("\n")[0]}`
         : [];

@@ -43,6 +43,8 @@ export async function* runPlan(
       task.status = "running";
       yield progress(tasks);
       const transcript = yield* runTask(question, task, { ...options, maxSteps }, reports);
+      // What the user added holds for the later steps too. The first pinned message is the step itself.
+      options.transcript?.push(...transcript?.filter(({ pinned }) => pinned).slice(1) ?? []);
       if (transcript) yield* judge(task, transcript, options);
       yield progress(tasks);
       // A second try would only ask the user again.

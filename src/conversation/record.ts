@@ -1,14 +1,15 @@
-/** Saves a turn in `.ibid/sessions/ID.jsonl`: one record when it starts, and one when it ends. */
+/** Saves a turn in `.ibid/sessions/ID.jsonl`: when it starts, whenever the user says more, and when it ends. */
 import type { AgentEvent } from "../agent/events.ts";
 import type { Seen } from "../citations/seen.ts";
-import type { Model } from "../model/messages.ts";
+import type { Message, Model } from "../model/messages.ts";
 import { Interrupted, messageOf } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { appendRecord } from "../system/journal.ts";
 import { maskedResult } from "../system/masking.ts";
 import { clip } from "../system/text.ts";
+import type { ApprovalRequest, Decision } from "../tools/approval.ts";
 import { historyOf } from "./history.ts";
-import type { PastTurn, Turn, Unfinished } from "./turn.ts";
+import { type PastTurn, refusalOf, type Turn, type Unfinished } from "./turn.ts";
 
 /** How many characters are saved of each tool's output, and of an answer that was not finished. */
 const SAVED = { output: 4000, draft: 100_000 };
@@ -22,13 +23,29 @@ export class TurnRecord {
   error?: string;
   readonly #shownBefore: number;
   readonly #outputs: string[] = [];
+  readonly #refusals: string[] = [];
+  #revision = 0;
   #draft = "";
   #isWriting = false;
 
   /** The question is saved at once, so that a crash does not lose it. */
   constructor(readonly turn: Turn) {
     this.#shownBefore = turn.seen.additions.length;
-    this.#save({ type: "question", question: turn.question });
+    this.#save({ type: "question", ...this.#nextRevision() });
+  }
+
+  /** Saves a line that the user typed while the turn ran. */
+  addLine(line: string): void {
+    this.turn.added.push(line);
+    this.#save({ type: "question", ...this.#nextRevision() });
+  }
+
+  /** Saves the user's answer at a prompt, if it is a refusal. */
+  addDecision({ kind, action, details }: ApprovalRequest, decision: Decision): void {
+    if (decision.approved || decision.byPart) return;
+    const declined = kind === "plan" ? `${action}: ${details}` : action;
+    this.#refusals.push(refusalOf(declined, decision.reason));
+    this.#save({ type: "question", ...this.#nextRevision() });
   }
 
   add(event: AgentEvent): void {
@@ -41,16 +58,11 @@ export class TurnRecord {
 
   /** Saves the turn, and returns what the conversation keeps. `failure` is what ended it early. */
   end(failure?: unknown): PastTurn {
-    const { question, model, earlier, transcript, seen, result, added } = this.turn;
+    const { model, earlier, transcript, seen, result } = this.turn;
     const said = model ? result.answer : result.references.map(citationOf).join(", ");
     const old = new Set(earlier.flatMap(({ messages }) => messages));
     const past: PastTurn = {
-      question,
-      messages: historyOf(
-        [question, ...added].join("\n\n"),
-        transcript.filter((message) => !old.has(message)),
-        said,
-      ),
+      ...this.#nextRevision(transcript.filter((message) => !old.has(message)), said),
       result: result.answer ? result : undefined,
       model: model?.choice,
       outputs: this.#outputs,
@@ -59,6 +71,13 @@ export class TurnRecord {
     };
     this.#save({ type: "turn", ...past });
     return past;
+  }
+
+  /** Each record has all that the user has said in the turn, so the last one is enough. */
+  #nextRevision(transcript: Message[] = [], answer = ""): PastTurn {
+    const { id, question, added } = this.turn;
+    const messages = historyOf([question, ...added].join("\n\n"), transcript, answer);
+    return { id, revision: ++this.#revision, question, refusals: this.#refusals, messages };
   }
 
   #unfinished(failure: unknown): Unfinished {

@@ -11,7 +11,10 @@ import { Conversation } from "./conversation.ts";
 import { historyOf } from "./history.ts";
 import { fileOf } from "./record.ts";
 import type { TurnResult } from "./result.ts";
-import type { PastTurn, Unfinished } from "./turn.ts";
+import { type PastTurn, refusalOf, type Summary, summaryOf, type Unfinished } from "./turn.ts";
+
+/** Earlier releases quoted at least this much of a question that they put in a summary. */
+const QUOTED_LENGTH = 50;
 
 export interface SessionSummary {
   id: string;
@@ -36,32 +39,64 @@ export function resume(index: CodeIndex, wanted: string): Conversation {
       }
     }
   }
-  const { turns, text } = records.findLast(({ type }) => type === "summary") ?? {};
-  const isWhole = typeof text === "string" && Number.isInteger(turns) &&
-    Number(turns) <= conversation.turns.length;
-  if (isWhole) conversation.summary = { turns: Number(turns), text };
+  conversation.summary = summaryIn(records);
   return conversation;
 }
 
+/** The turns in the order in which they began, each as its last record has it. */
 function turnsIn(records: Record<string, unknown>[]): PastTurn[] {
-  // Two processes may add to one conversation at once, so a turn need not follow its question.
-  const finished = records.filter(({ type }) => type === "turn").map(({ question }) => question);
-  const unmatched = Map.groupBy(finished, (question) => question);
-  return records.flatMap(
-    ({ type, question, messages, shown, result, unfinished, outputs, model }) => {
-      if (typeof question !== "string") return [];
-      if (type === "question" && unmatched.get(question)?.pop() !== undefined) return [];
-      return {
-        question,
-        messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
-        shown: shown as PastTurn["shown"],
-        result: isTurnResult(result) ? withTodaysFields(result) : undefined,
-        unfinished: unfinishedFrom(unfinished),
-        outputs: textsIn(outputs),
-        model: isListOf([model], "name", "server") ? model as PastTurn["model"] : undefined,
-      };
-    },
-  );
+  const turns = new Map<string, PastTurn>();
+  // Earlier releases saved no IDs. There a turn's ID is its number, and it ends the last question of its text.
+  const waiting = new Map<string, string[]>();
+  for (const record of records) {
+    const { type, question } = record;
+    if (typeof question !== "string") continue;
+    const ids = waiting.get(question) ?? [];
+    const id = textsIn([record.id])[0] ?? (type === "turn" ? ids.pop() : undefined) ??
+      `${turns.size + 1}`;
+    if (type === "question" && id !== record.id) waiting.set(question, [...ids, id]);
+    turns.set(id, turnFrom(record, id, question));
+  }
+  return [...turns.values()];
+}
+
+function turnFrom(record: Record<string, unknown>, id: string, question: string): PastTurn {
+  const { type, revision, messages, shown, refusals, outputs, model } = record;
+  const result = isTurnResult(record.result) ? withTodaysFields(record.result) : undefined;
+  const unfinished = unfinishedFrom(record.unfinished);
+  return {
+    id,
+    revision: Number(revision) >= 1 ? Number(revision) : type === "turn" ? 2 : 1,
+    question,
+    refusals: refusals ? textsIn(refusals) : refusalsAmong((result ?? unfinished)?.tool_calls),
+    messages: isHistory(messages) ? messages.map(withTodaysNames) : historyOf(question, [], ""),
+    shown: shown as PastTurn["shown"],
+    result,
+    unfinished,
+    outputs: textsIn(outputs),
+    model: isListOf([model], "name", "server") ? model as PastTurn["model"] : undefined,
+  };
+}
+
+/** Earlier releases saved a refusal only as the error of its call. */
+function refusalsAmong(calls: TurnResult["tool_calls"] = []): string[] {
+  return calls.filter(({ skipped }) => skipped === "declined").map((call) => {
+    const { path, command } = Object(call.arguments);
+    const reason = `${call.error}`.match(/ Reason: (.*)/s)?.[1];
+    return refusalOf(`${call.name} ${path ?? command ?? ""}`, reason);
+  });
+}
+
+function summaryIn(records: Record<string, unknown>[]): Summary | undefined {
+  const at = records.findLastIndex(({ type }) => type === "summary");
+  const { covers, turns, text } = records[at] ?? {};
+  if (typeof text !== "string") return undefined;
+  if (covers) return { covers: Object(covers), text };
+  // Earlier releases saved a count, which may take in another process's turn. The text does not quote that one.
+  const counted = turnsIn(records.slice(0, at)).slice(0, Number(turns));
+  const isQuoted = ({ question }: PastTurn): boolean =>
+    text.includes(`- ${question.trim().slice(0, QUOTED_LENGTH)}`);
+  return summaryOf(counted.filter(isQuoted), text);
 }
 
 /** The most recently used first. */

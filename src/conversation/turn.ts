@@ -6,11 +6,14 @@ import type { CodeIndex } from "../rag/code_index.ts";
 import { UsageError } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import type { Masking } from "../system/masking.ts";
+import { clip } from "../system/text.ts";
 import type { Access } from "../tools/access.ts";
 import type { Approver } from "../tools/approval.ts";
 import type { Guides } from "../tools/guides.ts";
 import type { TurnResult } from "./result.ts";
 import type { PartedChange } from "./review.ts";
+
+const MAX_ACTION_LENGTH = 300;
 
 export interface TurnOptions {
   /** With none, the answer is the best evidence. */
@@ -35,6 +38,8 @@ export interface TurnOptions {
 
 /** A turn that is running. */
 export interface Turn extends TurnOptions {
+  /** It is random, because another process may be adding turns to the same conversation. */
+  id: string;
   question: string;
   /** The ID of its conversation. */
   session: string;
@@ -55,9 +60,14 @@ export interface Turn extends TurnOptions {
   result: TurnResult;
 }
 
-/** A turn that has ended, as it is saved. */
+/** A turn as it was last saved. */
 export interface PastTurn {
+  id: string;
+  /** It goes up each time that the turn is saved. */
+  revision: number;
   question: string;
+  /** What the user declined in it, and why. */
+  refusals: string[];
   /** What later questions are told of this one. */
   messages: Message[];
   /** Absent if it had no answer. */
@@ -79,9 +89,15 @@ export interface Unfinished extends Pick<TurnResult, "warnings" | "patches" | "t
   partial_answer: string;
 }
 
-/** What the undo data calls the turn at index `at` of a conversation. */
-export function turnIdOf(session: string, at: number): string {
-  return `${session}/${at + 1}`;
+/** What the undo data calls a turn of a conversation. */
+export function turnIdOf(session: string, id: string): string {
+  return `${session}/${id}`;
+}
+
+/** The reason comes first, so that it is the last to be cut. The action may be a model's text, so it is quoted. */
+export function refusalOf(action: string, reason?: string): string {
+  const why = reason?.trim() ? ` (reason: ${reason.trim()})` : "";
+  return `Declined${why}: ${JSON.stringify(clip(action, MAX_ACTION_LENGTH))}`;
 }
 
 export function checkQuestion(question: string, limit: number): void {
@@ -93,8 +109,18 @@ export function checkQuestion(question: string, limit: number): void {
   throw new UsageError(`The question is over the limit of ${limit} characters. ${advice}`);
 }
 
-/** It stands for the first `turns` turns, which stay saved as they were. */
+/** It stands for some turns, which stay saved as they were. */
 export interface Summary {
-  turns: number;
+  /** The revision of each of those turns, by its ID. */
+  covers: Record<string, number>;
   text: string;
+}
+
+export function summaryOf(turns: PastTurn[], text: string): Summary {
+  return { covers: Object.fromEntries(turns.map(({ id, revision }) => [id, revision])), text };
+}
+
+/** The turns that a summary does not stand for. That includes one which another process has gone on with. */
+export function turnsOutside(summary: Summary | undefined, turns: PastTurn[]): PastTurn[] {
+  return turns.filter(({ id, revision }) => revision > (summary?.covers[id] ?? 0));
 }
