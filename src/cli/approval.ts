@@ -1,13 +1,17 @@
 /** Shows the user what a tool is about to do, and asks. */
 import { Interrupted } from "../system/errors.ts";
-import type { ApprovalRequest, Approver, Decision } from "../tools/approval.ts";
+import {
+  type ApprovalRequest,
+  type Approver,
+  type Decision,
+  NO_TERMINAL,
+} from "../tools/approval.ts";
 import { readLine } from "./input.ts";
 import { discardTyped, keyboard } from "./keyboard.ts";
 import { renderDiff } from "./render.ts";
 import { bold, dim, note } from "./terminal.ts";
 import type { TypeAhead } from "./type_ahead.ts";
 
-export const NO_TERMINAL = "there is no terminal to ask in, and --yes was not given.";
 const CHOICES = {
   plain: "[y]es, [n]o: ",
   usual: "[y]es, [n]o and why, [a]ll: ",
@@ -37,7 +41,10 @@ export function approver({ yes, turn, trusted, typeAhead }: Asking): Approver {
     // A line that the model has not read yet may be meant to prevent this very thing.
     if (isCovered && !typeAhead?.steering.length) return { approved: true };
     if (!keyboard) {
-      return { approved: false, reason: yes ? "there is no terminal to ask in." : NO_TERMINAL };
+      return {
+        approved: false,
+        reason: `${NO_TERMINAL}${yes ? "" : ", and --yes was not given"}.`,
+      };
     }
     using _paused = await typeAhead?.pause(turn.signal);
     await discardTyped();

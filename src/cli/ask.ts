@@ -2,7 +2,7 @@
 import { UNCHANGED } from "../conversation/result.ts";
 import { attempt, UsageError } from "../system/errors.ts";
 import { warn } from "../system/warnings.ts";
-import { NO_TERMINAL } from "./approval.ts";
+import { NO_TERMINAL } from "../tools/approval.ts";
 import { Chat } from "./chat.ts";
 import { readAll, readEnds } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
@@ -32,10 +32,12 @@ export async function edit(invocation: Invocation): Promise<number> {
   const isDeclined = tool_calls.some(({ skipped }) => skipped === "declined");
   // With no terminal, it was not the user who declined.
   if (!keyboard && (flags.yes ? patches.some(({ is_declined }) => is_declined) : isDeclined)) {
-    const cause = flags.yes
-      ? "--yes does not cover a file with hard links, and there is no terminal to ask in."
-      : NO_TERMINAL;
-    warn(`${flags.yes ? "A change was not" : "Nothing was"} written: ${cause}`);
+    const cause = flags.yes ? "does not cover a file with hard links" : "was not given";
+    warn(
+      `${
+        flags.yes ? "A change was not" : "Nothing was"
+      } written: ${NO_TERMINAL}, and --yes ${cause}.`,
+    );
     return 1;
   }
   if (settings.check && !check) warn("The check was not run.");

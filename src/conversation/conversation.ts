@@ -211,7 +211,11 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
   try {
     const isChange = !skill && intentOf(turn.question, turn.mustEdit) === "change";
     const rewritten = isChange && model.isSmall && !turn.plan && !turn.workers
-      ? yield* (await import("../rewrite/rewrite.ts")).rewrite(turn.question, options)
+      ? yield* (await import("../rewrite/rewrite.ts")).rewrite(
+        turn.question,
+        options,
+        turn.earlier.at(-1)?.result?.patches,
+      )
       : undefined;
     let answer = rewritten ?? (yield* answerTurn(turn, options, editor?.approve));
     const mustChange = isChange && editor !== undefined;

@@ -7,6 +7,7 @@ import { readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
 import { nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
+import type { Patch } from "../tools/diff.ts";
 import { Conversation } from "./conversation.ts";
 import { historyOf } from "./history.ts";
 import { fileOf } from "./record.ts";
@@ -159,7 +160,11 @@ function unfinishedFrom(saved: unknown): Unfinished | undefined {
   const isWhole = typeof error === "string" && typeof partial_answer === "string" &&
     isListOf(patches, "path", "diff") && isListOf(tool_calls, "name");
   if (!isWhole) return undefined;
-  const lists = { warnings: textsIn(warnings), patches, tool_calls };
+  const lists = {
+    warnings: textsIn(warnings),
+    patches: patches.map(withoutMaskedDiff),
+    tool_calls,
+  };
   return { error, is_stopped: is_stopped === true, partial_answer, ...lists };
 }
 
@@ -177,10 +182,16 @@ function withTodaysFields(result: TurnResult): TurnResult {
   return {
     ...result,
     references,
+    patches: (result.patches ?? []).map(withoutMaskedDiff),
     unplaced: textsIn(result.unplaced),
     warnings: textsIn(result.warnings),
     is_complete: result.is_complete ?? true,
   };
+}
+
+/** Release 2.0 saved a diff with masks for its credentials, and applying that would write the masks. */
+function withoutMaskedDiff({ is_masked, ...patch }: Patch & { is_masked?: boolean }): Patch {
+  return is_masked ? { ...patch, diff: "", has_credential: true } : patch;
 }
 
 /** Release 1.0 saved `providerData` as `carried`. */

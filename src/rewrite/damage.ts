@@ -26,7 +26,7 @@ export function damageIn(rows: Row[], { source }: Place, task: Task): string | u
       : "It changes only a comment, and not what the code does.";
   }
   return brokenStructure(path, before, after) ?? missingValue(before, after, task) ??
-    lostCode(rows, after, task) ?? onlyAddition(rows, task) ??
+    lostCode(rows, after, task) ?? strayAddition(rows, source, task) ??
     secondDefinition(source, before, after) ??
     inventedMember(source, after, task);
 }
@@ -34,7 +34,8 @@ export function damageIn(rows: Row[], { source }: Place, task: Task): string | u
 function brokenStructure(path: string, before: string[], after: string[]): string | undefined {
   const language = languageOf(path)?.name;
   const balance = (lines: string[]): string => {
-    const tokens = lines.flatMap(tokensOf);
+    // A bracket after a backslash stands in a regular expression.
+    const tokens = lines.flatMap((line) => tokensOf(line.replace(/\\./g, "")));
     const count = (wanted: string): number => tokens.filter((token) => token === wanted).length;
     const blocks = lines.filter((line) =>
       /^\s*(?:def|if|unless|case|while|until|begin|class|module)\b|= (?:if|case|begin)\b|\bdo\b/
@@ -64,26 +65,32 @@ function lostCode(rows: Row[], after: string[], task: Task): string | undefined 
   const matcher = new Matcher(parseQuery(task.text));
   const kept = new Set(after.flatMap(tokensOf));
   const isMentioned = (text = ""): boolean =>
-    matcher.match(text).exact !== 0 ||
+    (matcher.match(text).exact | matcher.match(text).related) !== 0 ||
     [...task.values, ...task.oldValues].some((value) => hasValue(text, value));
-  const lost = rows.find(({ before, after: now }, at) => {
-    if (!before || before === now || after.some((line) => line.trim() === before.trim())) {
-      return false;
+  const changed = rows.filter(({ before, after: now }) => {
+    return before && before !== now && !after.some((line) => line.trim() === before.trim());
+  });
+  const lost = changed.find((row) => {
+    const old = tokensOf(row.before!);
+    const gone = old.filter((token) => /\w/.test(token) && !kept.has(token));
+    if (row.after === undefined) {
+      const next = rows[rows.indexOf(row) + 1];
+      const mayGiveWay = task.replaces || /^\s*(?:return|raise|throw|panic)\b/.test(row.before!);
+      const isReplaced = mayGiveWay && next?.before === undefined && isMentioned(next?.after);
+      const isAskedFor = isMentioned(gone.join(" ") || row.before) ||
+        (task.removes && after.length === 0);
+      return /\w/.test(row.before!) && (task.onlyAdds || !(isAskedFor || isReplaced));
     }
-    const words = tokensOf(before).filter((token) => /\w/.test(token));
-    const gone = words.filter((word) => !kept.has(word));
-    if (now === undefined) {
-      const replacement = rows[at + 1]?.before === undefined ? rows[at + 1]?.after : undefined;
-      return words.length > 0 &&
-        (task.onlyAdds || !(isMentioned(gone.join(" ") || before) || isMentioned(replacement)));
-    }
-    const gained = tokensOf(now).filter((token) => !tokensOf(before).includes(token));
+    const now = tokensOf(row.after);
+    const gained = now.filter((token) => !old.includes(token));
     if (task.onlyAdds) {
       return gone.some((word) => !gained.some((token) => token.startsWith(word.slice(0, -1))));
     }
-    const onlyLoses = gained.length === 0 && tokensOf(now).length < tokensOf(before).length;
-    return (gone.length > 0 || (onlyLoses && !task.removes)) &&
-      !isMentioned([...gone, ...gained].join(" "));
+    if (isMentioned([...gone, ...gained].join(" "))) return false;
+    // One word or sign for another in the only changed line is the change itself, as in `True` to `False`.
+    const isSwap = gone.length <= 1 && now.length >= old.length;
+    if (isSwap) return changed.length > 1;
+    return gone.length > 0 || !task.removes;
   });
   return lost &&
     `It drops or changes code that the task does not mention: \`${
@@ -109,7 +116,17 @@ function missingValue(before: string[], after: string[], task: Task): string | u
 }
 
 /** Shown the wrong place, a model tends to add a new constant there. */
-function onlyAddition(rows: Row[], task: Task): string | undefined {
+function strayAddition(rows: Row[], source: Source, task: Task): string | undefined {
+  const head = rows.find(({ line }) => line && !source.isComment(line))!;
+  const isOutside = ({ before, after = "" }: Row): boolean =>
+    before === undefined && /^\s*\w/.test(after) && indentOf(after) <= indentOf(head.before!);
+  const isDefinition = source.nameAt(head.line!) && head.after !== undefined && !task.newFunction;
+  if (
+    isDefinition && !task.onlyAdds &&
+    !task.names.some((name) => !source.lines.join().includes(name)) && rows.some(isOutside)
+  ) {
+    return `It adds code outside ${source.nameAt(head.line!)}.`;
+  }
   const keepsAll = rows.every(({ before, after }) => before === undefined || before === after);
   if (task.replacesValue && keepsAll) return "It only adds lines, where a value is to be replaced.";
 }

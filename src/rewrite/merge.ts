@@ -12,10 +12,11 @@ import { hasValue, type Task } from "./task.ts";
 const MIN_LIKENESS = 0.5;
 const FENCED = /^[ \t]*(```+|~~~+)[^\n`]*\n([^]*?)(?:^[ \t]*\1|(?![^]))/gm;
 const LINE_NUMBER = /^ *\d+(?:[|:.] ?|\t| |$)/;
+/** Prose starts with a capital, a bullet or a number, and does not end as a statement does. */
 const SENTENCE =
-  /^(?:[A-Z][a-z']*,? (?:[^\s=]+ )+\S*[.:!]|[-*] .*\.|\d\. .*|\*\*.*|[A-Z][a-z]+[.:!])$/;
+  /^(?:[A-Z][a-z']*[,!]? (?![=:])\S+ .*[^;{(,]|[-*] .*\.|\d\. .*|\*\*.*|[A-Z][a-z ]+[.:!])$/;
 const ELLIPSIS =
-  /^\W*(?:\.\.\.(?!\w)|…)|^\s*(?:#|\/\/|\/\*).*\b(?:rest of|unchanged|existing code)/i;
+  /^[\s#/*]*(?:\.\.\.(?![\w([{])|…)|^\s*(?:#|\/\/|\/\*).*\b(?:rest of|unchanged|existing code)/i;
 
 /** A line that stays has equal texts, a new line has no `before`, and a deleted one no `after`. */
 export interface Row {
@@ -35,7 +36,7 @@ export function textOf({ source, lines }: Place): string {
 /** The code of a reply. A model may first quote the lines that it was `shown`, and that is passed over. */
 export function codeIn(reply: string, shown: string): string[] {
   const blocks = [...reply.matchAll(FENCED)].map(([, , code]) => code);
-  const isQuote = (code: string): boolean => tokensOf(code).join(" ") === tokensOf(shown).join(" ");
+  const isQuote = (code: string): boolean => blocks.length > 1 && isPartOf(code, shown);
   let lines = splitLines(blocks.find((code) => !isQuote(code)) ?? blocks[0] ?? reply);
   if (blocks.length === 0) {
     const isCode = (text: string): boolean =>
@@ -53,6 +54,10 @@ export function codeIn(reply: string, shown: string): string[] {
   );
 }
 
+export function isPartOf(code: string, shown: string): boolean {
+  return tokensOf(shown).join(" ").includes(tokensOf(code).join(" "));
+}
+
 /** The rows of a place after a rewrite, or undefined if `code` has nothing in common with it. */
 export function merge(place: Place, written: string[], task: Task): Row[] | undefined {
   const { source, lines } = place;
@@ -67,6 +72,9 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
   const isAlone = task.onlyAdds && lines.filter((line) => !source.isComment(line)).length === 1 &&
     code.every((text) => /[=:]/.test(text) && !tokensOf(text).join(" ").startsWith(key));
   const pairs = isAlone ? [] : align(before, code);
+  const isRemoved = task.removes && code.length === 0 &&
+    lines.some((line) => task.names.includes(source.nameAt(line)!));
+  if (isRemoved) return lines.map((line) => ({ line, before: source.text(line) }));
   if (code.length === 0 || (pairs.length === 0 && !isAlone)) return undefined;
   const [anchor, anchorInCode] = pairs[0] ?? [0, 0];
   const after = reindented(code, anchorInCode, before[anchor], before);
@@ -76,6 +84,7 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
     return task.isAboutComments || !reply.isComment(at + 1);
   };
 
+  const names = lines.flatMap((line) => source.nameAt(line) ?? []);
   const rows: Row[] = [];
   let [done, doneInCode] = [0, 0];
   for (const [at, atInCode] of [...pairs, [before.length, after.length]]) {
@@ -85,7 +94,12 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
     // At the edges, it may also close the blocks that it guesses to be open.
     const isFiller = (text: string): boolean =>
       !text.trim() || (isEdge && /^\s*(?:[{}]|end)$/.test(text));
-    if (added.every(isFiller)) added = [];
+    // Code after a function that calls that function is an example of its use.
+    const isExample = at === before.length && done === at &&
+      added.some((text) =>
+        indentOf(text) <= leastIndentOf(before) && names.some((name) => text.includes(`${name}(`))
+      );
+    if (added.every(isFiller) || isExample) added = [];
     const isSkipped = added.length === 0 &&
       (between.some((text) => ELLIPSIS.test(text)) || (isEdge && !task.removes));
     for (const line of lines.slice(done, at)) {

@@ -1,17 +1,21 @@
 /** Renames a name and its uses. That takes no model, which would only miss some of them. */
 import type { CodeIndex } from "../rag/code_index.ts";
-import { kindWeigher } from "../rag/kinds.ts";
+import { kindWeigher, sourceFirst } from "../rag/kinds.ts";
 import { languageOf } from "../rag/languages.ts";
-import { definitionsIn, endOf, Source } from "../rag/symbols.ts";
-import { partsOf, wholeTerm } from "../rag/terms.ts";
+import { definitionsIn, endOf, indentOf, Source } from "../rag/symbols.ts";
+import { partsOf, titleOf, wholeTerm } from "../rag/terms.ts";
 import { Failure } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
+import { withoutComment } from "./merge.ts";
 import { filesNamedIn } from "./task.ts";
 
-const RENAME = /\brename (.+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)(?![\w$]|\.\w)/i;
+/** A task that is one rename and nothing else. The groups describe the old name, and are the new one. */
+const RENAME =
+  /^(?:please |can you |(?:in|inside|within) [^,]+, )*rename ([^,]+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)[`"']?(?:\(\))?(?:,? (?:in|inside) \S+| everywhere[a-z ']*|[,.]?(?: [a-z']+){1,4} (?:uses?|usages?|used|calls?|callers?|sites?|references?)(?: [\w./]+){0,4})*[.?]?$/i;
 /** In "the parameter x of parse", the name comes before the words that say where it is. */
 const WHERE = / (?:in|of|on|from|inside|within) .*/;
+const KIND = /^(?:function|method|variable|constant|class|helper|field|parameter|type)$/;
 
 export interface Rename {
   from: string;
@@ -20,117 +24,165 @@ export interface Rename {
   files: Map<Source, string[]>;
 }
 
-/** Undefined if the task is no rename, or does not tell which of several namesakes it means. */
+/** Where a name is defined, and the lines of that file in which it has this meaning. */
+interface Scope {
+  source: Source;
+  first: number;
+  last: number;
+  kind: "local" | "member" | "global";
+}
+
+/** Undefined if the task is more than a rename, or does not tell which of several namesakes it means. */
 export async function planRename(
   task: string,
   index: CodeIndex,
   signal?: AbortSignal,
 ): Promise<Rename | undefined> {
-  const [, described = "", to] = task.match(RENAME) ?? [];
-  const from = described.replace(WHERE, "").match(/[A-Za-z_$][\w$]*/g)
-    ?.findLast((word) =>
-      !/^(?:function|method|variable|constant|class|helper|field|parameter|type)$/.test(word)
-    );
-  if (!from) return undefined;
+  const [, described = "", to] = task.trim().match(RENAME) ?? [];
+  const words = described.replace(WHERE, "");
+  const from = words.match(/[A-Za-z_$][\w$]*/g)?.findLast((word) => !KIND.test(word));
+  if (!from || /\b(?:file|module|package|folder|and)\b/.test(words)) return undefined;
   await index.refresh(signal);
   const sources: Source[] = [];
   for (const path of index.filesWith(wholeTerm(from))) {
     const source = new Source(path, await index.workspace.readLines(path, signal));
     if (source.lines.some((text) => wordPattern(from).test(text))) sources.push(source);
   }
-  const named = filesNamedIn(task, sources.map(({ path }) => path));
-  const candidates = sources.filter(({ path, isCode }) =>
-    named.length > 0 ? named.includes(path) : isCode
-  );
-  const scopes = candidates.flatMap((source) => localScopeIn(source, from, task) ?? []);
-  const definers = candidates.filter((source) => defines(source, from));
-  const weightOf = kindWeigher("");
-  const homes = [
-    scopes.map(({ source }) => source),
-    definers.filter(({ path }) => weightOf(path) >= 1),
-    definers,
-    candidates,
-  ]
-    .find((some) => some.length > 0);
-  if (homes?.length !== 1) return undefined;
+  const scope = scopeOf(from, task, sources);
+  if (!scope) return undefined;
 
-  // A plain word such as `get` may mean anything in another file, and so may a name that it defines too.
-  const [home] = homes;
-  const isDistinct = partsOf(from).length > 1;
-  const isUser = (source: Source): boolean =>
-    isDistinct && scopes.length === 0 && languageOf(source.path) === languageOf(home.path) &&
-    !defines(source, from);
-  const { first, last } = scopes[0] ?? { first: 1, last: Infinity };
   const files = new Map<Source, string[]>();
   const left: string[] = [];
-  for (const source of sources) {
-    const isInScope = (at: number): boolean =>
-      (source === home || isUser(source)) && first <= at + 1 && at < last;
-    const taken = source.lines.findIndex((text, at) =>
-      isInScope(at) && !source.isComment(at + 1) && renamed(text, to, "", false) !== text
-    );
-    if (taken >= 0) {
-      throw new Failure(
-        `${from} was not renamed, because ${source.path}:${taken + 1} already has the name ${to}.`,
-      );
-    }
+  for (const source of sourceFirst(sources)) {
+    const isReached = source === scope.source || mayUse(source, from, scope);
     const lines = source.lines.map((text, at) => {
-      return isInScope(at) && (isDistinct || !source.isComment(at + 1))
-        ? renamed(text, from, to, isDistinct)
-        : text;
+      if (!isReached || at + 1 < scope.first || at + 1 > scope.last) return text;
+      if (!source.isComment(at + 1) && renamed(source, at + 1, to, "", scope, false) !== text) {
+        throw new Failure(
+          `${from} was not renamed, because ${source.path}:${at + 1} already has the name ${to}.`,
+        );
+      }
+      return renamed(source, at + 1, from, to, scope, partsOf(from).length > 1);
     });
     if (lines.some((text, at) => text !== source.lines[at])) files.set(source, lines);
-    const rest = lines.findIndex((text) => wordPattern(from).test(text));
-    if (rest >= 0 && scopes.length === 0) left.push(`${source.path}:${rest + 1}`);
+    // Outside its function, a parameter can only be meant as a keyword argument.
+    const use = wordPattern(from, scope.kind === "local" ? "=" : "");
+    const rest = lines.findIndex((text) => text.search(use) >= 0);
+    if (rest >= 0) left.push(`${source.path}:${rest + 1}`);
   }
   if (left.length > 0) {
     warn(
       `${from} is not renamed in ${
         someOf(left, 10)
-      }, where it is prose or may mean something else.`,
+      }, where it may mean something else. Check those.`,
     );
   }
   return files.size > 0 ? { from, to, files } : undefined;
 }
 
-/** The function that the task names, if the name is one of its parameters or variables. */
-function localScopeIn(
-  source: Source,
-  name: string,
-  task: string,
-): { source: Source; first: number; last: number } | undefined {
-  const outer = definitionsIn(source.path, source.lines).find((one) => {
-    return one.name !== name &&
-      new RegExp(
-        String.raw`\b(?:[Ii]n|of|inside|within) (?:the )?(?:function |method )?\W?(?:\w+\.)?${
-          RegExp.escape(one.name)
-        }(?![\w/]|\.\w)`,
-      ).test(task) &&
-      /\(/.test(source.text(one.line)) && !/\bclass /.test(source.text(one.line));
+/** The one function that the task names, or else the one file that defines the name. */
+function scopeOf(name: string, task: string, sources: Source[]): Scope | undefined {
+  const named = filesNamedIn(task, sources.map(({ path }) => path));
+  const candidates = sources.filter(({ path, isCode }) =>
+    named.length > 0 ? named.includes(path) : isCode
+  );
+  const functions = [
+    ...task.matchAll(
+      /\b(?:in|of|inside|within) (?:the )?(?:function |method )?\W?(?:\w+\.)?(\w+)(?![\w/]|\.\w)/gi,
+    ),
+  ]
+    .map(([, outer]) => outer).filter((outer) => outer !== name);
+  const locals = candidates.flatMap((source) => {
+    return definitionsIn(source.path, source.lines).flatMap(
+      ({ name: outer, line: first }): Scope[] => {
+        if (!functions.includes(outer) || /\bclass /.test(source.text(first))) return [];
+        const last = endOf(source.lines, first);
+        const hasName = wordPattern(name).test(source.lines.slice(first - 1, last).join("\n"));
+        return hasName && source.text(first).includes("(")
+          ? [{ source, first, last, kind: "local" }]
+          : [];
+      },
+    );
   });
-  if (!outer) return undefined;
-  const [first, last] = [outer.line, endOf(source.lines, outer.line)];
-  return source.lines.slice(first - 1, last).some((text) => wordPattern(name).test(text))
-    ? { source, first, last }
-    : undefined;
+  const defined = candidates.flatMap((source): Scope[] => {
+    const text = source.text(definitionOf(source, name));
+    const isMember = indentOf(text) > 0 || /^func \(|^[\w$.]+\.[\w$]+ =/.test(text);
+    return text ? [{ source, first: 1, last: Infinity, kind: isMember ? "member" : "global" }] : [];
+  });
+  const weightOf = kindWeigher("");
+  const inProduct = defined.filter(({ source }) => weightOf(source.path) >= 1);
+  const scopes = [locals, inProduct, defined].find((some) => some.length > 0);
+  return scopes?.length === 1 ? scopes[0] : undefined;
 }
 
-function defines(source: Source, name: string): boolean {
+/** The line that defines or first assigns a name, or 0. */
+function definitionOf(source: Source, name: string): number {
   const assignment = new RegExp(
-    String.raw`^\s*(?:\w+ )*${RegExp.escape(name)}(?:: [^=]+)? *:?=(?![=>]| *require\()`,
+    String.raw`^\s*(?:[\w<>[\](),]+ +)*(?:self\.|this\.|@)?${
+      RegExp.escape(name)
+    }(?:: [^=]+| +[\w.*[\]]+)? *(?::?=(?![=>]| *require\()|[;,]?$)`,
   );
-  return source.lines.some((text, at) =>
-    text.includes(name) && (source.nameAt(at + 1) === name || assignment.test(text))
-  );
+  return 1 + source.lines.findIndex((text, at) => {
+    if (!text.includes(name) || source.isComment(at + 1)) return false;
+    return source.nameAt(at + 1) === name ||
+      (assignment.test(text) &&
+        !/^\s*(?:return|import|from|use|export) [^=]*$|^\s*\w+,?$|^\s*\w+=/.test(text));
+  });
 }
 
-/** A plain word inside a string is left, unless the string interpolates it. */
-function renamed(text: string, from: string, to: string, inStrings: boolean): string {
-  return text.split(/("(?:\\.|[^"\\{])*"|'(?:\\.|[^'\\{])*')/).map((piece, at) => {
-    return at % 2 === 1 && !inStrings ? piece : piece.replace(wordPattern(from), () => to);
-  }).join("");
+/** A plain word such as `get` is followed only into files of the same package, or that name its module. */
+function mayUse(source: Source, name: string, { source: home, kind }: Scope): boolean {
+  if (kind === "local" || languageOf(source.path) !== languageOf(home.path)) return false;
+  if (definitionOf(source, name) > 0) return false;
+  if (partsOf(name).length > 1) return true;
+  const isSamePackage = languageOf(home.path)?.name === "go" &&
+    folderOf(source.path) === folderOf(home.path);
+  return kind === "global" &&
+    (isSamePackage ||
+      source.lines.some((text) =>
+        /\b(?:import|use|require)\b/.test(text) && wordPattern(name).test(text)
+      ));
 }
 
-function wordPattern(name: string): RegExp {
-  return new RegExp(String.raw`(?<!\w)${RegExp.escape(name)}(?!\w)`, "g");
+/** One line with the name replaced wherever it has the meaning of `scope`. `inProse` covers comments and messages. */
+function renamed(
+  source: Source,
+  line: number,
+  from: string,
+  to: string,
+  { source: home, kind }: Scope,
+  inProse: boolean,
+): string {
+  const text = source.text(line);
+  const code = source.isComment(line) ? "" : withoutComment(text, source.path);
+  const owners = kind === "global"
+    ? [titleOf(home.path), ...home.path.split("/"), "exports", "self", "super", "crate"]
+    : ["self", "this", "cls"];
+  return text.replace(wordPattern(from), (word, at: number) => {
+    const [before, after] = [text.slice(0, at), text.slice(at + word.length)];
+    // A string that is only the name is a key, which something outside may rely on.
+    const isKey = /["']$/.test(before) && /^["']/.test(after) &&
+      !/__all__|^\s*["']\w+["'],$/.test(text);
+    const isInString = /["']/.test(before.replace(/(["']).*?\1|'\w+[ >,]/g, "")) &&
+      !/\{$/.test(before);
+    if (at >= code.length || isInString) {
+      return (inProse || /__all__/.test(text)) && !isKey ? to : word;
+    }
+    const owner = before.match(/([\w$]*)[)\]]?(?<!\.)\.$/)?.[1];
+    const isOwnMember = kind === "member" && (inProse || owner?.length === 1);
+    if (owner !== undefined) {
+      return kind !== "local" && (isOwnMember || owners.includes(owner)) ? to : word;
+    }
+    const isKeyword = /(?:^|[(,])\s*$/.test(before) && /^=(?!=)/.test(after) &&
+      indentOf(text) + before.trim().length > 0 && source.definitionOf(line) !== line;
+    return isKeyword ? word : to;
+  });
+}
+
+function folderOf(path: string): string {
+  return path.slice(0, path.lastIndexOf("/") + 1);
+}
+
+function wordPattern(name: string, followedBy = ""): RegExp {
+  return new RegExp(String.raw`(?<!\w)${RegExp.escape(name)}(?!\w)(?=${followedBy})`, "g");
 }

@@ -11,14 +11,17 @@ import newFunctionPrompt from "../../prompts/rewrite_new_function.md" with { typ
 import type { Answer, Events } from "../agent/events.ts";
 import { type AgentOptions, askModel } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
+import type { CodeIndex } from "../rag/code_index.ts";
 import { Source } from "../rag/symbols.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { count, fill } from "../system/text.ts";
+import { NO_TERMINAL } from "../tools/approval.ts";
 import type { Check } from "../tools/commands.ts";
 import { newRangesIn, type Patch, sharedEnds } from "../tools/diff.ts";
-import { runTool } from "../tools/tool.ts";
+import { HELD_BACK } from "../tools/edit.ts";
+import { runTool, type ToolResult } from "../tools/tool.ts";
 import { damageIn } from "./damage.ts";
-import { codeIn, merge, type Row, textOf } from "./merge.ts";
+import { codeIn, isPartOf, merge, type Row, textOf } from "./merge.ts";
 import { findPlaces, type Place, placeAround } from "./places.ts";
 import { planRename } from "./rename.ts";
 import { filesNamedIn, needsTools, parseTask, type Task } from "./task.ts";
@@ -26,45 +29,70 @@ import { filesNamedIn, needsTools, parseTask, type Task } from "./task.ts";
 /** A reply may be this much longer than twice its place. Past that, the model is repeating itself. */
 const SPARE_CHARACTERS = 1000;
 const CHECK_OUTPUT_LINES = 15;
+const FOLLOW_UP = /^(?:\S+ ){1,3}(?:it|that|them)\b/i;
 const ADVICE = "Name the file and the function, or use a larger model.";
 
-/** Makes the change that `request` asks for. It returns nothing if that is a job for the tools. */
-export async function* rewrite(request: string, options: AgentOptions): Events<Answer | undefined> {
+/**
+ * Makes the change that `request` asks for. It returns nothing if that is a job for the tools.
+ * `earlier` has the patches of the turn before, which a request such as "make it 10" is about.
+ */
+export async function* rewrite(
+  request: string,
+  options: AgentOptions,
+  earlier?: Patch[],
+): Events<Answer | undefined> {
   const { index, signal } = options;
-  const paths = index.workspace.list().map(({ path }) => path);
-  if (/\brename\b/i.test(request)) {
-    const rename = await planRename(request, index, signal);
-    if (!rename) return undefined;
-    const { error } = yield* propose(rename.files, options);
-    return answerOf(
-      error ??
-        `The edit renames ${rename.from} to ${rename.to} in ${count(rename.files.size, "file")}.`,
-    );
+  const rename = await planRename(request, index, signal);
+  if (rename) {
+    const done = `The edit renames ${rename.from} to ${rename.to} in ${
+      count(rename.files.size, "file")
+    }.`;
+    return answerOf((yield* propose(rename.files, options)).failure ?? done);
   }
-  const names = new Set(filesNamedIn(request, paths).map((path) => path.split("/").at(-1)));
+  const files = filesNamedIn(request, index.workspace.list().map(({ path }) => path));
+  const names = new Set(files.map((path) => path.split("/").at(-1)));
   if (names.size > 1 || needsTools(request)) return undefined;
   const task = parseTask(request);
-  const places = await findPlaces(task, index, signal);
+  const isFollowUp = earlier && files.length + task.names.length === 0 && FOLLOW_UP.test(request);
+  const places = isFollowUp
+    ? await placeOf(earlier.at(-1), task, index)
+    : await findPlaces(task, index, signal);
   return places.length > 0 ? yield* tryPlaces(task, places, options) : undefined;
 }
 
 /** Has the lines of the last patch rewritten again, with the end of a failed check's output. */
 export async function* repairRewrite(
   request: string,
-  { path, diff }: Patch,
+  patch: Patch,
   check: Check,
   options: AgentOptions,
 ): Events<Answer> {
-  const task = { ...parseTask(request), newFunction: undefined, onlyAdds: false };
-  const source = new Source(path, await options.index.workspace.readLines(path));
-  const [[first]] = newRangesIn(diff);
-  const rows = diff.slice(diff.indexOf("\n@@") + 1).split("\n").slice(1).filter((row) =>
-    row[0] !== "-"
-  );
-  const line = first + Math.max(0, rows.findIndex((row) => /^\+\s*\S/.test(row)));
+  const task = {
+    ...parseTask(request),
+    newFunction: undefined,
+    onlyAdds: false,
+    replacesValue: false,
+  };
   const output = check.output.split("\n").slice(-CHECK_OUTPUT_LINES).join("\n");
   const failure = fill(checkFailedPrompt, { command: check.command, output });
-  return yield* tryPlaces(task, [placeAround(source, line, task)], options, failure);
+  const places = await placeOf(patch, task, options.index);
+  return places.length > 0
+    ? yield* tryPlaces(task, places, options, failure)
+    : answerOf("No lines are left to rewrite.");
+}
+
+/** The place around the first line that a patch changes, if its file still has that line. */
+async function placeOf(
+  patch: Patch | undefined,
+  task: Task,
+  { workspace }: CodeIndex,
+): Promise<Place[]> {
+  const [range] = newRangesIn(patch?.diff ?? "");
+  if (!patch || !range || !workspace.has(patch.path)) return [];
+  const source = new Source(patch.path, await workspace.readLines(patch.path));
+  const rows = patch.diff.split(/^@@.*\n/m)[1].split("\n").filter((row) => row[0] !== "-");
+  const line = range[0] + Math.max(0, rows.findIndex((row) => /^\+\s*\S/.test(row)));
+  return source.text(line).trim() ? [placeAround(source, line, task)] : [];
 }
 
 /**
@@ -90,11 +118,15 @@ async function* tryPlaces(
     tried = yield* requestRewrite(task, place, options, failure, reason);
   }
   if (tried.rows) {
-    const { error } = yield* propose(
-      new Map([[place.source, applied(tried.rows, place.source)]]),
-      options,
-    );
-    return answerOf(error ?? `The model rewrote ${nameOf(place)}.`);
+    const files = new Map([[place.source, applied(tried.rows, place.source)]]);
+    const outcome = yield* propose(files, options);
+    if (!outcome.reason) return answerOf(outcome.failure ?? `The model rewrote ${nameOf(place)}.`);
+    // The user's reason for declining may give another value, so the first one is no longer required.
+    const corrected = {
+      ...parseTask(`${task.text} ${outcome.reason}`),
+      values: parseTask(outcome.reason).values,
+    };
+    return yield* tryPlaces(corrected, [place], options, failure);
   }
   const outcome = tried.damage
     ? `The model's rewrite of ${nameOf(place)} was not used. ${tried.damage}`
@@ -164,7 +196,7 @@ async function* requestCode(
       if (value.type === "answer_delta") draft += value.text;
       const isExplaining = /```[^]*\n```\s+\S+ \S+ \S/.test(draft) &&
         draft.split("```").length % 2 === 1;
-      if (isExplaining && codeIn(draft, shown).join("\n") !== shown) return draft;
+      if (isExplaining && !isPartOf(codeIn(draft, shown).join("\n"), shown)) return draft;
     }
   } finally {
     await events.return({ text: "" });
@@ -186,11 +218,12 @@ function applied(rows: Row[], source: Source): string[] {
   return pieces.flat();
 }
 
-/** Calls the editing tool for each file, or `propose_patch` in a turn that may not write. */
+/** Calls the editing tool for each file, or `propose_patch` in a turn that may not write.
+ * It returns a sentence if that fails, and the user's reason if they gave one for declining. */
 async function* propose(
   files: Map<Source, string[]>,
   options: AgentOptions,
-): Events<{ error?: string }> {
+): Events<{ failure?: string; reason?: string }> {
   const { index, tools = [], access, signal } = options;
   const name = tools.some((tool) => tool.name === "edit_file") ? "edit_file" : "propose_patch";
   const edits = [...files].map(([source, lines]) => ({
@@ -200,15 +233,20 @@ async function* propose(
   const calls = edits.map((edit, at) => ({ id: `${at}`, name, arguments: JSON.stringify(edit) }));
   const context = { index, access, signal, isOwnCall: true };
   await options.beforeCalls?.(calls, context);
-  const errors = new Set<string>();
+  let failed: ToolResult | undefined;
   for (const [at, call] of calls.entries()) {
     yield { type: "tool_start", name, arguments: edits[at] };
     const result = await runTool(tools, call, context);
     yield { type: "tool_end", name, arguments: edits[at], ...result };
-    if (result.error) errors.add(result.error);
+    if (result.error && (!failed || failed.error === HELD_BACK)) failed = result;
   }
   signal?.throwIfAborted();
-  return errors.size > 0 ? { error: [...errors].join("\n") } : {};
+  if (failed?.skipped !== "declined") return { failure: failed?.error ?? undefined };
+  const reason = failed.error!.split(" Reason: ")[1];
+  return {
+    failure: "The change was not approved.",
+    reason: reason?.startsWith(NO_TERMINAL) ? undefined : reason,
+  };
 }
 
 /** The lines that differ, with enough around them to match in one place only. */

@@ -94,6 +94,11 @@ Deno.test("a rewrite is taken in each form that models write", async () => {
     ),
     "a diff":
       "```diff\n-    logger.setLevel(logging.DEBUG)\n+    logger.setLevel(logging.INFO)\n```",
+    "chatter": `Sure, here is the code with \`INFO\` set\n${LOGGER}\nI hope this helps`,
+    "an example": fenced(`${LOGGER}\n\nprint(shop.make_logger())`),
+    "the old line first": `${fenced("logger.setLevel(logging.DEBUG)")}\nis to be changed to\n${
+      fenced("logger.setLevel(logging.INFO)")
+    }`,
     "tabs": fenced(LOGGER.replaceAll("    ", "\t")),
     "its class": fenced(`import logging\n\nclass Shop:\n${LOGGER.replace(/^(?=.)/gm, "    ")}`),
     "CRLF": fenced(LOGGER).replaceAll("\n", "\r\n"),
@@ -151,6 +156,13 @@ Deno.test("damage is not written, and the model is asked once more with the reas
       ),
       /not balanced/,
     ],
+    [
+      LEVEL,
+      fenced(LOGGER.replace("and not", "or not").replace("(self.name)", "(self.handler)")),
+      /does not mention/,
+    ],
+    [LEVEL, fenced(`${LOGGER}\n\nsetup()`), /outside make_logger/],
+    ["Allow 5 retries.", "Set MAX_RETRIES = 5", /not a whole rewrite/],
     ["Allow 5 retries.", fenced("MAX_RETRIES = 4"), /does not have 5/],
     [
       'Change the body of a 404 to "not found".',
@@ -222,6 +234,64 @@ Deno.test("a rename needs no model, covers the uses, and names what it left", as
 
   const local = await edit("In lastByte, rename the parameter text to input.", []);
   assertEquals(local.after["text.go"], TEXT.replace(/text(?=[ [)])/g, "input"));
+});
+
+Deno.test("a rename leaves what only shares the name", async () => {
+  const cases = [
+    [
+      "Rename get to lookup",
+      "def $(k):\n    return os.environ.get(k)  # get it\nx = $(1)\n",
+      "get",
+      "lookup",
+    ],
+    [
+      "Rename max_size to limit",
+      "$ = 5\nlib.call(max_size=$, b=cfg['max_size'])\n",
+      "max_size",
+      "limit",
+    ],
+    [
+      "Rename the parameter size of grow to length",
+      "def grow(self, $):\n    self.size = $\n",
+      "size",
+      "length",
+    ],
+  ];
+  for (const [task, text, from, to] of cases) {
+    const { after } = await edit(task, [], { "a.py": text.replaceAll("$", from) });
+    assertEquals(after["a.py"], text.replaceAll("$", to));
+  }
+  const files = { "a.py": "def echo(x):\n    pass\n", "b.py": "from a import echo\necho(1)\n" };
+  assertEquals(
+    (await edit("Rename echo to emit", [], files)).after["b.py"],
+    "from a import emit\nemit(1)\n",
+  );
+  for (
+    const task of [
+      "Rename echo to something clearer",
+      "Rename echo to emit and make it return 1",
+      "Do not rename echo to emit",
+    ]
+  ) {
+    assertEquals((await edit(task, ["No."], files)).after, files, task);
+  }
+});
+
+Deno.test("one value for another needs no word of the task", async () => {
+  const { after } = await edit("Double MAX_RETRIES.", [fenced("MAX_RETRIES = 6")]);
+  assertEquals(after["shop.py"], APP.replace("= 3", "= 6"));
+});
+
+Deno.test("a follow-up and a reason for declining are about the same place", async () => {
+  using repo = new Repo({ ...FILES, "b.py": "def make(x):\n    return 3\n" });
+  await using server = new ModelServer([5, 7, 10].map((value) => fenced(`MAX_RETRIES = ${value}`)));
+  const ask = talk(repo, server, SMALL);
+  const decisions = [{ approved: false, reason: "use 7" }, { approved: true }];
+  await ask("Allow 5 retries.", { approve: () => Promise.resolve(decisions.shift()) });
+  assertMatch(server.text(1), /use 7/);
+  await ask("No, make it 10", { approve });
+  assertMatch(server.text(2), /MAX_RETRIES = 7/);
+  assertEquals(repo.read("shop.py"), APP.replace("= 3", "= 10"));
 });
 
 Deno.test("a credential in the place is not sent, and stays in the file", async () => {
@@ -296,6 +366,12 @@ Deno.test("a request's words tell a change from a question and a command", () =>
     "How should I set the limit?": "question",
     "Explain how to add a tool.": "question",
     "set_cookie": "question",
+    "Don't change anything, just explain why total should return 0": "question",
+    "In a.py, what should total return": "question",
+    "Find where we use MAX_SIZE instead of a literal": "question",
+    "Return type of total": "question",
+    "Format the total with two decimals instead of one": "change",
+    "Format the code": "command",
   };
   for (const [request, intent] of Object.entries(intents)) {
     assertEquals(intentOf(request), intent, request);

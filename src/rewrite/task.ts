@@ -4,8 +4,8 @@ import { partsOf } from "../rag/terms.ts";
 
 const CHANGE_VERB =
   "add|allow|append|bump|cap|change|clamp|convert|correct|create|decrease|delete|disable|double|" +
-  "drop|enable|ensure|extend|extract|fix|guard|halve|have|implement|increase|insert|let|limit|" +
-  "lower|make|modify|move|prevent|raise|reduce|refactor|reject|remove|rename|replace|return|" +
+  "drop|enable|ensure|extend|extract|fix|guard|halve|implement|increase|insert|let|limit|" +
+  "lower|make|modify|move|prevent|raise|reduce|refactor|reject|remove|rename|replace|" +
   "reword|rewrite|set|shorten|stop|swap|switch|treat|turn|update|use";
 const POLITE = /^\s*(?:(?:please|now|also|and|then|(?:can|could|would|will) you),? )*/i;
 /** A verb of change at the start of a clause, or a "should". `set_cookie` and `add()` are names. */
@@ -14,23 +14,36 @@ const ASKS_FOR_CHANGE = new RegExp(
     .raw`(?:^|[,.:;] |\b(?:and|then) )(?:${CHANGE_VERB}) (?!me\b)\S+|\b(?:should(?:n't)?|instead of|rather than) \S`,
   "i",
 );
+const STARTS_WITH_CHANGE = new RegExp(
+  `^(?:(?:in|inside) [^,]+, )?(?:${CHANGE_VERB}) (?!me\\b)`,
+  "i",
+);
 const ASKS_QUESTION =
-  /^(?:what|where|which|who|why|how|is|are|does|did|explain|describe|(?:show|tell) me|list (?:the|all)|summari[sz]e)\b/i;
-const ASKS_FOR_COMMAND = /^(?:(?:re-?)?run|execute|build|compile|install|lint|format|test)\b/i;
+  /(?:^|, |\bjust )(?:what|where|which|who|why|how|is|are|does|did|explain|describe|find (?:out|where|all)|(?:show|tell|walk) me|list (?:the|all)|summari[sz]e)\b/i;
+/** "Format the code" is a command, and "format the total with two decimals" is a change. */
+const ASKS_FOR_COMMAND =
+  /^(?:(?:re-?)?run|execute|commit|install)\b|^(?:build|compile|lint|format|test)(?: \S+){0,2}$/i;
 
 /** With `mustEdit`, as in `ibid edit`, a request is a change unless it is clearly something else. */
 export function intentOf(request: string, mustEdit = false): "question" | "command" | "change" {
-  const text = request.replace(POLITE, "").trim();
-  const isPlea = /^\s*(?:can|could|would|will) you\b/i.test(request);
-  const isQuestion = ASKS_QUESTION.test(text) || (/[?？]$/.test(text) && !isPlea);
-  const sentences = text.split(/(?<=[.?？])\s+/);
-  if (
-    ASKS_FOR_CHANGE.test(isQuestion ? sentences.slice(1).join(" ").replace(/.*[?？]$/, "") : text)
-  ) {
-    return "change";
-  }
-  if (ASKS_FOR_COMMAND.test(text)) return "command";
-  return mustEdit && !isQuestion ? "change" : "question";
+  const intents = request.replace(/"[^"]*"|`[^`]*`/g, "x").trim().split(/(?<=[.?？])\s+/).map(
+    (sentence) => {
+      const text = sentence.replace(POLITE, "");
+      const hasMark = /[?？]$/.test(text) && !/^(?:can|could|would|will) you\b/i.test(sentence);
+      if (hasMark || (ASKS_QUESTION.test(text) && !STARTS_WITH_CHANGE.test(text))) {
+        return "question";
+      }
+      return ASKS_FOR_CHANGE.test(text)
+        ? "change"
+        : ASKS_FOR_COMMAND.test(text)
+        ? "command"
+        : undefined;
+    },
+  );
+  // A question after a wish, as in "It should be 5. Why is it 3?", is what is asked.
+  const last = intents.findLast(Boolean);
+  if (last === "command" && intents.includes("change")) return "change";
+  return last ?? (mustEdit ? "change" : "question");
 }
 
 /** What the words of a task say about its change. */
@@ -49,6 +62,8 @@ export interface Task {
   /** Whether it only adds, so that nothing may be lost. */
   onlyAdds: boolean;
   removes: boolean;
+  /** Whether it says that something gives way, as in "instead of". */
+  replaces: boolean;
   /** Whether it gives a value for something that has one, as in "raise the limit to 5". */
   replacesValue: boolean;
   isAboutComments: boolean;
@@ -93,6 +108,7 @@ export function parseTask(text: string): Task {
     newFunction: nameIn(text, NEW_FUNCTION),
     onlyAdds: /\b(?:add|also|append|insert)\b/i.test(words) && !removes && !replaces,
     removes,
+    replaces,
     replacesValue:
       /\b(?:instead of|rather than) [\d"']|\b(?:change|raise|lower|increase|decrease|reduce|bump)\b.* to [\d"']/i
         .test(text),
@@ -112,11 +128,12 @@ export function filesNamedIn(task: string, paths: string[]): string[] {
 
 /** Each of these takes more than a rewrite of one place. */
 const NEEDS_TOOLS = [
-  /\b(?:create|add|write|delete|remove|move|rename) (?:an? |the )?(?:[\w./-]+ )?(?:file|module|script|folder|directory|tests?)\b/i,
-  /\b(?:create|write|delete|remove|move|rename) `?[\w./-]+\.[a-z]{1,5}`?(?: (?:to|with|that|and)\b|\W*$)/i,
-  /\b(?:everywhere|(?:all|every|each|its|the) (?:files|callers?|call sites?))\b|\bevery file\b/i,
-  /(?:^|\b(?:and|then) )run\b|@-/i,
-  /\bto \S+.* and .*\bto [\d"']/i,
+  /\b(?:create|make an?|add|write|delete|remove|move) (?:an? |the )?(?:[\w./-]+ )?(?:file|module|script|folder|directory|tests?)(?: (?:for|that|with|to|called|named|in|\S+\.\w+)\b|\W*$)/i,
+  /\b(?:create|write|delete|remove|add an?) `?[\w./-]+\.[a-z]{1,5}`?(?: (?:with|that|and|\w+ing)\b|\W*$)/i,
+  /\bmove\b.* (?:in)?to \S+[./]\w|\brename\b/i,
+  /\b(?:everywhere|(?:all|every|each|its|the) (?:callers?|call sites?)|all files|every file)\b/i,
+  /(?:^|\b(?:and|then) )(?:run|commit)\b|@-/i,
+  /\bto \S+.* and .*\bto [\d"']|\w_\w+ and \w+_\w+ to /i,
 ];
 
 export function needsTools(task: string): boolean {

@@ -31,6 +31,9 @@ export interface Decision {
   reason?: string;
 }
 
+/** How the reason for a refusal starts if there was nobody to ask. */
+export const NO_TERMINAL = "there is no terminal to ask in";
+
 export type Approver = (request: ApprovalRequest) => Promise<Decision>;
 
 /** The user said no. The message is for the model. */

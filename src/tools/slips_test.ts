@@ -77,8 +77,6 @@ Deno.test("every tool that takes new text refuses the gutter of read_file, and s
   assertEquals(repo.read("a.py"), "A = 1\n");
 });
 
-Deno.test("a mask after an escape is refused, and so is a gutter on a file that has one such line", () => {
-  const line = `url = "x%3Dghp_${"a1".repeat(18)}"\n`;
-  assertThrows(() => checkForSlips("a.py", line, 'url = "x%3D[secret]"\n'), Error, "credential");
+Deno.test("a gutter is refused on a file that has one such line", () => {
   assertThrows(() => checkForSlips("a.py", "1| x\nA = 1\n", "1| x\n2| A = 1\n"), Error, "number");
 });

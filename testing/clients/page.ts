@@ -139,7 +139,7 @@ Deno.test("an answer that cites nothing has one warning, and leads with no tick"
   const files = { "wait.ts": "// retry\nconst retryDelay = 250;\n" };
   await using tab = await start(["`retryDelay` is 250."], files);
   await tab.ask("retry");
-  await tab.see(".sources", "proves nothing");
+  await tab.see(".sources", "cited no lines");
   assertEquals(await tab.textsOf(".citation small"), ["matches the answer"]);
   assertEquals(await tab.textsOf(".answer .warning"), ["This answer cites no code."]);
 });
