@@ -5,7 +5,7 @@ import { clip, count, nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { unsavedDiffs } from "../tools/diff.ts";
 import { addNote, listNotes, removeNote } from "../tools/notes.ts";
-import { undoLastTurn } from "../workspace/undo.ts";
+import { skipLastTurn, undoLastTurn } from "../workspace/undo.ts";
 import type { Chat } from "./chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { renderDiff } from "./render.ts";
@@ -36,20 +36,29 @@ export function diff({ index, output }: Invocation, chat?: Chat): void {
   });
 }
 
-/** `undo`, and under that name `redo`. */
-export async function undo({ name, workspace, output }: Invocation): Promise<number> {
+/** `undo`, and under that name `redo`. With `skip`, it passes over a turn and changes no file. */
+export async function undo({ name, operands, workspace, output }: Invocation): Promise<number> {
   const stack = name === "redo" ? "redo" : "undo";
+  const skips = operands.length > 0;
+  if (skips && operands[0] !== "skip") throw new UsageError(`Usage: ibid ${stack} [skip]`);
   if (!workspace.writable) throw new UsageError(`Cannot ${stack}. Run Deno with --allow-write=.`);
-  const undone = await undoLastTurn(workspace, stack);
+  const undone = await (skips ? skipLastTurn : undoLastTurn)(workspace, stack);
   const { title = "", restored = [], deleted = [], kept = [] } = undone ?? {};
   output({ title, restored, deleted, kept }, () => {
     if (!undone) return `There is nothing to ${stack}.`;
+    const turn = title ? `"${clip(title.replace(/\s+/g, " "), 70)}"` : "the last editing turn";
+    if (skips) return `Skipped ${turn}, and changed no file. The next ${stack} passes over it.`;
+    if (kept.length > 0) {
+      return [
+        `Cannot ${stack} ${turn}, so no file was changed:`,
+        ...kept.map(({ path, reason }) => yellow(`${path} is in the way: ${reason}`)),
+        `Fix that and ${stack} again, or run ibid ${stack} skip to leave this turn as it is.`,
+      ].join("\n");
+    }
     const rows = [
       ...restored.map((path) => `Restored ${path}`),
       ...deleted.map((path) => `Deleted ${path}`),
-      ...kept.map(({ path, reason }) => yellow(`Left ${path} alone: ${reason}`)),
     ];
-    const turn = title ? `"${clip(title.replace(/\s+/g, " "), 70)}"` : "the last editing turn";
     if (rows.length === 0) return `The files of ${turn} were already as they should be.`;
     return [`${stack === "undo" ? "Undoing" : "Redoing"} ${turn}:`, ...rows].join("\n");
   });

@@ -91,19 +91,21 @@ Deno.test("a refusal reaches the model with its reason", async () => {
   assertEquals([repo.read("a"), await undo(repo)], ["one", undefined]);
 });
 
-Deno.test("undo spares what the user changed, and goes on to earlier turns", async () => {
+Deno.test("undo stays at a turn that the user's change blocks, until that is out of the way", async () => {
   using repo = new Repo({ a: "0", b: "0", c: "0" });
   await turn(repo).edit("c", "0", "1");
   const { edit } = turn(repo);
   await edit("a", "0", "1");
   await edit("b", "0", "1");
   repo.write({ a: "theirs" });
-  const { restored, kept } = await undo(repo);
-  assertEquals([restored, kept[0].path, repo.read("a")], [["b"], "a", "theirs"]);
-  assertEquals(repo.read(kept[0].reason.match(/\.ibid\S+before/)[0]), "0");
-  assertEquals((await undo(repo)).restored, ["c"]);
+  for (let round = 0; round < 2; round++) {
+    const { restored, kept } = await undo(repo);
+    assertEquals([restored, kept[0].path], [[], "a"]);
+    assertEquals(["a", "b", "c"].map((path) => repo.read(path)), ["theirs", "1", "1"]);
+    assertEquals(repo.read(kept[0].reason.match(/\.ibid\S+before/)[0]), "0");
+  }
   repo.write({ a: "1" });
-  assertEquals([(await undo(repo)).restored, await undo(repo)], [["a"], undefined]);
+  assertEquals([(await undo(repo)).restored, (await undo(repo)).restored], [["b", "a"], ["c"]]);
 });
 
 Deno.test("an edit whose old bytes cannot be saved is not made", async () => {

@@ -94,7 +94,10 @@ Deno.test("a move stays if its old place is taken, and an emptied folder goes an
   repo.write({ "a": "the user's" });
   const { kept } = await undoLastTurn(repo.workspace());
   assertEquals(kept.map(({ path }) => path), ["c"]);
-  assertEquals(["a", "c", "old/b"].map((path) => repo.read(path)), ["the user's", "1", "2"]);
+  assertEquals([repo.read("a"), repo.read("c"), repo.has("old")], ["the user's", "1", false]);
+  Deno.removeSync(repo.at("a"));
+  await undoLastTurn(repo.workspace());
+  assertEquals([repo.read("a"), repo.read("old/b")], ["1", "2"]);
 });
 
 Deno.test("undo stops at a turn that only ran a command", async () => {

@@ -8,10 +8,10 @@ import { attempt } from "../system/errors.ts";
 import { dirname } from "../system/paths.ts";
 import { writeAll } from "../system/store.ts";
 import { warn } from "../system/warnings.ts";
+import { JOURNAL, warnOfCutWrite } from "./cut_writes.ts";
 import { requireUnchanged, type Target, targetOf } from "./target.ts";
 import type { Workspace } from "./workspace.ts";
 
-const JOURNAL = "undo/writing.json";
 /** A file that changed this much later than its journal was saved by someone else. */
 const WRITE_MS = 10_000;
 
@@ -28,25 +28,30 @@ export function writeInPlace(workspace: Workspace, target: Target, bytes: Uint8A
     using file = Deno.openSync(`${root}/${path}`, { write: true, createNew: !old });
     isTouched = true;
     overwrite(file, old, bytes);
+    store.remove(JOURNAL);
   } catch (error) {
     // If this fails too, the journal stays for the next command.
     if (isTouched) putBack(workspace, targetOf(workspace, path), old);
     store.remove(JOURNAL);
     throw error;
   }
-  store.remove(JOURNAL);
 }
 
 export function hasCutWrite({ store }: Workspace): boolean {
   return attempt(() => store.stat(JOURNAL)) !== undefined;
 }
 
-/** Looks for a write that was cut off, puts it right, and says so. */
+/**
+ * Repairs a write that was cut off in this root, and says so. One that was started in a folder above
+ * is only named, because ibid writes nothing outside its root.
+ */
 export async function repairCutWrite(workspace: Workspace): Promise<void> {
-  if (!hasCutWrite(workspace)) return;
-  if (!workspace.writable) {
-    return warn("A write was cut off, and its file may be damaged. Run ibid with --allow-write=.");
+  const { root } = workspace;
+  for (let above = dirname(root); above !== dirname(above); above = dirname(above)) {
+    warnOfCutWrite(above);
   }
+  if (!hasCutWrite(workspace)) return;
+  if (!workspace.writable) return warnOfCutWrite(root);
   using _lock = await lockForWriting(workspace);
 }
 

@@ -13,13 +13,16 @@ export interface Target {
   info?: Deno.FileInfo;
 }
 
-/** Refuses what lies outside the root, in `.git` or `.ibid`, or is a secret. */
+/** Refuses a secret, and what lies outside the root, in `.git` or `.ibid`, or in an absent submodule. */
 export function targetOf(workspace: Workspace, asked: string): Target {
   if (/[\p{Cc}\p{Bidi_Control}]|[\\/]$/u.test(asked)) {
     throw new Failure(`${JSON.stringify(asked)} is not a valid name for a file.`);
   }
   const path = workspace.locate(asked);
-  if (!exists(workspace, path)) return { path };
+  if (!exists(workspace, path)) {
+    workspace.refuseIfNotCheckedOut(path);
+    return { path };
+  }
   const { info } = workspace.file(path);
   return { path, info, bytes: workspace.readBytes({ path, size: info.size }) };
 }

@@ -1,23 +1,20 @@
-/** Takes back the last turn's changes, or with the stack `redo`, the last undo's. */
-import { attempt, Failure, messageOf } from "../system/errors.ts";
+/**
+ * Takes back the last turn's changes, or with the stack `redo`, the last undo's: all of them or none.
+ * undo_plan.ts works out the steps. This file picks the turn, runs them, and rolls back if one fails.
+ */
+import { Failure, messageOf } from "../system/errors.ts";
 import type { Store } from "../system/store.ts";
 import { someOf, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { lockForWriting } from "./in_place.ts";
-import { exists, hashOf, targetOf } from "./target.ts";
+import { exists } from "./target.ts";
+import { type Obstacle, planUndo, type UndoPlan } from "./undo_plan.ts";
 import type { Workspace } from "./workspace.ts";
-import {
-  forget,
-  newestFirst,
-  type Stack,
-  STACKS,
-  turnsOn,
-  UNDO_VERSION,
-  UndoLog,
-  type UndoRecord,
-} from "./writes.ts";
+import { recordsIn, type Stack, STACKS, turnsOn, UndoLog } from "./writes.ts";
 
-/** Marks a turn that could not be taken back in full, so that the next undo moves on. */
+/** Marks a turn that the user chose to leave as it is. */
+const SKIPPED = "skipped";
+/** Marks what is left of a turn that an earlier release took back in part. */
 const PASSED_OVER = "passed-over";
 
 export interface Undone {
@@ -25,11 +22,11 @@ export interface Undone {
   title: string;
   restored: string[];
   deleted: string[];
-  /** The files that were left as they are, and why. */
-  kept: { path: string; reason: string }[];
+  /** The files that are in the way, and why. If there are any, no file was changed. */
+  kept: Obstacle[];
 }
 
-/** Puts back the last turn that can be put back. Undefined if there is none. */
+/** Takes back the last turn. Undefined if there is none. */
 export async function undoLastTurn(
   workspace: Workspace,
   stack: Stack = "undo",
@@ -37,103 +34,85 @@ export async function undoLastTurn(
   const { store } = workspace;
   if (turnsOn(store, stack).length === 0) return undefined;
   using _lock = await lockForWriting(workspace);
-  for (const folder of turnsOn(store, stack).map((turn) => `${stack}/${turn}`)) {
-    const names = store.list(folder);
-    const records = newestFirst(names.filter((name) => /^\d+\.json$/.test(name)));
+  for (const folder of openTurns(store, stack)) {
     const commands = splitLines(store.readText(`${folder}/commands`) ?? "");
-    const isFirstTry = !names.includes(PASSED_OVER);
-    // Going on to the turn before would undo work that the user did not mean.
-    if (commands.length > 0 && records.length === 0 && isFirstTry) {
+    // A turn with `into` and no records is one whose undo was killed at its very end.
+    if (recordsIn(store, folder).length === 0 && !store.stat(`${folder}/into`)) {
       store.remove(folder);
+      if (commands.length === 0) continue;
+      // Going on to the turn before would undo work that the user did not mean.
       const cause = `The last turn only ran ${someOf(commands)}, which cannot be undone.`;
       throw new Failure(`${cause} Undo again to put back the turn before it.`);
     }
 
+    const plan = await planUndo(workspace, folder);
+    if (plan.obstacles.length > 0 && store.stat(`${folder}/${PASSED_OVER}`)) {
+      const paths = someOf(plan.obstacles.map(({ path }) => path));
+      warn(`Passing over a later turn's change of ${paths}, which an earlier ${stack} left alone.`);
+      continue;
+    }
     const title = store.readText(`${folder}/title`) ?? "";
-    const undone: Undone = { title, restored: [], deleted: [], kept: [] };
     const turnId = store.readText(`${folder}/turn`);
     const log = new UndoLog(workspace, title, turnId, stack === "undo" ? "redo" : "undo");
-    for (const file of records) {
-      await undoRecord(log, `${folder}/${file.replace(".json", "")}`, undone);
-    }
-    if (commands.length > 0 && isFirstTry) {
+    const kept = plan.obstacles.length > 0 ? plan.obstacles : await carryOut(plan, folder, log);
+    if (kept.length > 0) return { title, restored: [], deleted: [], kept };
+
+    store.remove(folder);
+    if (commands.length > 0) {
       warn(`Whatever these commands changed is not undone: ${someOf(commands)}.`);
     }
-    if (undone.kept.length > 0) store.write(`${folder}/${PASSED_OVER}`, "");
-    else store.remove(folder);
-    const restored = [...new Set(undone.restored)].filter((path) => exists(workspace, path));
-    const deleted = undone.deleted.filter((path) => !restored.includes(path));
-    const hasChanged = undone.restored.length + undone.deleted.length > 0;
-    if (hasChanged || (isFirstTry && records.length > 0)) return { ...undone, restored, deleted };
+    for (const path of plan.merged) warn(`${path} was changed since, and keeps those changes.`);
+    const restored = [...plan.restored].filter((path) => exists(workspace, path));
+    const deleted = [...plan.deleted].filter((path) => !restored.includes(path));
+    return { title, restored, deleted, kept };
   }
 }
 
-async function undoRecord(log: UndoLog, name: string, undone: Undone): Promise<void> {
-  const { workspace, workspace: { store } } = log;
-  const change: UndoRecord = Object(
-    attempt(() => JSON.parse(store.readText(`${name}.json`) ?? "")),
+/** Takes the last turn off the stack and changes no file. Its copies stay until they are cleaned. */
+export async function skipLastTurn(
+  workspace: Workspace,
+  stack: Stack = "undo",
+): Promise<Undone | undefined> {
+  const { store } = workspace;
+  if (turnsOn(store, stack).length === 0) return undefined;
+  using _lock = await lockForWriting(workspace);
+  const folder = openTurns(store, stack).find((folder) =>
+    recordsIn(store, folder).length > 0 && !store.stat(`${folder}/${PASSED_OVER}`)
   );
+  if (!folder) return undefined;
+  store.write(`${folder}/${SKIPPED}`, "");
+  return { title: store.readText(`${folder}/title`) ?? "", restored: [], deleted: [], kept: [] };
+}
+
+/** The folders of the turns that were not skipped, newest first. */
+function openTurns(store: Store, stack: Stack): string[] {
+  const folders = turnsOn(store, stack).map((turn) => `${stack}/${turn}`);
+  return folders.filter((folder) => !store.stat(`${folder}/${SKIPPED}`));
+}
+
+/** Runs every step. If one fails, it reverses the others, and returns that step's file. */
+async function carryOut({ steps }: UndoPlan, folder: string, log: UndoLog): Promise<Obstacle[]> {
+  let path = `.ibid/${folder}`;
   try {
-    if (![1, 2, UNDO_VERSION].includes(change.version) || typeof change.path !== "string") {
-      throw new Failure("its record is damaged, or of a newer ibid.");
+    log.begin(folder);
+    for (const { name, change, run } of steps) {
+      path = change.path;
+      await run?.(log);
+      log.deleteEmptyFolders(path, change.new_folders ?? 0);
+      log.markDone(name);
     }
-    const path = workspace.locate(change.path);
-    if (change.is_folder) await undoFolder(log, name, { ...change, path });
-    else await undoFile(log, name, { ...change, path }, undone);
-    log.deleteEmptyFolders(path, change.new_folders ?? 0);
-    forget(store, name);
+    return [];
   } catch (error) {
-    // A full disk is temporary: keep this turn, so that the next `undo` tries it again.
-    if (!(error instanceof Failure)) {
+    try {
+      log.rollBack();
+    } catch (second) {
       throw new Failure(
-        `Cannot put back ${change.path}: ${messageOf(error)}. Fix that, and try again.`,
+        `Cannot put back ${path}: ${messageOf(error)}. Rolling back failed too: ` +
+          `${messageOf(second)}. The turn is partly put back. Fix that, and try again to finish.`,
       );
     }
-    const path = String(change.path ?? `.ibid/${name}.json`);
-    undone.kept = undone.kept.filter((later) => later.path !== path);
-    undone.kept.push({ path, reason: messageOf(error) });
+    return [{ path, reason: messageOf(error) }];
   }
-}
-
-async function undoFile(
-  log: UndoLog,
-  name: string,
-  change: UndoRecord,
-  undone: Undone,
-): Promise<void> {
-  const { workspace, workspace: { store } } = log;
-  const { path, before, after, between = [], from, moved_from } = change;
-  const target = targetOf(workspace, path);
-  const now = await hashOf(target);
-  if (now === before) return;
-  const old = store.read(`${name}.before`);
-  if (now !== after && !(now && between.includes(now))) {
-    const copy = old ? ` The text to put back is in .ibid/${name}.before.` : "";
-    throw new Failure(`it was changed after the edit.${copy}`);
-  }
-  const origin = from && targetOf(workspace, from);
-  if ((origin && origin.info) || undone.kept.some((one) => one.path === moved_from)) {
-    throw new Failure(`it cannot go back to ${from ?? moved_from}.`);
-  }
-
-  if (origin) await log.move(target, origin.path);
-  else if (before === null) await log.delete(target);
-  // A deleted file was kept itself, and a program that had it open may have added to it.
-  else if (after === null && old) await log.restore(`${name}.before`, change);
-  else if (old && await hashOf({ bytes: old }) === before) await log.write(target, old);
-  else throw new Failure("its copy is damaged.");
-  undone[before === null ? "deleted" : "restored"].push(path);
-  if (origin) undone.restored.push(origin.path);
-}
-
-/** A folder that was deleted comes back, and one that came back goes again if it is empty. */
-async function undoFolder(log: UndoLog, name: string, change: UndoRecord): Promise<void> {
-  const { workspace, workspace: { store } } = log;
-  const kept = attempt(() => [...Deno.readDirSync(store.locate(`${name}.before`))]);
-  if (!kept) return log.deleteEmptyFolders(`${change.path}/`, 1);
-  // A folder that came with the repository could hold anything.
-  if (kept.length > 0) throw new Failure("its copy is damaged.");
-  if (!exists(workspace, change.path)) await log.restore(`${name}.before`, change);
 }
 
 /** How many bytes all turns take on disk. */

@@ -4,6 +4,7 @@
  * Undoing a turn makes the opposite changes, and so leaves a turn of the same form in `.ibid/redo/`.
  */
 import { attempt, Failure } from "../system/errors.ts";
+import { sharedEnds } from "../system/line_diff.ts";
 import { dirname } from "../system/paths.ts";
 import type { Store } from "../system/store.ts";
 import { formatBytes } from "../system/text.ts";
@@ -26,6 +27,10 @@ export interface UndoRecord {
   after: string | null;
   /** What earlier writes of the same turn left in the file. */
   between?: string[];
+  /** The bytes after a write: the first `head` and last `tail` old bytes, around `middle` in Base64. */
+  written?: { head: number; middle: string; tail: number };
+  /** How many hard links the file had when it was written. */
+  links?: number | null;
   /** How many of its folders were created with it. */
   new_folders?: number;
   /** Where a moved file was. */
@@ -43,6 +48,8 @@ export class UndoLog {
   #count = 0;
   /** The record of each file that was written, so that more writes of it need no more copies. */
   readonly #written = new Map<string, { name: string; change: UndoRecord }>();
+  /** What reverses each change so far, oldest first. Only an undo or a redo keeps these. */
+  #reversals?: (() => void)[];
 
   /** `title` is the turn's question, and `turnId` tells it from others that asked the same. */
   constructor(
@@ -61,29 +68,52 @@ export class UndoLog {
     }
     const before = await hashOf(target);
     const after = await hashOf({ bytes });
+    this.#turnFolder(); // This forgets the earlier writes if their folder is gone.
     const last = this.#written.get(path);
-    // If the user has changed the file since the last write, their version gets a copy of its own.
-    if (last && before && last.change.after === before) {
-      const change = { ...last.change, after, between: [...last.change.between ?? [], before] };
-      store.write(`${last.name}.json`, JSON.stringify(change));
-      writeInPlace(workspace, target, bytes);
-      this.#written.set(path, { ...last, change });
-    } else {
-      const made = this.#make(
-        { path, before, after },
-        () => writeInPlace(workspace, target, bytes),
-        target.bytes,
+    const first = last && store.read(`${last.name}.before`);
+    if (last?.change.before && !first) {
+      // Without its copy, the earlier record would block the undo of the whole turn.
+      attempt(() => store.remove(`${last.name}.json`));
+      warn(
+        `The undo data was deleted for ${path}, so ibid undo takes back only its later changes.`,
       );
-      this.#written.set(path, made);
     }
+    const write = (): void => writeInPlace(workspace, target, bytes);
+    const reverse = (): void => {
+      if (target.bytes) writeInPlace(workspace, { path, bytes }, target.bytes);
+      else Deno.removeSync(this.#absolute(path));
+    };
+    // The file gets a new copy if the user has changed it since the last write, or that copy is gone.
+    if (!last || last.change.after !== before || (last.change.before && !first) || !before) {
+      const written = writtenOver(target.bytes, bytes);
+      const fields = { path, before, after, written, links: target.info?.nlink };
+      this.#written.set(path, this.#make(fields, write, reverse, target.bytes));
+      return;
+    }
+
+    const save = (change: UndoRecord): void => {
+      store.write(`${last.name}.json`, JSON.stringify(change));
+      this.#written.set(path, { ...last, change });
+    };
+    const between = [...last.change.between ?? [], before];
+    save({ ...last.change, after, between, written: writtenOver(first, bytes) });
+    try {
+      write();
+    } catch (error) {
+      // The record may stay as it is, since `between` has the file's hash.
+      attempt(() => save(last.change));
+      throw error;
+    }
+    this.#reversals?.push(reverse);
   }
 
   async move(source: Target, to: string): Promise<void> {
     const after = await hashOf(source);
+    const from = this.#absolute(source.path);
     this.#make({ path: to, from: source.path, before: null, after }, () => {
       requireUnchanged(this.workspace, source);
-      this.#renameTo(to, this.#absolute(source.path));
-    });
+      this.#renameTo(to, from);
+    }, () => this.#renameTo(source.path, this.#absolute(to)));
   }
 
   async delete(target: Target): Promise<void> {
@@ -91,7 +121,7 @@ export class UndoLog {
     this.#make({ path, before: await hashOf(target), after: null }, (kept) => {
       requireUnchanged(this.workspace, target);
       relocate(this.#absolute(path), kept);
-    });
+    }, (kept) => this.#renameTo(path, kept));
   }
 
   /** Deletes up to `most` of the folders above `path`, as far as they are empty. */
@@ -100,8 +130,9 @@ export class UndoLog {
       const absolute = this.#absolute(folder);
       if (attempt(() => [...Deno.readDirSync(absolute)])?.length !== 0) continue;
       const change = { path: folder, before: null, after: null, is_folder: true };
+      const remove = (kept: string): void => Deno.renameSync(absolute, kept);
       // An empty folder that must stay does no harm.
-      attempt(() => this.#make(change, (kept) => Deno.renameSync(absolute, kept)));
+      attempt(() => this.#make(change, remove, (kept) => Deno.renameSync(kept, absolute)));
     }
   }
 
@@ -112,7 +143,42 @@ export class UndoLog {
     // A record may have come with the repository, so it grants no more than plain permissions.
     if (version < 3 && mode) Deno.chmodSync(kept, mode & 0o777);
     const after = is_folder ? null : await hashOf({ bytes: store.read(name) });
-    this.#make({ path, before: null, after, is_folder }, () => this.#renameTo(path, kept));
+    this.#make(
+      { path, before: null, after, is_folder },
+      () => this.#renameTo(path, kept),
+      () => relocate(this.#absolute(path), kept),
+    );
+  }
+
+  /**
+   * Starts to take back the turn in `folder`, in a way that `rollBack` can reverse. If a kill cut an
+   * earlier try short, this log goes on in that try's folder, so that the turn stays one turn.
+   */
+  begin(folder: string): void {
+    const { stack, workspace: { store } } = this;
+    const earlier = store.readText(`${folder}/into`);
+    this.#folder = turnsOn(store, stack).map((turn) => `${stack}/${turn}`)
+      .find((one) => one === earlier);
+    const [newest = "0"] = this.#folder ? recordsIn(store, this.#folder) : [];
+    this.#count = Number(numberOf(newest));
+    this.#reversals = [];
+    store.write(`${folder}/into`, this.#turnFolder());
+  }
+
+  /** Marks the record `name` as taken back, so that an undo after a kill does not repeat it. */
+  markDone(name: string): void {
+    const [open, done] = ["json", "done"].map((end) =>
+      this.workspace.store.locate(`${name}.${end}`)
+    );
+    Deno.renameSync(open, done);
+    this.#reversals?.push(() => Deno.renameSync(done, open));
+  }
+
+  /** Reverses every change since `begin`, newest first. */
+  rollBack(): void {
+    const { store } = this.workspace;
+    for (const reverse of this.#reversals?.toReversed() ?? []) reverse();
+    if (this.#folder && recordsIn(store, this.#folder).length === 0) store.remove(this.#folder);
   }
 
   /** Notes a command, so that undoing this turn can say what it does not take back. */
@@ -120,27 +186,36 @@ export class UndoLog {
     this.workspace.store.append(`${this.#turnFolder()}/commands`, command);
   }
 
-  /** Saves a record and any `old` bytes, and then calls `act` with the place of `N.before`. */
+  /** Saves a record and any `old` bytes, and then acts. Both functions get the place of `N.before`. */
   #make(
     fields: Omit<UndoRecord, "version">,
     act: (kept: string) => void,
+    reverse: (kept: string) => void,
     old?: Uint8Array,
   ): { name: string; change: UndoRecord } {
     const { workspace, workspace: { store } } = this;
-    const new_folders =
-      foldersOf(fields.path).filter((folder) => !exists(workspace, folder)).length;
-    const change = { version: UNDO_VERSION, ...fields, new_folders };
+    const newFolders = foldersOf(fields.path).filter((folder) => !exists(workspace, folder));
+    const change = { version: UNDO_VERSION, ...fields, new_folders: newFolders.length };
     const name = `${this.#turnFolder()}/${++this.#count}`;
+    const kept = store.locate(`${name}.before`);
+    const discard = (): void => {
+      for (const end of [".json", ".before"]) attempt(() => store.remove(name + end));
+      for (const folder of newFolders) attempt(() => Deno.removeSync(this.#absolute(folder)));
+    };
     for (const path of [fields.path, fields.from]) this.#written.delete(path ?? "");
     try {
       if (old) store.write(`${name}.before`, old);
       store.write(`${name}.json`, JSON.stringify(change));
-      act(store.locate(`${name}.before`));
-      return { name, change };
+      act(kept);
     } catch (error) {
-      if (!hasCutWrite(workspace)) forget(store, name);
+      if (!hasCutWrite(workspace)) discard();
       throw error;
     }
+    this.#reversals?.push(() => {
+      reverse(kept);
+      discard();
+    });
+    return { name, change };
   }
 
   #renameTo(path: string, from: string): void {
@@ -156,7 +231,11 @@ export class UndoLog {
   /** Turns are numbered, and not dated, because clocks get set back. */
   #turnFolder(): string {
     const { stack, workspace: { store } } = this;
-    if (this.#folder) return this.#folder;
+    if (this.#folder && store.stat(`${this.#folder}/title`)) return this.#folder;
+    if (this.#folder && this.#count > 0) {
+      warn("This turn's undo data was deleted, so ibid undo takes back only its later changes.");
+      this.#written.clear();
+    }
     const number = numberOf(turnsOn(store, stack)[0] ?? "0") + 1n;
     const folder = `${stack}/${number}-${crypto.randomUUID().slice(0, 8)}`;
     store.write(`${folder}/title`, this.title);
@@ -171,14 +250,27 @@ function relocate(from: string, to: string): void {
     Deno.renameSync(from, to);
   } catch (error) {
     if ((error as { code?: string }).code !== "EXDEV") throw error;
-    Deno.copyFileSync(from, to);
-    Deno.removeSync(from);
+    try {
+      Deno.copyFileSync(from, to);
+      Deno.removeSync(from);
+    } catch (error) {
+      attempt(() => Deno.removeSync(to));
+      throw error;
+    }
     warn(`${from} was copied to another file system, so it keeps only its bytes and its mode.`);
   }
 }
 
-export function forget(store: Store, name: string): void {
-  for (const extension of [".json", ".before"]) attempt(() => store.remove(name + extension));
+/** What a record needs to rebuild `bytes` from the `old` ones, without a second whole copy. */
+function writtenOver(old: Uint8Array | undefined, bytes: Uint8Array): UndoRecord["written"] {
+  if (!old) return undefined;
+  const { head, tail } = sharedEnds(old, bytes);
+  return { head, middle: bytes.subarray(head, bytes.length - tail).toBase64(), tail };
+}
+
+/** The numbers of a turn's records, newest first. */
+export function recordsIn(store: Store, folder: string): string[] {
+  return newestFirst(store.list(folder).flatMap((name) => name.match(/^\d+(?=\.json$)/) ?? []));
 }
 
 export function turnsOn(store: Store, stack: Stack): string[] {
@@ -190,7 +282,7 @@ export function undoneTurns(store: Store): string[] {
   return turnsOn(store, "redo").flatMap((turn) => store.readText(`redo/${turn}/turn`) ?? []);
 }
 
-export function newestFirst(names: string[]): string[] {
+function newestFirst(names: string[]): string[] {
   return names.sort((a, b) => Number(numberOf(b) - numberOf(a)));
 }
 
@@ -199,6 +291,6 @@ function numberOf(name: string): bigint {
 }
 
 /** The folders above `path`, innermost first. */
-function foldersOf(path: string): string[] {
+export function foldersOf(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index)).reverse();
 }

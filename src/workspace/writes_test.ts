@@ -1,8 +1,9 @@
-import { assert, assertEquals, assertRejects } from "@std/assert";
+import { assert, assertEquals, assertMatch, assertRejects, assertThrows } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { available } from "../../testing/optional.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { removeDrafts } from "../system/store.ts";
+import { withWarnings } from "../system/warnings.ts";
 import { lockForWriting } from "./in_place.ts";
 import { targetOf } from "./target.ts";
 import { undoLastTurn } from "./undo.ts";
@@ -119,13 +120,54 @@ Deno.test("a turn keeps one copy of a file, which status shows and clean --undo 
 });
 
 Deno.test("what the user saves between two edits of a turn is not undone with them", async () => {
-  using repo = new Repo({ "a.txt": "0" });
+  using repo = new Repo({ "a.txt": "a\nb\nc\n" });
   const log = new UndoLog(repo.workspace());
-  await edit(repo, "1", log);
-  repo.write({ "a.txt": "mine" });
-  await edit(repo, "2", log);
-  assertEquals([(await undoLastTurn(repo.workspace())).kept.length, repo.read("a.txt")], [
-    1,
-    "mine",
-  ]);
+  await edit(repo, "A\nb\nc\n", log);
+  repo.write({ "a.txt": "A\nmine\nc\n" });
+  await edit(repo, "A\nmine\nC\n", log);
+  await undoLastTurn(repo.workspace());
+  assertEquals(repo.read("a.txt"), "a\nmine\nc\n");
+});
+
+Deno.test("an edit gets a new copy if the turn's copy was deleted", async () => {
+  for (const isWhole of [true, false]) {
+    using repo = new Repo({ "a.txt": "0" });
+    const log = new UndoLog(repo.workspace(), "the title");
+    await edit(repo, "1", log);
+    const [turn] = log.workspace.store.list("undo");
+    const lost = isWhole ? ".ibid" : `.ibid/undo/${turn}/1.before`;
+    Deno.removeSync(repo.at(lost), { recursive: true });
+    const { warnings } = await withWarnings(() => edit(repo, "2", log));
+    assertMatch(warnings.join(), /undo data was deleted/);
+    const { title, kept } = await undoLastTurn(repo.workspace());
+    assertEquals([title, kept, repo.read("a.txt")], ["the title", [], "1"]);
+  }
+});
+
+Deno.test("nothing is written into a submodule that is not checked out", () => {
+  using repo = new Repo({ ".gitmodules": '[submodule "core"]\n\tpath = libs/core\n' });
+  Deno.mkdirSync(repo.at("libs/core"), { recursive: true });
+  for (const path of ["libs/core/util.py", "libs/core/new/util.py"]) {
+    assertThrows(() => targetOf(repo.workspace(), path), Error, "libs/core is not checked out");
+  }
+  assertEquals(targetOf(repo.workspace(), "libs/core2/a.py"), { path: "libs/core2/a.py" });
+});
+
+Deno.test("a move that fills another file system leaves nothing there", async () => {
+  using repo = new Repo({ "a.txt": "whole" });
+  const { renameSync, copyFileSync } = Deno;
+  using originals = new DisposableStack();
+  originals.defer(() => Object.assign(Deno, { renameSync, copyFileSync }));
+  Deno.renameSync = (from, to) => {
+    if (to.includes("/volume/")) throw Object.assign(new Error(), { code: "EXDEV" });
+    renameSync(from, to);
+  };
+  Deno.copyFileSync = (_from, to) => {
+    Deno.writeTextFileSync(to, "who");
+    throw new Error("No space left on device");
+  };
+  const log = new UndoLog(repo.workspace());
+  const move = () => log.move(targetOf(log.workspace, "a.txt"), "volume/new/a.txt");
+  await assertRejects(move, Error, "No space");
+  assertEquals([repo.read("a.txt"), repo.has("volume")], ["whole", false]);
 });
