@@ -1,8 +1,10 @@
 /** A file that is about to be changed, as it was when it was read. */
 import { equals } from "@std/bytes/equals";
 import { attempt, Failure } from "../system/errors.ts";
+import { dirname } from "../system/paths.ts";
 import { sha256 } from "../system/text.ts";
 import { textOf } from "./boundary.ts";
+import { Repository } from "./repository.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** A file as it is now, or a place for a new one. */
@@ -20,11 +22,23 @@ export function targetOf(workspace: Workspace, asked: string): Target {
   }
   const path = workspace.locate(asked);
   if (!exists(workspace, path)) {
-    workspace.refuseIfNotCheckedOut(path);
+    refuseAbsentSubmodule(workspace, path);
     return { path };
   }
   const { info } = workspace.file(path);
   return { path, info, bytes: workspace.readBytes({ path, size: info.size }) };
+}
+
+/** Asks the disk, because the listing does not look into a `skip` folder such as vendor. */
+function refuseAbsentSubmodule({ root }: Workspace, path: string): void {
+  for (let folder = `${root}/${path}`; folder !== root; folder = dirname(folder)) {
+    if (attempt(() => [...Deno.readDirSync(folder)].length)) return;
+    const repository = Repository.around(folder) ?? new Repository(root);
+    if (!repository.hasSubmodule(folder)) continue;
+    const name = folder.slice(root.length + 1);
+    const cure = "git submodule update --init --recursive";
+    throw new Failure(`The submodule ${name} is not checked out. Run ${cure}.`);
+  }
 }
 
 /** Text that encodes back to the very same bytes, byte-order mark and all. */

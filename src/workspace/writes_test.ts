@@ -145,12 +145,17 @@ Deno.test("an edit gets a new copy if the turn's copy was deleted", async () => 
 });
 
 Deno.test("nothing is written into a submodule that is not checked out", () => {
-  using repo = new Repo({ ".gitmodules": '[submodule "core"]\n\tpath = libs/core\n' });
-  Deno.mkdirSync(repo.at("libs/core"), { recursive: true });
-  for (const path of ["libs/core/util.py", "libs/core/new/util.py"]) {
-    assertThrows(() => targetOf(repo.workspace(), path), Error, "libs/core is not checked out");
+  for (const folder of ["libs/core", "vendor/core"]) {
+    using repo = new Repo({ ".gitmodules": `[submodule "core"]\n\tpath = ${folder}\n` });
+    Deno.mkdirSync(repo.at(folder), { recursive: true });
+    const open = (rest) => targetOf(repo.workspace(), folder + rest);
+    for (const rest of ["/util.py", "/new/util.py"]) {
+      assertThrows(() => open(rest), Error, `${folder} is not checked out`);
+    }
+    open("2/util.py");
+    repo.write({ [`${folder}/main.py`]: "" });
+    open("/util.py");
   }
-  assertEquals(targetOf(repo.workspace(), "libs/core2/a.py"), { path: "libs/core2/a.py" });
 });
 
 Deno.test("a move that fills another file system leaves nothing there", async () => {
