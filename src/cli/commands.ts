@@ -33,14 +33,14 @@ export const COMMANDS: Commands = {
     run: async (invocation) => (await import("./ask.ts")).edit(invocation),
   },
   undo: {
-    usage: "",
+    usage: "[skip]",
     summary: "put back the files that the last editing turn changed",
     group: "Ask and edit",
     inChat: true,
     run: async (invocation) => (await import("./saved.ts")).undo(invocation),
   },
   redo: {
-    usage: "",
+    usage: "[skip]",
     summary: "put back what the last undo took away",
     group: "Ask and edit",
     inChat: true,

@@ -4,7 +4,7 @@ import { Repo } from "../../testing/fixtures.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { sha256 } from "../system/text.ts";
 import { targetOf } from "./target.ts";
-import { skipLastTurn, undoLastTurn } from "./undo.ts";
+import { undoLastTurn } from "./undo.ts";
 import { UndoLog } from "./writes.ts";
 
 const SCRIPT = `${import.meta.dirname}/../../testing/failing_turn.ts`;
@@ -184,7 +184,7 @@ Deno.test("a blocked undo changes nothing and says what to do, and skipping reac
   repo.write({ new: "1\nmine\n" });
   const { code, out } = await ibid(repo, ["undo"], { allow: ALL });
   assertMatch(out, /no file was changed:\nnew is in the way.*\n.*ibid undo skip/);
-  await skipLastTurn(repo.workspace());
+  assertMatch((await ibid(repo, ["undo", "skip"], { allow: ALL })).out, /^Skipped "rename"/);
   assertEquals([code, textsIn(repo)], [1, { a: "1\n", b: "1\n", new: "1\nmine\n" }]);
   assertEquals([(await undo(repo)).restored, await undo(repo)], [["a"], undefined]);
 });
@@ -236,8 +236,10 @@ Deno.test("undo and redo write through the hard links that an edit had, and thro
   assertEquals(repo.read("../backup"), "0");
 });
 
-Deno.test("a torn file is named from a folder below", async () => {
+Deno.test("a torn file is named from a folder above or below", async () => {
   using repo = await tornRepo();
-  const { err } = await ibid(repo, ["tree", "-C", "old"], { allow: ALL });
-  assertMatch(err, /ws\/a.txt was cut off/);
+  for (const folder of ["old", ".."]) {
+    const { err } = await ibid(repo, ["search", "one", "-C", folder], { allow: ALL });
+    assertMatch(err, /ws\/a.txt was cut off/);
+  }
 });

@@ -1,6 +1,7 @@
 /** Lists the files of a tree that are neither ignored nor secret. Links are not followed. */
 import type { Settings } from "../settings/shape.ts";
 import { attempt, Failure } from "../system/errors.ts";
+import { warnOfCutWrite } from "./cut_writes.ts";
 import { type GitView, inheritedView, repositoryView, withGitignore } from "./git_view.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
 import { Repository } from "./repository.ts";
@@ -117,6 +118,7 @@ function walk(tree: Tree, outer: Tree, onRead: (path: string) => void): Layout {
       }
       git = repositoryView(folder, folder);
     }
+    if (has(".ibid") && folder !== root) warnOfCutWrite(folder);
     if (has(".gitignore")) {
       onRead(`${folder}/.gitignore`);
       git = withGitignore(folder, git);
