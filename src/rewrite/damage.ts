@@ -63,6 +63,7 @@ function brokenStructure(path: string, before: string[], after: string[]): strin
 /** A line may lose words only if the task speaks of that line, or of what takes its place. */
 function lostCode(rows: Row[], after: string[], task: Task): string | undefined {
   const matcher = new Matcher(parseQuery(task.text));
+  const subject = new Matcher(parseQuery(task.subject));
   const kept = new Set(after.flatMap(tokensOf));
   const isMentioned = (text = ""): boolean =>
     (matcher.match(text).exact | matcher.match(text).related) !== 0 ||
@@ -77,7 +78,7 @@ function lostCode(rows: Row[], after: string[], task: Task): string | undefined 
       const next = rows[rows.indexOf(row) + 1];
       const mayGiveWay = task.replaces || /^\s*(?:return|raise|throw|panic)\b/.test(row.before!);
       const isReplaced = mayGiveWay && next?.before === undefined && isMentioned(next?.after);
-      const isAskedFor = isMentioned(gone.join(" ") || row.before) ||
+      const isAskedFor = subject.match(gone.join(" ") || row.before!).exact !== 0 ||
         (task.removes && after.length === 0);
       return /\w/.test(row.before!) && (task.onlyAdds || !(isAskedFor || isReplaced));
     }
