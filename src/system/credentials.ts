@@ -1,11 +1,19 @@
-/** The shapes of credentials, and how they are masked in text that leaves the machine. */
+/**
+ * Finds the credentials in a text, by their prefix or by their place. A pattern that can fail reads
+ * only a bounded stretch, so time stays linear in the text's length.
+ */
+import { keyBodiesIn, secretDataIn, type Span } from "./credential_blocks.ts";
+import { anyOf, isStandIn, namedValuesIn, STAND_IN } from "./credential_names.ts";
 
 export const MASK = "[secret]";
+/** A value that holds a mask, or the half of one after its colon. */
+const MASKED = /\[secret\b|^[\da-f]+\]/;
 
 /** Tokens that a service marks with a prefix. Each must start a word. */
 const TOKENS: Record<string, RegExp> = {
   "Anthropic, OpenAI, OpenRouter, DeepSeek":
     /sk-(?=[\w-]{0,200}\d)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z\d]{20,})/,
+  "LM Studio, GLM": /sk-lm-\w{6,40}:\w{12,}|[\da-f]{32}\.[A-Za-z\d]{16}(?![\w.])/,
   "AWS": /(?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}\b/,
   "GitHub": /gh[pousr]_[A-Za-z\d]{20,}|github_pat_\w{22,}/,
   "GitLab": /gl(?:pat|dt|rt|ptt|cbt|oas)-[\w.-]{20,}/,
@@ -17,7 +25,7 @@ const TOKENS: Record<string, RegExp> = {
   "PyPI": /pypi-AgE[\w-]{30,}/,
   "Docker": /dckr_pat_[\w-]{20,}/,
   "SendGrid": /SG\.[\w-]{16,}\.[\w-]{16,}/,
-  "Twilio, Mailgun, Databricks": /(?:SK|key-|dapi)[\da-f]{32}\b/,
+  "Twilio, Databricks": /(?:SK|dapi)[\da-f]{32}\b/,
   "Shopify, DigitalOcean, Supabase, RubyGems":
     /(?:shp(?:at|ca|pa|ss)|do[por]_v1|sbp|rubygems)_[\da-f]{32,}/,
   "Linear, Notion, Sentry, Grafana": /(?:lin_api|ntn|sntry[su]|gl(?:c|sa))_[\w+/=]{30,}/,
@@ -27,50 +35,54 @@ const TOKENS: Record<string, RegExp> = {
   "JSON Web Tokens": /eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?/,
 };
 
-/** Values that are known by what stands before them. The second group is the value. */
-const IN_CONTEXT: Record<string, RegExp> = {
-  "a password in a URL":
-    /(:\/\/[^\s/:"'`]{0,100}:)([^\s/"'`]{1,200}|(?![\d$%{])[\w+/=-]{1,200})(?=@[\w[$%{])/g,
-  "a password in a query or a connection string":
-    /((?<=\w)[?&;](?:password|passwd|pwd)=)([^\s&;"'`]{1,200})/gi,
-  "a password in one of Go's database names": /(\w:)([^\s:"'`]{1,200})(?=@(?:tcp|unix)\()/g,
-  "an AWS secret key": /(secret_?access_?key\W{1,9})([A-Za-z\d+/]{40})(?![\w+/])/gi,
-  "a bearer token":
-    /(\b[Bb](?:earer|EARER)\s+)((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*|[A-Za-z]{24,})/g,
-  "an authorization header": /(authorization\W{1,6}(?:basic|token) )([\w.~+/-]{12,}=*)/gi,
-  "a webhook":
-    /((?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/)([\w/-]{20,})/g,
-  // A name has at most one run of digits, as in `oauth2_token`, and a random value has more.
-  "a random value under a telling name":
-    /((?:secret|token|passw(?:or)?d|(?:api|access|secret|account|private)[_-]?key)\\?["']?[ \t]{0,9}(?::=|=>|[:=])[ \t]{0,9}\\?["']?)((?=[\w+/-]{0,99}?\d[A-Za-z+/_-]{1,99}\d)[\w+/-]{20,}=*)/gi,
-};
-
-/** What code and manuals write where a password goes. */
-const STAND_IN =
-  /^(?:pass(?:word|wd)?|pwd?|secret|x+|\*+|\.+|\[secret\])$|^(?:[$#%]?\{.*\}|\$[A-Za-z_]+|%(?:\(\w+\))?[sv]|<.*>)$/;
-
-const PREFIXED = Object.values(TOKENS).map(({ source }) => source).join("|");
 /** A colour code, and an escape such as `\n` or `%3D`, are no part of the word after them. */
 export const ESCAPE = /\[[\d;]{0,20}m|\\[nrt]|%[\dA-F]{2}/.source;
 /** A hyphen joins two words, unless it stands alone, as at the start of a diff's line. */
 const WORD_START = String.raw`(?<![\w-])|(?<=(?<![\w-])-|${ESCAPE})`;
-const PATTERNS = [new RegExp(`(${WORD_START})(${PREFIXED})`, "g"), ...Object.values(IN_CONTEXT)];
+const PREFIXED = new RegExp(`(?:${WORD_START})(?:${anyOf(TOKENS)})`, "g");
+
+/** Places that only a credential fills. The group is the value. */
+const PLACES: Record<string, RegExp> = {
+  "a URL":
+    /:\/\/[^\s/:"'`]{0,100}:([^\s/"'`]{1,200}|(?!\d+\/)[\w+/=-]{1,200})@(?!sha\d+:)[\w[$%{]/dg,
+  "a Go database name": /@(?:tcp|unix)\((?<=\w:([^\s:"'`]{1,200})@\w+\()/dg,
+  "a .pgpass line": /:(?:[56]43\d|\*):[\w*-]{1,63}:[\w*-]{1,63}:(\S{1,200})$/dgm,
+  "curl -u": / (?:-u ?|--user[ =])(?<=curl\b(?:.|\\\r?\n){1,300})["']?[^\s:]{0,99}:([^\s"'`]+)/dg,
+  "mysql -p": /(?:mysql|mariadb)(?:dump|admin)? (?:.{0,200}? )?-p["']?([^\s"'`]+)/dg,
+  "another program's flag":
+    /(?:(?:sshpass|docker login|mongosh|sqlcmd)\b.{0,99}? -[pP]|redis-cli.{0,99}? -a) ["']?([^\s"'`]+)/dg,
+  "SQL": /identified (?:with \w{1,40} )?by ["']([^\s"']+)/dgi,
+  "a user and a password":
+    /(?:auth ?= ?|Basic_?Auth|Credential|\.login)\( ?["'][^\s"']{1,99}["'], ?["']([^\s"']+)/dgi,
+  "a bearer token": /bearer ((?=[\w.~+/-]{0,99}\d)[\w.~+/-]{8,}=*|[a-z]{24,})/dgi,
+  "an authorization header": /authorization\W{1,6}(?:basic|token) ([\w.~+/-]{12,}=*)/dgi,
+  "a webhook": /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,})/dg,
+};
+
+/** Where the value of each credential starts and ends. Spans are in order, and each is in one line. */
+export function credentialsIn(text: string): Span[] {
+  const placed = Object.values(PLACES).flatMap((place) =>
+    [...text.matchAll(place)].map(({ indices }) => indices![1]!)
+  ).filter((span) => !isStandIn(text.slice(...span)));
+  const found = [
+    ...[...text.matchAll(PREFIXED)].map((token): Span => [token.index, token.index + token[0].length]),
+    ...placed,
+    ...namedValuesIn(text),
+    ...keyBodiesIn(text),
+    ...secretDataIn(text).filter((span) => !STAND_IN.test(text.slice(...span))),
+  ].filter((span) => !MASKED.test(text.slice(...span)));
+  const spans: Span[] = [];
+  for (const [start, end] of found.sort(([a], [b]) => a - b)) {
+    const last = spans.at(-1);
+    if (last && start < last[1]) last[1] = Math.max(last[1], end);
+    else spans.push([start, end]);
+  }
+  return spans;
+}
 
 /** `text` with each credential replaced by the mask. Its lines keep their numbers. */
 export function masked(text: string): string {
-  return PATTERNS.reduce((rest, pattern) => {
-    return rest.replace(
-      pattern,
-      (whole, before, value) => STAND_IN.test(value) ? whole : before + MASK,
-    );
-  }, text);
+  const edges = [0, ...credentialsIn(text).flat(), text.length];
+  return edges.slice(1).map((end, at) => at % 2 ? MASK : text.slice(edges[at], end)).join("");
 }
 
-/** Where each credential starts and ends, with what it is known by. */
-export function credentialsIn(text: string): [number, number][] {
-  return PATTERNS.flatMap((pattern) => [...text.matchAll(pattern)]).map(({ index, 0: match }) => {
-    // A password before an `@` is known by what follows it too.
-    const end = index + match.length;
-    return [index, text[end] === "@" ? end + "@unix(".length : end];
-  });
-}
