@@ -53,9 +53,13 @@ function timeOf(text: string, size: number): number {
 }
 
 const all = texts.join("\n");
-console.log(`The folders are read at ${(all.length / timeOf(all, all.length) / 1000).toFixed()} MB/s.`);
+console.log(
+  `The folders are read at ${(all.length / timeOf(all, all.length) / 1000).toFixed()} MB/s.`,
+);
 for (const text of [all.slice(0, USUAL_SIZE), ...HARD_TEXTS]) {
   const [usual, large] = [USUAL_SIZE, 10 * USUAL_SIZE].map((size) => timeOf(text, size));
   const name = HARD_TEXTS.includes(text) ? JSON.stringify(text) : "The folders' text";
-  console.log(`${name}: ${usual.toFixed(1)} ms, and ${(large / usual).toFixed(1)} times that at 10x.`);
+  console.log(
+    `${name}: ${usual.toFixed(1)} ms, and ${(large / usual).toFixed(1)} times that at 10x.`,
+  );
 }

@@ -13,35 +13,53 @@ const HARMLESS_NAME =
   /(?:^|_)(?:pub|public|host|cache|sort|primary|partition|object|idempotency|socket|page|next|existing|proxy(?=_pass$))_?(?:key|token|secret|pass)$/;
 
 /** What stands between a name and a value that needs no quotes. */
-const BEFORE_ANY_VALUE = new RegExp(anyOf({
-  "name: above value:": /["']?(?:,|,?\s[\s+-]{0,40})["']?(?:value|Value)["']? ?[:=] ?/,
-  "an XML element": /(?:["']| \w+="\w*"|<\/key)?>(?:\s*<(?:value|string)>|<!\[CDATA\[)?(?=[^<\r\n]+<\/)/,
-  "a YAML block": /: [|>]-?\r?\n[+-]? +/,
-  "a shell's default": /:(?<=\$\{[\w.]{1,60}:)[-=]?/,
-  "an assignment, but not grep's line number": /(?:\\*["'])?[ \t]*(?:[?:]?=|:)(?![=:>~]|(?<=:)\d+:)[ \t]*/,
-  "a flag or a directive":
-    / (?<=(?:(?:[\s"']--?|\b(?:ENV|setenv) )[\w.-]{1,60}|requirepass|masterauth) ) */,
-  "netrc": / (?<=\b(?:login|machine|user) \S{1,99}\r?\n[\s+-]{0,20}password |machine \S+ login \S+ password ) */,
-}), "y");
+const BEFORE_ANY_VALUE = new RegExp(
+  anyOf({
+    "name: above value:": /["']?(?:,|,?\s[\s+-]{0,40})["']?(?:value|Value)["']? ?[:=] ?/,
+    "an XML element":
+      /(?:["']| \w+="\w*"|<\/key)?>(?:\s*<(?:value|string)>|<!\[CDATA\[)?(?=[^<\r\n]+<\/)/,
+    "a YAML block": /: [|>]-?\r?\n[+-]? +/,
+    "a shell's default": /:(?<=\$\{[\w.]{1,60}:)[-=]?/,
+    "an assignment, but not grep's line number":
+      /(?:\\*["'])?[ \t]*(?:[?:]?=|:)(?![=:>~]|(?<=:)\d+:)[ \t]*/,
+    "a flag or a directive":
+      / (?<=(?:(?:[\s"']--?|\b(?:ENV|setenv) )[\w.-]{1,60}|requirepass|masterauth) ) */,
+    "netrc":
+      / (?<=\b(?:login|machine|user) \S{1,99}\r?\n[\s+-]{0,20}password |machine \S+ login \S+ password ) */,
+  }),
+  "y",
+);
 
 /** What stands between a name and a value in quotes. */
-const BEFORE_LITERAL = new RegExp(`(?:${anyOf({
-  "an assignment or a comparison": /(?:\\*["'])?\]?[ \t]*(?:=>|<-|(?:\|\||[?:])?=|:|[!=]==?)\s*/,
-  "a typed declaration": /(?:\??: ?[\w&'<>[\]|?. ]{1,30}| +\w+ |\[\d*\] ?| \{ get; \w+; \} )= */,
-  "a key and a value":
-    /["'](?<=(?:(?:[Dd]efine|[Ee]nv|[Gg]et|[Ss]et|[Pp]ut|[Aa]dd|fetch|config|option|[Hh]eader)\w{0,20}\( ?["']|["']--)[\w.:-]{1,60}["']), *(?:default ?= ?)?/,
-  "a default beside a lookup":
-    /["']?[)\]]?(?: (?:\|\||\?\?|\?:|or) |\.(?:unwrap_or\w*|orElse)\((?:\|_?\| )?|(?<=\)) \{ )/,
-  "a setter": /\((?<=(?:\b(?:[Ss]et|[Ww]ith)\w{1,40}|\.(?:password|secret|token|api_?[kK]ey))\() ?/,
-  "a Terraform variable": /" \{[^{}]*?\bdefault *= */,
-  "SQL and directives": /[ \t](?<=(?:PASSWORD|\b(?:with|#?define|login|encrypted) \w+|^[ \t+-]*\w+)[ \t])[ \t]*/,
-})})(?:${/\[\]byte\(|String::from\(|Secret\w*\(|ConvertTo-SecureString |[brLN@]/.source})?(?=\\\\*["'\`])`, "ym");
+const BEFORE_LITERAL = new RegExp(
+  `(?:${
+    anyOf({
+      "an assignment or a comparison":
+        /(?:\\*["'])?\]?[ \t]*(?:=>|<-|(?:\|\||[?:])?=|:|[!=]==?)\s*/,
+      "a typed declaration":
+        /(?:\??: ?[\w&'<>[\]|?. ]{1,30}| +\w+ |\[\d*\] ?| \{ get; \w+; \} )= */,
+      "a key and a value":
+        /["'](?<=(?:(?:[Dd]efine|[Ee]nv|[Gg]et|[Ss]et|[Pp]ut|[Aa]dd|fetch|config|option|[Hh]eader)\w{0,20}\( ?["']|["']--)[\w.:-]{1,60}["']), *(?:default ?= ?)?/,
+      "a default beside a lookup":
+        /["']?[)\]]?(?: (?:\|\||\?\?|\?:|or) |\.(?:unwrap_or\w*|orElse)\((?:\|_?\| )?|(?<=\)) \{ )/,
+      "a setter":
+        /\((?<=(?:\b(?:[Ss]et|[Ww]ith)\w{1,40}|\.(?:password|secret|token|api_?[kK]ey))\() ?/,
+      "a Terraform variable": /" \{[^{}]*?\bdefault *= */,
+      "SQL and directives":
+        /[ \t](?<=(?:PASSWORD|\b(?:with|#?define|login|encrypted) \w+|^[ \t+-]*\w+)[ \t])[ \t]*/,
+    })
+  })(?:${
+    /\[\]byte\(|String::from\(|Secret\w*\(|ConvertTo-SecureString |[brLN@]/.source
+  })?(?=\\\\*["'\`])`,
+  "ym",
+);
 
 const QUOTED = /^("""|\\*["'`])(?![\s"'`])((?:\\.|[^\\\r\n])+?)(?:\1(?!\w)|$)/;
 
 /** What stands where a credential would, and is none. */
 export const STAND_IN = new RegExp(anyOf({
-  "a variable": /^\\?\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|\d)(?![\w!#$%*@])|^[%@]\w+[%@]$/,
+  "a variable":
+    /^\\?\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|\d)(?![\w!#$%*@])|^[%@]\w+[%@]$/,
   "a template": /^[$#%]?\{|^\$\(|^<|\{\{|[$#]\{\w|\{\w*\}|^%\(\w+\)|%[sv]$|^__\w+__$|^\[\w+\]$/,
   "a placeholder": /^(?:[Yy]our|YOUR)|xxxx|XXXX|\*{3}|\.{3}|…|^\W*$|^.{1,2}$|^(?:\\[nrt])+$/,
   "a path or a URL":
@@ -54,7 +72,8 @@ export const STAND_IN = new RegExp(anyOf({
 const CODE_WORD =
   /(?:^|_)(?:pass(?:word|wd|wort|phrase)?|pwd?|secret|token|(?:api)?key|auth|cred(?:ential)?|str|string|text|byte|bool|boolean|int|number|any|unknown|char|varchar|value|field|type|input|hash|hashed|name|env|config|none|null|nil|undefined|true|false|yes|off|required|optional|redacted|hidden|here|todo)s?(?:_|$)/;
 /** A member, a call, an index, a generic type or a reference: `a.b`, `f(`, `a[`, `&a`. */
-const EXPRESSION = /^[!&*@:]*[A-Za-z_][\w$]*(?:[?!]?\.|->|::)[A-Za-z_]|[([<{]|^[!&*@:][A-Za-z_]+\W?$/;
+const EXPRESSION =
+  /^[!&*@:]*[A-Za-z_][\w$]*(?:[?!]?\.|->|::)[A-Za-z_]|[([<{]|^[!&*@:][A-Za-z_]+\W?$/;
 /** What a generated password has and an expression lacks. */
 const GENERATED = /(?:\d[A-Za-z]+){3}|\w[#@^%]\w|\d!/;
 
@@ -113,13 +132,17 @@ function bareValue(before: string, name: string, sign: string, rest: string): st
   const after = rest.slice(value.length);
   const endsLine = /^[ \t]*(?:[\r\n]|$)|^ +#/.test(after);
 
-  if (EXPRESSION.test(value)) return GENERATED.test(value) && !/^[\w.]+\(.*\)$/.test(value) ? value : "";
+  if (EXPRESSION.test(value)) {
+    return GENERATED.test(value) && !/^[\w.]+\(.*\)$/.test(value) ? value : "";
+  }
   if (/^\w*[)\]:?.]+$/.test(value) || /^,/.test(after) && !isRandom(value)) return "";
   if (isRandom(value) || /^[A-Za-z]+\d+$|.[!#@%^]/.test(value)) return value;
   // A plain word could be a variable or prose, so it counts only where neither can stand.
-  const isSetting = sign === "=" && (/^[A-Z\d_]+$|^-|\.\w+\./.test(name) || /[;?&] ?$/.test(before));
+  const isSetting = sign === "=" &&
+    (/^[A-Z\d_]+$|^-|\.\w+\./.test(name) || /[;?&] ?$/.test(before));
   const isDirective = /value: |^:-$/.test(sign) || /^ENV $|\blogin \S+ $/.test(before);
-  const isWholeLine = startsLine && endsLine && !/^(?:self|this)\./.test(name) && !/^[a-z]*_[a-z_]*$/i.test(value);
+  const isWholeLine = startsLine && endsLine && !/^(?:self|this)\./.test(name) &&
+    !/^[a-z]*_[a-z_]*$/i.test(value);
   return isSetting || isDirective || isWholeLine ? value : "";
 }
 

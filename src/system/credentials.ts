@@ -56,7 +56,8 @@ const PLACES: Record<string, RegExp> = {
     /(?:auth ?= ?|Basic_?Auth|Credential|\.login)\( ?["'][^\s"']{1,99}["'], ?["']([^\s"']+)/dgi,
   "a bearer token": /bearer ((?=[\w.~+/-]{0,99}\d)[\w.~+/-]{8,}=*|[a-z]{24,})/dgi,
   "an authorization header": /authorization\W{1,6}(?:basic|token) ([\w.~+/-]{12,}=*)/dgi,
-  "a webhook": /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,})/dg,
+  "a webhook":
+    /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,})/dg,
 };
 
 /** Where the value of each credential starts and ends. Spans are in order, and each is in one line. */
@@ -65,7 +66,9 @@ export function credentialsIn(text: string): Span[] {
     [...text.matchAll(place)].map(({ indices }) => indices![1]!)
   ).filter((span) => !isStandIn(text.slice(...span)));
   const found = [
-    ...[...text.matchAll(PREFIXED)].map((token): Span => [token.index, token.index + token[0].length]),
+    ...[...text.matchAll(PREFIXED)].map((
+      token,
+    ): Span => [token.index, token.index + token[0].length]),
     ...placed,
     ...namedValuesIn(text),
     ...keyBodiesIn(text),
@@ -85,4 +88,3 @@ export function masked(text: string): string {
   const edges = [0, ...credentialsIn(text).flat(), text.length];
   return edges.slice(1).map((end, at) => at % 2 ? MASK : text.slice(edges[at], end)).join("");
 }
-

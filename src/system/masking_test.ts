@@ -201,7 +201,8 @@ Deno.test("no sequence of reads, rewrites, edits and patches writes a mask or lo
       .replaceAll("\n", ending);
     using repo = new Repo({ [path]: start });
     // The model works from what it is shown. It keeps every mask, but may miscopy or move one.
-    const step = () => {
+    const step = ({ messages }) => {
+      if (messages.at(-1).content.startsWith("No more tools")) return "Done.";
       const lines = masked(repo.read(path)).split(ending).slice(0, -1);
       const line = random.pick(lines);
       const altered = random.pick([

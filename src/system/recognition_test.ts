@@ -236,7 +236,8 @@ const casesOf = (table) =>
   );
 const replaced = (text, replace) =>
   credentialsIn(text).reduceRight(
-    (rest, [start, end]) => rest.slice(0, start) + replace(text.slice(start, end)) + rest.slice(end),
+    (rest, [start, end]) =>
+      rest.slice(0, start) + replace(text.slice(start, end)) + rest.slice(end),
     text,
   );
 const marked = (text) => replaced(text, (value) => `«${value}»`);
