@@ -12,7 +12,7 @@ small_model: null # true asks first with no tools; null is true below 7 billion 
 temperature: null # sent only when set, because several models refuse it
 reasoning_effort: null # such as none, low, medium or high; sent only when set
 system_prompt: null # replaces prompts/system.md
-mask_secrets: true # credentials of a known shape leave the machine as [secret]
+mask_secrets: true # credentials leave the machine as masks, such as [secret:3f9a1c]
 timeout_seconds: 300 # how long a server may stay silent; a CPU needs minutes for a long prompt
 
 # --- Limits. A repository's own .ibid/config.yaml may set these, but not above your own.
