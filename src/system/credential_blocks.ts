@@ -56,7 +56,7 @@ export function secretDataIn(text: string): Span[] {
       data.keyIndent ??= indent;
       const [from, to] = indent > data.keyIndent
         ? [0, line.trimEnd().length]
-        : VALUE.exec(line)?.indices!.findLast((span, group) => span && group) ?? [0, 0];
+        : VALUE.exec(line)?.indices?.findLast((span, group) => span && group) ?? [0, 0];
       if (to) values.push({ owner: open[data.indent], span: [start + from, start + to] });
       continue;
     }

@@ -3,14 +3,14 @@ import type { Span } from "./credential_blocks.ts";
 
 /** A name tells by its last word, so `db_password` does and `password_field` does not. */
 const NAME_END =
-  /(pass(?:word|wd|phrase)?|pwd?|psk|secret|token|key|auth(?:orization)?|credentials?|salt)(?:[_-]?(?:base|value|data|prod|dev|\d\d?))?(?![\w-])/gi;
+  /(pass(?:word|wd|phrase)?|pwd?|psk|secret|token|key|auth(?:orization)?|credentials?|salt)(?:[_-]?(?:base|value|data|prod|staging|dev|\d\d?))?(?![\w-])/gi;
 /** Names under which even a plain word is a credential. */
 const SURE_NAME =
-  /(?:password|passwd|passphrase|secret|(?:_|require|store|key|db|ssh)pass|(?:\b|_)(?:pwd?|psk)|(?:api|secret|encryption|signing|master)_?key|(?:api|auth|access|bot)_?token|masterauth)$/;
+  /(?:password|passwd|passphrase|secret|(?:_|require|store|key|db|ssh)pass|(?:\b|_)(?:pwd?|psk)|(?:api|secret|encryption|signing|master)_?key|(?:api|auth|access|bot)_?token|masterauth|(?:bind|root)pw)$/;
 /** Names that have other uses too, so the value must look random. */
 const OTHER_NAME = /(?:token|(?:\b|_)pass|key|auth|authorization|credentials?|salt)$/;
 const HARMLESS_NAME =
-  /(?:^|_)(?:pub|public|host|cache|sort|primary|partition|object|idempotency|socket|page|next|existing|proxy(?=_pass$))_?(?:key|token|secret|pass)$/;
+  /(?:^|_)(?:pub|public|host|cache|sort|primary|partition|object|idempotency|web_?socket|page|next|existing|proxy(?=_pass$))_?(?:key|token|secret|pass)$/;
 
 /** What stands between a name and a value that needs no quotes. */
 const BEFORE_ANY_VALUE = new RegExp(
@@ -23,11 +23,10 @@ const BEFORE_ANY_VALUE = new RegExp(
     "an assignment, but not grep's line number":
       /(?:\\*["'])?[ \t]*(?:[?:]?=|:)(?![=:>~]|(?<=:)\d+:)[ \t]*/,
     "a flag or a directive":
-      / (?<=(?:(?:[\s"']--?|\b(?:ENV|setenv) )[\w.-]{1,60}|requirepass|masterauth) ) */,
-    "netrc":
-      / (?<=\b(?:login|machine|user) \S{1,99}\r?\n[\s+-]{0,20}password |machine \S+ login \S+ password ) */,
+      / (?<=(?:[\s"']--?|\b(?:ENV|setenv) )[\w.-]{1,60} ) *| (?<=^[ \t#+-]*[\w-]+ ) *(?=\S+$)/,
+    "netrc": / (?<=\blogin \S+ password ) */,
   }),
-  "y",
+  "ym",
 );
 
 /** What stands between a name and a value in quotes. */
@@ -39,9 +38,9 @@ const BEFORE_LITERAL = new RegExp(
       "a typed declaration":
         /(?:\??: ?[\w&'<>[\]|?. ]{1,30}| +\w+ |\[\d*\] ?| \{ get; \w+; \} )= */,
       "a key and a value":
-        /["'](?<=(?:(?:[Dd]efine|[Ee]nv|[Gg]et|[Ss]et|[Pp]ut|[Aa]dd|fetch|config|option|[Hh]eader)\w{0,20}\( ?["']|["']--)[\w.:-]{1,60}["']), *(?:default ?= ?)?/,
+        /["'](?<=(?:(?:[Dd]efine|[Ee]nv|[Gg]et|[Ss]et|[Pp]ut|[Aa]dd|[Ff]etch|config|option|[Hh]eader)\w{0,20}\( ?["']|["']--)[\w.:-]{1,60}["']), *(?:default ?= ?)?/,
       "a default beside a lookup":
-        /["']?[)\]]?(?: (?:\|\||\?\?|\?:|or) |\.(?:unwrap_or\w*|orElse)\((?:\|_?\| )?|(?<=\)) \{ )/,
+        /(?:["']?[)\]])?(?: (?:\|\||\?\?|\?:|or) |\.(?:unwrap_or\w*|orElse)\((?:\|_?\| )?|(?<=\)) \{ )/,
       "a setter":
         /\((?<=(?:\b(?:[Ss]et|[Ww]ith)\w{1,40}|\.(?:password|secret|token|api_?[kK]ey))\() ?/,
       "a Terraform variable": /" \{[^{}]*?\bdefault *= */,
@@ -54,7 +53,9 @@ const BEFORE_LITERAL = new RegExp(
   "ym",
 );
 
-const QUOTED = /^("""|\\*["'`])(?![\s"'`])((?:\\.|[^\\\r\n])+?)(?:\1(?!\w)|$)/;
+/** A quote before a space, a comma or a `+` ends a string, as in `"token: " + token`. */
+const QUOTED =
+  /^("""|\\*["'`])(?![\s,;)]|\\*["'`]|\+[\w.]*[+( ])((?:\\.|[^\\\r\n])+?)(?:\1(?!\w)|$)/;
 
 /** What stands where a credential would, and is none. */
 export const STAND_IN = new RegExp(anyOf({
@@ -70,12 +71,15 @@ export const STAND_IN = new RegExp(anyOf({
 
 /** Words that show a value to be a name, a type, a label or a keyword. */
 const CODE_WORD =
-  /(?:^|_)(?:pass(?:word|wd|wort|phrase)?|pwd?|secret|token|(?:api)?key|auth|cred(?:ential)?|str|string|text|byte|bool|boolean|int|number|any|unknown|char|varchar|value|field|type|input|hash|hashed|name|env|config|none|null|nil|undefined|true|false|yes|off|required|optional|redacted|hidden|here|todo)s?(?:_|$)/;
+  /(?:^|_)(?:pass(?:word|wd|wort|phrase)?|pwd?|secret|token|(?:api)?key|auth|cred(?:ential)?|str|string|text|byte|bool|boolean|int|number|any|unknown|char|varchar|value|field|type|input|hash|hashed|name|env|config|none|null|nil|undefined|true|false|yes|off|required|optional|redacted|hidden|here|todo|array|buffer|data|ref|schema|source|provider|request|response|result)s?(?:_|$)/;
+/** Names of algorithms and encodings, whose digits are not random. */
+const ALGORITHM =
+  /(?:^|_)(?:(?:ed|x)(?:25519|509)|(?:sha|aes|rsa|secp|base|utf|uint|oauth|argon)\d+(?:[kr]1)?)(?:_|$)/;
 /** A member, a call, an index, a generic type or a reference: `a.b`, `f(`, `a[`, `&a`. */
 const EXPRESSION =
   /^[!&*@:]*[A-Za-z_][\w$]*(?:[?!]?\.|->|::)[A-Za-z_]|[([<{]|^[!&*@:][A-Za-z_]+\W?$/;
 /** What a generated password has and an expression lacks. */
-const GENERATED = /(?:\d[A-Za-z]+){3}|\w[#@^%]\w|\d!/;
+const GENERATED = /(?:\d[A-Za-z]+){3}|\w[#@^%]\w|\d!|\.\d\d|[)\]]\w/;
 
 /** How much of the text on each side of a name is read. */
 const WINDOW = 240;
@@ -105,29 +109,33 @@ function valueAfter(text: string, wordEnd: number, end: number): Span | undefine
   const head = text.slice(from, wordEnd);
   const line = head.slice(head.lastIndexOf("\n") + 1);
   const name = /(?<![\w.-])[\w.-]+$/.exec(line)![0];
+  const before = line.slice(0, -name.length);
+  // In `a ? "password" : "text"`, the colon assigns nothing.
+  if (/\? ?["']$/.test(before)) return;
   const words = wordsOf(name);
   const isSure = SURE_NAME.test(words) || words === "pass" && /^[:=]/.test(sign.trim());
   if (!isSure && !OTHER_NAME.test(words) || HARMLESS_NAME.test(words)) return;
 
   const rest = near.slice(end - from + sign.length);
-  const [, quote = "", value = bareValue(line.slice(0, -name.length), name, sign, rest)] =
-    QUOTED.exec(rest) ?? [];
+  const [, quote = "", value = bareValue(before, name, sign, rest)] = QUOTED.exec(rest) ?? [];
   if (!value || isStandIn(value) || (isSure ? isLabel(value) : !isRandom(value))) return;
   // Most keys are those of a map or a cache, which are often paths or hashes.
-  if (!isSure && words.endsWith("key") && value.length < 16) return;
-  if (words === "key" && /^(?:\w+[:-])?[\da-f-]+$|[%:.]/.test(value)) return;
+  if (words === "key" && /^.{0,15}$|^(?:\w+[:-])?[\da-f-]+$|[%:.]/.test(value)) return;
+  if (!isSure && words.endsWith("key") && value.length < 12) return;
   const start = end + sign.length + quote.length;
   return [start, start + value.length];
 }
 
 /** The value without quotes at the start of `rest`, or nothing if code or prose is there. */
 function bareValue(before: string, name: string, sign: string, rest: string): string {
-  if (/>|CDATA/.test(sign) && !sign.includes("\n") || sign.endsWith(">")) {
+  if (/>$|CDATA/.test(sign)) {
     return /^[^<]*?(?=(?:\]\]>)?<\/)/.exec(rest)?.[0] ?? "";
   }
   // A setting that starts its line owns the line. In a list of settings, a separator ends it.
   const startsLine = /^(?:\S+[:-]\d+[:-])?[\s+#-]*(?:export |ENV |ARG )?$/.test(before);
-  const word = startsLine ? /^[^\s"'`]*?(?=[,;]?(?:[\s"'`]|$)|;[\w ]+=)/ : /^[^\s"'`;&,}\\]*/;
+  const word = startsLine || /^-|^[A-Z_]+$/.test(name) && before.endsWith(" ")
+    ? /^[^\s"'`]*?(?=[,;]?(?:[\s"'`]|$)|;[\w ]+=)/
+    : /^[^\s"'`;&,}\\]*/;
   const value = word.exec(rest)![0];
   const after = rest.slice(value.length);
   const endsLine = /^[ \t]*(?:[\r\n]|$)|^ +#/.test(after);
@@ -140,9 +148,12 @@ function bareValue(before: string, name: string, sign: string, rest: string): st
   // A plain word could be a variable or prose, so it counts only where neither can stand.
   const isSetting = sign === "=" &&
     (/^[A-Z\d_]+$|^-|\.\w+\./.test(name) || /[;?&] ?$/.test(before));
-  const isDirective = /value: |^:-$/.test(sign) || /^ENV $|\blogin \S+ $/.test(before);
-  const isWholeLine = startsLine && endsLine && !/^(?:self|this)\./.test(name) &&
-    !/^[a-z]*_[a-z_]*$/i.test(value);
+  const isDirective = /value: |^:-$/.test(sign) || /^ENV $|\blogin \S+ $/.test(before) ||
+    name === "requirepass";
+  const isStatement = /^[+-]?\s\s/.test(before) && sign.includes("=") ||
+    /^[a-z]*_[a-z_]*$/i.test(value);
+  const isWholeLine = startsLine && endsLine && sign.trim() && !isStatement &&
+    !/^(?:self|this)\./.test(name);
   return isSetting || isDirective || isWholeLine ? value : "";
 }
 
@@ -153,9 +164,10 @@ function wordsOf(name: string): string {
 
 /** A name such as `X-Token` or `OAuth2Token` is no value, but `Secret123` and `s3cret_key` are. */
 export function isStandIn(value: string): boolean {
-  const isName = /^[A-Za-z_:-][\w.:|/-]*$/.test(value) && CODE_WORD.test(wordsOf(value)) &&
-    !/[a-z]\d[a-z]|\d\d$|(?:\d+[A-Za-z]+){3}/.test(value);
-  return isName || STAND_IN.test(value);
+  if (STAND_IN.test(value)) return true;
+  if (!/^[A-Za-z_:-][\w.:|/-]*$/.test(value) || /(?:\d+[A-Za-z]+){3}/.test(value)) return false;
+  const words = wordsOf(value);
+  return ALGORITHM.test(words) || CODE_WORD.test(words) && !/[a-z]\d[a-z]|\d\d$|\d{3}/.test(value);
 }
 
 /** Whether a value is text for people. A passphrase has lower-case words that make no sentence. */
@@ -169,6 +181,7 @@ function isLabel(value: string): boolean {
 function isRandom(value: string): boolean {
   if (value.length < 8 || /[^!-~]/.test(value)) return false;
   const hasDigit = /\d/.test(value);
+  if (hasDigit && /\w[!#@]/.test(value)) return true;
   const words = hasDigit ? /[A-Z]?[a-z]{4,}|[A-Z]{5,}|[_.:/-]/g : /[A-Z]?[a-z]{3,}|[A-Z]{3,}|\W|_/g;
   const outside = value.replace(words, "");
   return /[A-Za-z]/.test(outside) && outside.length > value.length * (hasDigit ? 0.3 : 0.5);

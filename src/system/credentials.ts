@@ -5,7 +5,6 @@
 import { keyBodiesIn, secretDataIn, type Span } from "./credential_blocks.ts";
 import { anyOf, isStandIn, namedValuesIn, STAND_IN } from "./credential_names.ts";
 
-export const MASK = "[secret]";
 /** A value that holds a mask, or the half of one after its colon. */
 const MASKED = /\[secret\b|^[\da-f]+\]/;
 
@@ -36,10 +35,9 @@ const TOKENS: Record<string, RegExp> = {
 };
 
 /** A colour code, and an escape such as `\n` or `%3D`, are no part of the word after them. */
-export const ESCAPE = /\[[\d;]{0,20}m|\\[nrt]|%[\dA-F]{2}/.source;
+const ESCAPE = /\[[\d;]{0,20}m|\\[nrt]|%[\dA-F]{2}/.source;
 /** A hyphen joins two words, unless it stands alone, as at the start of a diff's line. */
-const WORD_START = String.raw`(?<![\w-])|(?<=(?<![\w-])-|${ESCAPE})`;
-const PREFIXED = new RegExp(`(?:${WORD_START})(?:${anyOf(TOKENS)})`, "g");
+const PREFIXED = new RegExp(String.raw`(?:\b(?=\w)(?<![\w-]-)|${ESCAPE})(${anyOf(TOKENS)})`, "dg");
 
 /** Places that only a credential fills. The group is the value. */
 const PLACES: Record<string, RegExp> = {
@@ -50,10 +48,12 @@ const PLACES: Record<string, RegExp> = {
   "curl -u": / (?:-u ?|--user[ =])(?<=curl\b(?:.|\\\r?\n){1,300})["']?[^\s:]{0,99}:([^\s"'`]+)/dg,
   "mysql -p": /(?:mysql|mariadb)(?:dump|admin)? (?:.{0,200}? )?-p["']?([^\s"'`]+)/dg,
   "another program's flag":
-    /(?:(?:sshpass|docker login|mongosh|sqlcmd)\b.{0,99}? -[pP]|redis-cli.{0,99}? -a) ["']?([^\s"'`]+)/dg,
+    / -[pPa](?<=(?:sshpass|docker login|mongosh|sqlcmd).{0,99} -[pP]|redis-cli.{0,99} -a) ["']?([^\s"'`]+)/dg,
   "SQL": /identified (?:with \w{1,40} )?by ["']([^\s"']+)/dgi,
   "a user and a password":
-    /(?:auth ?= ?|Basic_?Auth|Credential|\.login)\( ?["'][^\s"']{1,99}["'], ?["']([^\s"']+)/dgi,
+    /\(["'](?<=(?:auth ?= ?|Basic_?Auth|Credentials?|\.login)..)[^\s"']{1,99}["'], ?["']([^\s"']+)/dgi,
+  "a database call":
+    /(?:getConnection|mysqli(?:_connect)?|new PDO)\([^,\n]{1,200}, ?["']\w{1,99}["'], ?["']([^\s"']+)/dg,
   "a bearer token": /bearer ((?=[\w.~+/-]{0,99}\d)[\w.~+/-]{8,}=*|[a-z]{24,})/dgi,
   "an authorization header": /authorization\W{1,6}(?:basic|token) ([\w.~+/-]{12,}=*)/dgi,
   "a webhook":
@@ -62,14 +62,11 @@ const PLACES: Record<string, RegExp> = {
 
 /** Where the value of each credential starts and ends. Spans are in order, and each is in one line. */
 export function credentialsIn(text: string): Span[] {
-  const placed = Object.values(PLACES).flatMap((place) =>
-    [...text.matchAll(place)].map(({ indices }) => indices![1]!)
-  ).filter((span) => !isStandIn(text.slice(...span)));
+  const valuesOf = (pattern: RegExp): Span[] =>
+    [...text.matchAll(pattern)].map(({ indices }) => indices![1]!);
   const found = [
-    ...[...text.matchAll(PREFIXED)].map((
-      token,
-    ): Span => [token.index, token.index + token[0].length]),
-    ...placed,
+    ...valuesOf(PREFIXED),
+    ...Object.values(PLACES).flatMap(valuesOf).filter((span) => !isStandIn(text.slice(...span))),
     ...namedValuesIn(text),
     ...keyBodiesIn(text),
     ...secretDataIn(text).filter((span) => !STAND_IN.test(text.slice(...span))),
@@ -81,10 +78,4 @@ export function credentialsIn(text: string): Span[] {
     else spans.push([start, end]);
   }
   return spans;
-}
-
-/** `text` with each credential replaced by the mask. Its lines keep their numbers. */
-export function masked(text: string): string {
-  const edges = [0, ...credentialsIn(text).flat(), text.length];
-  return edges.slice(1).map((end, at) => at % 2 ? MASK : text.slice(edges[at], end)).join("");
 }

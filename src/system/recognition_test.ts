@@ -83,6 +83,11 @@ app:PW@tcp(db:3306)/x
 db.example.com:5432:shop:app:PW
 password: >-⏎  PW
 POSTGRES_PASSWORD: «postgres»
+DB_PASSWORD=«blue.Heron.77»
+password: «Plum-Key-4821x»
+tool --password «gT7$kLm2&pQ9x» --quiet
+bindpw PW
+DriverManager.getConnection(url, "root", "PW")
 <property name="password"><value>PW</value></property>
 <key>Password</key>⏎<string>PW</string>
 Environment="DB_PASSWORD=PW"
@@ -144,6 +149,14 @@ postgres://app:$(DB_PASSWORD)@db
 postgres://user:$‹PASSWORD}@host, http://user:pass@host and http://host:80/a@b
 cache.get("key-${HEX}")
 password: string
+Password reset
+secret: Uint8Array
+signing_key: Ed25519Signer
+    api_key = reply
+log("access_token: "+given+"!")
+kind = hidden?"password":"select"
+Set the "X-Api-Key" or "Cookie" header.
+"registry-auth-token": "^4.0.0"
 password: Optional[str] = None
 password?: string;
 pub password: Option<String>,
