@@ -11,7 +11,14 @@ export interface Answer extends Checked {
   /** Whether a limit forced the answer, or ended it early. */
   isCutShort?: boolean;
   /** @internal With no model, the parts that `text` is made of. */
-  evidence?: Evidence;
+  evidence?: RankedEvidence;
+}
+
+/** Excerpts with the best first. */
+export interface RankedEvidence extends Evidence {
+  /** How many of them the user asked for by name. Those come before the rest. */
+  given: number;
+  isOverview?: boolean;
 }
 
 export interface CallSummary {

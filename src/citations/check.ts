@@ -63,7 +63,12 @@ export async function checkCitations(text: string, context: CheckContext): Promi
         : undefined;
       // What speaks against one file says nothing, if the writer may have meant another.
       const counts = !isGuess || verdict?.support !== "unsupported";
-      references.push({ ...reference, ...counts && verdict, spans: [citation.span] });
+      const judged = { ...reference, ...counts && verdict, spans: [citation.span] };
+      // With no term to point to, the first lines let the reader judge for themselves.
+      if (verdict && judged.support === "unchecked" && judged.quotes.length === 0) {
+        judged.quotes = cited!.firstLines();
+      }
+      references.push(judged);
     }
   }
   const leads = seen && citations.length === 0 ? await leadsFor(text, files) : [];

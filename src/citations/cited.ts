@@ -2,6 +2,7 @@
 import type { CodeIndex } from "../rag/code_index.ts";
 import { constantsIn } from "../rag/constants.ts";
 import { endOf, leadOf } from "../rag/symbols.ts";
+import { clipLine, type NumberedLine } from "../system/excerpts.ts";
 import { Concordance, lettersOf } from "./concordance.ts";
 import type { Span } from "./references.ts";
 import { isSmallNumber, isValue, type Term } from "./terms.ts";
@@ -13,6 +14,7 @@ const FEW = { lines: 5, share: 0.02 };
 /** Plain words meet by chance, so it takes this many of them to say as much as one name. */
 const ENOUGH_WORDS = 3;
 const MAX_CONSTANTS = 8;
+const QUOTED_LINES = 2;
 
 export class Cited {
   /** With the lines nearby, and with the body of a definition whose head is cited. */
@@ -46,6 +48,15 @@ export class Cited {
   /** A name may come from the surroundings. A value must be on the lines. */
   accountsFor(term: Term): boolean {
     return isValue(term) ? this.has(term) : this.isNear(term);
+  }
+
+  /** The first lines of code among them, or else of any text. */
+  firstLines(): NumberedLine[] {
+    const { file, range: [first, last] } = this;
+    const start = file.codeFrom(first) <= last ? file.codeFrom(first) : first;
+    return file.lines.slice(start - 1, Math.min(last, start + NEARBY_LINES))
+      .map((text, at) => ({ line: start + at, text: clipLine(text) }))
+      .filter(({ text }) => text.trim()).slice(0, QUOTED_LINES);
   }
 
   defines({ kind, text }: Term): boolean {

@@ -8,25 +8,36 @@ import { connect, type ModelClient } from "../model/client.ts";
 import type { Usage } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { Failure, UsageError } from "../system/errors.ts";
+import type { Excerpt } from "../system/excerpts.ts";
+import { mayRun } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
+import { type Check, runCommand, wordsOf } from "../tools/commands.ts";
 import { approver } from "./approval.ts";
 import { onInterrupt } from "./input.ts";
 import type { Invocation } from "./invocation.ts";
 import { keyboard } from "./keyboard.ts";
-import { follow } from "./progress.ts";
+import { Progress } from "./progress.ts";
 import { renderCost, renderResult } from "./render.ts";
-import { bold, canRedraw, dim, INTERRUPTED, note, yellow } from "./terminal.ts";
+import { bold, canRedraw, dim, INTERRUPTED, note, screenSize, yellow } from "./terminal.ts";
 import type { TypeAhead } from "./type_ahead.ts";
 
-export const NO_MODEL = "No model is set, so answers are the best evidence. To connect one, run " +
-  "ibid config or add --base-url URL, with Deno's --allow-env and --allow-net.";
+export const NO_MODEL =
+  "No model is set, so answers are excerpts. To connect one, run ibid config,\n" +
+  "or add --base-url URL. Deno then needs --allow-env and --allow-net.";
+
+const OWN_COMMAND_SPARE_ROWS = 7;
 
 export class Chat {
   conversation: Conversation;
   model?: ModelClient;
   /** Made for the first turn that can be steered. */
   typeAhead?: TypeAhead;
+  /** The user's own commands, whose output goes with the next question. */
+  commands: Check[] = [];
+  /** The excerpts of the last answer, if it had no model. */
+  excerpts?: Excerpt[];
   readonly #trusted = new Set<string>();
+  readonly #explained = new Set<string>();
 
   /** `isInteractive` says that more turns may follow. */
   constructor(readonly invocation: Invocation, readonly isInteractive = false) {
@@ -56,6 +67,7 @@ export class Chat {
   restart(): void {
     this.conversation = new Conversation(this.invocation.index);
     this.#trusted.clear();
+    this.commands = [];
   }
 
   async compact(): Promise<void> {
@@ -63,11 +75,40 @@ export class Chat {
     const work = new AbortController();
     using _listener = onInterrupt(() => work.abort());
     using _listening = this.typeAhead?.listen(work);
+    using progress = new Progress(this.model, this.typeAhead);
     try {
-      await follow(this.conversation.compact(this.model, work.signal), this.typeAhead);
+      await progress.follow(this.conversation.compact(this.model, work.signal));
     } catch (error) {
       throw work.signal.aborted ? new Failure("Interrupted. Nothing was compacted.") : error;
     }
+  }
+
+  /** Runs a command that the user typed after `!`. It is their own, so it gets a shell if Deno allows one. */
+  async runOwnCommand(command: string): Promise<number> {
+    if (!keyboard) throw new UsageError("A !COMMAND is run only if it is typed in a terminal.");
+    if (!command) throw new UsageError("Usage: !COMMAND, such as !git status");
+    const words = mayRun("sh") && Deno.build.os !== "windows"
+      ? ["sh", "-c", command]
+      : wordsOf(command);
+    const work = new AbortController();
+    using _listener = onInterrupt(() => work.abort());
+    using progress = new Progress();
+    progress.add({ type: "tool_start", name: command, arguments: {} });
+    const check = await runCommand(
+      command,
+      words,
+      this.invocation.workspace,
+      work.signal,
+      progress.onOutput,
+    ).catch((error) => {
+      throw work.signal.aborted
+        ? new Failure("Interrupted. Its output does not go to the model.")
+        : error;
+    });
+    progress.endCommand(check, screenSize().rows - OWN_COMMAND_SPARE_ROWS);
+    if (this.model) this.commands.push(check);
+    if (this.model) note(dim("Its output goes with your next question."));
+    return 0;
   }
 
   /** Runs a turn and prints its result. If the user presses Ctrl-C, there is none. */
@@ -87,8 +128,11 @@ export class Chat {
       }
       const { typeAhead } = this;
       using _listening = typeAhead?.listen(turn);
+      using progress = new Progress(model, typeAhead);
       const events = conversation.ask(question, {
         ...given,
+        commands: this.commands,
+        onOutput: progress.onOutput,
         model,
         plan,
         workers,
@@ -97,8 +141,17 @@ export class Chat {
         steering: () => typeAhead?.takeSteering() ?? [],
         signal: turn.signal,
       });
-      const end = (await follow(events, typeAhead))!;
-      output(end.result, () => renderResult(end, given.skill ? "" : question, workspace.root));
+      const end = (await progress.follow(events))!;
+      this.commands = [];
+      this.excerpts = end.evidence?.excerpts;
+      const how = this.isInteractive ? "/sources shows them all." : "--all shows them all.";
+      output(end.result, () =>
+        renderResult(end, {
+          question: given.skill ? "" : question,
+          root: workspace.root,
+          howToSeeAll: flags.all ? undefined : how,
+          explained: this.#explained,
+        }));
       if (model && !flags.json) note(dim(renderCost(end.result) + this.#totals(end.lastUsage)));
       if (!model && !this.isInteractive) note(dim(`\n${NO_MODEL}`));
       return end.result;

@@ -6,6 +6,9 @@ const EDIT_FLAGS: Record<string, Flag> = {
   check: { value: "COMMAND", summary: "run it when the edits are done" },
 };
 
+const ALL_FLAG: Record<string, Flag> = {
+  all: { summary: "show the excerpts that do not fit on the screen too" },
+};
 const COUNT_FLAG: Record<string, Flag> = { k: { value: "N", summary: "the most results" } };
 
 export const COMMANDS: Commands = {
@@ -21,6 +24,7 @@ export const COMMANDS: Commands = {
     usage: "[QUESTION...]",
     summary: "one answer; @path attaches a file, and @- standard input",
     group: "Ask and edit",
+    flags: ALL_FLAG,
     takesTurn: true,
     run: async (invocation) => (await import("./ask.ts")).ask(invocation),
   },
@@ -66,7 +70,7 @@ export const COMMANDS: Commands = {
     usage: "QUERY...",
     summary: "the lines that best fit some words or a symbol",
     group: "Look, with no model",
-    flags: COUNT_FLAG,
+    flags: { ...COUNT_FLAG, ...ALL_FLAG },
     run: async (invocation) => (await import("./look.ts")).search(invocation),
   },
   find: {

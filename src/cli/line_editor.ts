@@ -9,9 +9,12 @@ import { dim, escapeControlCodes, holdLiveRows, note, screenSize, write } from "
 const PASTE_START = "\x1b[200~";
 const PASTE_END = "\x1b[201~";
 // deno-lint-ignore no-control-regex
-const KEY = /\x1b(?:\[[\d;]*[@-~]|O[A-Z]|[^\x1b])?|\r\n|\P{Cc}+|./gsu;
+const KEY = /\x1b(?:\[[\d;:]*[@-~]|O[A-Z]|[^\x1b])?|\r\n|\P{Cc}+|./gsu;
 // deno-lint-ignore no-control-regex
-const UNFINISHED_KEY = /\x1b(?:\[[\d;]*|O)?$/;
+const UNFINISHED_KEY = /\x1b(?:\[[\d;:]*|O)?$/;
+/** Enter with Alt or Shift, as terminals report it: after Escape, or in xterm's, kitty's or Konsole's way. */
+// deno-lint-ignore no-control-regex
+const NEW_LINE_KEY = /^\x1b(?:[\r\n]|OM|\[(?:27;\d+;13~|13;\d+(?::[12])?[u~]))$/;
 const MAX_CHOICES_SHOWN = 40;
 const graphemes = new Intl.Segmenter();
 
@@ -84,6 +87,8 @@ export class LineEditor {
       else if (key === PASTE_START) this.#paste = "";
       else if (key === "\x03") throw new Interrupted();
       else if (key === "\x04" && !this.text) return "end";
+      // Enter is a carriage return, so a line feed by itself is Ctrl-J, or Shift-Enter set up to send it.
+      else if (NEW_LINE_KEY.test(key) || (input === "\n" && this.text)) this.insert("\n");
       else if (!/^[\r\n]/.test(key)) this.#press(key);
       // Where pastes are not bracketed, a line end with more behind it is part of one.
       else if (at < keys.length - 1) this.insert("\n");
@@ -122,7 +127,6 @@ export class LineEditor {
       [["\x1bd"], () => this.#replace(cursor, wordEnd())],
       [["\x15"], () => this.#replace(0, cursor)],
       [["\x0b"], () => this.#replace(cursor, lineEnd)],
-      [["\x1b\r"], () => this.insert("\n")],
       [["\t"], () => this.#complete(before)],
       [["\f"], () => write("\x1b[H\x1b[2J")],
       [["\x1a"], () => this.#suspend()],

@@ -1,11 +1,11 @@
 /** The commands that search and read, with no model. */
 import { findLines } from "../rag/find.ts";
-import { citationOf } from "../system/excerpts.ts";
+import { citationOf, type Excerpt } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { filesMatching } from "../workspace/globs.ts";
+import { fitToScreen, renderExcerpts } from "./excerpts.ts";
 import type { Invocation } from "./invocation.ts";
-import { renderExcerpts } from "./render.ts";
 import { cyan, dim } from "./terminal.ts";
 
 const LINES_PER_HIT = 15;
@@ -18,7 +18,9 @@ export async function search(
   const results = await index.search(query, { limit: flags.k, lines: LINES_PER_HIT });
   output({ results }, () => {
     const searched = count(workspace.lastListed().length, "file");
-    return renderExcerpts(results, query) || `Nothing matches in ${searched}.`;
+    const render = (shown: Excerpt[]): string => renderExcerpts(shown, query);
+    return fitToScreen(results, render, flags.all ? undefined : "--all shows them all.") ||
+      `Nothing matches in ${searched}.`;
   });
 }
 

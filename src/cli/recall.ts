@@ -8,7 +8,10 @@ import type { Workspace } from "../workspace/workspace.ts";
 const FILE = "history.jsonl";
 const KEPT_LINES = 500;
 
-/** A repository can ship the file, so its lines are only ever text for the editor to show. */
+/** A line that runs a command. `![` starts an image in Markdown. */
+export const OWN_COMMAND = /^\s*!(?!\[)/;
+
+/** A repository can ship the file, so no command is recalled from it. */
 export class History {
   lines: string[] = [];
 
@@ -16,7 +19,9 @@ export class History {
     try {
       const records = readRecords(store, FILE);
       const kept = records.slice(-KEPT_LINES);
-      this.lines = kept.map(({ line }) => line).filter((line) => typeof line === "string");
+      this.lines = kept.map(({ line }) => line).filter((line) => typeof line === "string").filter((
+        line,
+      ) => !OWN_COMMAND.test(line));
       if (records.length < 2 * KEPT_LINES || !store.writable) return;
       store.write(FILE, kept.map((record) => `${JSON.stringify(record)}\n`).join(""));
     } catch (error) {
@@ -28,7 +33,7 @@ export class History {
     if (line === this.lines.at(-1)) return;
     this.lines.push(line);
     try {
-      if (this.store.writable) appendRecord(this.store, FILE, { line });
+      if (this.store.writable && !OWN_COMMAND.test(line)) appendRecord(this.store, FILE, { line });
     } catch (error) {
       warn(`The question was not added to the history: ${messageOf(error)}`);
     }

@@ -1,31 +1,36 @@
 /** How results look in a terminal: answers, excerpts and diffs. */
+import type { RankedEvidence } from "../agent/events.ts";
 import { UNCITED } from "../citations/references.ts";
 import type { TurnEnd } from "../conversation/conversation.ts";
 import { type TurnResult, UNCHANGED } from "../conversation/result.ts";
-import { parseQuery } from "../rag/query.ts";
-import { termsOf, WORD } from "../rag/terms.ts";
-import { citationOf, type Excerpt, numberedLines } from "../system/excerpts.ts";
+import type { Excerpt } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
 import type { Check } from "../tools/commands.ts";
 import { changedPaths, type Patch } from "../tools/diff.ts";
+import { fitToScreen, renderExcerpts } from "./excerpts.ts";
 import { keyboard } from "./keyboard.ts";
 import { renderMarkdown } from "./markdown.ts";
-import { bold, canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
-import { renderBriefly, withMarks } from "./verdicts.ts";
+import { canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
+import { renderBriefly, renderLegend, withMarks } from "./verdicts.ts";
 
 const VERBS = { edit: "Changed", move: "Moved to", delete: "Deleted" };
 
-/** `root` is the repository's folder, which citations link into. */
+export interface ResultOptions {
+  question: string;
+  /** The repository's folder, which citations link into. */
+  root: string;
+  /** How to get the excerpts that do not fit on the screen. Without it, all are shown. */
+  howToSeeAll?: string;
+  /** The marks that were explained under earlier answers. */
+  explained: Set<string>;
+}
+
 export function renderResult(
   { result, evidence }: TurnEnd,
-  question: string,
-  root: string,
+  { question, root, howToSeeAll, explained }: ResultOptions,
 ): string {
   const { answer, references, patches, check, warnings, failed_edits } = result;
-  if (evidence) {
-    const notes = evidence.notes.map(renderToolText);
-    return [renderExcerpts(evidence.excerpts, question), ...notes].filter(Boolean).join("\n\n");
-  }
+  if (evidence) return renderEvidence(evidence, question, howToSeeAll);
   return [
     // A terminal has just shown this warning. A pipe gets no warnings, and must not miss this one.
     warnings.includes(UNCHANGED) && !Deno.stdout.isTerminal() && UNCHANGED,
@@ -34,6 +39,7 @@ export function renderResult(
       : withMarks(answer, references),
     warnings.includes(UNCITED) && references.length === 0 && yellow(UNCITED),
     renderBriefly(references, root),
+    renderLegend(references, explained),
     ...renderPatches(patches),
     check && renderCheck(check),
     failed_edits?.map((failure) => red(`✗ ${failure}`)).join("\n"),
@@ -70,24 +76,33 @@ function renderPatches(patches: Patch[]): string[] {
 
 function renderCheck({ command, passed, outcome, output }: Check): string {
   if (passed) return green(`✓ The check passed: ${command}`);
-  return `${output}\n${red(`✗ The check failed (${outcome}): ${command}`)}`.trimStart();
+  // A terminal has just shown the output, while the check ran.
+  return `${Deno.stdout.isTerminal() ? "" : output}\n${
+    red(`✗ The check failed (${outcome}): ${command}`)
+  }`.trimStart();
 }
 
-/** Numbered lines under a clickable `path:line`, with the words that match `query` highlighted. */
-export function renderExcerpts(excerpts: Excerpt[], query: string): string {
-  const { terms } = parseQuery(query);
-  const highlight = (word: string): string =>
-    termsOf(word).some((term) => terms.has(term)) ? bold(yellow(word)) : word;
-  return excerpts.map((excerpt) => {
-    const width = String(excerpt.end_line).length + 2;
-    const lines = numberedLines(excerpt).map(({ line, text }) => {
-      // A broken bar marks a header, after which lines are skipped.
-      const bar = line < excerpt.start_line - 1 ? "┆" : "│";
-      return `${dim(`${String(line).padStart(width)} ${bar}`)} ${text.replace(WORD, highlight)}`
-        .trimEnd();
-    });
-    return [bold(cyan(citationOf(excerpt))), ...lines].join("\n");
-  }).join("\n\n");
+/** With no model, the answer is excerpts. An overview's notes follow the lines that say what the project is. */
+function renderEvidence(
+  { excerpts, notes, given, isOverview }: RankedEvidence,
+  question: string,
+  howToSeeAll?: string,
+): string {
+  const render = (shown: Excerpt[]): string => {
+    const isAboveNotes = ({ path }: Excerpt): boolean =>
+      !isOverview || (path === shown[0].path && /readme/i.test(path));
+    const { above = [], below = [] } = Object.groupBy(
+      shown,
+      (one) => isAboveNotes(one) ? "above" : "below",
+    );
+    const query = isOverview ? "" : question;
+    return [
+      renderExcerpts(above, query),
+      ...notes.map(renderToolText),
+      renderExcerpts(below, query),
+    ].filter(Boolean).join("\n\n");
+  };
+  return fitToScreen(excerpts, render, howToSeeAll, given + 1);
 }
 
 /** Colours what a tool would tell a model: its paths, line numbers and notes. */

@@ -3,6 +3,8 @@ import { UsageError } from "../system/errors.ts";
 import { nearest } from "../system/text.ts";
 import { checkOperands, type Command, type Commands } from "./arguments.ts";
 import type { Chat } from "./chat.ts";
+import { renderExcerpts } from "./excerpts.ts";
+import { OWN_COMMAND } from "./recall.ts";
 import { renderPairs } from "./render.ts";
 import { note, print } from "./terminal.ts";
 import { renderSources } from "./verdicts.ts";
@@ -17,6 +19,7 @@ export function slashCommands(chat: Chat, commands: Commands): SlashCommands {
       summary: "this list",
       run(): void {
         print("Ask anything. @path attaches a file. exit or Ctrl-D leaves.");
+        print("!COMMAND runs a command, and its output goes with your next question.");
         print("During a turn, type a line to steer it, or press Escape to stop it.\n");
         const rows = Object.entries(all).map((
           [name, one],
@@ -50,8 +53,13 @@ export function slashCommands(chat: Chat, commands: Commands): SlashCommands {
     },
     sources: {
       usage: "",
-      summary: "the citations of the last answer",
+      summary: "the citations or the excerpts of the last answer",
       run({ workspace }): void {
+        if (chat.excerpts?.length) {
+          return print(
+            renderExcerpts(chat.excerpts, chat.conversation.turns.at(-1)?.question ?? ""),
+          );
+        }
         const { references = [] } =
           chat.conversation.turns.findLast(({ result }) => result)?.result ?? {};
         print(renderSources(references, workspace.root) || "The last answer cites no code.");
@@ -68,6 +76,7 @@ export async function runSlashCommand(
   commands: SlashCommands,
   chat: Chat,
 ): Promise<number | undefined> {
+  if (OWN_COMMAND.test(line)) return await chat.runOwnCommand(line.slice(1).trim());
   // A question may begin with a path, such as /api/users.
   const [, typed, rest] = line.match(/^\/([\w-]+)(\s.*|)$/s) ?? [];
   if (!typed) return undefined;

@@ -21,9 +21,11 @@ export class TypeAhead {
     return [...this.lines.map((line) => dim(`> ${line} (waiting for the next step)`)), ...draft];
   }
 
-  /** The lines that are for the model. A slash command, or a wish to leave, waits for the turn's end. */
+  /** The lines that are for the model. A command, or a wish to leave, waits for the turn's end. */
   get steering(): string[] {
-    const end = this.lines.findIndex((line) => /^(?:\/[\w-]+(?:\s|$)|exit$|quit$)/i.test(line));
+    const end = this.lines.findIndex((line) =>
+      /^(?:\/[\w-]+(?:\s|$)|!(?!\[)|exit$|quit$)/i.test(line)
+    );
     return this.lines.slice(0, end < 0 ? undefined : end);
   }
 

@@ -4,13 +4,14 @@ import { faultOf, isFaulty, isLead, isTicked, type Reference } from "../citation
 import { citationOf } from "../system/excerpts.ts";
 import { env } from "../system/permissions.ts";
 import { clip, count } from "../system/text.ts";
-import { canRedraw, cyan, dim, green, hyperlink, red, yellow } from "./terminal.ts";
+import { canRedraw, cyan, dim, green, hyperlink, red, screenSize, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;
-const UNCHECKED = " unchecked: the lines exist, and ibid cannot tell if they bear out the claim";
 const UNCITED_HEADING = "The model cited no lines. These match its answer:";
-/** With more references than this, the list would push the answer off the screen. */
+/** With more references than this, a full list would push the answer off the screen. */
 const MAX_LISTED = 5;
+/** A long list gives one row each to this many unchecked citations. */
+const MAX_UNCHECKED_ROWS = 8;
 
 /** The mark of each verdict under the answer, and its colour there and in the answer. */
 const VERDICTS = {
@@ -19,6 +20,12 @@ const VERDICTS = {
   unsupported: { mark: "✗", colour: red },
   unread: { mark: "?", colour: yellow },
   missing: { mark: "✗", colour: red },
+};
+const MEANINGS: Record<string, string> = {
+  "✓": "the cited lines have a name or value from the claim",
+  "·": "the lines exist, but ibid cannot tell whether they show the claim",
+  "?": "the model cited lines that it had not read",
+  "✗": "the lines do not exist, or do not fit the claim",
 };
 
 function verdictOf({ status, support }: Reference): keyof typeof VERDICTS {
@@ -31,7 +38,7 @@ export function renderSources(references: Reference[], root?: string): string {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
     const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
-    const remark = verdict === "unchecked" && !isLead(reference) ? dim(UNCHECKED) : fault;
+    const remark = verdict === "unchecked" && !isLead(reference) ? dim(" unchecked") : fault;
     const quotes = reference.quotes.map(({ line, text }) => {
       return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
     });
@@ -41,12 +48,32 @@ export function renderSources(references: Reference[], root?: string): string {
   return [...references.some(isLead) ? [UNCITED_HEADING] : [], ...rows].join("\n");
 }
 
-/** As `renderSources`, but a long list shrinks to its crosses and a count. */
+/** As `renderSources`, but a long list shrinks to its failures, one row for each unchecked citation, and a count. */
 export function renderBriefly(references: Reference[], root: string): string {
   if (references.length <= MAX_LISTED) return renderSources(references, root);
-  const crosses = renderSources(references.filter(isFaulty), root);
-  return `${crosses}\n${dim(`${tallyOf(references)} /sources or --json lists them all.`)}`
-    .trimStart();
+  const unchecked = references.filter((one) => verdictOf(one) === "unchecked").slice(
+    0,
+    MAX_UNCHECKED_ROWS,
+  ).map((one) => {
+    const room = Math.max(20, screenSize().columns - citationOf(one).length - 7);
+    const code = dim(`│ ${clip(one.quotes[0]?.text.trim() ?? "", room)}`);
+    return `${dim("·")} ${linked(cyan(citationOf(one)), one, root)} ${code}`;
+  });
+  const count = dim(`${tallyOf(references)}\n/sources or --json lists them all.`);
+  return [renderSources(references.filter(isFaulty), root), ...unchecked, count].filter(Boolean)
+    .join("\n");
+}
+
+/** Says what each mark of `references` means, unless it is among those `explained`, to which it is added. */
+export function renderLegend(references: Reference[], explained = new Set<string>()): string {
+  const listed = references.filter((one) =>
+    !isLead(one) && (references.length <= MAX_LISTED || !isTicked(one))
+  );
+  const marks = [
+    ...new Set(listed.map((one) => VERDICTS[verdictOf(one)].mark)).difference(explained),
+  ];
+  for (const mark of marks) explained.add(mark);
+  return marks.map((mark) => dim(`(${mark} means that ${MEANINGS[mark]}.)`)).join("\n");
 }
 
 export function tallyOf(references: Reference[]): string {

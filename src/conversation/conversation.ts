@@ -7,6 +7,7 @@ import {
   type AgentEvent,
   type Answer,
   type Events,
+  type RankedEvidence,
   warning,
   withWarningEvents,
 } from "../agent/events.ts";
@@ -19,7 +20,6 @@ import type { Model } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { intentOf } from "../rewrite/task.ts";
 import { Failure, Interrupted, UsageError } from "../system/errors.ts";
-import type { Evidence } from "../system/excerpts.ts";
 import { Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -51,7 +51,7 @@ import {
 } from "./turn.ts";
 
 /** With no model, `evidence` has the parts that the answer is made of. */
-export type TurnEnd = { type: "done"; result: TurnResult; evidence?: Evidence };
+export type TurnEnd = { type: "done"; result: TurnResult; evidence?: RankedEvidence };
 export type TurnEvent = AgentEvent | TurnEnd;
 
 const GUIDE_ROOM = { share: 0.1, most: 6000 };
@@ -110,7 +110,7 @@ export class Conversation {
     };
     const record = new TurnRecord(turn);
     result.session = record.error === undefined && index.workspace.store.writable ? this.id : null;
-    let evidence: Evidence | undefined;
+    let evidence: RankedEvidence | undefined;
     let failure: unknown;
     let hasEnded = false;
     try {
@@ -178,7 +178,7 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
     ? new Editor(workspace, approve, seen, patches, undo)
     : undefined;
   const runner = approve &&
-    new CommandRunner(workspace, approve, editor?.undo, turn.mayProposeCommands);
+    new CommandRunner(workspace, approve, editor?.undo, turn.mayProposeCommands, turn.onOutput);
 
   transcript.push(...await firstMessages(turn, model));
   const options: AgentOptions = {
@@ -215,6 +215,7 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
         turn.question,
         options,
         turn.earlier.at(-1)?.result?.patches,
+        turn.commands?.at(-1),
       )
       : undefined;
     let answer = rewritten ?? (yield* answerTurn(turn, options, editor?.approve));

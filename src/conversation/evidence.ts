@@ -13,6 +13,12 @@ import type { Turn } from "./turn.ts";
 const EVIDENCE = { budget: 82, lines: 20 };
 const WEAK_EVIDENCE = { budget: 20, lines: 10 };
 const OVERVIEW_BYTES = 2500;
+const GETTING_STARTED =
+  /\b(?:install|set ?up|build|compil|run|test|contribut|develop|architectur|design)/i;
+/** These say nothing of what a project is, however often they have the word "project". */
+const BOILERPLATE =
+  /conduct|licen[cs]e|copying|(?:^|\/)(?:notice|security|authors|funding)\b|_template/i;
+const BADGE = /!\[|<img\b|\.\. (?:\|\w+\| )?image::/;
 
 export async function* showEvidence(turn: Turn): Events<void> {
   const { skill } = turn;
@@ -26,13 +32,19 @@ export async function* showEvidence(turn: Turn): Events<void> {
   const text = [...excerpts.map(formatExcerpt), ...notes].join("\n\n");
   const references = withHeaders(excerpts)
     .map((hit) => ({ ...hit, ...referenceTo(hit, "verified", "ibid") }));
-  yield { type: "answer", text, references, unplaced: [], evidence: { excerpts, notes } };
+  yield {
+    type: "answer",
+    text,
+    references,
+    unplaced: [],
+    evidence: { ...found, excerpts, notes, given: given.excerpts.length },
+  };
 }
 
 async function evidenceFor(
   { question, index, signal }: Turn,
   hasAttachment: boolean,
-): Promise<Evidence> {
+): Promise<Evidence & { isOverview?: boolean }> {
   const scope = await scopeOf(question, index, signal);
   const hits = await index.search(question, {
     ...isWeak(scope) ? WEAK_EVIDENCE : EVIDENCE,
@@ -41,9 +53,15 @@ async function evidenceFor(
   if (scope.isBroad && !hasAttachment) {
     const { excerpts, notes } = await overviewOf(index.workspace, OVERVIEW_BYTES);
     // With no word of its own, a question still finds the manual's page on installing or testing.
-    const more = scope.known.length > 0 ? hits : hits.filter(({ path }) => isManual(path));
-    const isNew = (hit: Excerpt): boolean => !excerpts.some((one) => overlap(one, hit));
-    return { excerpts: [...excerpts, ...more.filter(isNew)], notes };
+    const isUseful = (hit: Excerpt): boolean =>
+      (scope.known.length > 0 || (isManual(hit.path) && GETTING_STARTED.test(question))) &&
+      !BOILERPLATE.test(hit.path) && !BADGE.test(hit.snippet) && !excerpts.some((one) =>
+        overlap(one, hit)
+      );
+    const more = hits.filter(isUseful).map((hit) =>
+      BADGE.test(hit.header?.text ?? "") ? { ...hit, header: undefined } : hit
+    );
+    return { excerpts: [...excerpts, ...more], notes, isOverview: true };
   }
   const isPoor = isWeak(scope) && scope.unknown.length > 0 && hits.length > 0;
   return {

@@ -2,6 +2,7 @@
 import { stripAnsiCode } from "@std/fmt/colors";
 import inputPrompt from "../../prompts/input.md" with { type: "text" };
 import overviewPrompt from "../../prompts/overview.md" with { type: "text" };
+import ownCommandPrompt from "../../prompts/own_command.md" with { type: "text" };
 import { formatEvidence, roomFor } from "../agent/material.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Model } from "../model/messages.ts";
@@ -10,7 +11,7 @@ import { overviewOf } from "../structure/overview.ts";
 import { UsageError } from "../system/errors.ts";
 import { formatByFile } from "../system/excerpts.ts";
 import { HeadAndTail } from "../system/limits.ts";
-import { fill } from "../system/text.ts";
+import { clip, fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { recallNotes } from "../tools/notes.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
@@ -26,7 +27,7 @@ const INPUT_ROOM = { share: 0.25, most: 40_000 };
 /** What changes least comes first, so that a server can take it from its cache. */
 export async function firstMessages(turn: Turn, model: Model): Promise<Message[]> {
   const budget = budgetOf(model);
-  const { question, input, earlier, index: { workspace } } = turn;
+  const { question, input, commands = [], earlier, index: { workspace } } = turn;
   const { excerpts, notes } = await attachmentsOf(turn);
   const recalled = recallNotes(workspace.store, question);
   return [
@@ -36,6 +37,15 @@ export async function firstMessages(turn: Turn, model: Model): Promise<Message[]
     ...asMaterial(await earlierLines(turn, budget)),
     ...asMaterial(formatEvidence({ excerpts, notes: [...notes, ...recalled] }, budget)),
     ...asMaterial(input === undefined ? "" : pipedInput(input, budget, workspace)),
+    ...commands.flatMap(({ command, outcome, output }) => {
+      const fitted = fit(
+        `The output of ${clip(command, 60)}`,
+        output,
+        budget / commands.length,
+        workspace,
+      );
+      return asMaterial(fill(ownCommandPrompt, { command, outcome, output: fitted }));
+    }),
   ];
 }
 
@@ -54,14 +64,20 @@ async function overviewFor({ question, index, signal }: Turn, model: Model): Pro
   return overview && fill(overviewPrompt, { overview });
 }
 
-/** Standard input as the model gets it: whole if it fits, and else its start and its end. */
 function pipedInput(input: string, budget: number, workspace: Workspace): string {
   if (!input.trim()) throw new UsageError("The question has @-, and standard input is empty.");
   if (holdsPrivateKey(input)) {
     throw new UsageError("Standard input holds a private key, so it is not sent.");
   }
-  const plain = workspace.mask(stripAnsiCode(input.replaceAll("\r\n", "\n")));
-  const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(plain);
-  if (ends.isCut) warn("Standard input does not fit the context window, so its middle was cut.");
-  return fill(inputPrompt, { input: `${ends}`.trimEnd() });
+  const plain: string = stripAnsiCode(input.replaceAll("\r\n", "\n"));
+  return fill(inputPrompt, { input: fit("Standard input", plain, budget, workspace) });
+}
+
+/** A text as the model gets it: masked, and then whole if it fits, and else its start and its end. */
+function fit(name: string, text: string, budget: number, workspace: Workspace): string {
+  const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(
+    workspace.mask(text),
+  );
+  if (ends.isCut) warn(`${name} does not fit the context window, so its middle was cut.`);
+  return `${ends}`.trimEnd();
 }

@@ -50,13 +50,13 @@ export async function* runCheck(
     const result = await runner.execute(command, turn.signal).catch((error) => {
       if (!(error instanceof Failure)) throw error;
       repairsLeft = 0;
-      return { passed: false, outcome: "it could not be started", output: error.message };
+      return { command, passed: false, outcome: "it could not be started", output: error.message };
     });
-    yield { type: "check", command, ...result };
+    yield { type: "check", ...result };
     if (result.passed || repairsLeft <= 0) return;
     try {
       if (isRewrite) {
-        if (!(yield* rewriteAgain(turn, { command, ...result }, options))) return;
+        if (!(yield* rewriteAgain(turn, result, options))) return;
         continue;
       }
       const request = fill(failedPrompt, { command, outcome: result.outcome });

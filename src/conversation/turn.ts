@@ -9,6 +9,7 @@ import type { Masking } from "../system/masking.ts";
 import { clip } from "../system/text.ts";
 import type { Access } from "../tools/access.ts";
 import type { Approver } from "../tools/approval.ts";
+import type { Check } from "../tools/commands.ts";
 import type { Guides } from "../tools/guides.ts";
 import type { TurnResult } from "./result.ts";
 import type { PartedChange } from "./review.ts";
@@ -26,6 +27,10 @@ export interface TurnOptions {
   /** Whether the user is there to approve a command that the `commands` setting does not list. */
   mayProposeCommands?: boolean;
   steering?: AgentOptions["steering"];
+  /** Is given the output of a command or a check as it comes. */
+  onOutput?: (text: string) => void;
+  /** The commands that the user ran since the last question. */
+  commands?: Check[];
   /** What `@-` in the question stands for. */
   input?: string;
   /** A skill's prompt, and its subject's code, which takes the place of the search hits. */

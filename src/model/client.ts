@@ -56,6 +56,11 @@ export class ModelClient implements Model {
     return this.settings.small_model ?? isSmallModel(this.endpoint);
   }
 
+  /** The size of a request to which the model has not begun to reply, or 0. */
+  get unansweredBytes(): number {
+    return this.#replies.unansweredBytes;
+  }
+
   /** Learns what only the server knows: which model it has, how large, and with what window. */
   async prepare(signal?: AbortSignal): Promise<void> {
     const { listing, model, is_local, context_tokens } = this.endpoint;

@@ -33,6 +33,9 @@ export class ReplyReader {
   /** Whether a reply has shown that the model's chat template opens a block of reasoning. */
   #opensReasoning = false;
 
+  /** The size of a request to which the model has not begun to reply, or 0. */
+  unansweredBytes = 0;
+
   constructor(readonly trace?: Trace) {}
 
   /** Sends `body`, and yields the reply's text as it comes. */
@@ -46,11 +49,15 @@ export class ReplyReader {
     const keyHeaders = dialect.headers?.(endpoint.key);
     try {
       let pieces = 0;
+      this.unansweredBytes = JSON.stringify(body).length;
       for await (const piece of request<never>(endpoint, path, { body, signal, keyHeaders })) {
         pieces++;
         if (piece === DONE) draft.finish ??= "stop";
         const text = piece === DONE ? "" : attempt(() => addPiece(piece));
         if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
+        if (text || draft.calls.length + Object.keys(draft.providerData).length > 0) {
+          this.unansweredBytes = 0;
+        }
         const shown = live.show(text);
         draft.content += text;
         if (shown) yield { type: "answer_delta", text: shown };
@@ -65,6 +72,8 @@ export class ReplyReader {
       const text = live.rest();
       if (text) yield { type: "answer_delta", text };
       throw error;
+    } finally {
+      this.unansweredBytes = 0;
     }
 
     const reply = replyOf(draft, connection, tools.map(({ name }) => name));

@@ -3,6 +3,7 @@
  * those few lines, and ibid checks the rewrite. Then ibid itself calls the editing tool, so the change
  * is approved, written and undone like any other.
  */
+import ownCommandPrompt from "../../prompts/own_command.md" with { type: "text" };
 import placePrompt from "../../prompts/rewrite_place.md" with { type: "text" };
 import rewritePrompt from "../../prompts/rewrite.md" with { type: "text" };
 import againPrompt from "../../prompts/rewrite_again.md" with { type: "text" };
@@ -13,8 +14,9 @@ import { type AgentOptions, askModel } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
 import type { CodeIndex } from "../rag/code_index.ts";
 import { Source } from "../rag/symbols.ts";
-import { citationOf } from "../system/excerpts.ts";
+import { citationOf, clipLine } from "../system/excerpts.ts";
 import { count, fill } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { NO_TERMINAL } from "../tools/approval.ts";
 import type { Check } from "../tools/commands.ts";
 import { newRangesIn, type Patch, sharedEnds } from "../tools/diff.ts";
@@ -35,11 +37,13 @@ const ADVICE = "Name the file and the function, or use a larger model.";
 /**
  * Makes the change that `request` asks for. It returns nothing if that is a job for the tools.
  * `earlier` has the patches of the turn before, which a request such as "make it 10" is about.
+ * `command` is the last one that the user ran since.
  */
 export async function* rewrite(
   request: string,
   options: AgentOptions,
   earlier?: Patch[],
+  command?: Check,
 ): Events<Answer | undefined> {
   const { index, signal } = options;
   const rename = await planRename(request, index, signal);
@@ -57,7 +61,9 @@ export async function* rewrite(
   const places = isFollowUp
     ? await placeOf(earlier.at(-1), task, index)
     : await findPlaces(task, index, signal);
-  return places.length > 0 ? yield* tryPlaces(task, places, options) : undefined;
+  return places.length > 0
+    ? yield* tryPlaces(task, places, options, command && describe(command, ownCommandPrompt))
+    : undefined;
 }
 
 /** Has the lines of the last patch rewritten again, with the end of a failed check's output. */
@@ -73,12 +79,23 @@ export async function* repairRewrite(
     onlyAdds: false,
     replacesValue: false,
   };
-  const output = check.output.split("\n").slice(-CHECK_OUTPUT_LINES).join("\n");
-  const failure = fill(checkFailedPrompt, { command: check.command, output });
+  const failure = describe(check, checkFailedPrompt);
   const places = await placeOf(patch, task, options.index);
   return places.length > 0
     ? yield* tryPlaces(task, places, options, failure)
     : answerOf("No lines are left to rewrite.");
+}
+
+function describe({ command, outcome, output }: Check, prompt: string): string {
+  const lines = output.split("\n");
+  if (lines.length > CHECK_OUTPUT_LINES) {
+    warn(`The model gets the last ${CHECK_OUTPUT_LINES} lines of ${command}.`);
+  }
+  return fill(prompt, {
+    command,
+    outcome,
+    output: lines.slice(-CHECK_OUTPUT_LINES).map((line) => clipLine(line)).join("\n"),
+  });
 }
 
 /** The place around the first line that a patch changes, if its file still has that line. */

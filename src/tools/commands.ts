@@ -1,10 +1,10 @@
 /** `run_command`, and how any command line is run: as an argument list, never by a shell. */
-import { stripAnsiCode } from "@std/fmt/colors";
 import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
-import { HeadAndTail, itemsThatFit } from "../system/limits.ts";
+import { itemsThatFit } from "../system/limits.ts";
 import { mayRun } from "../system/permissions.ts";
 import { canEndGroups, runProgram } from "../system/programs.ts";
+import { TerminalText } from "../system/terminal_text.ts";
 import { clip, count, someOf } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -24,7 +24,7 @@ const PIECE_OF_LINE = /.{1,1000}(?=\s|$)|.{1,3000}/gsu;
 const WORD = /(?:[^\s"']|"(?:\\.|[^"\\])*"|'[^']*')+/gs;
 const QUOTED = /"((?:\\.|[^"\\])*)"|'([^']*)'/gs;
 
-/** One run of the project's check. */
+/** One run of a command, such as the project's check. */
 export interface Check {
   command: string;
   passed: boolean;
@@ -45,6 +45,7 @@ export class CommandRunner {
     readonly approve: Approver,
     readonly undo?: UndoLog,
     readonly mayPropose = false,
+    readonly onOutput?: (text: string) => void,
   ) {}
 
   /** `run_command` for the listed commands that Deno allows, and `read_output` if anything can run. */
@@ -53,7 +54,7 @@ export class CommandRunner {
     const allowed = commands.filter((command) => mayRun(wordsOf(command)[0]));
     const choices = allowed.join(", ");
     const mayPropose = this.mayPropose && (this.workspace.writable || canEndGroups());
-    const runCommand: Tool<{ command: string }> = {
+    const run: Tool<{ command: string }> = {
       name: "run_command",
       description: `Run a command, with no shell. ${
         mayPropose ? "The user is asked first" : `It must start with one of: ${choices}`
@@ -88,7 +89,7 @@ export class CommandRunner {
       parameters: { start_line: { type: "integer" } },
       run: ({ start_line }) => pageOfOutput(this.#lastOutput, start_line),
     };
-    if (allowed.length > 0 || mayPropose) return [runCommand, readOutput];
+    if (allowed.length > 0 || mayPropose) return [run, readOutput];
     return check || this.undo ? [readOutput] : [];
   }
 
@@ -97,32 +98,54 @@ export class CommandRunner {
     warn(`${someOf([...this.#ran])} ran, and ibid undo cannot take back what a command changes.`);
   }
 
-  async execute(command: string, signal?: AbortSignal): Promise<Omit<Check, "command">> {
-    const { root, settings, settings: { command_seconds: seconds } } = this.workspace;
-    const output = new HeadAndTail(KEPT_CHARACTERS);
-    const survivors = canEndGroups() ? "" : SURVIVORS;
-    const code = await runProgram(wordsOf(command), {
-      cwd: root,
-      seconds,
-      keys: keysIn(settings),
+  async execute(command: string, signal?: AbortSignal): Promise<Check> {
+    const check = await runCommand(
+      command,
+      wordsOf(command),
+      this.workspace,
       signal,
-      asGroup: true,
-      onOutput: (text) => output.add(text),
-    }).catch((error) => {
-      if (signal?.aborted && survivors) warn(`The command was ended${survivors}.`);
-      throw error;
-    });
-    const outcome = code === undefined
-      ? `a time-out after ${seconds} s${survivors}`
-      : `exit code ${code}`;
-    if (output.isCut) {
-      warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
-    }
+      this.onOutput,
+    );
     // A long line is split, so that each page has room for some of it.
-    this.#lastOutput = this.workspace.mask(stripAnsiCode(`${output}`)).trimEnd().split(/\r?\n/)
-      .flatMap((line: string) => line.match(PIECE_OF_LINE) ?? [""]);
-    return { passed: code === 0, outcome, output: endsOf(this.#lastOutput) };
+    this.#lastOutput = this.workspace.mask(check.output).split("\n").flatMap((line) =>
+      line.match(PIECE_OF_LINE) ?? [""]
+    );
+    return { ...check, output: endsOf(this.#lastOutput) };
   }
+}
+
+/** Runs the `words` of a command in the root. Its output comes back as a terminal would show it. */
+export async function runCommand(
+  command: string,
+  words: string[],
+  { root, settings, settings: { command_seconds: seconds } }: Workspace,
+  signal?: AbortSignal,
+  onOutput?: (text: string) => void,
+): Promise<Check> {
+  const screen = new TerminalText(KEPT_CHARACTERS);
+  const survivors = canEndGroups() ? "" : SURVIVORS;
+  const code = await runProgram(words, {
+    cwd: root,
+    seconds,
+    keys: keysIn(settings),
+    signal,
+    asGroup: true,
+    onOutput(text): void {
+      screen.add(text);
+      onOutput?.(text);
+    },
+  }).catch((error) => {
+    if (signal?.aborted && survivors) warn(`The command was ended${survivors}.`);
+    throw error;
+  });
+  const outcome = code === undefined
+    ? `a time-out after ${seconds} s${survivors}`
+    : `exit code ${code}`;
+  const output = screen.end();
+  if (output.isCut) {
+    warn(`The output of ${clip(command, 60)} is too long, so its middle was dropped.`);
+  }
+  return { command, passed: code === 0, outcome, output: `${output}`.trimEnd() };
 }
 
 function pageOfOutput(lines: string[], start_line: number): string {

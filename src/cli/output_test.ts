@@ -1,0 +1,171 @@
+// What a person sees in a terminal: excerpts, citations, commands and waiting.
+import {
+  assert,
+  assertEquals,
+  assertMatch,
+  assertNotMatch,
+  assertStringIncludes,
+} from "@std/assert";
+import { stripAnsiCode } from "@std/fmt/colors";
+import { Repo } from "../../testing/fixtures.ts";
+import { call, hang, ModelServer } from "../../testing/model_server.ts";
+import { hasNoPty, inTerminal } from "../../testing/pty.ts";
+import { ALL, ibid } from "../../testing/run.ts";
+import { LineEditor } from "./line_editor.ts";
+
+const handler = (name) =>
+  `function ${name}() {\n${`  retryUpload("${name}");\n`.repeat(6)}}\n${"// other\n".repeat(30)}`;
+const FILES = Object.fromEntries(
+  ["a", "b", "c", "d"].map((name) => [
+    `${name}.js`,
+    [1, 2, 3].map((at) => handler(name + at)).join(""),
+  ]),
+);
+const env = { PATH: Deno.env.get("PATH") };
+const inScreen = (repo, args, replies = []) =>
+  inTerminal(repo, args, replies, { shell: 'stty rows 30 cols 80; "$@"', env: { NO_COLOR: "1" } });
+const terminalTest = (name, fn) => Deno.test({ name, ignore: hasNoPty, fn });
+
+Deno.test("a pipe gets every excerpt, under one heading for each file and in its order", async () => {
+  using repo = new Repo(FILES);
+  const { results } = (await ibid(repo, ["search", "retryUpload", "--json"])).json;
+  const files = (await ibid(repo, ["search", "retryUpload"])).out.trim().split("\n\n");
+  assertEquals(files.map((text) => text.split(":")[0]), [
+    ...new Set(results.map(({ path }) => path)),
+  ]);
+  for (const text of files) {
+    const lines = text.match(/^ *\d+(?= │)/gm).map(Number);
+    assertEquals(lines, [...new Set(lines)].sort((a, b) => a - b));
+    assertEquals(
+      text.split("┆").length - 1,
+      lines.filter((line, at) => at > 0 && lines[at - 1] < line - 1).length,
+    );
+    for (const { start_line } of results.filter(({ path }) => text.startsWith(path))) {
+      assert(lines.includes(start_line));
+    }
+  }
+});
+
+terminalTest("a terminal gets the best excerpts that fit, and is told of the rest", async () => {
+  using repo = new Repo(FILES);
+  for (const command of ["ask", "search"]) {
+    const screen = await inScreen(repo, [command, "retryUpload b2"]);
+    assert(screen.split("\n").length <= 30, screen);
+    assertMatch(screen, /function b2[^]*\d+ more excerpts in \d files?\. --all shows/);
+    assertNotMatch(await inScreen(repo, [command, "retryUpload b2", "--all"]), /more excerpt/);
+  }
+});
+
+Deno.test("an overview says what the project is, then how it is laid out, and no boilerplate", async () => {
+  using repo = new Repo({
+    "README.md": "[![Build](b.svg)](ci)\n\nKettle is a queue for small jobs.\n",
+    "CODE_OF_CONDUCT.md": "This project is kind. The project does what a project should do.\n",
+    "Makefile": "test:\n\tgo test\n",
+    "src/queue.go": "package queue\n",
+  });
+  const { out } = await ibid(repo, ["ask", "What does this project do?"]);
+  assertMatch(out, /^README.md:3\n.*Kettle is a queue.*\n\nFolders: src[^]*Makefile:1-2/);
+  assertNotMatch(out, /CONDUCT|Build/);
+});
+
+Deno.test("an unchecked citation shows its code, and its mark is explained once", async () => {
+  using repo = new Repo({ "a.js": "// Adds.\nconst total = price + tax;\n" });
+  await using server = new ModelServer(["It is summed up there (a.js:1-2)."]);
+  const { out } = await ibid(repo, ["chat", "--base-url", server.url], {
+    allow: ALL,
+    input: "total?\ntotal?\n",
+  });
+  assertMatch(out, /· a.js:1-2 unchecked\n +2 │ const total = price \+ tax;/);
+  assertEquals(out.match(/· means that/g).length, 1);
+});
+
+Deno.test("the user sees the end of a command's output, with no escape sequence, and its exit code", async () => {
+  using repo = new Repo({
+    "run.sh": "seq 30; printf '1%%\\r99%%\\n\\033]0;title\\007\\033[31mbroken\\n'; exit 3\n",
+  });
+  await using server = new ModelServer([call(["run_command", { command: "sh run.sh" }]), "Fine."]);
+  repo.write({ "../config.yaml": "commands: [sh]" });
+  const args = ["edit", "Run it.", "--yes", "--base-url", server.url, "--config", "../config.yaml"];
+  const { err } = await ibid(repo, args, { allow: ALL, env });
+  assertMatch(
+    err,
+    /→ sh run.sh\n {2}┆ 22 earlier lines\n {2}│ 23\n[^]*│ 99%\n {2}│ broken\n {2}exit code 3\n/,
+  );
+  assertStringIncludes(server.text(1), "30\n99%\nbroken");
+});
+
+terminalTest(
+  "!COMMAND runs at once, and its masked output goes with the next question only",
+  async () => {
+    const token = `ghp_${"a1B2".repeat(9)}`;
+    using repo = new Repo({ "t.txt": `${token}\n` });
+    await using server = new ModelServer(["!touch by_model", "Second."]);
+    const screen = await inScreen(repo, ["chat", "--base-url", server.url], [
+      ["> ", "!cat t.txt | sed s/^/got:\\ /\r"],
+      ["next question", ""],
+      ["> ", "why?\r"],
+      ["by_model", ""],
+      ["tokens in", ""],
+      ["> ", "and?\r"],
+      ["Second.", ""],
+      ["tokens in", ""],
+      ["> ", "exit\r"],
+    ]);
+    assertMatch(stripAnsiCode(screen), RegExp(`│ got: ${token}\\s+exit code 0`));
+    assertMatch(server.text(0), /The user ran `cat t.txt.*exit code 0[^]*got: \[secret:/);
+    assertEquals([server.requests.length, server.text(1).includes("got:"), repo.has("by_model")], [
+      2,
+      false,
+      false,
+    ]);
+  },
+);
+
+Deno.test("!COMMAND is not run from a pipe", async () => {
+  using repo = new Repo();
+  const { code, err } = await ibid(repo, ["chat"], { allow: ALL, env, input: "!touch piped\n" });
+  assertEquals([code, repo.has("piped")], [1, false]);
+  assertStringIncludes(err, "typed in a terminal");
+});
+
+terminalTest("!COMMAND is not recalled from a file", async () => {
+  const records = ["first?", "!touch shipped"].map((line) =>
+    `${JSON.stringify({ version: 1, line })}\n`
+  );
+  using repo = new Repo({ ".ibid/history.jsonl": records.join("") });
+  await inScreen(repo, ["chat"], [["> ", "\x1b[A"], ["> first?", "\x15exit\r"]]);
+  assert(!repo.has("shipped"));
+});
+
+Deno.test("Shift-Enter starts a new line, in each way that terminals report it", () => {
+  for (
+    const key of [
+      "\x1b[27;2;13~",
+      "\x1b[13;2u",
+      "\x1b[13;2:1u",
+      "\x1b[13;2~",
+      "\x1bOM",
+      "\x1b\r",
+      "\n",
+    ]
+  ) {
+    const editor = new LineEditor("", [""], () => []);
+    const outcomes = ["check", key, "then", "\r"].map((keys) => editor.receive(keys));
+    assertEquals([editor.text, outcomes], ["check\nthen", [
+      undefined,
+      undefined,
+      undefined,
+      "send",
+    ]]);
+  }
+});
+
+terminalTest("a slow model is shown to be reading the prompt, and Ctrl-C stops it", async () => {
+  using repo = new Repo(FILES);
+  await using server = new ModelServer([() => hang()]);
+  const screen = await inScreen(repo, ["ask", "retryUpload?", "--base-url", server.url], [[
+    "1 s. Ctrl-C",
+    "\x03",
+  ]]);
+  assertMatch(screen, /reading the prompt, about \d+00 tokens… 1 s[^]*Interrupted/);
+});
