@@ -6,6 +6,7 @@ import { parseQuery } from "../rag/query.ts";
 import { definitionsIn, Source } from "../rag/symbols.ts";
 import { itemsThatFit } from "../system/limits.ts";
 import { fill } from "../system/text.ts";
+import { tryReadLines } from "../workspace/try_read.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const OUTLINED_FILES = 3;
@@ -23,7 +24,7 @@ export async function outlineOf(
   const matcher = new Matcher(parseQuery(question));
   const rows: string[] = [];
   for (const [path, shown] of Map.groupBy(hits, (hit) => hit.path)) {
-    const source = new Source(path, await workspace.readLines(path).catch(() => []));
+    const source = new Source(path, await tryReadLines(workspace, path) ?? []);
     const unseen = definitionsIn(path, source.lines).filter(({ line }) =>
       !source.isComment(line) &&
       !shown.some((hit) => hit.start_line <= line && line <= hit.end_line)

@@ -65,7 +65,12 @@ async function interview({ settings }: Invocation): Promise<Partial<Settings>> {
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }
-  const usual = saved?.model ?? row.model ?? firstChatModel(offered);
+  let usual = saved?.model ?? row.model;
+  try {
+    usual ??= firstChatModel(offered);
+  } catch (error) {
+    warn(messageOf(error));
+  }
   return { ...chosen, model: await choose("Model", offered.map(({ name }) => name), usual) };
 }
 

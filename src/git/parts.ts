@@ -7,6 +7,7 @@ import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { isNotebook } from "../workspace/documents/notebook.ts";
 import { excerptOf } from "../workspace/pages.ts";
+import { tryReadLines } from "../workspace/try_read.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Change, parseDiff, Screen, sideOf } from "./diff.ts";
 
@@ -43,9 +44,8 @@ export async function piecesOf(
   const generated: string[] = [];
   for (const { path, head, hunks } of changes) {
     // A notebook is read as cells, whose lines are not those of its JSON.
-    const lines = workspace.has(path) && !isNotebook(path)
-      ? await workspace.readLines(path).catch(() => [])
-      : [];
+    const hasLines = hunks.length > 0 && workspace.has(path) && !workspace.isFolder(path);
+    const lines = hasLines && !isNotebook(path) ? await tryReadLines(workspace, path) ?? [] : [];
     const isMarked = lines.slice(0, 5).some((line) => GENERATED_MARK.test(clip(line, 200)));
     if (isMarked || GENERATED_PATH.test(path)) {
       generated.push(path);

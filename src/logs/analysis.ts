@@ -3,6 +3,7 @@ import { MAX_LINE_LENGTH } from "../system/excerpts.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
+import { tryReadLines } from "../workspace/try_read.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Frame, frameResolver, framesIn } from "./frames.ts";
 import { type Entry, entryOf, groupOf, isError, messageIn, soundsLikeFailure } from "./lines.ts";
@@ -79,7 +80,8 @@ export async function analyzeLog(
   });
   errors.settle();
   const withText = async <Row extends Frame>(frame: Row): Promise<Row & SourceLine> => {
-    const text = (await workspace.readLines(frame.path).catch(() => []))[frame.line - 1];
+    const source = await tryReadLines(workspace, frame.path);
+    const text = source ? source[frame.line - 1] : "(the file cannot be read)";
     return { ...frame, text: text === undefined ? null : clip(text, MAX_LINE_LENGTH) };
   };
   const groupFrom = async (row: Repeats & { count: number }): Promise<Group> => {

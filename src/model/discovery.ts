@@ -1,6 +1,9 @@
 /** Asks a server which models it has, how large they are, and what context window they take. */
 import { DEFAULTS, type Settings } from "../settings/shape.ts";
+import { UsageError } from "../system/errors.ts";
+import { someOf } from "../system/text.ts";
 import { parametersIn } from "./dialects/dialect.ts";
+import { ollama } from "./dialects/ollama.ts";
 import { dialectOf } from "./dialects/table.ts";
 import { candidatesOf, type Endpoint, type ListedModel } from "./endpoint.ts";
 import { request } from "./http.ts";
@@ -8,6 +11,8 @@ import { request } from "./http.ts";
 const LIST_SECONDS = 10;
 /** Models of fewer parameters than this do not use tools well. */
 const SMALL_BELOW = 7e9;
+/** Ollama's names for models that run in its cloud, such as `gpt-oss:120b-cloud` and `glm-4.6:cloud`. */
+const CLOUD_NAME = /[:-]cloud(:|$)/i;
 
 /** A server's models, and the address at which it answered. */
 export interface ModelList {
@@ -56,8 +61,16 @@ export function isSmallModel({ model = "", is_local, listing }: Endpoint): boole
   return parameters ? parameters < SMALL_BELOW : Boolean(is_local);
 }
 
+/** The first chat model that the server runs itself. Throws if all of them run elsewhere. */
 export function firstChatModel(models: ListedModel[]): string | undefined {
-  return models.find(({ name, canChat }) => canChat ?? !/embed/i.test(name))?.name;
+  const chatModels = models.filter(({ name, canChat }) => canChat ?? !/embed/i.test(name));
+  const local = chatModels.find(({ name, isRemote }) => !isRemote && !CLOUD_NAME.test(name));
+  if (local || chatModels.length === 0) return local?.name;
+  const names = someOf(chatModels.map(({ name }) => name));
+  throw new UsageError(
+    `The server lists only chat models that run on another machine: ${names}. ` +
+      "Install a local one with ollama pull, or name one as the model to send your code there.",
+  );
 }
 
 async function openAiModels(get: (path: string) => Promise<unknown>): Promise<ListedModel[]> {
@@ -67,9 +80,21 @@ async function openAiModels(get: (path: string) => Promise<unknown>): Promise<Li
   // Older builds of llama.cpp give their window only here, beside /v1.
   const hasProps = rows[0]?.meta && !rows[0].meta.n_ctx;
   const props = Object(hasProps && await get("/../props").catch(() => undefined));
+  const remote = await remoteNames(rows.map((row) => String(row?.id)), get);
   return rows.map((row) => ({
     name: String(row?.id ?? row?.name),
     parameters: row?.meta?.n_params,
     contextTokens: row?.meta?.n_ctx ?? props.default_generation_settings?.n_ctx,
+    isRemote: Boolean(row?.remote_host || row?.remote_model) || remote.includes(row?.id),
   }));
+}
+
+/** Ollama marks remote models only in its own list, beside /v1. All of its names have a `:tag`. */
+async function remoteNames(
+  names: string[],
+  get: (path: string) => Promise<unknown>,
+): Promise<string[]> {
+  if (!names.some((name) => name.includes(":"))) return [];
+  const models = await ollama.models!((path) => get(`/..${path}`)).catch(() => []);
+  return models.filter(({ isRemote }) => isRemote).map(({ name }) => name);
 }

@@ -26,6 +26,8 @@ export interface ListedModel {
   contextTokens?: number;
   /** False for a model that is known not to chat, such as an embedder. */
   canChat?: boolean;
+  /** Whether the server says that it passes this model's requests on to another machine. */
+  isRemote?: boolean;
 }
 
 /** Undefined unless the user named a provider or a URL: a key alone chooses nothing. */

@@ -1,6 +1,7 @@
 /** The second stage of a search: reads the best files, and chooses the lines to show from them. */
 import { clipLine } from "../system/excerpts.ts";
 import { clip } from "../system/text.ts";
+import { tryReadLines } from "../workspace/try_read.ts";
 import { assignmentOf, constantsIn } from "./constants.ts";
 import { bestFirst, type Corpus, type Hit, type Limits, type RankedFile } from "./hits.ts";
 import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
@@ -80,7 +81,7 @@ async function readBest(index: Corpus, files: RankedFile[], wanted: number): Pro
   const candidates: Candidate[] = [];
   for (const file of new Set([...files.slice(0, wanted), ...manuals])) {
     // A file can go away between ranking and reading.
-    const lines = await index.workspace.readLines(file.path).catch(() => []);
+    const lines = await tryReadLines(index.workspace, file.path) ?? [];
     const { start = 1 } = file;
     if (lines.length < start) continue;
     const lift = manuals.includes(file) ? MANUAL_WEIGHT / ASIDE_WEIGHT : 1;

@@ -7,6 +7,7 @@ import { clipLine, type Evidence, type Excerpt, formatExcerpt } from "../system/
 import { itemsThatFit } from "../system/limits.ts";
 import { withSlash } from "../system/paths.ts";
 import { excerptOf } from "../workspace/pages.ts";
+import { tryReadLines } from "../workspace/try_read.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 const README = /^(?:\.github\/|docs?\/)?readme(?:\.(?:md|markdown|rst|txt|[ar]doc))?$/i;
@@ -61,9 +62,8 @@ export async function overviewOf(
   const matching = (pattern: RegExp): string[] =>
     files.map(({ path }) => path).filter((path) => pattern.test(path.slice(prefix.length)))
       .sort(byDepth);
-  // A file that cannot be read is reported by the search, and is no reason to go without the rest.
   const read = async (path: string): Promise<Text> => {
-    return { path, lines: await workspace.readLines(path).catch(() => []) };
+    return { path, lines: await tryReadLines(workspace, path) ?? [] };
   };
 
   // A monorepo's README is often a link into a package, and links are not listed.

@@ -153,7 +153,7 @@ Deno.test("tree lists the files under their folders", async () => {
 Deno.test("control codes in a file's name never reach the terminal through tree", async () => {
   using repo = new Repo({ "a\x1b[2Kb\rc\u202ed\x9be.ts": "needle" });
   const { out, err } = await ibid(repo, ["tree"]);
-  assert(out.includes("a\\u001b[2Kb"));
+  assert(err.includes("a\\u001b[2Kb"));
   assert(!["\x1b", "\r", "\u202e", "\x9b"].some((code) => (out + err).includes(code)));
 });
 

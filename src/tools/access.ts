@@ -1,6 +1,7 @@
 /** Which files a model may open. What git ignores is hidden from it, unless the user allows it. */
 import type { Seen } from "../citations/seen.ts";
 import { attempt, Failure } from "../system/errors.ts";
+import { escapeControlCharacters, hasControlCharacter } from "../workspace/names.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { type Approver, requireApproval } from "./approval.ts";
 
@@ -25,6 +26,10 @@ export class Access {
   async admit(named: string): Promise<void> {
     const path = attempt(() => this.workspace.locate(named));
     if (path === undefined || this.allows(path)) return;
+    if (hasControlCharacter(path)) {
+      const name = escapeControlCharacters(path);
+      throw new Failure(`${name} has a control character in its name. Rename it to open it.`);
+    }
     this.workspace.refuseIfHidden(path);
     const isInWorktree = this.workspace.omissionOf(path)?.reason === "worktree";
     const cause = isInWorktree ? "lies in another worktree" : "is ignored by git";
@@ -36,13 +41,33 @@ export class Access {
     this.#approved.add(path);
   }
 
-  /** A path counts, and so does its end from any folder on, unless that is a plain word. */
+  /**
+   * The whole path counts, and so does its end from any folder on, unless that end could mean another
+   * file. A plain word counts only after `@` or a quote.
+   */
   #isNamed(path: string): boolean {
-    const ends = path.split("/").map((_, at, names) => names.slice(at).join("/"));
-    const names = ends.filter((end) => /[./]/.test(end)).map(RegExp.escape);
-    const choices = [...names, `(?<=[@"\`])${RegExp.escape(path)}`].join("|");
-    const mention = new RegExp(`(?<![\\w./-])(?:\\./)?(?:${choices})(?![\\w/-]|\\.\\w)`);
-    const absolute = `${this.workspace.root}/${path}`;
-    return this.questions.some((question) => mention.test(question) || question.includes(absolute));
+    const isMentioned = (pattern: string): boolean => {
+      const mention = new RegExp(`${pattern}(?![\\w/-]|\\.\\w)`);
+      return this.questions.some((question) => mention.test(question));
+    };
+    const start = "(?<![\\w./-])";
+    const wholeStart = /[./]/.test(path) ? `${start}(?:\\./)?` : '[@"`]';
+    if (isMentioned(wholeStart + RegExp.escape(path))) return true;
+    if (isMentioned(RegExp.escape(`${this.workspace.root}/${path}`))) return true;
+    const ends = path.split("/").map((_, at, names) => names.slice(at).join("/")).slice(1);
+    return ends.some((end) =>
+      /[./]/.test(end) && isMentioned(start + RegExp.escape(end)) && !this.#hasNamesake(path, end)
+    );
+  }
+
+  /** Whether another file's path has the same `end`. Ignored folders are looked into only at their top. */
+  #hasNamesake(path: string, end: string): boolean {
+    const { workspace } = this;
+    const ignored = workspace.omissions().filter(({ reason }) => reason === "ignored");
+    const known = [...workspace.lastListed(), ...ignored].map((file) => file.path);
+    const possible = [end, ...ignored.map((folder) => `${folder.path}/${end}`)];
+    return [...known, ...possible].some((other) =>
+      other !== path && `/${other}`.endsWith(`/${end}`) && workspace.has(other)
+    );
   }
 }

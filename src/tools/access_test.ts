@@ -2,6 +2,7 @@ import { assert, assertEquals, assertMatch } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
+import { Access } from "./access.ts";
 
 const FILES = {
   ".gitignore": "local_*\nnode_modules/\nAGENTS.md\n",
@@ -97,4 +98,52 @@ Deno.test("the settings at a repository's top hold in its sub-folders", async ()
     (await ibid(repo, ["tree", "-C", "packages/api/private"])).err,
     /hidden by the ignore setting/,
   );
+});
+
+Deno.test("git's rules hold in a skip folder, but an ignored folder of dependencies stays open", () => {
+  const cases = [
+    [{ ".gitignore": "local.py" }, "vendor/shop/local.py", "git"],
+    [{ ".gitignore": "local.py" }, "vendor/shop/main.py", undefined],
+    [{ ".gitignore": "vendor/\r\nlocal.py\r\n" }, "vendor/shop/local.py", "git"],
+    [{ ".gitignore": "local.py\nvendor/**" }, "vendor/shop/local.py", "git"],
+    [{ ".gitignore": "private/" }, "vendor/private/a.py", "git"],
+    [{ ".gitignore": "*.py\n!a.py" }, "vendor/shop/a.py", undefined],
+    [{ "vendor/shop/.gitignore": "a.py" }, "vendor/shop/a.py", "git"],
+    [{ ".git/info/exclude": "*.log" }, "app/build/run.log", "git"],
+    [{ ".gitignore": "node_modules/\nlib/" }, "node_modules/pad/lib/a.js", undefined],
+    [{ ".gitignore": "**/node_modules/**" }, "node_modules/pad/a.js", undefined],
+    [{ ".venv/.gitignore": "*" }, ".venv/lib/a.py", undefined],
+  ];
+  for (const [rules, path, hider] of cases) {
+    using repo = new Repo({ ...rules, [path]: "x" });
+    assertEquals(repo.workspace().hiddenBy(path), hider, `${path} ${JSON.stringify(rules)}`);
+  }
+  using repo = new Repo({ ".gitignore": "*.py", "vendor/a.py": "x" });
+  repo.git("init");
+  repo.git("add", "-f", "vendor/a.py");
+  assertEquals(repo.workspace().hiddenBy("vendor/a.py"), undefined);
+});
+
+Deno.test("a name opens an ignored file only if it can mean no other", () => {
+  const cases = [
+    ["config.yml", "app.py", true],
+    ["config.yml", "config.yml", false],
+    ["config.yml", "app/config.yml", false],
+    ["config.yml", "backup/config.yml", false],
+    ["./config.yml", "app.py", false],
+    ["private/config.yml", "config.yml", true],
+    ["ROOT/private/config.yml", "config.yml", true],
+    ["ROOT/private/config.yml.example", "app.py", false],
+  ];
+  for (const [name, other, isOpen] of cases) {
+    using repo = new Repo({
+      ".gitignore": "private/\nbackup/",
+      "private/config.yml": "",
+      [other]: "",
+    });
+    const access = new Access(repo.workspace(), [
+      `What does ${name.replace("ROOT", repo.root)} set?`,
+    ]);
+    assertEquals(access.allows("private/config.yml"), isOpen, `${name} beside ${other}`);
+  }
 });

@@ -7,7 +7,9 @@ import { granted } from "../system/permissions.ts";
 import { Store } from "../system/store.ts";
 import { formatBytes, nearest } from "../system/text.ts";
 import { shownText } from "./documents/shown_text.ts";
+import { isIgnoredInSkipped } from "./git_view.ts";
 import { IgnoreRules, isIgnoredWithin } from "./ignore.ts";
+import { hasControlCharacter } from "./names.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { type FileEntry, Lister, type Listing, NOT_CHECKED_OUT, type Omission } from "./walk.ts";
 
@@ -98,18 +100,22 @@ export class Boundary {
   }
 
   /**
-   * What keeps a real path from a model: the `ignore` setting, or git's rules. The files in a `skip`
-   * folder are dependencies, and are only left out of searches.
+   * What keeps a real path from a model: the `ignore` setting, git's rules, or a control character in
+   * its name. The other files in a `skip` folder are dependencies, and are only left out of searches.
    */
-  hiddenBy(path: string): "setting" | "git" | undefined {
+  hiddenBy(path: string): "setting" | "git" | "name" | undefined {
     const absolute = `${this.root}/${path}`;
     const info = attempt(() => Deno.statSync(absolute));
     if (isIgnoredWithin(this.ignoreRules, absolute, Boolean(info?.isDirectory))) return "setting";
+    if (hasControlCharacter(path)) return "name";
     const isListed = (files: FileEntry[]): boolean => files.some((file) => file.path === path);
     if (!info?.isFile || isListed(this.lastListed()) || isListed(this.list())) return undefined;
-    const reason = this.omissionOf(path)?.reason;
+    const omission = this.omissionOf(path);
+    if (!omission) return undefined;
     // A worktree is not walked, so any file in it may be one that git ignores.
-    return reason === "ignored" || reason === "worktree" ? "git" : undefined;
+    if (omission.reason === "ignored" || omission.reason === "worktree") return "git";
+    const skipped = `${this.root}/${omission.path}`;
+    return isIgnoredInSkipped(this.root, skipped, absolute) ? "git" : undefined;
   }
 
   refuseIfHidden(path: string): void {

@@ -8,7 +8,7 @@ import { configFolder, granted } from "../system/permissions.ts";
 import { warn } from "../system/warnings.ts";
 import { isTrue, readGitFile, withHome } from "./git_config.ts";
 import { trackedPaths } from "./git_index.ts";
-import { IgnoreRules, verdictOf } from "./ignore.ts";
+import { IgnoreRules, isIgnoredWithin, verdictOf } from "./ignore.ts";
 import { Repository } from "./repository.ts";
 
 /** What git makes of one folder. */
@@ -20,6 +20,8 @@ export interface GitView {
 }
 
 const NO_REPOSITORY: GitView = { rules: [], tracks: () => false };
+/** No rule spells this name, so a rule that matches it matches every name, as `vendor/*` does. */
+const ANY_NAME = "\x01".repeat(20);
 
 /** The view from the `top` folder of a repository, for questions about what lies in `within`. */
 export function repositoryView(top: string, within: string): GitView {
@@ -80,4 +82,26 @@ export function inheritedView(root: string, folder = root): GitView {
   const view = withGitignore(parent, outer);
   // Someone who starts in an ignored folder wants to see it.
   return verdictOf(view.rules, folder, true) ? { ...view, rules: [] } : view;
+}
+
+/**
+ * Whether git ignores a file in a folder that is not walked. All three paths are absolute. If git
+ * ignores that whole folder, only a rule for the file itself counts: a project's `lib/` is not meant
+ * for `node_modules/pad/lib/`, but its `local_settings.py` is meant for every copy.
+ */
+export function isIgnoredInSkipped(root: string, skipped: string, file: string): boolean {
+  const folder = dirname(file);
+  const { rules, tracks } = viewIn(root, folder);
+  const isIgnored = isIgnoredWithin(rules, `${skipped}/${ANY_NAME}`, true)
+    ? verdictOf(rules.map((set) => set.without(`${folder}/${ANY_NAME}`)), file, false)
+    : isIgnoredWithin(rules, file, false);
+  return Boolean(isIgnored) && !tracks(file);
+}
+
+/** The view that a walk from `root` would have in `folder`. */
+function viewIn(root: string, folder: string): GitView {
+  const isTop = attempt(() => Deno.lstatSync(`${folder}/.git`));
+  if (isTop) return withGitignore(folder, repositoryView(folder, folder));
+  const outer = folder === root ? inheritedView(root) : viewIn(root, dirname(folder));
+  return withGitignore(folder, outer);
 }

@@ -25,7 +25,12 @@ export class IgnoreRules {
   #namesFiles = false;
 
   /** `folder` is the absolute path that the patterns in `text` are relative to. */
-  constructor(text: string, readonly folder: string, readonly ignoreCase = false, file?: string) {
+  constructor(
+    readonly text: string,
+    readonly folder: string,
+    readonly ignoreCase = false,
+    file?: string,
+  ) {
     const runs: { ignores: boolean; byName: string[]; byPath: string[] }[] = [];
     for (const line of text.split(/\r?\n|\r$/).map(trimUnescapedSpaces)) {
       if (!line || line.startsWith("#")) continue;
@@ -58,6 +63,14 @@ export class IgnoreRules {
     const subject = `${relative}/${isFolder ? FOLDER_MARK : ""}`;
     const name = subject.slice(relative.lastIndexOf("/") + 1);
     return this.#runs.find((run) => run.byName.test(name) || run.byPath.test(subject))?.ignores;
+  }
+
+  /** These rules, less those that ignore the file at the absolute `path`. */
+  without(path: string): IgnoreRules {
+    const rulesOf = (text: string): IgnoreRules =>
+      new IgnoreRules(text, this.folder, this.ignoreCase);
+    const kept = this.text.split("\n").filter((line) => !rulesOf(line).verdict(path, false));
+    return rulesOf(kept.join("\n"));
   }
 }
 

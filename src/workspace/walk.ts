@@ -2,8 +2,11 @@
 import type { Settings } from "../settings/shape.ts";
 import { attempt, Failure } from "../system/errors.ts";
 import { warnOfCutWrite } from "./cut_writes.ts";
+import { someOf } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { type GitView, inheritedView, repositoryView, withGitignore } from "./git_view.ts";
 import { IgnoreRules, verdictOf } from "./ignore.ts";
+import { escapeControlCharacters, hasControlCharacter } from "./names.ts";
 import { Repository } from "./repository.ts";
 import { isSecretName, isSecretPath, SecretAliases } from "./secrets.ts";
 
@@ -17,12 +20,20 @@ export interface FileEntry {
 
 /** A file or a folder that is not listed. Secrets are never named. */
 export interface Omission {
-  /** Relative to the root, with no `/` at its end. */
+  /** Relative to the root, with no `/` at its end, and with control characters escaped. */
   path: string;
-  reason: "skipped" | "ignored" | "unreadable" | "link" | "worktree" | typeof NOT_CHECKED_OUT;
+  reason:
+    | "skipped"
+    | "ignored"
+    | "unreadable"
+    | "link"
+    | "worktree"
+    | typeof NOT_CHECKED_OUT
+    | typeof BAD_NAME;
 }
 
 export const NOT_CHECKED_OUT = "submodule not checked out";
+const BAD_NAME = "control character in the name";
 
 /** Which files a tree has, by their absolute paths. */
 interface Layout {
@@ -66,6 +77,10 @@ export class Lister {
       this.#fingerprints = taken;
       this.#walkedAt = Date.now();
     }
+    const badNames = this.#layout.skipped.filter(({ reason }) => reason === BAD_NAME);
+    if (badNames.length > 0) {
+      warn(`Left out: ${someOf(badNames.map(({ path }) => path))} (${BAD_NAME}).`);
+    }
     return listingOf(this.tree.root, this.#layout);
   }
 }
@@ -97,7 +112,7 @@ function walk(tree: Tree, outer: Tree, onRead: (path: string) => void): Layout {
   aliases.addAbove(root);
 
   function omit(path: string, reason: Omission["reason"]): void {
-    skipped.push({ path: path.slice(root.length + 1) || ".", reason });
+    skipped.push({ path: escapeControlCharacters(path.slice(root.length + 1)) || ".", reason });
   }
 
   /** In a folder that is `hidden` for some reason, only what git tracks is listed. */
@@ -142,8 +157,9 @@ function walk(tree: Tree, outer: Tree, onRead: (path: string) => void): Layout {
         ? "ignored"
         : hidden;
       const hidesTracked = byUser || (isSkipped && !keepTracked.verdict(path, isDirectory));
-      if (reason && (hidesTracked || !git.tracks(path))) {
-        omit(path, reason);
+      const isLeftOut = reason && (hidesTracked || !git.tracks(path));
+      if (isLeftOut || hasControlCharacter(name)) {
+        omit(path, isLeftOut ? reason : BAD_NAME);
         if (isDirectory) aliases.add(path, entry);
       } else if (isDirectory) visit(path, git, reason);
       else if (isSymlink) omit(path, "link");

@@ -27,6 +27,7 @@ export const ollama: Dialect = {
       name: String(row?.name ?? row?.id),
       parameters: parametersIn(`${row?.details?.parameter_size}`),
       canChat: row?.capabilities?.includes?.("completion"),
+      isRemote: Boolean(row?.remote_host || row?.remote_model),
     }));
   },
 

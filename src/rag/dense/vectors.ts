@@ -3,6 +3,7 @@ import { attempt } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
 import { clip, sha256 } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
+import { tryReadLines } from "../../workspace/try_read.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { bestFirst, type RankedFile } from "../hits.ts";
 import { type IndexData, VECTORS_FILE } from "../index_file.ts";
@@ -99,7 +100,7 @@ export class Vectors {
         known.hashes.every((hash) => this.#byHash.has(hash));
       files.set(path, isDone ? known : { fingerprint, hashes: [] });
       if (isDone) continue;
-      const lines = await this.workspace.readLines(path).catch(() => []);
+      const lines = await tryReadLines(this.workspace, path) ?? [];
       for (const [at, end] of ends.entries()) {
         const code = lines.slice(ends[at - 1] ?? 0, end).join(" ").replace(/\s+/g, " ");
         const text = clip(`${path}\n${code}`, MAX_TEXT_LENGTH - 1);
