@@ -51,7 +51,7 @@ Deno.test("unverified citations are marked, and fail --strict", async () => {
   assertEquals(code, 3);
   assertMatch(
     out,
-    /^See src\/retry.ts:2 and other.txt:1 \[unread\].\n\n· src\/retry.ts:2 unchecked.*\n\? other.txt:1 unread/,
+    /^See src\/retry.ts:2 and other.txt:1 \[unread\].\n\n· src\/retry.ts:2 unchecked\n +2 │ return 3;\n\? other.txt:1 unread/,
   );
   assertMatch(err, /→ list_files[^]*3 steps, \d+ tokens in, 21 out/);
 });

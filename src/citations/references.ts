@@ -22,6 +22,8 @@ export interface Reference extends Citation {
   reason?: string;
   /** Where the claim's terms do stand, if the citation seems misplaced. */
   likely_line?: number;
+  /** The file of `likely_line`, where that is not `path`. */
+  likely_path?: string;
   /** The terms of the claim that were not found. */
   lacking: string[];
   /** The terms that were. */
@@ -61,6 +63,8 @@ export interface CheckContext {
   /** Without it, the text came from no model of ours. */
   seen?: Seen;
   question?: string;
+  /** The path of the text, if it is a file of the workspace. Its relative links start from its folder. */
+  document?: string;
   signal?: AbortSignal;
   /** Given where the verdicts go to a model, which must learn nothing of a file that is hidden from it. */
   access?: { allows(path: string): boolean };

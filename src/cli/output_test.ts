@@ -89,7 +89,7 @@ Deno.test("the user sees the end of a command's output, with no escape sequence,
   const { err } = await ibid(repo, args, { allow: ALL, env });
   assertMatch(
     err,
-    /→ sh run.sh\n {2}┆ 22 earlier lines\n {2}│ 23\n[^]*│ 99%\n {2}│ broken\n {2}exit code 3\n/,
+    /→ sh run.sh\n {2}┆ 22 earlier lines\n {2}│ 23\n[^]*│ 99%\n {2}│ broken\n {2}ended with exit code 3\n/,
   );
   assertStringIncludes(server.text(1), "30\n99%\nbroken");
 });
@@ -111,7 +111,7 @@ terminalTest(
       ["tokens in", ""],
       ["> ", "exit\r"],
     ]);
-    assertMatch(stripAnsiCode(screen), RegExp(`│ got: ${token}\\s+exit code 0`));
+    assertMatch(stripAnsiCode(screen), RegExp(`│ got: ${token}\\s+ended with exit code 0`));
     assertMatch(server.text(0), /The user ran `cat t.txt.*exit code 0[^]*got: \[secret:/);
     assertEquals([server.requests.length, server.text(1).includes("got:"), repo.has("by_model")], [
       2,

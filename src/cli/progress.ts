@@ -88,7 +88,11 @@ export class Progress {
   /** The user sees how a command ended, whatever the model goes on to say of it. */
   endCommand({ command, passed, outcome }: Omit<Check, "output">, rows = OUTPUT_ROWS): void {
     note(
-      [dim(`→ ${command}`), ...this.#outputRows(rows), (passed ? green : red)(`  ${outcome}`)].join(
+      [
+        dim(`→ ${command}`),
+        ...this.#outputRows(rows),
+        (passed ? green : red)(`  ended with ${outcome}`),
+      ].join(
         "\n",
       ),
     );

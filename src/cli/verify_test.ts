@@ -52,12 +52,15 @@ Deno.test("verify in a sub-folder takes paths from the repository's top", async 
   ]);
 });
 
-Deno.test("under a long answer, only the crosses are listed", async () => {
+Deno.test("under a long answer, a failure is listed in full, and an unchecked citation takes one row", async () => {
   using repo = new Repo(FILES);
   const cited = [1, 2, 3, 4, 5, 6, 99].map((line) => `server.py:${line}`).join(", ");
   await using server = new ModelServer([call(["read_file", { path: "server.py" }]), cited]);
   const { out } = await ibid(repo, ["ask", "listen", "--base-url", server.url], { allow: ALL });
-  assertMatch(out, /\n\n✗ server.py:99 .*\n7 citations: 0 supported, 6 unchecked, 1 failed/);
+  assertMatch(
+    out,
+    /\n\n✗ server.py:99 .*\n(· server.py:\d │ .*\n){6}7 citations: 0 supported, 6 unchecked, 1 failed/,
+  );
 });
 
 Deno.test("verify gives the same verdicts whatever ends the lines", async () => {

@@ -7,6 +7,7 @@ import { warn } from "../system/warnings.ts";
 import { Secret } from "../workspace/boundary.ts";
 import { type GitView, repositoryView, withGitignore } from "../workspace/git_view.ts";
 import { verdictOf } from "../workspace/ignore.ts";
+import { hasControlCharacter } from "../workspace/names.ts";
 import { holdsPrivateKey, isSecretPath } from "../workspace/secrets.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Git } from "./git.ts";
@@ -147,12 +148,13 @@ export class Screen {
   /** Whether a path, as a diff gives it, is secret or ignored. */
   hides(name: string): boolean {
     const folders = this.top ? [this.top] : [this.#top, this.workspace.root];
-    return this.#hidesAll || isSecretPath(name) || folders.some((folder) => {
-      const path = resolve(folder, name);
-      if (this.#listed.has(path.normalize())) return this.#holdsKey(path);
-      const isUnlisted = this.#isInside(path) && attempt(() => Deno.lstatSync(path).isFile);
-      return isUnlisted || this.#isIgnored(path, false);
-    });
+    return this.#hidesAll || isSecretPath(name) || hasControlCharacter(name) ||
+      folders.some((folder) => {
+        const path = resolve(folder, name);
+        if (this.#listed.has(path.normalize())) return this.#holdsKey(path);
+        const isUnlisted = this.#isInside(path) && attempt(() => Deno.lstatSync(path).isFile);
+        return isUnlisted || this.#isIgnored(path, false);
+      });
   }
 
   #holdsKey(path: string): boolean {

@@ -9,7 +9,7 @@ import { formatBytes, nearest } from "../system/text.ts";
 import { shownText } from "./documents/shown_text.ts";
 import { isIgnoredInSkipped } from "./git_view.ts";
 import { IgnoreRules, isIgnoredWithin } from "./ignore.ts";
-import { hasControlCharacter } from "./names.ts";
+import { escapeControlCharacters, hasControlCharacter } from "./names.ts";
 import { holdsPrivateKey, isInSecretFolder, isSecretPath } from "./secrets.ts";
 import { type FileEntry, Lister, type Listing, NOT_CHECKED_OUT, type Omission } from "./walk.ts";
 
@@ -152,6 +152,13 @@ export class Boundary {
   /** Like `locate`, for what must be an ordinary file. A user can name an ignored one. */
   file(path: string): { path: string; absolute: string; info: Deno.FileInfo } {
     const real = this.locate(path);
+    if (hasControlCharacter(real)) {
+      throw new Failure(
+        `${
+          escapeControlCharacters(real)
+        } has a control character in its name. Rename it to open it.`,
+      );
+    }
     const absolute = `${this.root}/${real}`;
     const info = attempt(() => Deno.statSync(absolute));
     const files = this.lastListed();
