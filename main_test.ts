@@ -147,7 +147,7 @@ Deno.test("flags beat the environment, which beats files; a saved key stays with
 
 Deno.test("control codes from files, names and the model never reach the terminal", async () => {
   const hostile = "a\x1b[2Kb\rc\u202ed\x9be";
-  using repo = new Repo({ [`${hostile}.ts`]: `needle ${hostile}` });
+  using repo = new Repo({ [`${hostile}.ts`]: "needle", "a.ts": `needle ${hostile}` });
   await using server = new ModelServer([call([hostile, { path: hostile }]), hostile]);
   const ask = ["ask", "needle", "--base-url", server.url];
   for (

@@ -95,6 +95,12 @@ async function run({ program, ...options }: Subject): Promise<Exit> {
   return signal.aborted ? "timeout" : code;
 }
 
+/** A server goes on with a request that timed out, and that must not count against the next agent. */
+async function waitUntilIdle(): Promise<void> {
+  const body = JSON.stringify({ messages: [{ role: "user", content: "Hi" }], max_tokens: 1 });
+  await (await fetch(`${url}/chat/completions`, { method: "POST", body })).text();
+}
+
 const ibid: Agent = (repo, { task }) => {
   const config = `${repo.base}/ibid.yaml`;
   Deno.writeTextFileSync(config, "temperature: 0\n");
@@ -155,6 +161,7 @@ for (const set of sets) {
   repo.git("commit", "--message", "Start");
   for (const task of tasks) {
     for (const [name, agent] of Object.entries(agents)) {
+      if (url) await waitUntilIdle();
       const started = performance.now();
       const exit = await agent(repo, task);
       const seconds = (performance.now() - started) / 1000;

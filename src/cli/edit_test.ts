@@ -67,6 +67,16 @@ Deno.test("an edit that was never made is named at the end and in the exit code"
       [call(READ, edit("one", "1"), edit("bad", "good"), B[1]), call(...B, edit("one", "1"))],
       /a.txt was not made/,
     ],
+    [
+      [call(READ, edit("one", "1"), edit("absent", "x")), call(edit("one", "1"))],
+      /a.txt was not made/,
+    ],
+    [
+      [call(["edit_file", { path: "gone.txt", old: "x", new: "y" }]), GOOD],
+      /gone.txt was not made/,
+    ],
+    [[GOOD, call(["str_replace", { path: "b.txt", old_str: "bee" }])], /b.txt was not made/],
+    [[GOOD, call(edit("bad", "good"))], undefined],
     [[call(READ, edit("absent", "x")), GOOD], undefined],
     [[call(["edit_file", { path: "c.txt", old: "bad", new: "good" }]), GOOD], undefined],
   ];

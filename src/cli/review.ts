@@ -33,7 +33,7 @@ export async function review(invocation: Invocation, ongoing?: Chat): Promise<nu
   const mayBePiped = !ongoing && (isDash || (isBare && !Deno.stdin.isTerminal()));
   const input = mayBePiped ? await readInput("review", isDash) : "";
   if (input) {
-    return await reviewChanges(invocation, chat, pipedChanges(workspace, workspace.mask(input)));
+    return await reviewChanges(invocation, chat, pipedChanges(workspace, input));
   }
 
   const [revision] = operands;

@@ -56,7 +56,7 @@ export async function runSkill(
   let subject = "this change";
   if (input) {
     evidence = evidenceOf(
-      await piecesOf(workspace, pipedChanges(workspace, workspace.mask(input))),
+      await piecesOf(workspace, pipedChanges(workspace, input)),
     );
   } else {
     if (needsInput) throw new UsageError(`Usage: ibid ${name} ${usage}`);

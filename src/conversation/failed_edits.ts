@@ -1,24 +1,36 @@
 /** Finds the edits that a model tried and never made, whatever its answer says of them. */
+import { titleOf } from "../rag/terms.ts";
 import { attempt } from "../system/errors.ts";
 import { HELD_BACK, NO_CHANGE } from "../tools/edit.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { TurnResult } from "./result.ts";
 
-const EDITING_TOOLS = ["edit_file", "write_file", "move_file", "delete_file"];
+/** Ours, and those that a model knows from elsewhere, such as `str_replace`. */
+const EDITING_TOOL = /edit|write|replace|create|move|delete|apply/;
 
 /** One sentence for each file whose edit failed and was not made again. What the user declined is no failure. */
 export function failedEdits({ tool_calls }: TurnResult, workspace: Workspace): string[] {
-  const edits = tool_calls.filter(({ name }) => EDITING_TOOLS.includes(name)).map((call) => {
+  const edits = tool_calls.filter(({ name }) => EDITING_TOOL.test(name)).map((call) => {
     const named = `${call.arguments.path ?? "a file"}`;
     return { ...call, path: attempt(() => workspace.locate(named)) ?? named };
   });
+  const isSame = (a: object, b: object): boolean => JSON.stringify(a) === JSON.stringify(b);
+  const heldBack = edits.filter(({ error }) => error === HELD_BACK);
   const failed = edits.filter(({ name, path, error, skipped, arguments: args }, at) => {
     if (!error || error === NO_CHANGE || skipped === "declined") return false;
-    const later = edits.slice(at + 1).filter((one) => !one.error || one.skipped === "declined");
-    // A path that does not exist was a slip, and any later edit may have mended it.
-    const isSlip = !workspace.has(path) &&
-      (args.path === undefined || (name === "edit_file" && args.old));
-    if (!later.some((one) => isSlip || one.path === path)) return true;
+    if (edits.some((one) => !one.error && isSame(one.arguments, args))) return false;
+    // An edit that is sent again because it was held back mends no other.
+    const later = edits.slice(at + 1).filter((one) => {
+      const isResent = error !== HELD_BACK &&
+        heldBack.some((held) => isSame(held.arguments, one.arguments));
+      return (!one.error && !isResent) || one.skipped === "declined";
+    });
+    // A later edit mends this one if it is of the same file, or the same change under the right path.
+    const mends = (one: typeof later[number]): boolean =>
+      one.path === path || args.path === undefined ||
+      isSame({ ...one.arguments, path: "" }, { ...args, path: "" }) ||
+      (!workspace.has(path) && titleOf(one.path) === titleOf(path));
+    if (!later.some(mends)) return true;
     // An edit that only waited for another is made again as it was, unless the model forgets it.
     if (error !== HELD_BACK || name !== "edit_file" || later.some(({ skipped }) => skipped)) {
       return false;

@@ -4,6 +4,7 @@ import inputPrompt from "../../prompts/input.md" with { type: "text" };
 import overviewPrompt from "../../prompts/overview.md" with { type: "text" };
 import ownCommandPrompt from "../../prompts/own_command.md" with { type: "text" };
 import { formatEvidence, roomFor } from "../agent/material.ts";
+import { maskedDiff } from "../git/masked_diff.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Model } from "../model/messages.ts";
 import { isWeak, scopeOf } from "../rag/scope.ts";
@@ -11,6 +12,7 @@ import { overviewOf } from "../structure/overview.ts";
 import { UsageError } from "../system/errors.ts";
 import { formatByFile } from "../system/excerpts.ts";
 import { HeadAndTail } from "../system/limits.ts";
+import { maskedOutput } from "../system/masking.ts";
 import { clip, fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { recallNotes } from "../tools/notes.ts";
@@ -76,7 +78,7 @@ function pipedInput(input: string, budget: number, workspace: Workspace): string
 /** A text as the model gets it: masked, and then whole if it fits, and else its start and its end. */
 function fit(name: string, text: string, budget: number, workspace: Workspace): string {
   const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(
-    workspace.mask(text),
+    workspace.unmasked ? maskedOutput(maskedDiff(text, workspace)) : text,
   );
   if (ends.isCut) warn(`${name} does not fit the context window, so its middle was cut.`);
   return `${ends}`.trimEnd();

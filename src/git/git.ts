@@ -7,6 +7,7 @@ import { outputOf } from "../system/programs.ts";
 import { formatBytes } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { maskedDiff } from "./masked_diff.ts";
 import shallowAdvice from "./shallow.txt" with { type: "text" };
 
 const SECONDS = 60;
@@ -128,7 +129,7 @@ export class Git {
     });
     if (code === undefined) throw new Failure(`git ${subcommand} took over ${SECONDS} seconds.`);
     if (code !== 0) throw new Failure(`git ${subcommand} failed. ${stderr}`.trim());
-    return /^(?:diff|log)/.test(subcommand) ? this.workspace.mask(stdout) : stdout;
+    return /^(?:diff|log)/.test(subcommand) ? maskedDiff(stdout, this.workspace, this.top) : stdout;
   }
 
   /** The hash of a commit. Only such hashes go on to other subcommands, so none is an option. */

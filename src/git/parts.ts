@@ -9,6 +9,7 @@ import { isNotebook } from "../workspace/documents/notebook.ts";
 import { excerptOf } from "../workspace/pages.ts";
 import { tryReadLines } from "../workspace/try_read.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { maskedDiff } from "./masked_diff.ts";
 import { type Change, parseDiff, Screen, sideOf } from "./diff.ts";
 
 const CONTEXT_LINES = 8;
@@ -29,7 +30,7 @@ export interface Piece {
 }
 
 export function pipedChanges(workspace: Workspace, text: string): Change[] {
-  const changes = new Screen(workspace).pass(parseDiff(stripAnsiCode(text)));
+  const changes = new Screen(workspace).pass(parseDiff(maskedDiff(stripAnsiCode(text), workspace)));
   if (changes.length > 0) return changes;
   throw new UsageError("All of that is a change to secrets or ignored files, which are not shown.");
 }

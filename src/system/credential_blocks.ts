@@ -1,4 +1,4 @@
-/** Finds the credentials that fill a block of lines: private keys and Kubernetes Secrets. */
+/** Finds the credentials that fill a block of lines: private keys, Kubernetes Secrets and tables. */
 
 export type Span = [start: number, end: number];
 
@@ -73,4 +73,35 @@ export function secretDataIn(text: string): Span[] {
     }
   }
   return values.filter(({ owner }) => owner.isSecret).map(({ span }) => span);
+}
+
+const COLUMN_NAME = /^\W*(?:\w+[ _])?(?:password|passwd|secret|api[ _]?key)\W*$/i;
+
+/** The cells of a CSV or Markdown table under a heading such as "password". Each is one word. */
+export function columnsIn(text: string): Span[] {
+  if (
+    !/[,;|\t] *"?[\w ]{0,20}(?:passw|secret|key)|(?:password|secret|key)"? *[,;|\t]/i.test(text)
+  ) return [];
+  const spans: Span[] = [];
+  let table: { separator: string; width: number; column: number } | undefined;
+  let mayBeHeading = true;
+  for (const { index, 0: line } of text.matchAll(/^.*$/gm)) {
+    const separator = table?.separator ?? line.match(/[,;|\t]/)?.[0] ?? ",";
+    const cells = line.split(separator);
+    if (table && cells.length === table.width) {
+      const start = index +
+        cells.slice(0, table.column).reduce((sum, cell) => sum + cell.length + 1, 0);
+      const [from, to] =
+        /^[ "`]*(?![-:]+ *$)([^\s"`]{4,})[ "`]*$/d.exec(cells[table.column])?.indices?.[1] ?? [];
+      if (to) spans.push([start + from!, start + to]);
+    } else if (line || text[index - 1] !== "\r") {
+      // A CSV's heading is the first line. In code, a list of names such as parameters looks the same.
+      const isHeading = (mayBeHeading || line.startsWith("|")) && cells.length > 1 &&
+        /^[\w ,;|\t"*-]+$/.test(line);
+      const column = isHeading ? cells.findIndex((cell) => COLUMN_NAME.test(cell)) : -1;
+      table = column >= 0 ? { separator, width: cells.length, column } : undefined;
+      mayBeHeading &&= !line;
+    }
+  }
+  return spans;
 }

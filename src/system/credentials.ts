@@ -2,7 +2,7 @@
  * Finds the credentials in a text, by their prefix or by their place. A pattern that can fail reads
  * only a bounded stretch, so time stays linear in the text's length.
  */
-import { keyBodiesIn, secretDataIn, type Span } from "./credential_blocks.ts";
+import { columnsIn, keyBodiesIn, secretDataIn, type Span } from "./credential_blocks.ts";
 import { anyOf, isStandIn, namedValuesIn, STAND_IN } from "./credential_names.ts";
 
 /** A value that holds a mask, or the half of one after its colon. */
@@ -49,6 +49,10 @@ const PLACES: Record<string, RegExp> = {
   "mysql -p": /(?:mysql|mariadb)(?:dump|admin)? (?:.{0,200}? )?-p["']?([^\s"'`]+)/dg,
   "another program's flag":
     / -[pPa](?<=(?:sshpass|docker login|mongosh|sqlcmd).{0,99} -[pP]|redis-cli.{0,99} -a) ["']?([^\s"'`]+)/dg,
+  "a password that is piped to a program":
+    /echo (?:-n )?["']?(?:\w+:)?([^\s"'|]{1,200})["']? ?\| ?(?:sudo )?(?:chpasswd|sudo -S|.{0,99}?--(?:password-)?stdin)/dg,
+  "PowerShell": /ConvertTo-SecureString (?:-\w+ ){0,3}["']([^\s"']+)/dgi,
+  "Markdown": /password\W{0,2}\*\*:? `([^\s`]+)`/dgi,
   "SQL": /identified (?:with \w{1,40} )?by ["']([^\s"']+)/dgi,
   "a user and a password":
     /\(["'](?<=(?:auth ?= ?|Basic_?Auth|Credentials?|\.login)..)[^\s"']{1,99}["'], ?["']([^\s"']+)/dgi,
@@ -69,13 +73,26 @@ export function credentialsIn(text: string): Span[] {
     ...Object.values(PLACES).flatMap(valuesOf).filter((span) => !isStandIn(text.slice(...span))),
     ...namedValuesIn(text),
     ...keyBodiesIn(text),
+    ...columnsIn(text).filter((span) => !isStandIn(text.slice(...span))),
     ...secretDataIn(text).filter((span) => !STAND_IN.test(text.slice(...span))),
   ].filter((span) => !MASKED.test(text.slice(...span)));
   const spans: Span[] = [];
-  for (const [start, end] of found.sort(([a], [b]) => a - b)) {
+  for (const [start, end] of [...found, ...repeatsIn(text, found)].sort(([a], [b]) => a - b)) {
     const last = spans.at(-1);
     if (last && start < last[1]) last[1] = Math.max(last[1], end);
     else spans.push([start, end]);
   }
   return spans;
+}
+
+/** A value that looks random is a credential wherever else it stands as a word of the same text. */
+function repeatsIn(text: string, found: Span[]): Span[] {
+  const values = new Set(
+    found.map((span) => text.slice(...span)).filter((value) =>
+      value.length >= 10 && /\d/.test(value) && /[A-Za-z]/.test(value)
+    ),
+  );
+  if (values.size === 0) return [];
+  return text.matchAll(/[^\s"'`:=,;<>()@]+/g).filter(([word]) => values.has(word))
+    .map(({ index, 0: word }): Span => [index, index + word.length]).toArray();
 }

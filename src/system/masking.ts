@@ -16,6 +16,8 @@ const MISCOPIED_MASK = /\[secret:[^\]\n]{0,12}\]|(?<![\w)\]]|^)\[secret\]/gim;
 /** The start of a line of code, as `excerpts.ts` writes it, and the code after it. */
 const SHOWN_LINE = /^(\d+\| | *\S+:\d+: )(.*)/m;
 
+const LINE_NUMBER = /^(?:\S{1,300}?[:-])?\d+[:-]|^ *\d+\t/;
+
 /** A whole text with a mask for each credential. Its lines keep their numbers. */
 export function masked(text: string): string {
   let result = "";
@@ -30,6 +32,42 @@ export function masked(text: string): string {
 /** As `masked`, for a text with excerpts. Their lines need not be neighbours, so each is read alone. */
 export function maskedResult(text: string): string {
   return text.split(SHOWN_LINE).map(masked).join("");
+}
+
+/** A program's output with masks. Programs such as grep number their lines, so it is read without the numbers too. */
+export function maskedOutput(text: string): string {
+  const rows = masked(text).split("\n");
+  return maskedRows(rows, [rows.map((row) => row.replace(LINE_NUMBER, ""))]).join("\n");
+}
+
+/**
+ * Masks in each row the credentials that any of the `readings` has in that row, and the values that
+ * are `known` for it. A reading has the text of each row, or nothing for a row that it leaves out.
+ */
+export function maskedRows(
+  rows: string[],
+  readings: (string | undefined)[][],
+  known: string[][] = [],
+): string[] {
+  const values = rows.map((_, at) => new Set(known[at]));
+  for (const reading of readings) {
+    const kept = [...reading.keys()].filter((at) => reading[at] !== undefined);
+    const text = kept.map((at) => reading[at]).join("\n");
+    let [row, rowStart] = [0, 0];
+    for (const [start, end] of spansIn(text)) {
+      while (start > rowStart + reading[kept[row]]!.length) {
+        rowStart += reading[kept[row++]]!.length + 1;
+      }
+      values[kept[row]].add(text.slice(start, end));
+    }
+  }
+  return rows.map((row, at) => {
+    const longestFirst = [...values[at]].filter(Boolean).sort((a, b) => b.length - a.length);
+    if (longestFirst.length === 0) return row;
+    // A mask that the row has already is passed over, since it may hold the letters of a value.
+    const any = new RegExp([MASK.source, ...longestFirst.map(RegExp.escape)].join("|"), "g");
+    return row.replace(any, (value) => hasMask(value) ? value : maskFor(value));
+  });
 }
 
 export function hasMask(text: string): boolean {
@@ -60,24 +98,22 @@ export function unmasked(edited: string, original: string): string {
       : undefined);
   if (stray) {
     throw new Failure(
-      `${stray} stands for a credential that this file does not have now, so it cannot be written. ` +
-        "Read the file again, and copy each mask exactly.",
+      "The new text has a mask that stands for no credential of this file as it is now. Read the file " +
+        "again, and copy its masks exactly. Only the user can move a credential to another file, so leave it where it is.",
     );
   }
-  const [exposed] = after.entries().find(([mask, count]) => count > (again.get(mask) ?? 0)) ?? [];
-  if (!exposed) return text;
-  throw new Failure(
-    `${exposed} stands for a credential, which must stay under a name that says so.`,
-  );
+  if (after.entries().every(([mask, count]) => count <= (again.get(mask) ?? 0))) return text;
+  throw new Failure("A mask stands for a credential, which must stay under a name that says so.");
 }
 
-/** Whether a diff between some `versions` of a file shows one of their credentials. */
+/** Whether a diff shows a credential of a file's `versions`, as it is or escaped in JSON. */
 export function showsCredential(diff: string, versions: string[]): boolean {
-  const rows = new Set(diff.split("\n").map((row) => row.slice(1)));
-  return versions.some((text) => {
-    const maskedLines = masked(text).split("\n");
-    return text.split("\n").some((line, at) => line !== maskedLines[at] && rows.has(line));
-  });
+  const values = new Set(
+    versions.flatMap((text) => spansIn(text).map((span) => text.slice(...span))),
+  );
+  return values.values().some((value) =>
+    diff.includes(value) || diff.includes(JSON.stringify(value).slice(1, -1))
+  );
 }
 
 function countsOfMasks(text: string): Map<string, number> {

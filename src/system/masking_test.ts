@@ -108,7 +108,7 @@ Deno.test("a rewrite keeps each credential, and no mask is written", async () =>
     write(`${MASKED}note = "${MASKED.match(/\[secret:\w+\]/g)[1]}"\n`),
     write(`${MASKED}more = keys[secret]\n`),
   ]);
-  assertEquals(tool_calls.map(({ error }) => /stands for a credential/.test(error)), [
+  assertEquals(tool_calls.map(({ error }) => /stands for (a|no) credential/.test(error)), [
     false,
     true,
     true,
@@ -236,4 +236,41 @@ Deno.test("no sequence of reads, rewrites, edits and patches writes a mask or lo
     written += Number(repo.read(path) !== start);
   }
   assert(written > 10);
+});
+
+Deno.test("a diff, numbered output, a table and a repeat hide what the whole file would", async () => {
+  const pair = (value) => `env:\n- name: DB_PASSWORD\n  value: ${value}\n`;
+  const secret = (value) =>
+    `kind: Secret\nstringData:\n${"  # gap\n".repeat(9)}  upload: ${value}\n`;
+  using repo = new Repo({ "d.yaml": pair("s3crOld55"), "k.yaml": secret("s3crOld66") });
+  for (const args of [["init"], ["add", "."], ["commit", "-m", "add"]]) repo.git(...args);
+  repo.write({
+    "d.yaml": pair("s3crNew55"),
+    "k.yaml": secret("s3crNew66"),
+    "users.csv": "name,password\r\nann,s3crAnn7\r\nbob,s3crBob8\r\n",
+    "notes.md":
+      "Logins\n\n| User | Password |\n| --- | --- |\n| ann | `s3crAnn7` |\n\n- **Password:** `s3crBob8`\n",
+    "run.yml": "password: s3crMaple7Rkx\ncmd: tool --login a s3crMaple7Rkx\n",
+  });
+  const commands = [
+    "grep -n -A1 DB_PASSWORD d.yaml",
+    "cat -n k.yaml",
+    "git diff",
+    `cat ${TOKEN_MASK}`,
+  ];
+  await using server = new ModelServer([
+    call(...commands.map((command) => ["run_command", { command }])),
+    "Done.",
+  ]);
+  const { tool_calls } = await talk(repo, server, { commands: ["grep", "cat", "git"] })(
+    "unmatched",
+    { approve },
+  );
+  assertEquals(tool_calls.map(({ error }) => Boolean(error)), [false, false, false, true]);
+  await ibid(repo, ["review", "--base-url", server.url], {
+    allow: ALL,
+    env: { PATH: Deno.env.get("PATH") },
+  });
+  assertMatch(server.text(-1), /-  upload: \[secret:[^]*\+  upload: \[secret:/);
+  assertNotMatch(JSON.stringify(server.requests), /s3cr/);
 });

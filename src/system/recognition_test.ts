@@ -28,6 +28,9 @@ body="{\"password\":\"PW\"}"
 host=db user=app password=PW dbname=shop
 jdbc:postgresql://h/db?user=a&password=PW&ssl=true
 <password>PW</password>
+echo "PW" | docker login -u ci --password-stdin
+echo 'root:PW' | chpasswd
+$p = New-Object PSCredential("a", (ConvertTo-SecureString "PW" -AsPlainText))
 <db:Password><![CDATA[PW]]></db:Password>
 <add key="SmtpPassword" value="PW"/>
 <entry key="db.password">PW</entry>
@@ -128,7 +131,7 @@ items:⏎- kind: Secret⏎  data:⏎    a: «YWJj»⏎- kind: ConfigMap⏎  data
  kind: Secret⏎ data:⏎-  a: «YWJj»⏎+  a: «ZGVm»⏎ type: Opaque
 {⏎  "data": {⏎    "a": "«YWJj»",⏎    "b": "«ZGVm»"⏎  },⏎  "kind": "Secret"⏎}
 {"data":{"a":"«YWJj»"},"kind":"Secret"}
-${BEGIN}⏎Proc-Type: 4,ENCRYPTED⏎⏎«${BODY}»⏎«${BODY}»⏎«aB3d»⏎${END}⏎${BODY}
+${BEGIN}⏎Proc-Type: 4,ENCRYPTED⏎⏎«${BODY}»⏎«${BODY}»⏎«aB3d»⏎${END}⏎${BODY.toLowerCase()}⏎
 +${BEGIN}⏎+«${BODY}»⏎+«aQ==»⏎+${END}
 "private_key": "${BEGIN}\n«${BODY}»\n«aQ==»\n${END}\n"
 KEY="${BEGIN} «${BODY}» «aQ==» ${END}"
@@ -136,7 +139,7 @@ a.key:1:${BEGIN}⏎a.key:2:«${BODY}»⏎done
 12:00 INFO «${BODY}»⏎12:00 INFO «aQ==»⏎12:00 INFO ${END}
 "${BEGIN}\n" +⏎  "«${BODY}»\n" +⏎  "${END}"
 -----BEGIN PGP PRIVATE KEY BLOCK-----⏎⏎«${BODY}»⏎«aB3d»⏎«=xY7z»
-Public-Lines: 1⏎${BODY}⏎Private-Lines: 1⏎«${BODY}»
+Public-Lines: 1⏎${BODY.toLowerCase()}⏎Private-Lines: 1⏎«${BODY}»
 `.replace(/django-insecure[^']+/, "«$&»");
 
 const CODE = String.raw`

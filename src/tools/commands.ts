@@ -1,7 +1,9 @@
 /** `run_command`, and how any command line is run: as an argument list, never by a shell. */
+import { maskedDiff } from "../git/masked_diff.ts";
 import { keysIn } from "../settings/keys.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import { itemsThatFit } from "../system/limits.ts";
+import { maskedOutput } from "../system/masking.ts";
 import { mayRun } from "../system/permissions.ts";
 import { canEndGroups, runProgram } from "../system/programs.ts";
 import { TerminalText } from "../system/terminal_text.ts";
@@ -62,6 +64,11 @@ export class CommandRunner {
       parameters: { command: { type: "string" } },
       run: async ({ command }, { reason, signal }) => {
         const words = wordsOf(command);
+        if (/\[secret:\w+\]/.test(command)) {
+          throw new Failure(
+            "A command cannot have a mask, since it would get the mask and not the credential.",
+          );
+        }
         const isListed = allowed.some((start) =>
           wordsOf(start).every((word, at) => word === words[at])
         );
@@ -107,9 +114,10 @@ export class CommandRunner {
       this.onOutput,
     );
     // A long line is split, so that each page has room for some of it.
-    this.#lastOutput = this.workspace.mask(check.output).split("\n").flatMap((line) =>
-      line.match(PIECE_OF_LINE) ?? [""]
-    );
+    this.#lastOutput =
+      (this.workspace.unmasked
+        ? maskedOutput(maskedDiff(check.output, this.workspace))
+        : check.output).split("\n").flatMap((line) => line.match(PIECE_OF_LINE) ?? [""]);
     return { ...check, output: endsOf(this.#lastOutput) };
   }
 }

@@ -49,7 +49,7 @@ export class Guides {
       )?.name;
     if (!name) return "";
     try {
-      const lines = splitLines(boundary.readText(folder + name));
+      const lines = splitLines(this.workspace.mask(boundary.readText(folder + name)));
       if (lines.length === 0) return "";
       const excerpt = this.fit(formatExcerpt(excerptOf(label + name, lines, 1, lines.length)));
       return fill(guidePrompt, { excerpt });

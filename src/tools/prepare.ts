@@ -40,7 +40,7 @@ export async function patchFor(
 ): Promise<Patch> {
   const diff = await unifiedDiff(path, before, after);
   const has_credential = workspace.settings.mask_secrets &&
-    showsCredential(diff, [before ?? "", after ?? ""]);
+    showsCredential(diff, [before, after].map((text) => text ? shownText(path, text) : ""));
   const kind = after === undefined ? "delete" : "edit";
   return { path, kind, diff, applied: false, ...has_credential && { has_credential } };
 }
