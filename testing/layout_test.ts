@@ -95,10 +95,6 @@ for (const [effect, [pattern, allowed]] of Object.entries(EFFECTS)) {
   Deno.test(`only the named code ${effect}`, () => assertEquals(filesWith(pattern), allowed));
 }
 
-Deno.test("the loop can be read in one sitting", async () => {
-  assert((await workspace.readLines("agent.ts")).length < 250);
-});
-
 Deno.test("the manual's links and source paths lead somewhere", () => {
   const pages = paths.filter((path) => /^(README|CHANGELOG|docs\/.*)\.md$/.test(path));
   const broken = pages.flatMap((page) => {

@@ -97,7 +97,7 @@ Deno.test("a flag of another command gets a warning", async () => {
   assertEquals(json.warnings, ["ibid search does not take --yes, so it is ignored."]);
 });
 
-Deno.test("a repository's settings either count or are said to be ignored", async () => {
+Deno.test("a repository's ignore setting hides a file from a search", async () => {
   using repo = new Repo({
     "a.ts": "banana",
     "b.ts": "banana bread",
@@ -105,5 +105,5 @@ Deno.test("a repository's settings either count or are said to be ignored", asyn
   });
   const { out, err } = await ibid(repo, ["search", "banana"]);
   assertMatch(out, /b\.ts:1/);
-  assertEquals(out.includes("a.ts:1"), err.includes("Ignoring .ibid/config.yaml"));
+  assertEquals([out.includes("a.ts"), err], [false, ""]);
 });

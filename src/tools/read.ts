@@ -19,6 +19,7 @@ export const searchCode: Tool<{ query: string; limit?: number }> = {
   description: "Find the code that best fits some keywords or a symbol's name.",
   parameters: { query: { type: "string" }, limit: { type: "integer", optional: true } },
   async run({ query, limit }, { index, signal }): Promise<string> {
+    if (limit && limit > MAX_HITS) warn(`A search gives at most ${MAX_HITS} hits.`);
     const limits = limit ? { limit: Math.min(limit, MAX_HITS) } : { budget: SEARCH_LINES };
     const hits = await index.search(query, { ...limits, signal });
     if (hits.length === 0) return "Nothing matches. Try other words, or another tool.";
