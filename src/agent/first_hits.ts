@@ -1,6 +1,6 @@
 /** What the first request shows of the repository, so that an easy question takes one round trip. */
 import hitsPrompt from "../../prompts/hits.md" with { type: "text" };
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { isWeak, scopeOf } from "../rag/scope.ts";
 import { formatByFile } from "../system/excerpts.ts";
 import { byteLength } from "../system/limits.ts";

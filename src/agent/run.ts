@@ -1,8 +1,8 @@
 /** One run of the loop: what it is given, its state, and how it asks its model. */
 import systemPrompt from "../../prompts/system.md" with { type: "text" };
+import type { CodeIndex } from "../../rag.ts";
 import type { Seen } from "../citations/seen.ts";
 import type { Message, Model, ModelRequest, Reply, ToolCall } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { hasMask, Masking } from "../system/masking.ts";
 import { fill } from "../system/text.ts";
 import type { Access } from "../tools/access.ts";

@@ -1,5 +1,5 @@
 /** Cited lines, with what a careful reader of them would also take in: headers and constants. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { constantsIn } from "../rag/constants.ts";
 import { endOf, leadOf } from "../rag/symbols.ts";
 import { clipLine, type NumberedLine } from "../system/excerpts.ts";

@@ -1,5 +1,5 @@
 /** Where each term stands in one file. It is built once, and serves every citation of that file. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { assignmentOf } from "../rag/constants.ts";
 import { type Definition, definitionsIn, Source } from "../rag/symbols.ts";
 import { termsIn, wholeTerm } from "../rag/terms.ts";

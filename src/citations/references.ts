@@ -1,5 +1,5 @@
 /** A citation with its verdict, as every result reports it. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import type { Citation, NumberedLine } from "../system/excerpts.ts";
 import type { Seen } from "./seen.ts";
 

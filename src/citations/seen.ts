@@ -1,6 +1,6 @@
 /** Which lines the model has been shown. Citations and edits both rest on this. */
+import { bucketOf } from "../../rag.ts";
 import { isResult, type Message } from "../model/messages.ts";
-import { bucketOf } from "../rag/terms.ts";
 import { linesShownIn, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 
 /** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */

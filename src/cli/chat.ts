@@ -1,4 +1,5 @@
 /** A conversation at the command line. It takes turns with one model, and prints their results. */
+import type { CodeIndex } from "../../rag.ts";
 import { isFaulty, isLead } from "../citations/references.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import type { TurnResult } from "../conversation/result.ts";
@@ -6,7 +7,6 @@ import { resume } from "../conversation/sessions.ts";
 import type { TurnOptions } from "../conversation/turn.ts";
 import { connect, type ModelClient } from "../model/client.ts";
 import type { Usage } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import type { Excerpt } from "../system/excerpts.ts";
 import { mayRun } from "../system/permissions.ts";

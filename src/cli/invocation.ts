@@ -1,5 +1,5 @@
 /** What a command is given. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/shape.ts";
 import type { Workspace } from "../workspace/workspace.ts";

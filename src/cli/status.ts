@@ -1,6 +1,6 @@
 /** The commands that report on the set-up and look after `.ibid`. */
+import type { Statistics } from "../../rag.ts";
 import { candidatesOf, endpointOf } from "../model/endpoint.ts";
-import type { Statistics } from "../rag/code_index.ts";
 import { INDEX_FILE, VECTORS_FILE } from "../rag/index_file.ts";
 import { UsageError } from "../system/errors.ts";
 import { granted } from "../system/permissions.ts";

@@ -2,6 +2,7 @@
 import { answerQuestion } from "../../agent.ts";
 import editingPrompt from "../../prompts/editing.md" with { type: "text" };
 import noEditPrompt from "../../prompts/no_edit.md" with { type: "text" };
+import type { CodeIndex } from "../../rag.ts";
 import { toolsFor } from "../../tools.ts";
 import {
   type AgentEvent,
@@ -17,7 +18,6 @@ import { isLead, UNCITED } from "../citations/references.ts";
 import { Seen } from "../citations/seen.ts";
 import { budgetOf, sizeOf } from "../model/context_window.ts";
 import type { Model } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { intentOf } from "../rewrite/task.ts";
 import { Failure, Interrupted, UsageError } from "../system/errors.ts";
 import { Masking } from "../system/masking.ts";

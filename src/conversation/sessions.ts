@@ -1,7 +1,7 @@
 /** Finds and loads saved conversations. A repository can ship one, so every field is checked. */
+import type { CodeIndex } from "../../rag.ts";
 import type { Reference } from "../citations/references.ts";
 import type { Message, ToolCall } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf, UsageError } from "../system/errors.ts";
 import { readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";

@@ -5,7 +5,7 @@ import explain from "../../prompts/skills/explain.md" with { type: "text" };
 import review from "../../prompts/skills/review.md" with { type: "text" };
 import summary from "../../prompts/skills/summary.md" with { type: "text" };
 import testSuggest from "../../prompts/skills/test-suggest.md" with { type: "text" };
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import type { Hit } from "../rag/hits.ts";
 import { userFolder } from "../settings/load.ts";
 import { attempt, messageOf, UsageError } from "../system/errors.ts";

@@ -1,5 +1,5 @@
 /** Gathers the code that a skill is about: a file, some of its lines, a folder or a symbol. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { leadOf } from "../rag/symbols.ts";
 import { mapOf } from "../structure/map.ts";
 import { overviewOf } from "../structure/overview.ts";

@@ -1,8 +1,8 @@
 /** One question of a conversation: what it is asked with, and what is kept of it. */
+import type { CodeIndex } from "../../rag.ts";
 import type { AgentOptions } from "../agent/run.ts";
 import type { Form, Seen } from "../citations/seen.ts";
 import type { Message, Model } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { UsageError } from "../system/errors.ts";
 import type { Evidence } from "../system/excerpts.ts";
 import type { Masking } from "../system/masking.ts";

@@ -3,22 +3,56 @@
  * its own terms. All numbers are varints. A column is the gap from the previous bucket, its length in
  * bytes, then for each chunk `2 * gap from the previous chunk + (count > 1)`, and the count if above 1.
  */
-import { BUCKETS } from "./terms.ts";
 
-/** Buckets, each followed by a `packed` chunk and count. A chunk may come twice in a row. */
+/** Buckets, each followed by one number that holds a chunk and a count. A chunk may come twice in a row. */
 export type Entries = Int32Array<ArrayBuffer>;
 
 /** BM25 hardly tells higher counts apart. */
 const COUNT_BITS = 7;
 const MAX_COUNT = 2 ** COUNT_BITS - 1;
 
-export function packed(chunk: number, count: number): number {
-  return chunk << COUNT_BITS | Math.min(count, MAX_COUNT);
+/** A bucket has at most this many bits, and the sort takes half of them at a time. */
+const BUCKET_BITS = 28;
+const DIGIT_BITS = BUCKET_BITS / 2;
+/** This is above every bucket. */
+const END = 2 ** 30 - 1;
+const BOOKMARK_GAP = 2 ** BUCKET_BITS / 256;
+
+/** The entries of the vectors that are being added. */
+export class NewEntries {
+  #entries: Entries = new Int32Array(2 ** 12);
+  #length = 0;
+
+  add(bucket: number, chunk: number, count: number): void {
+    if (this.#length === this.#entries.length) {
+      this.#entries = new Int32Array(this.#entries.buffer.transfer(2 * this.#entries.byteLength));
+    }
+    this.#entries[this.#length++] = bucket;
+    this.#entries[this.#length++] = chunk << COUNT_BITS | Math.min(count, MAX_COUNT);
+  }
+
+  /** The sort is stable, so each bucket's chunks stay in order. */
+  sortedByBucket(): Entries {
+    const entries = this.#entries.subarray(0, this.#length);
+    const spare = new Int32Array(this.#length);
+    sortByDigit(entries, spare, 0);
+    sortByDigit(spare, entries, DIGIT_BITS);
+    return entries;
+  }
 }
 
-/** Above every bucket. */
-const END = 2 ** 30 - 1;
-const BOOKMARK_GAP = BUCKETS / 256;
+/** One pass of a radix sort, on the digit of each bucket that starts at bit `shift`. */
+function sortByDigit(from: Entries, to: Entries, shift: number): void {
+  const mask = 2 ** DIGIT_BITS - 1;
+  const starts = new Int32Array(mask + 2);
+  for (let at = 0; at < from.length; at += 2) starts[(from[at] >> shift & mask) + 1] += 2;
+  for (let digit = 1; digit <= mask; digit++) starts[digit] += starts[digit - 1];
+  for (let at = 0; at < from.length; at += 2) {
+    const end = starts[from[at] >> shift & mask] += 2;
+    to[end - 2] = from[at];
+    to[end - 1] = from[at + 1];
+  }
+}
 
 export class Columns {
   /** Columns can only be read in order, so the first pass leaves places for later ones to start from. */

@@ -60,3 +60,26 @@ function mixIn(sum: number, numbers: Int32Array): number {
   for (let at = 0; at < numbers.length; at++) sum = (Math.imul(sum, 31) + numbers[at]) | 0;
   return sum;
 }
+
+/** Returns the files of `old` that are kept. `renumbered` gives each old chunk's new number, or -1. */
+export function keepOnly(
+  old: IndexData,
+  isKept: boolean[],
+): { data: IndexData; renumbered: Int32Array } {
+  const data = emptyIndex();
+  const renumbered = new Int32Array(old.ends.length).fill(-1);
+  let end = 0;
+  for (const [file, count] of old.chunkCounts.entries()) {
+    end += count;
+    if (!isKept[file]) continue;
+    data.paths.push(old.paths[file]);
+    data.fingerprints.push(old.fingerprints[file]);
+    data.chunkCounts.push(count);
+    for (let chunk = end - count; chunk < end; chunk++) {
+      renumbered[chunk] = data.ends.length;
+      data.ends.push(old.ends[chunk]);
+      data.lengths.push(old.lengths[chunk]);
+    }
+  }
+  return { data, renumbered };
+}

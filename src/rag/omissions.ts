@@ -7,8 +7,11 @@ import { isImage } from "../workspace/documents/images.ts";
 import { isNotebook } from "../workspace/documents/notebook.ts";
 import { type FileEntry, HOW_TO_NARROW, NOT_CHECKED_OUT } from "../workspace/walk.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { withoutEncodedData } from "./encoded.ts";
 import { type IndexData, UNREAD } from "./index_file.ts";
 import { languageOf } from "./languages.ts";
+import { coverage, type Query } from "./query.ts";
+import { titleOf } from "./terms.ts";
 
 /** Not worth opening. Any other binary file is found out by its first bytes. */
 const NOT_TEXT =
@@ -16,6 +19,8 @@ const NOT_TEXT =
 const OTHER_TEXT =
   /\.(txt|md|rst|csv|tsv|json|ya?ml|toml|ini|xml|html|css|log|ps1|bat|properties)$/i;
 const BYTE_ORDER_MARK_SIZE = 3;
+/** A query of up to this many terms is a list of keywords. */
+const KEYWORDS = 3;
 
 export interface UnsearchedFile {
   path: string;
@@ -87,4 +92,29 @@ function looksLikeText(path: string): boolean {
 export function warnOf(unsearched: UnsearchedFile[]): void {
   const named = unsearched.map(({ path, reason }) => `${path} (${reason})`);
   if (named.length > 0) warn(`Not searched: ${someOf(named)}.`);
+}
+
+/** Returns a file's text for the index. It is empty if the file has none, and undefined if it cannot be read now. */
+export function indexedTextOf(file: FileEntry, workspace: Workspace): string | undefined {
+  try {
+    const text = workspace.documents.texts.of(file) ?? workspace.readListed(file);
+    return withoutEncodedData(text);
+  } catch (error) {
+    return error instanceof NotText || error instanceof Secret ? "" : undefined;
+  }
+}
+
+/**
+ * Returns the unsearched files that could change a result. Any could, for a few keywords or for a
+ * word that the index lacks. For a question, only the files that it names could.
+ */
+export function mayMatter(
+  unsearched: UnsearchedFile[],
+  query: Query,
+  index: { has(term: string): boolean },
+): UnsearchedFile[] {
+  const terms = [...query.terms.keys()].filter((term) => query.terms.get(term) === 1);
+  if (unsearched.length === 0 || terms.length <= KEYWORDS) return unsearched;
+  if (!terms.every((term) => index.has(term))) return unsearched;
+  return unsearched.filter(({ path }) => coverage(query, titleOf(path)) > 0);
 }

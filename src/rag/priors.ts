@@ -20,11 +20,11 @@ export function pathBonus(query: Query, rarities: Map<string, number>, path: str
     FOLDER_BONUS * coverage(query, path.split("/").at(-2) ?? "");
 }
 
-/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among its rivals. */
-export function versionWeight(question: string, path: string, rivals: string[]): number {
+/** Lowers `api/v1/user.py` if `api/user.py` or anything in `api/v2/` is among the candidates. */
+export function versionWeight(question: string, path: string, candidates: string[]): number {
   const [, above, version, below] = path.match(/^(.*\/|)v(\d+)\/(.*)/) ?? [];
   if (!version || question.toLowerCase().includes(`v${version}`)) return 1;
   const next = `${above}v${Number(version) + 1}/`;
-  const isOld = rivals.some((rival) => rival === above + below || rival.startsWith(next));
+  const isOld = candidates.some((other) => other === above + below || other.startsWith(next));
   return isOld ? OLD_VERSION_WEIGHT : 1;
 }

@@ -1,5 +1,5 @@
 /** Tells how much a question gives a search to go on, from which of its words the repository has. */
-import type { CodeIndex } from "./code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { kindWeigher } from "./kinds.ts";
 import { parseQuery } from "./query.ts";
 import { defining, inPath, inSymbol, termsIn, termsOf } from "./terms.ts";

@@ -1,7 +1,4 @@
-/** Turns the words of files, paths and queries into terms, and terms into the buckets of a vector. */
-
-/** Wide enough that two terms of one repository rarely share a bucket. Empty ones cost nothing. */
-export const BUCKETS = 2 ** 28;
+/** Turns the words of files, paths and queries into terms. */
 
 /** Longer runs are encoded data, not names. */
 const MAX_WORD_LENGTH = 80;
@@ -58,13 +55,6 @@ export function termsIn(text: string): string[] {
 /** One spelling for `renderTemplate`, `render_template` and "render" joined to "templates". */
 export function wholeTerm(name: string): string {
   return stem(partsOf(name).join(""));
-}
-
-/** FNV-1a, folded to the number of buckets. Saved conversations hold these, so it must not change. */
-export function bucketOf(term: string): number {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
-  return (hash ^ (hash >>> 28)) & (BUCKETS - 1);
 }
 
 function termsOfName(name: string): string[] {

@@ -2,7 +2,7 @@
  * Finds the places that a task may mean, with no model. A place is a whole unit of code: a function,
  * a constant, or some statements of a long function.
  */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { assignmentOf, constantsIn } from "../rag/constants.ts";
 import { bestFirst } from "../rag/hits.ts";
 import { kindWeigher } from "../rag/kinds.ts";

@@ -1,5 +1,5 @@
 /** Renames a name and its uses. That takes no model, which would only miss some of them. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { kindWeigher, sourceFirst } from "../rag/kinds.ts";
 import { languageOf } from "../rag/languages.ts";
 import { definitionsIn, endOf, indentOf, Source } from "../rag/symbols.ts";

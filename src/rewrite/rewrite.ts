@@ -4,15 +4,15 @@
  * is approved, written and undone like any other.
  */
 import ownCommandPrompt from "../../prompts/own_command.md" with { type: "text" };
-import placePrompt from "../../prompts/rewrite_place.md" with { type: "text" };
 import rewritePrompt from "../../prompts/rewrite.md" with { type: "text" };
 import againPrompt from "../../prompts/rewrite_again.md" with { type: "text" };
 import checkFailedPrompt from "../../prompts/rewrite_check_failed.md" with { type: "text" };
 import newFunctionPrompt from "../../prompts/rewrite_new_function.md" with { type: "text" };
+import placePrompt from "../../prompts/rewrite_place.md" with { type: "text" };
+import type { CodeIndex } from "../../rag.ts";
 import type { Answer, Events } from "../agent/events.ts";
 import { type AgentOptions, askModel } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { Source } from "../rag/symbols.ts";
 import { citationOf, clipLine } from "../system/excerpts.ts";
 import { count, fill } from "../system/text.ts";

@@ -1,8 +1,8 @@
 /** The read-only tools over the Model Context Protocol: one JSON-RPC message a line. */
 import { delay } from "@std/async/delay";
+import type { CodeIndex } from "../../rag.ts";
 import { toolsFor } from "../../tools.ts";
 import { describeTool } from "../model/tool_description.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { attempt, messageOf } from "../system/errors.ts";
 import { hasMask, Masking } from "../system/masking.ts";
 import { VERSION } from "../system/version.ts";

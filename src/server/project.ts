@@ -1,7 +1,7 @@
 /** A repository that the server has opened, with its conversations. */
+import { CodeIndex } from "../../rag.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import { listSessions, resume, type SessionSummary } from "../conversation/sessions.ts";
-import { CodeIndex } from "../rag/code_index.ts";
 import type { Settings } from "../settings/shape.ts";
 import { attempt } from "../system/errors.ts";
 import { onWarning } from "../system/warnings.ts";

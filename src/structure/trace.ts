@@ -1,5 +1,5 @@
 /** The report of `trace`: a symbol's definitions, callers and callees, as data and as text. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { formatLine } from "../system/excerpts.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
 import { warn } from "../system/warnings.ts";

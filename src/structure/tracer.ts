@@ -1,5 +1,5 @@
 /** Follows a symbol to its callers and callees. It goes by names, so namesakes are mixed up. */
-import type { CodeIndex } from "../rag/code_index.ts";
+import type { CodeIndex } from "../../rag.ts";
 import { kindWeigher, SCRIPT } from "../rag/kinds.ts";
 import { type Language, languageOf, nameIn } from "../rag/languages.ts";
 import {

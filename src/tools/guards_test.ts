@@ -112,9 +112,14 @@ Deno.test("a follow-up gets no lines of a file that has been hidden since", asyn
 
 Deno.test("search_code gives at most 20 hits, and says so", async () => {
   using repo = new Repo(
-    Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`f${at}.txt`, `needle ${at}\n`])),
+    Object.fromEntries(
+      Array.from(
+        { length: 30 },
+        (_, at) => [`f${at}.txt`, `needle ${at}\n${"hay\n".repeat(60)}needle\n`],
+      ),
+    ),
   );
   const result = await callTool(repo, "search_code", { query: "needle", limit: 30 });
-  assertEquals(result.match(/^f\d+.txt:1$/gm).length, 20);
+  assertEquals(result.match(/^f\d+.txt:\d+/gm).length, 20);
   assertStringIncludes(result, "at most 20");
 });

@@ -1,7 +1,7 @@
 /** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
+import type { CodeIndex } from "../../rag.ts";
 import type { Image, Message } from "../model/messages.ts";
 import { parseArguments, signatureOf, type ToolDescription } from "../model/tool_description.ts";
-import type { CodeIndex } from "../rag/code_index.ts";
 import { Failure, messageOf } from "../system/errors.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
 import { maskedResult } from "../system/masking.ts";

@@ -4,9 +4,9 @@ import type { Progress } from "../../system/pause.ts";
 import { warn } from "../../system/warnings.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { bestFirst, type RankedFile } from "../hits.ts";
-import { kindWeigher, SCRIPT } from "../kinds.ts";
+import type { IndexData } from "../index_file.ts";
+import { kindWeigher } from "../kinds.ts";
 import type { Query } from "../query.ts";
-import type { Ranker } from "../rank.ts";
 import { denseClients, MAX_TEXT_LENGTH, type Reranker } from "./client.ts";
 import { cosine, Vectors } from "./vectors.ts";
 
@@ -30,14 +30,20 @@ export class DenseSearch {
     }
   }
 
-  /** The files that match by their words or by their meaning. */
-  async rank(ranker: Ranker, query: Query, signal?: AbortSignal): Promise<RankedFile[]> {
-    const hashed = ranker.rank(query).slice(0, CANDIDATES);
+  /** Joins the files that are `ranked` by their words with those that match by meaning. `scripts` count as code. */
+  async rank(
+    ranked: RankedFile[],
+    data: IndexData,
+    query: Query,
+    scripts: string[],
+    signal?: AbortSignal,
+  ): Promise<RankedFile[]> {
+    const hashed = ranked.slice(0, CANDIDATES);
     const asked = query.text.slice(0, MAX_TEXT_LENGTH);
-    const nearest = await this.vectors?.nearest(asked, ranker.data, signal)
+    const nearest = await this.vectors?.nearest(asked, data, signal)
       .catch(skipping("embeddings", signal));
     if (!nearest) return hashed;
-    const weightOf = kindWeigher(query.text, new Set(ranker.filesWith(SCRIPT)));
+    const weightOf = kindWeigher(query.text, new Set(scripts));
     for (const file of nearest) file.score *= Math.sqrt(weightOf(file.path));
     return fuse(hashed, nearest.sort(bestFirst).slice(0, CANDIDATES));
   }
