@@ -28,8 +28,8 @@ import { Masking } from "./src/system/masking.ts";
 import { clip, fill } from "./src/system/text.ts";
 import { warn } from "./src/system/warnings.ts";
 import { Access } from "./src/tools/access.ts";
-import { failed, runTool } from "./src/tools/tool.ts";
-import { READ_TOOLS } from "./tools.ts";
+import { failed } from "./src/tools/tool.ts";
+import { READ_TOOLS, runTool } from "./tools.ts";
 
 export type { Reference } from "./src/citations/references.ts";
 export type { AgentEvent, Answer } from "./src/agent/events.ts";

@@ -5,10 +5,10 @@
  */
 import { openIndex } from "../rag.ts";
 import { Seen } from "../src/citations/seen.ts";
-import { Editor } from "../src/tools/edit.ts";
 import { numberedLines, Repo } from "../testing/fixtures.ts";
 import { type Json, ModelServer, type Step } from "../testing/model_server.ts";
 import { serve, talk } from "../testing/run.ts";
+import { Editor } from "../tools.ts";
 import { ibidIn, median, once, report, timeOf } from "./measure.ts";
 
 using repo = new Repo({ "big.txt": numberedLines(20_000, "x".repeat(44)), ".gitignore": "huge.*" });

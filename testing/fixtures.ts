@@ -2,9 +2,8 @@
 import { openIndex } from "../rag.ts";
 import type { Settings } from "../src/settings/shape.ts";
 import { dirname } from "../src/system/paths.ts";
-import { runTool } from "../src/tools/tool.ts";
 import type { Workspace } from "../src/workspace/workspace.ts";
-import { READ_TOOLS } from "../tools.ts";
+import { READ_TOOLS, runTool } from "../tools.ts";
 
 export type Files = Record<string, string | Uint8Array>;
 

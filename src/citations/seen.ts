@@ -2,6 +2,8 @@
 import { bucketOf } from "../../rag.ts";
 import { isResult, type Message } from "../model/messages.ts";
 import { linesShownIn, MAX_LINE_LENGTH } from "../system/excerpts.ts";
+import { splitLines } from "../system/text.ts";
+import type { Range } from "../workspace/pages.ts";
 
 /** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
 export type Form = number | string;
@@ -67,6 +69,48 @@ export class Seen {
       forms.values().some((form) => typeof form === "string" && text.includes(form));
   }
 
+  /** Returns the numbers of the lines of `text` that were not shown. With `mustBeWhole`, cut lines and this reply's reads do not count. */
+  unseenLines(path: string, text = "", { mustBeWhole = false } = {}): Set<number> {
+    const records = mustBeWhole ? [this] : [this, this.pending];
+    return new Set(
+      linesOf(text).flatMap((line, at) => {
+        return records.some((seen) => seen?.has(path, at + 1, line, { mustBeWhole })) ? [] : at + 1;
+      }),
+    );
+  }
+
+  /** Returns the first of the `places` in `text` that has a line which was not shown. */
+  firstUnseen(path: string, text: string | undefined, places: Range[]): Range | undefined {
+    const unseen = [...this.unseenLines(path, text)];
+    return places.find(([first, last]) => unseen.some((line) => first <= line && line <= last));
+  }
+
+  /** Whether any line that was shown of a file is another in its `text` now. */
+  hasChanged(path: string, text = ""): boolean {
+    const lines = linesOf(text);
+    const shown = [...this.files.get(path)?.keys() ?? []];
+    return shown.some((line) => line <= lines.length && !this.has(path, line, lines[line - 1])) ||
+      Boolean(this.base?.hasChanged(path, text));
+  }
+
+  /** Records a file after an edit at `places`. The model knows what it wrote and what it saw, wherever those lines are now. */
+  recordEdit(path: string, before = "", after: string, places: Range[]): void {
+    const lines = linesOf(after);
+    const growth = Math.round((lines.length - linesOf(before).length) / (places.length || 1));
+    let passed = 0;
+    const unseen = new Set(
+      this.unseenLines(path, before).values().map((line) => {
+        while (passed < places.length && places[passed][1] < line) passed++;
+        return line + passed * growth;
+      }),
+    );
+    const wasWhole = this.unseenLines(path, before, { mustBeWhole: true }).size === 0;
+    lines.forEach((text, at) => {
+      const mayBeCut = text.length > MAX_LINE_LENGTH && !wasWhole;
+      if (!unseen.has(at + 1) && !mayBeCut) this.add(path, at + 1, text);
+    });
+  }
+
   addForm(path: string, line: number, form: Form): void {
     const lines = this.files.getOrInsertComputed(path, () => new Map());
     const forms = lines.getOrInsertComputed(line, () => new Set());
@@ -78,4 +122,8 @@ export class Seen {
 /** Conversations save these hashes, so `bucketOf` must not change without a migration. */
 function hashOf(text: string): number {
   return bucketOf(text.trimEnd());
+}
+
+function linesOf(text: string): string[] {
+  return splitLines(text.replace(/^\ufeff/, ""));
 }

@@ -85,7 +85,7 @@ export const COMMANDS: Commands = {
     summary: "code, a document or data",
     group: "Look, with no model",
     flags: { part: { value: "PART", summary: "some pages, a sheet or a variable" } },
-    run: async (invocation) => (await import("./look.ts")).read(invocation),
+    run: async (invocation) => (await import("./read.ts")).read(invocation),
   },
   tree: {
     usage: "[FOLDER]",

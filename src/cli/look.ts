@@ -1,4 +1,4 @@
-/** The commands that search and read, with no model. */
+/** The commands that search, with no model. */
 import { findLines } from "../rag/find.ts";
 import { citationOf, type Excerpt } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
@@ -6,7 +6,7 @@ import { warn } from "../system/warnings.ts";
 import { filesMatching } from "../workspace/globs.ts";
 import { fitToScreen, renderExcerpts } from "./excerpts.ts";
 import type { Invocation } from "./invocation.ts";
-import { cyan, dim } from "./terminal.ts";
+import { cyan } from "./terminal.ts";
 
 const LINES_PER_HIT = 15;
 const DEFAULT_MATCHES = 1000;
@@ -38,20 +38,5 @@ export async function find({ index, operands, flags, output }: Invocation): Prom
   output({ results }, () => {
     const rows = results.map((line) => `${cyan(citationOf(line))}: ${line.snippet}`);
     return rows.join("\n") || "No lines match.";
-  });
-}
-
-export async function read(
-  { workspace, operands: [operand], flags, output }: Invocation,
-): Promise<void> {
-  const [, named = operand, ...range] = operand.match(/^(.+):(\d+)(?:-(\d+))?$/s) ?? [];
-  const [start_line, end_line] = range.map((line) => line ? Number(line) : undefined);
-  const { path } = workspace.file(named);
-  const howToGoOn = (line: number, part?: string): string =>
-    `read ${path}:${line}${part ? ` --part "${part}"` : ""}`;
-  const request = { path, start_line, end_line, part: flags.part };
-  const { excerpts, notes } = await workspace.documents.read(request, { howToGoOn });
-  output({ results: excerpts, notes }, () => {
-    return [renderExcerpts(excerpts, ""), ...notes.map(dim)].filter(Boolean).join("\n");
   });
 }

@@ -3,7 +3,7 @@ import { answerQuestion } from "../../agent.ts";
 import editingPrompt from "../../prompts/editing.md" with { type: "text" };
 import noEditPrompt from "../../prompts/no_edit.md" with { type: "text" };
 import type { CodeIndex } from "../../rag.ts";
-import { toolsFor } from "../../tools.ts";
+import { Editor } from "../../tools.ts";
 import {
   type AgentEvent,
   type Answer,
@@ -28,8 +28,8 @@ import type { Approver } from "../tools/approval.ts";
 import { approveTogether } from "../tools/batch.ts";
 import { CommandRunner } from "../tools/commands.ts";
 import { changedPaths } from "../tools/diff.ts";
-import { Editor } from "../tools/edit.ts";
 import { Guides } from "../tools/guides.ts";
+import { toolsFor } from "../tools/table.ts";
 import { UndoLog } from "../workspace/writes.ts";
 import { attachmentsOf } from "./attachments.ts";
 import { showEvidence } from "./evidence.ts";

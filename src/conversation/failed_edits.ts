@@ -1,7 +1,7 @@
 /** Finds the edits that a model tried and never made, whatever its answer says of them. */
+import { HELD_BACK, NO_CHANGE } from "../../tools.ts";
 import { titleOf } from "../rag/terms.ts";
 import { attempt } from "../system/errors.ts";
-import { HELD_BACK, NO_CHANGE } from "../tools/edit.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { TurnResult } from "./result.ts";
 

@@ -2,11 +2,11 @@
 import { MuxAsyncIterator } from "@std/async/mux-async-iterator";
 import { answerQuestion } from "../../agent.ts";
 import splitPrompt from "../../prompts/split.md" with { type: "text" };
-import { toolsFor } from "../../tools.ts";
 import type { AgentEvent, Answer, Events } from "../agent/events.ts";
 import type { AgentOptions } from "../agent/run.ts";
 import { Failure } from "../system/errors.ts";
 import { fill } from "../system/text.ts";
+import { toolsFor } from "../tools/table.ts";
 import { askForTasks, conclude, progress, runTask, stepsForEach } from "./tasks.ts";
 
 const MAX_PARTS = 8;

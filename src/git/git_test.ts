@@ -3,8 +3,8 @@ import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer, refusal } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
+import { runTool } from "../../tools.ts";
 import { history as historyTool } from "../tools/analyses.ts";
-import { runTool } from "../tools/tool.ts";
 import { changesOf, parseDiff } from "./diff.ts";
 import { Git } from "./git.ts";
 

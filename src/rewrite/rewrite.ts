@@ -10,6 +10,7 @@ import checkFailedPrompt from "../../prompts/rewrite_check_failed.md" with { typ
 import newFunctionPrompt from "../../prompts/rewrite_new_function.md" with { type: "text" };
 import placePrompt from "../../prompts/rewrite_place.md" with { type: "text" };
 import type { CodeIndex } from "../../rag.ts";
+import { HELD_BACK, runTool } from "../../tools.ts";
 import type { Answer, Events } from "../agent/events.ts";
 import { type AgentOptions, askModel } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
@@ -20,8 +21,7 @@ import { warn } from "../system/warnings.ts";
 import { NO_TERMINAL } from "../tools/approval.ts";
 import type { Check } from "../tools/commands.ts";
 import { newRangesIn, type Patch, sharedEnds } from "../tools/diff.ts";
-import { HELD_BACK } from "../tools/edit.ts";
-import { runTool, type ToolResult } from "../tools/tool.ts";
+import type { ToolResult } from "../tools/tool.ts";
 import { damageIn } from "./damage.ts";
 import { codeIn, isPartOf, merge, type Row, textOf } from "./merge.ts";
 import { findPlaces, type Place, placeAround } from "./places.ts";

@@ -1,6 +1,7 @@
 /** The API. Each route takes a project and the request's fields, and returns JSON or a stream. */
 import { delay } from "@std/async/delay";
 import { ServerSentEventStream } from "@std/http/server-sent-event-stream";
+import { readPage } from "../../tools.ts";
 import type { Conversation, TurnEvent } from "../conversation/conversation.ts";
 import { checkQuestion } from "../conversation/turn.ts";
 import { ModelClient } from "../model/client.ts";
@@ -61,7 +62,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
     const { path } = workspace.file(named);
     const range = { start_line: fields.number("start_line"), end_line: fields.number("end_line") };
     const request = { path, ...range, part: fields.text("part") };
-    const { excerpts, notes } = await workspace.documents.read(request, { signal });
+    const { excerpts, notes } = await readPage(workspace, request, signal);
     const whole = request.part ? undefined : await workspace.documents.readLines(path, signal);
     return { results: excerpts, notes, total_lines: whole?.length };
   },

@@ -1,5 +1,7 @@
 /** How a tool asks the user before it acts. */
 import { Failure } from "../system/errors.ts";
+import { someOf } from "../system/text.ts";
+import type { Target } from "../workspace/target.ts";
 
 export interface ApprovalRequest {
   /** "All" covers one kind. `--yes` covers only an `edit`, a listed `command`, a `note` and a `plan`. */
@@ -46,4 +48,14 @@ export class Declined extends Failure {
 export async function requireApproval(approve: Approver, request: ApprovalRequest): Promise<void> {
   const { approved, reason } = await approve(request);
   if (!approved) throw new Declined(reason);
+}
+
+/** Returns what to ask about a change. A write through a hard link changes files that its diff does not name. */
+export function requestFor(action: string, diff: string, written: Target[]): ApprovalRequest {
+  const linked = written.filter(({ info }) => Number(info?.nlink) > 1).map(({ path }) => path);
+  if (linked.length === 0) return { kind: "edit", action, diff };
+  const details = `${
+    someOf(linked)
+  } has other hard links, perhaps outside the repository. They all change too.`;
+  return { kind: "linked edit", action, diff, details };
 }

@@ -1,16 +1,15 @@
 /** Has the edits of one reply approved together. They are first tried out on copies, to learn their diffs. */
+import { Editor, NO_CHANGE, readFile, runTool } from "../../tools.ts";
 import { Seen } from "../citations/seen.ts";
 import type { ToolCall } from "../model/messages.ts";
 import { Interrupted } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
 import { onWarning } from "../system/warnings.ts";
 import { exactText, targetOf } from "../workspace/target.ts";
-import type { Approver, Decision } from "./approval.ts";
+import { type Approver, type Decision, requestFor } from "./approval.ts";
 import { unifiedDiff } from "./diff.ts";
-import { Editor, NO_CHANGE, requestFor } from "./edit.ts";
 import { fileTools } from "./files.ts";
-import { readFile } from "./read.ts";
-import { runTool, type ToolContext } from "./tool.ts";
+import type { ToolContext } from "./tool.ts";
 
 /**
  * Gives `editor` the user's decision on each change, or holds them all back if one cannot apply.
@@ -24,9 +23,9 @@ export async function approveTogether(
   const command = all.findIndex(({ name }) => name === "run_command");
   const calls = command < 0 ? all : all.slice(0, command);
   const { workspace, approve, seen, patches } = editor;
-  const trial = new Editor(workspace, approve, new Seen(seen), [...patches]);
-  trial.copies = new Map();
-  const tools = [trial.editFile, ...fileTools(trial)];
+  const dry = new Editor(workspace, approve, new Seen(seen), [...patches]);
+  dry.dryRun = new Map();
+  const tools = [dry.editFile, ...fileTools(dry)];
   const isEdit = (call: ToolCall): boolean => tools.some(({ name }) => name === call.name);
   const decisions = editor.decisions = new Map<string, Decision>();
   editor.isHeldBack = false;
@@ -38,10 +37,10 @@ export async function approveTogether(
       () => {},
       () => runTool([...tools, readFile], call, { ...context, guides: undefined }),
     );
-    trial.seen.recordPending([{ role: "tool", content: text }]);
+    dry.seen.recordPending([{ role: "tool", content: text }]);
     if (error && error !== NO_CHANGE && isEdit(call)) editor.isHeldBack = true;
   }
-  const files = [...Map.groupBy(trial.patches.slice(patches.length), ({ path }) => path)];
+  const files = [...Map.groupBy(dry.patches.slice(patches.length), ({ path }) => path)];
   if (files.length === 0 || editor.isHeldBack) return;
 
   const diffs = await Promise.all(files.map(([path, ofFile]) => {
@@ -50,7 +49,7 @@ export async function approveTogether(
     return unifiedDiff(
       path,
       exactText(targetOf(workspace, path)),
-      exactText(trial.copies!.get(path)!),
+      exactText(dry.dryRun!.get(path)!),
     );
   }));
   // An interrupt at the prompt leaves the calls to be cancelled one by one, so that each gets its result.
@@ -60,7 +59,7 @@ export async function approveTogether(
       throw error;
     });
   const written = files.map(([path, ofFile]) =>
-    ofFile.some(({ kind }) => kind === "edit") ? [trial.copies!.get(path)!] : []
+    ofFile.some(({ kind }) => kind === "edit") ? [dry.dryRun!.get(path)!] : []
   );
   const whole = await ask({
     ...requestFor(`Change ${someOf(files.map(([path]) => path))}`, diffs.join(""), written.flat()),

@@ -1,37 +1,13 @@
-/** The tools `grep` and `list_files`, for when a model knows the exact text or wants to look around. */
-import { findLines } from "../rag/find.ts";
-import { sourceFirst } from "../rag/kinds.ts";
-import { clipLine, type Excerpt, formatExcerpt, formatLine } from "../system/excerpts.ts";
+/** The tool `list_files`, and the lines that `grep` shows around its matches. */
+import { clipLine, type Excerpt, formatExcerpt } from "../system/excerpts.ts";
 import { itemsThatFit, truncated } from "../system/limits.ts";
-import { clip, count, splitLines } from "../system/text.ts";
+import { count, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { filesMatching, filesUnder } from "../workspace/globs.ts";
+import { filesUnder } from "../workspace/globs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import type { Tool } from "./tool.ts";
 
-const MAX_MATCHES = 100;
 const MAX_CONTEXT_LINES = 20;
-
-interface GrepRequest {
-  pattern: string;
-  glob?: string;
-  context?: number;
-  offset?: number;
-}
-
-export const grep: Tool<GrepRequest> = {
-  name: "grep",
-  description:
-    "Find the lines that match a regular expression, in files that match glob, source first. " +
-    "context adds lines around each. offset skips matches.",
-  parameters: {
-    pattern: { type: "string" },
-    glob: { type: "string", optional: true },
-    context: { type: "integer", optional: true },
-    offset: { type: "integer", optional: true },
-  },
-  run: matchingLines,
-};
 
 export const listFiles: Tool<{ path?: string; glob?: string }> = {
   name: "list_files",
@@ -43,28 +19,10 @@ export const listFiles: Tool<{ path?: string; glob?: string }> = {
   run: ({ path, glob }, { index }) => filesIn(index.workspace, path, glob),
 };
 
-async function matchingLines(
-  { pattern, glob, context = 0, offset = 0 }: GrepRequest,
-  { index: { workspace }, signal }: ToolContext,
-): Promise<string> {
-  const files = sourceFirst(filesMatching(workspace, glob));
-  const all = await findLines(workspace, pattern, files, offset + MAX_MATCHES + 1, signal);
-  if (all.length === 0) return "No lines match. To ignore case, start with (?i).";
-  if (all.length <= offset) return `There are only ${count(all.length, "matching line")}.`;
-  const matches = all.slice(offset);
-  if (context > MAX_CONTEXT_LINES) warn(`The context is cut to ${MAX_CONTEXT_LINES} lines.`);
-  const rows = context > 0
-    ? withContext(matches, Math.min(context, MAX_CONTEXT_LINES), workspace)
-    : matches.map(({ path, start_line: line, snippet: text }) => formatLine({ path, line, text }));
-  const describeRest = (_: number, kept: number): string => {
-    const next = offset + Math.max(1, kept);
-    return `More lines match ${clip(pattern, 60)}. For the next ones, use offset=${next}.`;
-  };
-  return truncated(rows, describeRest, { items: MAX_MATCHES }).filter(Boolean).join("\n");
-}
-
 /** One item for each match, with the lines around it that no earlier item has. */
-function withContext(matches: Excerpt[], context: number, workspace: Workspace): string[] {
+export function withContext(matches: Excerpt[], wanted: number, workspace: Workspace): string[] {
+  if (wanted > MAX_CONTEXT_LINES) warn(`The context is cut to ${MAX_CONTEXT_LINES} lines.`);
+  const context = Math.min(wanted, MAX_CONTEXT_LINES);
   let file = { path: "", lines: [] as string[], shownTo: 0 };
   return matches.map(({ path, start_line: line, snippet }) => {
     if (path !== file.path) {

@@ -3,8 +3,8 @@ import { openIndex } from "../../rag.ts";
 import { hasEnded, Repo, until } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { ALL, finish, ibid, start } from "../../testing/run.ts";
+import { runTool } from "../../tools.ts";
 import { CommandRunner } from "./commands.ts";
-import { runTool } from "./tool.ts";
 
 const env = { PATH: Deno.env.get("PATH") };
 const run = (repo, server, args, options = {}) =>

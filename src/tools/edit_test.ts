@@ -1,11 +1,9 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Random, Repo } from "../../testing/fixtures.ts";
-import { READ_TOOLS } from "../../tools.ts";
+import { Editor, READ_TOOLS, runTool } from "../../tools.ts";
 import { Seen } from "../citations/seen.ts";
 import { undoLastTurn } from "../workspace/undo.ts";
-import { Editor } from "./edit.ts";
-import { runTool } from "./tool.ts";
 
 /** The tools of one editing turn. `whileAsking` runs while the approval prompt would be open. */
 function turn(repo, { whileAsking = () => {}, ...settings } = {}) {

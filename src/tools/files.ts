@@ -1,11 +1,11 @@
 /** The tools for whole files. Only a file that is replaced must have been read. */
+import type { Editor } from "../../tools.ts";
 import { attempt, Failure } from "../system/errors.ts";
 import { resolve } from "../system/paths.ts";
 import { splitLines } from "../system/text.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
 import { exactText, type Target } from "../workspace/target.ts";
 import { type Patch, quotedPath } from "./diff.ts";
-import type { Editor } from "./edit.ts";
 import { checkTexts, editableText, patchFor } from "./prepare.ts";
 import { splice, withLf } from "./replace.ts";
 import type { Tool } from "./tool.ts";
@@ -19,10 +19,10 @@ export function fileTools(editor: Editor): Tool[] {
       checkTexts(content);
       const target = editor.open(path);
       const before = editableText(editor.workspace, target.path, exactText(target));
-      const [unseen] = editor.unseenLines(target.path, before, { mustBeWhole: true });
+      const [unseen] = editor.seen.unseenLines(target.path, before, { mustBeWhole: true });
       const advice = `Read from line ${unseen}, or use edit_file.`;
       if (unseen) throw new Failure(`You have not seen all of ${path} as it is now. ${advice}`);
-      return await editor.write(target, before, replaceWhole(before, content), new Set(), context);
+      return await editor.write(target, replaceWhole(before, content), [], context);
     },
   };
 

@@ -3,13 +3,11 @@ import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
+import { Editor, readFile, runTool } from "../../tools.ts";
 import { Seen } from "../citations/seen.ts";
 import { withWarnings } from "../system/warnings.ts";
 import { undoLastTurn } from "../workspace/undo.ts";
-import { Editor } from "./edit.ts";
 import { fileTools, replaceWhole } from "./files.ts";
-import { readFile } from "./read.ts";
-import { runTool } from "./tool.ts";
 
 async function turnOf(repo, calls, { approved = true, ...settings } = {}) {
   await using server = new ModelServer([call(...calls), "Done."]);

@@ -2,12 +2,15 @@
 import { Failure } from "../system/errors.ts";
 import { byteLength } from "../system/limits.ts";
 import { showsCredential, unmasked } from "../system/masking.ts";
+import { splitLines } from "../system/text.ts";
 import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { type Patch, unifiedDiff } from "./diff.ts";
+import { newRangesIn, type Patch, unifiedDiff } from "./diff.ts";
+import { excerptAt } from "./mismatch.ts";
 import { checkForSlips } from "./slips.ts";
 
 const MAX_EDIT_BYTES = 200_000;
+const MAX_LINES_ECHOED = 40;
 
 /** What a model sees of the text that a file stores. It is undefined if there is no such file. */
 export function editableText(
@@ -43,6 +46,17 @@ export async function patchFor(
     showsCredential(diff, [before, after].map((text) => text ? shownText(path, text) : ""));
   const kind = after === undefined ? "delete" : "edit";
   return { path, kind, diff, applied: false, ...has_credential && { has_credential } };
+}
+
+/** Returns the first lines that an edit has changed, as an excerpt. */
+export async function changedLinesOf(
+  path: string,
+  before: string | undefined,
+  after: string,
+): Promise<string> {
+  const [[first, last] = [1, 0]] = newRangesIn(await unifiedDiff(path, before, after));
+  const lines = splitLines(after.replace(/^\ufeff/, ""));
+  return excerptAt(path, lines, first - 1, Math.min(last - first + 1, MAX_LINES_ECHOED));
 }
 
 export function checkTexts(...texts: string[]): void {

@@ -1,9 +1,9 @@
 /** The tool `propose_patch`. It makes a diff as an edit would, and writes nothing. */
+import { NO_CHANGE } from "../../tools.ts";
 import { Failure } from "../system/errors.ts";
 import { itemsThatFit } from "../system/limits.ts";
 import { exactText, targetOf } from "../workspace/target.ts";
 import type { Patch } from "./diff.ts";
-import { NO_CHANGE, REPLACEMENT } from "./edit.ts";
 import { checkTexts, editableText, patchFor, prepareEdit } from "./prepare.ts";
 import { replace, type Replacement } from "./replace.ts";
 import type { Tool } from "./tool.ts";
@@ -15,7 +15,12 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
     name: "propose_patch",
     description:
       "Suggest replacing the exact text old with new. Shows the user a diff; writes nothing.",
-    parameters: REPLACEMENT,
+    parameters: {
+      path: { type: "string" },
+      old: { type: "string" },
+      new: { type: "string" },
+      all: { type: "boolean", optional: true },
+    },
     async run(args, { index: { workspace } }): Promise<string> {
       checkTexts(args.old, args.new);
       const target = targetOf(workspace, args.path);

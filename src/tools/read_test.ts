@@ -2,8 +2,8 @@ import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/as
 import { openIndex } from "../../rag.ts";
 import { callTool, numberedLines, Repo } from "../../testing/fixtures.ts";
 import { ibid } from "../../testing/run.ts";
+import { runTool } from "../../tools.ts";
 import { linesShownIn } from "../system/excerpts.ts";
-import { runTool } from "./tool.ts";
 
 Deno.test("read_file gives numbered windows and says how to go on", async () => {
   using repo = new Repo({ "a.txt": numberedLines(450), "empty.txt": "" });

@@ -1,18 +1,12 @@
-/** What a tool is, and how a call is run. Whatever goes wrong becomes a result that the model can act on. */
+/** What a tool is, how its arguments are checked, and how much its result may hold. */
 import type { CodeIndex } from "../../rag.ts";
 import type { Image, Message } from "../model/messages.ts";
 import { parseArguments, signatureOf, type ToolDescription } from "../model/tool_description.ts";
-import { Failure, messageOf } from "../system/errors.ts";
+import { Failure } from "../system/errors.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, truncated } from "../system/limits.ts";
-import { maskedResult } from "../system/masking.ts";
 import { clip } from "../system/text.ts";
-import { warn, withWarnings } from "../system/warnings.ts";
-import { Access } from "./access.ts";
-import { Declined } from "./approval.ts";
+import type { Access } from "./access.ts";
 import type { Guides } from "./guides.ts";
-
-/** An argument of one of these names passes the rules for ignored files before its tool runs. */
-const NAMES_A_FILE = ["path", "to", "glob"];
 
 export interface ToolContext {
   index: CodeIndex;
@@ -44,46 +38,12 @@ export interface ToolResult extends ToolOutput {
   skipped?: Message["skipped"];
 }
 
-export async function runTool(
-  tools: readonly Tool[],
-  call: { name: string; arguments: string },
-  context: ToolContext,
-): Promise<ToolResult> {
-  try {
-    context.signal?.throwIfAborted();
-    const tool = tools.find(({ name }) => name === call.name);
-    if (!tool) {
-      const offered = tools.map(signatureOf).join(", ");
-      throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
-    }
-    const args = checkArguments(tool, call.arguments);
-    const { index, access = new Access(index.workspace) } = context;
-    for (const [name, value] of Object.entries(args)) {
-      if (NAMES_A_FILE.includes(name)) await access.admit(String(value));
-    }
-    const { result, warnings } = await withWarnings(() => tool.run(args, context));
-    const output = typeof result === "string" ? { text: result } : result;
-    // What a tool left out bears on the model's next step, and on the user's trust in the answer.
-    warnings.forEach(warn);
-    const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);
-    const guide = "path" in args && context.guides?.onWayTo(String(args.path));
-    const whole = index.workspace.unmasked ? maskedResult(output.text) : output.text;
-    const text = [withinHardLimit(whole), ...notes, ...guide ? [guide] : []].join("\n");
-    return { ...output, text, error: null };
-  } catch (error) {
-    if (context.signal?.aborted) {
-      return { ...failed("The call was cancelled."), skipped: "cancelled" };
-    }
-    return { ...failed(messageOf(error)), ...error instanceof Declined && { skipped: "declined" } };
-  }
-}
-
 export function failed(cause: string): ToolResult {
   const error = withinHardLimit(cause);
   return { text: `Error: ${error}`, error };
 }
 
-function checkArguments(tool: Tool, json: string): object {
+export function checkArguments(tool: Tool, json: string): object {
   const refusal = (cause: string): Failure => new Failure(`${cause} Usage: ${signatureOf(tool)}`);
   const given = parseArguments(json);
   if (!given) throw refusal(`The arguments are not a JSON object: ${clip(json, 200)}`);
@@ -111,7 +71,7 @@ function checkArguments(tool: Tool, json: string): object {
 }
 
 /** Our tools stay well within this and say how to get more. It is for those that do not. */
-function withinHardLimit(text: string): string {
+export function withinHardLimit(text: string): string {
   const lines = text.split("\n").map((line) => clip(line, MAX_RESULT_BYTES / 3));
   const room = { bytes: MAX_RESULT_BYTES * 1.25, lines: MAX_RESULT_LINES * 1.25 };
   const describeRest = (left: number): string =>

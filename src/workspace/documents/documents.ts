@@ -1,9 +1,8 @@
 /** The files that are read through a converter, and the conversions made so far. */
 import { attempt, messageOf, Unavailable } from "../../system/errors.ts";
-import type { Evidence } from "../../system/excerpts.ts";
 import { splitLines } from "../../system/text.ts";
 import type { Boundary } from "../boundary.ts";
-import { pageOfLines, type Range, type ReadOptions, type ReadRequest } from "../pages.ts";
+import type { Range, ReadRequest } from "../pages.ts";
 import { fingerprintAt } from "../walk.ts";
 import { partsIn, rangesOf } from "./sections.ts";
 import { DocumentTexts } from "./texts.ts";
@@ -59,21 +58,8 @@ export class Documents {
     return splitLines(this.files.readText(path));
   }
 
-  /** One page of any file, from the part that is asked for. */
-  async read(request: ReadRequest, options: ReadOptions): Promise<Evidence> {
-    const { path } = request;
-    const { lines, ranges, part, note, overview } = await this.#contentOf(request, options.signal);
-    if (lines.length === 0) {
-      const state = this.needsConverter(path) ? "has no text" : "is empty";
-      return { excerpts: [], notes: [`${path} ${state}.`] };
-    }
-    const { excerpts, notes } = pageOfLines(lines, { ...request, part }, options, ranges);
-    if (note) notes.unshift(`[${note}]`);
-    const isStartOnly = notes.length > 0 && excerpts[0].start_line === 1 && !request.part;
-    return { excerpts, notes: [...notes, isStartOnly && overview?.() || ""].filter(Boolean) };
-  }
-
-  async #contentOf(request: ReadRequest, signal?: AbortSignal): Promise<Content> {
+  /** Returns the lines of any file, and says which of them belong to the part that is asked for. */
+  async read(request: ReadRequest, signal?: AbortSignal): Promise<Content> {
     const { path, part } = request;
     const converter = this.isPlainText(path) ? undefined : this.converterOf(path);
     if (converter?.some((word) => word.includes("{part}"))) {

@@ -39,7 +39,7 @@ Deno.test("checking the citations of many files keeps the conversions that were 
   using repo = new Repo({ "a.memo": "", ...Object.fromEntries(others.map((path) => [path, "x"])) });
   const { documents } =
     openIndex(repo.root, { converters: { memo: ["echo", "{part}"] } }).workspace;
-  await documents.read({ path: "a.memo", part: "quince" }, {});
+  await documents.read({ path: "a.memo", part: "quince" });
   for (const path of others) documents.versionsOf(path);
   assertEquals(documents.versionsOf("a.memo"), [["quince"]]);
 });

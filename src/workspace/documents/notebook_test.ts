@@ -3,12 +3,10 @@ import { openIndex } from "../../../rag.ts";
 import { callTool, Repo } from "../../../testing/fixtures.ts";
 import { call, ModelServer } from "../../../testing/model_server.ts";
 import { ibid, talk } from "../../../testing/run.ts";
+import { Editor, readFile, runTool } from "../../../tools.ts";
 import { Seen } from "../../citations/seen.ts";
-import { Editor } from "../../tools/edit.ts";
 import { fileTools } from "../../tools/files.ts";
 import { proposePatch } from "../../tools/propose.ts";
-import { readFile } from "../../tools/read.ts";
-import { runTool } from "../../tools/tool.ts";
 
 const path = "a.ipynb";
 
