@@ -106,8 +106,10 @@ export class Chat {
         : error;
     });
     progress.endCommand(check, screenSize().rows - OWN_COMMAND_SPARE_ROWS);
-    if (this.model) this.commands.push(check);
-    if (this.model) note(dim("Its output goes with your next question."));
+    if (this.model) {
+      this.commands.push(check);
+      note(dim("Its output goes with your next question."));
+    }
     return 0;
   }
 

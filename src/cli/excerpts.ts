@@ -3,8 +3,8 @@ import { parseQuery } from "../rag/query.ts";
 import { termsOf, WORD } from "../rag/terms.ts";
 import { type Excerpt, numberedLines } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
-import { visible, widthOf } from "./markdown.ts";
-import { bold, cyan, dim, screenSize, yellow } from "./terminal.ts";
+import { visible, widthOf, wrapLine } from "./markdown.ts";
+import { bold, canRedraw, cyan, dim, screenSize, yellow } from "./terminal.ts";
 
 /** The rows that are left for the command above, and for the notes and the prompt below. */
 const SPARE_ROWS = 7;
@@ -13,23 +13,34 @@ const SPARE_ROWS = 7;
 export function renderExcerpts(excerpts: Excerpt[], query: string): string {
   const { subjects, terms } = parseQuery(query);
   const wanted = subjects.size > 0 ? subjects : terms;
-  const highlight = (word: string): string =>
-    termsOf(word).some((term) => wanted.has(term)) ? bold(yellow(word)) : word;
+  const isWanted = (word: string): boolean => termsOf(word).some((term) => wanted.has(term));
+  const highlight = (text: string): string =>
+    text.replace(WORD, (word) => isWanted(word) ? bold(yellow(word)) : word);
   return [...Map.groupBy(excerpts, ({ path }) => path)].map(([path, ofFile]) => {
     const texts = new Map(ofFile.flatMap(numberedLines).map(({ line, text }) => [line, text]));
     const lines = [...texts.keys()].sort((a, b) => a - b);
     const width = String(lines.at(-1)).length + 2;
     const rows = lines.flatMap((line, at) => {
-      const row = `${dim(`${String(line).padStart(width)} │`)} ${
-        texts.get(line)!.replace(WORD, highlight)
-      }`;
-      return [
-        ...at > 0 && !texts.has(line - 1) ? [dim(`${" ".repeat(width)} ┆`)] : [],
-        row.trimEnd(),
-      ];
+      const gap = at > 0 && !texts.has(line - 1) ? [dim(`${" ".repeat(width)} ┆`)] : [];
+      const label = String(line).padStart(width);
+      return [...gap, ...besideBar(label, texts.get(line)!, Deno.stdout, highlight)];
     });
     return [bold(cyan(`${path}:${rangesOf(ofFile)}`)), ...rows].join("\n");
   }).join("\n\n");
+}
+
+/** A line after its label and a bar. In a terminal, a long line is wrapped clear of the bar. */
+export function besideBar(
+  label: string,
+  line: string,
+  stream: { isTerminal(): boolean },
+  style = (text: string): string => text,
+): string[] {
+  const room = screenSize().columns - `${label} │ `.length;
+  const rows = canRedraw(stream) ? wrapLine(line, room) : [line];
+  return rows.map((row, at) =>
+    `${dim(`${at === 0 ? label : " ".repeat(label.length)} │`)} ${style(row)}`.trimEnd()
+  );
 }
 
 /** Such as `3-9,20`. Excerpts that touch are one range. */

@@ -39,6 +39,21 @@ export function widthOf(text: string): number {
   return [...text.replace(ZERO_WIDTH, "").replace(WIDE, "  ")].length;
 }
 
+/** Breaks one line of plain text into rows of at most `room` columns, after a space if it can. */
+export function wrapLine(line: string, room: number): string[] {
+  const rows: string[] = [];
+  let row = "";
+  for (const character of visible(line).trimEnd()) {
+    if (character !== " " && widthOf(row + character) > room) {
+      const end = row.trimStart().includes(" ") ? row.lastIndexOf(" ") + 1 : row.length;
+      rows.push(row.slice(0, end));
+      row = row.slice(end);
+    }
+    row += character;
+  }
+  return [...rows, row].map((one) => one.trimEnd());
+}
+
 export function renderMarkdown(
   text: string,
   references: Reference[],

@@ -12,6 +12,7 @@ import { call, hang, ModelServer } from "../../testing/model_server.ts";
 import { hasNoPty, inTerminal } from "../../testing/pty.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { LineEditor } from "./line_editor.ts";
+import { wrapLine } from "./markdown.ts";
 
 const handler = (name) =>
   `function ${name}() {\n${`  retryUpload("${name}");\n`.repeat(6)}}\n${"// other\n".repeat(30)}`;
@@ -169,3 +170,60 @@ terminalTest("a slow model is shown to be reading the prompt, and Ctrl-C stops i
   ]]);
   assertMatch(screen, /reading the prompt, about \d+00 tokens… 1 s[^]*Interrupted/);
 });
+
+Deno.test("a line is wrapped after a space if it has one, and by its width on the screen", () => {
+  assertEquals(wrapLine("\tone two three", 11), ["    one two", "three"]);
+  assertEquals(wrapLine("  abcdefghij", 8), ["  abcdef", "ghij"]);
+  assertEquals(wrapLine("日本語のテキスト", 8), ["日本語の", "テキスト"]);
+  assertEquals(wrapLine("", 8), [""]);
+});
+
+terminalTest("long lines stay clear of the bar in a terminal, and whole in a pipe", async () => {
+  const line = `\t// retryUpload ${"waits and tries again ".repeat(5)}at last`;
+  const folders = ["first", "second", "third", "fourth"].map((name) => `${name}_long_folder_name`);
+  using repo = new Repo({
+    "a.js": `${line}\n`,
+    ...Object.fromEntries(folders.map((name) => [`${name}/b.txt`, "text\n"])),
+  });
+  assertMatch(
+    await inScreen(repo, ["search", "retryUpload"]),
+    / {2}1 │ {5}\/\/ retryUpload .{50,59}\r\n {4}│ \w.* at last/,
+  );
+  assertStringIncludes((await ibid(repo, ["search", "retryUpload"])).out, line);
+  const overview = await inScreen(repo, ["ask", "What does this project do?"]);
+  assertMatch(overview, /Folders: .*\/,\r\n {2}\w+_long_folder_name/);
+});
+
+terminalTest("a command's long lines are folded to the screen, and counted", async () => {
+  using repo = new Repo({ "wide.txt": `${"word ".repeat(20)}\n`.repeat(20) });
+  const screen = await inScreen(repo, ["chat"], [
+    ["> ", "!cat wide.txt\r"],
+    ["exit code 0", ""],
+    ["> ", "exit\r"],
+  ]);
+  assertMatch(screen, /┆ 9 earlier lines\r\n(?: {2}│ word.*\r\n){22} {2}ended with/);
+});
+
+terminalTest(
+  "where cbreak is refused, as on Windows, a turn runs and Ctrl-C stops it",
+  async () => {
+    using repo = new Repo(FILES);
+    repo.write({
+      "../windows.js": `const setRaw = Deno.stdin.setRaw.bind(Deno.stdin);
+      Deno.stdin.setRaw = (isOn, options) => {
+        if (options?.cbreak) throw new Deno.errors.NotSupported("The operation is not supported");
+        setRaw(isOn);
+      };`,
+    });
+    await using server = new ModelServer([() => hang()]);
+    const shell = 'deno=$1; shift 2; "$deno" run --preload ../windows.js "$@"';
+    await inTerminal(repo, ["chat", "--base-url", server.url], [
+      ["> ", "retryUpload?\r"],
+      ["reading the prompt", "!echo later\r"],
+      ["!echo later (waiting for the end of the turn)", "\x03"],
+      ["Interrupted.", ""],
+      ["exit code 0", ""],
+      ["> ", "exit\r"],
+    ], { shell });
+  },
+);

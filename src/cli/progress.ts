@@ -8,6 +8,7 @@ import { clip, count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Check } from "../tools/commands.ts";
 import type { ToolResult } from "../tools/tool.ts";
+import { besideBar } from "./excerpts.ts";
 import { renderMarkdown } from "./markdown.ts";
 import {
   canRedraw,
@@ -87,15 +88,8 @@ export class Progress {
 
   /** The user sees how a command ended, whatever the model goes on to say of it. */
   endCommand({ command, passed, outcome }: Omit<Check, "output">, rows = OUTPUT_ROWS): void {
-    note(
-      [
-        dim(`→ ${command}`),
-        ...this.#outputRows(rows),
-        (passed ? green : red)(`  ended with ${outcome}`),
-      ].join(
-        "\n",
-      ),
-    );
+    const ending = (passed ? green : red)(`  ended with ${outcome}`);
+    note([dim(`→ ${command}`), ...this.#outputRows(rows), ending].join("\n"));
     this.#output = new TerminalText(0);
   }
 
@@ -112,11 +106,12 @@ export class Progress {
   /** The bar keeps a program's output from passing for a diff or a prompt. */
   #outputRows(most: number): string[] {
     const { rows, above } = this.#output.lastRows(most);
-    const folded = above > 0 ? [dim(`  ┆ ${count(above, "earlier line")}`)] : [];
-    return [
-      ...folded,
-      ...rows.map((row) => `${dim("  │")} ${clip(row, MAX_ROW_LENGTH)}`.trimEnd()),
-    ];
+    const lines = rows.map((row) => besideBar(" ", clip(row, MAX_ROW_LENGTH), Deno.stderr));
+    // A wrapped line takes several rows, so fewer lines fit.
+    while (lines.length > 1 && lines.flat().length > most) lines.shift();
+    const earlier = above + rows.length - lines.length;
+    const folded = earlier > 0 ? [dim(`  ┆ ${count(earlier, "earlier line")}`)] : [];
+    return [...folded, ...lines.flat()];
   }
 
   #draw(): void {

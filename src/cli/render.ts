@@ -9,8 +9,8 @@ import type { Check } from "../tools/commands.ts";
 import { changedPaths, type Patch } from "../tools/diff.ts";
 import { fitToScreen, renderExcerpts } from "./excerpts.ts";
 import { keyboard } from "./keyboard.ts";
-import { renderMarkdown } from "./markdown.ts";
-import { canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
+import { renderMarkdown, wrapLine } from "./markdown.ts";
+import { bold, canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
 import { renderBriefly, renderLegend, withMarks } from "./verdicts.ts";
 
 const VERBS = { edit: "Changed", move: "Moved to", delete: "Deleted" };
@@ -98,11 +98,19 @@ function renderEvidence(
     const query = isOverview ? "" : question;
     return [
       renderExcerpts(above, query),
-      ...notes.map(renderToolText),
+      ...notes.map(isOverview ? renderLayout : renderToolText),
       renderExcerpts(below, query),
     ].filter(Boolean).join("\n\n");
   };
   return fitToScreen(excerpts, render, howToSeeAll, given + 1);
+}
+
+/** An overview's lists, such as `Folders: docs/, src/`. A terminal gets them wrapped and indented. */
+function renderLayout(text: string): string {
+  if (!canRedraw(Deno.stdout)) return text;
+  return text.split("\n").map((list) =>
+    wrapLine(list, screenSize().columns - 2).join("\n  ").replace(/^.+?:(?= )/, bold)
+  ).join("\n");
 }
 
 /** Colours what a tool would tell a model: its paths, line numbers and notes. */

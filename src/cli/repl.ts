@@ -10,8 +10,7 @@ import { completions, History } from "./recall.ts";
 import { runSlashCommand, slashCommands } from "./slash.ts";
 import { bold, canRedraw, dim, INTERRUPTED, note, red } from "./terminal.ts";
 
-const SUGGESTIONS =
-  'Try "What does this project do?", "How do I run the tests?" or the name of a function.';
+const SUGGESTIONS = 'Try "What does this project do?", "How do I run the tests?" or a symbol.';
 
 export async function repl(invocation: Invocation, commands: Commands): Promise<number> {
   const { workspace, warnings } = invocation;

@@ -18,7 +18,11 @@ export class TypeAhead {
 
   get rows(): string[] {
     const draft = this.#editor.text ? [`> ${this.#editor.text}`] : [];
-    return [...this.lines.map((line) => dim(`> ${line} (waiting for the next step)`)), ...draft];
+    const waiting = this.lines.map((line, at) => {
+      const until = at < this.steering.length ? "the next step" : "the end of the turn";
+      return dim(`> ${line} (waiting for ${until})`);
+    });
+    return [...waiting, ...draft];
   }
 
   /** The lines that are for the model. A command, or a wish to leave, waits for the turn's end. */
@@ -48,7 +52,13 @@ export class TypeAhead {
     const stop = listening.adopt(new AbortController(), (one) => one.abort());
     listening.use(beforeEnding(() => keyboard?.setRaw(false)));
     listening.defer(() => keyboard?.setRaw(false));
-    keyboard?.setRaw(true, { cbreak: true }); // Ctrl-C stays a signal.
+    try {
+      // Ctrl-C stays a signal, so that it also reaches the programs that a command started.
+      keyboard?.setRaw(true, { cbreak: true });
+    } catch (error) {
+      if (!(error instanceof Deno.errors.NotSupported)) throw error;
+      keyboard?.setRaw(true); // Windows has no cbreak, so there Ctrl-C arrives as a key.
+    }
     this.#read(stop.signal).catch(() => {});
     return { [Symbol.dispose]: () => this.#listening?.[Symbol.dispose]() };
   }
@@ -68,7 +78,7 @@ export class TypeAhead {
   async #read(signal: AbortSignal): Promise<void> {
     for (let keys; (keys = await readKeys(signal));) {
       this.#typedAt = performance.now();
-      if (keys === "\x1b") this.#turn?.abort();
+      if (keys === "\x1b" || keys.includes("\x03")) this.#turn?.abort();
       // Tab would list its choices among the turn's own rows.
       else if (this.#editor.receive(keys.replaceAll("\t", " ")) === "send") {
         const line = this.takeDraft().trim();

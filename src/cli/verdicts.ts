@@ -4,6 +4,7 @@ import { faultOf, isFaulty, isLead, isTicked, type Reference } from "../citation
 import { citationOf } from "../system/excerpts.ts";
 import { env } from "../system/permissions.ts";
 import { clip, count } from "../system/text.ts";
+import { besideBar } from "./excerpts.ts";
 import { canRedraw, cyan, dim, green, hyperlink, red, screenSize, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;
@@ -23,7 +24,7 @@ const VERDICTS = {
 };
 const MEANINGS: Record<string, string> = {
   "✓": "the cited lines have a name or value from the claim",
-  "·": "the lines exist, but ibid cannot tell whether they show the claim",
+  "·": "the lines exist, but ibid cannot tell if they show the claim",
   "?": "the model cited lines that it had not read",
   "✗": "the lines do not exist, or do not fit the claim",
 };
@@ -39,9 +40,9 @@ export function renderSources(references: Reference[], root?: string): string {
     const { mark, colour } = VERDICTS[verdict];
     const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
     const remark = verdict === "unchecked" && !isLead(reference) ? dim(" unchecked") : fault;
-    const quotes = reference.quotes.map(({ line, text }) => {
-      return dim(`  ${String(line).padStart(4)} │ ${clip(text.trim(), MAX_QUOTE_LENGTH)}`);
-    });
+    const quotes = reference.quotes.flatMap(({ line, text }) =>
+      besideBar(String(line).padStart(6), clip(text.trim(), MAX_QUOTE_LENGTH), Deno.stdout)
+    );
     const cited = cyan(citationOf(reference));
     return [`${colour(mark)} ${linked(cited, reference, root)}${remark}`, ...quotes];
   });
@@ -56,7 +57,7 @@ export function renderBriefly(references: Reference[], root: string): string {
     MAX_UNCHECKED_ROWS,
   ).map((one) => {
     const room = Math.max(20, screenSize().columns - citationOf(one).length - 7);
-    const code = dim(`│ ${clip(one.quotes[0]?.text.trim() ?? "", room)}`);
+    const code = `${dim("│")} ${clip(one.quotes[0]?.text.trim() ?? "", room)}`;
     return `${dim("·")} ${linked(cyan(citationOf(one)), one, root)} ${code}`;
   });
   const count = dim(`${tallyOf(references)}\n/sources or --json lists them all.`);
