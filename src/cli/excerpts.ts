@@ -3,8 +3,8 @@ import { parseQuery } from "../rag/query.ts";
 import { termsOf, WORD } from "../rag/terms.ts";
 import { type Excerpt, numberedLines } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
-import { visible, widthOf, wrapLine } from "./markdown.ts";
-import { bold, canRedraw, cyan, dim, screenSize, yellow } from "./terminal.ts";
+import { besideBar, visible, widthOf } from "./rows.ts";
+import { bold, cyan, dim, screenSize, yellow } from "./terminal.ts";
 
 /** The rows that are left for the command above, and for the notes and the prompt below. */
 const SPARE_ROWS = 7;
@@ -21,26 +21,12 @@ export function renderExcerpts(excerpts: Excerpt[], query: string): string {
     const lines = [...texts.keys()].sort((a, b) => a - b);
     const width = String(lines.at(-1)).length + 2;
     const rows = lines.flatMap((line, at) => {
-      const gap = at > 0 && !texts.has(line - 1) ? [dim(`${" ".repeat(width)} ┆`)] : [];
+      const gap = at > 0 && !texts.has(line - 1) ? [dim(`${"…".padStart(width)} ┆`)] : [];
       const label = String(line).padStart(width);
       return [...gap, ...besideBar(label, texts.get(line)!, Deno.stdout, highlight)];
     });
     return [bold(cyan(`${path}:${rangesOf(ofFile)}`)), ...rows].join("\n");
   }).join("\n\n");
-}
-
-/** A line after its label and a bar. In a terminal, a long line is wrapped clear of the bar. */
-export function besideBar(
-  label: string,
-  line: string,
-  stream: { isTerminal(): boolean },
-  style = (text: string): string => text,
-): string[] {
-  const room = screenSize().columns - `${label} │ `.length;
-  const rows = canRedraw(stream) ? wrapLine(line, room) : [line];
-  return rows.map((row, at) =>
-    `${dim(`${at === 0 ? label : " ".repeat(label.length)} │`)} ${style(row)}`.trimEnd()
-  );
 }
 
 /** Such as `3-9,20`. Excerpts that touch are one range. */

@@ -3,7 +3,7 @@ import { attempt, Interrupted } from "../system/errors.ts";
 import { beforeEnding } from "../system/programs.ts";
 import { someOf } from "../system/text.ts";
 import { keyboard, readKeys } from "./keyboard.ts";
-import { visible, widthOf } from "./markdown.ts";
+import { visible, widthOf } from "./rows.ts";
 import { dim, escapeControlCodes, holdLiveRows, note, screenSize, write } from "./terminal.ts";
 
 const PASTE_START = "\x1b[200~";

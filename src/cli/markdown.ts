@@ -1,7 +1,8 @@
 /** Markdown for a terminal: styled, and wrapped at words. */
 import type { Reference } from "../citations/references.ts";
 import { type Node, parseMarkdown } from "../system/markdown.js";
-import { bold, dim, escapeControlCodes, style, yellow } from "./terminal.ts";
+import { visible, widthOf } from "./rows.ts";
+import { bold, dim, style, yellow } from "./terminal.ts";
 import { colourOf, flagOf, linked } from "./verdicts.ts";
 
 type Style = (text: string) => string;
@@ -24,35 +25,6 @@ const MARKS: Record<string, string> = Deno.noColor ? { code: "`", strike: "~~" }
 /** A line end, a space or a word. Chinese and Japanese have no spaces, and may break anywhere. */
 const WORD =
   /\n| +|[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}][、。，）」]?|[^ \n\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]+/gu;
-
-const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}\u1160-\u11ff]/gu;
-/** Emoji, and the East Asian blocks that take two columns. */
-const WIDE =
-  /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff01-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/gu;
-
-/** Text as it is shown, so that it can be measured. */
-export function visible(text: string): string {
-  return escapeControlCodes(text, false).replaceAll("\t", "    ").replace(/[\r\f]/g, " ");
-}
-
-export function widthOf(text: string): number {
-  return [...text.replace(ZERO_WIDTH, "").replace(WIDE, "  ")].length;
-}
-
-/** Breaks one line of plain text into rows of at most `room` columns, after a space if it can. */
-export function wrapLine(line: string, room: number): string[] {
-  const rows: string[] = [];
-  let row = "";
-  for (const character of visible(line).trimEnd()) {
-    if (character !== " " && widthOf(row + character) > room) {
-      const end = row.trimStart().includes(" ") ? row.lastIndexOf(" ") + 1 : row.length;
-      rows.push(row.slice(0, end));
-      row = row.slice(end);
-    }
-    row += character;
-  }
-  return [...rows, row].map((one) => one.trimEnd());
-}
 
 export function renderMarkdown(
   text: string,

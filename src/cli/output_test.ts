@@ -12,7 +12,9 @@ import { call, hang, ModelServer } from "../../testing/model_server.ts";
 import { hasNoPty, inTerminal } from "../../testing/pty.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { LineEditor } from "./line_editor.ts";
-import { wrapLine } from "./markdown.ts";
+import { wrapLine } from "./rows.ts";
+import { renderDiff } from "./render.ts";
+import { bold, cyan, red } from "./terminal.ts";
 
 const handler = (name) =>
   `function ${name}() {\n${`  retryUpload("${name}");\n`.repeat(6)}}\n${"// other\n".repeat(30)}`;
@@ -38,7 +40,7 @@ Deno.test("a pipe gets every excerpt, under one heading for each file and in its
     const lines = text.match(/^ *\d+(?= │)/gm).map(Number);
     assertEquals(lines, [...new Set(lines)].sort((a, b) => a - b));
     assertEquals(
-      text.split("┆").length - 1,
+      text.split("… ┆").length - 1,
       lines.filter((line, at) => at > 0 && lines[at - 1] < line - 1).length,
     );
     for (const { start_line } of results.filter(({ path }) => text.startsWith(path))) {
@@ -82,7 +84,7 @@ Deno.test("an unchecked citation shows its code, and its mark is explained once"
 
 Deno.test("the user sees the end of a command's output, with no escape sequence, and its exit code", async () => {
   using repo = new Repo({
-    "run.sh": "seq 30; printf '1%%\\r99%%\\n\\033]0;title\\007\\033[31mbroken\\n'; exit 3\n",
+    "run.sh": "seq 30; printf '1%%\\r99%%\\n\\033]0;title\\007\\033[31mbroken\\007\\n'; exit 3\n",
   });
   await using server = new ModelServer([call(["run_command", { command: "sh run.sh" }]), "Fine."]);
   repo.write({ "../config.yaml": "commands: [sh]" });
@@ -227,3 +229,10 @@ terminalTest(
     ], { shell });
   },
 );
+
+Deno.test("a diff's names are bold, and a deleted line that looks like one is red", () => {
+  assertEquals(
+    renderDiff("--- a/q.sql\n+++ b/q.sql\n@@ -1 +0,0 @@\n--- note\n").split("\n"),
+    [bold("--- a/q.sql"), bold("+++ b/q.sql"), cyan("@@ -1 +0,0 @@"), red("--- note")],
+  );
+});

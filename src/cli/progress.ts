@@ -8,8 +8,8 @@ import { clip, count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Check } from "../tools/commands.ts";
 import type { ToolResult } from "../tools/tool.ts";
-import { besideBar } from "./excerpts.ts";
 import { renderMarkdown } from "./markdown.ts";
+import { besideBar } from "./rows.ts";
 import {
   canRedraw,
   dim,

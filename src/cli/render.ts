@@ -9,7 +9,8 @@ import type { Check } from "../tools/commands.ts";
 import { changedPaths, type Patch } from "../tools/diff.ts";
 import { fitToScreen, renderExcerpts } from "./excerpts.ts";
 import { keyboard } from "./keyboard.ts";
-import { renderMarkdown, wrapLine } from "./markdown.ts";
+import { renderMarkdown } from "./markdown.ts";
+import { wrapLine } from "./rows.ts";
 import { bold, canRedraw, cyan, dim, green, red, screenSize, yellow } from "./terminal.ts";
 import { renderBriefly, renderLegend, withMarks } from "./verdicts.ts";
 
@@ -126,7 +127,12 @@ export function renderToolText(text: string): string {
 export function renderDiff(diff: string): string {
   const styles: Record<string, (row: string) => string> = { "+": green, "-": red, "@": cyan };
   const rows = /(?<=^|\n)[^\n]+?(?=\r?\n|\r?$)/g;
-  return diff.replace(/\n$/, "").replace(rows, (row) => styles[row[0]]?.(row) ?? row);
+  // The file's names are bold, as in `git diff`, so that they do not look like a change.
+  const firstHunk = diff.indexOf("\n@@");
+  return diff.replace(/\n$/, "").replace(
+    rows,
+    (row, at) => at < firstHunk ? bold(row) : styles[row[0]]?.(row) ?? row,
+  );
 }
 
 /** Rows of two columns. */

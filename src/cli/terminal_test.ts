@@ -3,7 +3,8 @@ import { Repo } from "../../testing/fixtures.ts";
 import { call, hang, ModelServer } from "../../testing/model_server.ts";
 import { hasNoPty as ignore, inTerminal } from "../../testing/pty.ts";
 import { ALL, ibid } from "../../testing/run.ts";
-import { renderMarkdown, widthOf } from "./markdown.ts";
+import { renderMarkdown } from "./markdown.ts";
+import { widthOf } from "./rows.ts";
 import { escapeControlCodes } from "./terminal.ts";
 
 const FILES = { "src/retry.ts": "export function retry() {}\n", "my notes.md": "x\n" };

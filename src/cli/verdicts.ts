@@ -4,7 +4,7 @@ import { faultOf, isFaulty, isLead, isTicked, type Reference } from "../citation
 import { citationOf } from "../system/excerpts.ts";
 import { env } from "../system/permissions.ts";
 import { clip, count } from "../system/text.ts";
-import { besideBar } from "./excerpts.ts";
+import { besideBar } from "./rows.ts";
 import { canRedraw, cyan, dim, green, hyperlink, red, screenSize, yellow } from "./terminal.ts";
 
 const MAX_QUOTE_LENGTH = 160;

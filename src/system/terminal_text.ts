@@ -37,7 +37,7 @@ export class TerminalText {
       else if (piece === "\r") this.#column = 0;
       else if (piece === "\b") this.#moveTo(this.#row, this.#column - 1);
       else if (action) this.#obey(action, Math.min(parseInt(amount) || 0, SCREEN_ROWS * 10));
-      else if (piece[0] !== "\x1b") this.#write(piece);
+      else if (piece[0] !== "\x1b") this.#write(piece.replaceAll("\x07", "")); // A bell leaves no mark.
     }
   }
 
