@@ -9,10 +9,18 @@ import { warn } from "../system/warnings.ts";
 import type { Cited } from "./cited.ts";
 import { type Claim, claimsIn } from "./claims.ts";
 import { Concordance } from "./concordance.ts";
+import { ExternalFiles } from "./external.ts";
 import { CitedFiles } from "./files.ts";
 import { Judge } from "./judge.ts";
 import { leadsFor } from "./leads.ts";
-import { type CheckContext, type Checked, isFaulty, type Reference } from "./references.ts";
+import { UNIT_AT_START } from "./quantities.ts";
+import {
+  type CheckContext,
+  type Checked,
+  isFaulty,
+  type Reference,
+  referenceTo,
+} from "./references.ts";
 import { findCitations, type Written } from "./spellings.ts";
 import type { Term } from "./terms.ts";
 
@@ -20,6 +28,8 @@ import type { Term } from "./terms.ts";
 const MAX_FILES_TRIED = 30;
 /** Each term is looked for under each citation of its sentence. */
 const MAX_TERMS = 1000;
+/** One number that is only loosely tied to a path: `a.ts#1848`, `a.ts: 8080`, `a.ts (1848`, `a.ts [1]`. */
+const LOOSE_NUMBER = /\.\w+\W{0,2}(?:#|: | \(| ?\[)\d+(?::\d+)?$/;
 
 export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
   const { index, seen, signal } = context;
@@ -29,8 +39,10 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   // A lone carriage return ends a line too. One character takes its place, so the spans hold.
   const prose = text.replace(/\r(?!\n)/g, "\n");
   const citations: Written[] = [];
-  for (const citation of findCitations(prose, listed, seen?.paths() ?? [])) {
-    if (!await isQuotedPort(text.slice(...citation.span), citation, files)) {
+  for (const citation of findCitations(prose, listed, seen?.paths() ?? [], context.document)) {
+    if (isOtherNumber(text, citation)) {
+      warn(`"${text.slice(...citation.span)}" is not checked, since the number may not be a line.`);
+    } else if (!await isQuotedPort(text.slice(...citation.span), citation, files)) {
       citations.push(citation);
     }
   }
@@ -38,9 +50,22 @@ export async function checkCitations(text: string, context: CheckContext): Promi
 
   const targets = new Map<Written, Target | undefined>();
   const fitted = new Set<string>();
+  // A model of ours was shown only this repository, so it has no other to cite.
+  const external = seen ? undefined : new ExternalFiles(index.workspace);
   for (const { citations, terms } of claims) {
     for (const citation of citations) {
       await pause(signal);
+      const reason = external?.reasonFor(citation);
+      if (reason) {
+        const reference = referenceTo(
+          { ...citation, path: citation.paths[0] },
+          "external",
+          "model",
+        );
+        warn(`${citationOf(reference)} is not checked, since ${reason}.`);
+        targets.set(citation, { reference });
+        continue;
+      }
       targets.set(citation, await targetOf(citation, terms.slice(0, MAX_TERMS), files, fitted));
     }
   }
@@ -73,6 +98,16 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   }
   const leads = seen && citations.length === 0 ? await leadsFor(text, files) : [];
   return { references: [...merged(references), ...leads], unplaced };
+}
+
+/** Whether the number after a path may as well be a pull request's, a value, a time or an amount. */
+function isOtherNumber(text: string, { span: [start, end], url }: Written): boolean {
+  const [written, after] = [text.slice(start, end), text.slice(end, end + 20)];
+  // Brackets around the path and its number, or a list of numbers, do make a citation.
+  const isEnclosed = text[start - 1] === "(" && after[0] === ")";
+  if (url || isEnclosed || /^, \d+(?:[-–]\d+)?[,)\]]/.test(after)) return false;
+  const isAmount = /\.\w+\W{0,2} [([]?\d+[-–]\d+$/.test(written) && UNIT_AT_START.test(after);
+  return isAmount || LOOSE_NUMBER.test(written);
 }
 
 /** `:8080` is a line of the file before it, unless that file has this very text. */
@@ -114,10 +149,11 @@ async function targetOf(
   if (paths.length > MAX_FILES_TRIED) {
     warn(`A citation may mean any of ${paths.length} files. Only ${MAX_FILES_TRIED} were tried.`);
   }
-  if (isSure) return targets[0];
+  // If the likeliest file of that name is too short, the writer may have meant another.
+  if (isSure && (targets[0].cited || citation.isBare || files.context.seen)) return targets[0];
   const sound = targets.filter(({ reference }) => !isFaulty(reference));
   const likeliest = sound.find(({ reference }) => fitted.has(reference.path)) ?? sound[0];
-  if (likeliest) return { ...likeliest, isGuess: citation.isBare || sound.length > 1 };
+  if (likeliest) return { ...likeliest, isGuess: citation.isBare || isSure || sound.length > 1 };
   return citation.isBare ? undefined : targets.find(({ cited }) => cited) ?? targets[0];
 }
 

@@ -19,6 +19,14 @@ const MIN_WEIGHT = 0.3;
 /** A value is compared with those on this many of the lines that are most like its claim. */
 const MAX_ANCHORS = 8;
 const MAX_QUOTES = 2;
+const LITERAL = /"[^"\n]*"|'[^'\n]*'|(?<![\w.])\d[\w.]*/g;
+/** Two or more numbers or strings in a row, as in `[16, 32, 64]` and `mode: "fast" | "safe"`. */
+const LIST = new RegExp(
+  String.raw`(?<=[[({:]\s{0,40})(?:${LITERAL.source})(?:\s*[,|]\s*(?:${LITERAL.source}))+`,
+  "g",
+);
+/** In a longer passage, a value outside a list says nothing about that list. */
+const MAX_LIST_TEXT = 2000;
 
 export type Verdict = Pick<
   Reference,
@@ -83,7 +91,8 @@ export class Judge {
     }
     const isSupported = cited.tells(this.#terms) && !this.#betterPlace() &&
       !this.#missed.some((term) => this.#mayBeWrong(term)) &&
-      !this.#own.some((term) => this.#isOpposed(term));
+      !this.#own.some((term) => this.#isOpposed(term) || this.#isAltered(term)) &&
+      !this.#isOnlyAChoice(held);
     if (!isSupported) return { support: "unchecked", found, lacking: textsOf(lacking), quotes: [] };
     const lines = file.bestLines(held, range).slice(0, MAX_QUOTES).sort((a, b) => a - b);
     return {
@@ -112,9 +121,10 @@ export class Judge {
       term.force === "optional" &&
       this.others.some((one) => one.file !== this.cited.file && one.has(term));
     const terms = place.terms.filter((term) => !this.cited.isNear(term) && !isShared(term));
-    // One name in a comment or an import is no sign that the writer meant that line.
+    // One name, or plain words, in a comment or an import is no sign that the writer meant that line.
     const { file } = this.cited;
-    const isMention = terms.length < 2 && (file.isComment(line) || IMPORT.test(file.text(line)));
+    const isSlight = terms.length < 2 || terms.every(({ kind }) => kind === "word");
+    const isMention = isSlight && (file.isComment(line) || IMPORT.test(file.text(line)));
     if (weight < MIN_WEIGHT || !areDistinctive(terms) || isMention) return;
     return {
       terms,
@@ -207,6 +217,37 @@ export class Judge {
     return typeof text === "string" && !this.cited.has(term) && this.cited.has({ ...term, text });
   }
 
+  /** Whether the cited lines have a quoted piece of code but for one word, and the file lacks it. */
+  #isAltered(code: Term): boolean {
+    const { file, range } = this.cited;
+    const words: string[] = code.text.match(/\w+/g) ?? [];
+    if (code.kind !== "code" || words.length < 3 || file.linesWith(code).length > 0) return false;
+    const quoted = tokensOf(code.text);
+    const terms = words.map((text) => ({ ...code, text }));
+    return file.bestLines(terms, range).slice(0, MAX_ANCHORS).some((line) => {
+      const actual = tokensOf(clipLine(file.text(line)));
+      return actual.some((_, start) => {
+        const changed = quoted.filter((token, at) => token !== actual[start + at]);
+        return changed.length === 1 && words.includes(changed[0]);
+      });
+    });
+  }
+
+  /** Whether the claim gives one of a list of choices, while the lines pick another from that list. */
+  #isOnlyAChoice(held: Term[]): boolean {
+    const { file, range: [first, last] } = this.cited;
+    const code = file.lines.slice(first - 1, last).join("\n");
+    if (code.length > MAX_LIST_TEXT) return false;
+    const literalsIn = (text: string): string[] => text.match(LITERAL)?.map(lettersOf) ?? [];
+    const claimed = held.map(({ text, quantity }) => lettersOf(`${quantity?.value ?? text}`));
+    const outside = literalsIn(code.replace(LIST, ""));
+    return (code.match(LIST) ?? []).map(literalsIn).some((choices) => {
+      const named = choices.filter((choice) => claimed.includes(choice));
+      const picked = choices.filter((choice) => outside.includes(choice));
+      return named.length === 1 && picked.length > 0 && !picked.includes(named[0]);
+    });
+  }
+
   #isNowhere(term: Term): boolean {
     return term.kind !== "number" && this.cited.file.linesWith(term).length === 0 &&
       !this.exists(term);
@@ -237,6 +278,10 @@ function givesAnother(line: string, value: Term, claimed: Term[]): boolean {
     one.value > 1 && (one.unit || one.value !== value.quantity?.value) &&
     !keysOfActual(one).some((key) => keys.has(key))
   );
+}
+
+function tokensOf(code: string): string[] {
+  return code.match(/\w+|\S/g) ?? [];
 }
 
 function textsOf(terms: Term[]): string[] {

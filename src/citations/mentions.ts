@@ -1,4 +1,6 @@
 /** The files that a text names, which may be in part, in a link, or with spaces. */
+import { relative } from "@std/path/posix/relative";
+import { resolve } from "@std/path/posix/resolve";
 import { languageOf } from "../rag/languages.ts";
 import { attempt } from "../system/errors.ts";
 import { countBelow } from "./concordance.ts";
@@ -14,6 +16,11 @@ const OTHER_FILE =
   /\.(md|txt|rst|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
 /** These end like files, but what follows their colon is a port or a version. */
 const HOST_OR_PRODUCT = /^(www|api|db)\.\w+\.\w+$|^docs\.rs$|^(Node|Next|Vue|React)\.js$/;
+/** The address of a file on GitHub or a site like it. The path follows the branch or commit. */
+const FILE_URL = /\bhttps?:\/\/[^\s()<>`[\]]+?\/(?:blob|blame|tree)\/[^/\s]+\/([^\s()<>`[\]#]+)$/;
+/** What stands before a link's address, in Markdown or HTML. */
+const LINK_START = /(?:\]\(<?|\]: |href=["'])$/;
+const DEPENDENCY = /\/(?:node_modules|site-packages|\.cargo)\//;
 
 /** A place where the text names a file. */
 export interface Mention {
@@ -21,6 +28,8 @@ export interface Mention {
   paths: string[];
   isKnown: boolean;
   span: Span;
+  /** The web address that names the file. */
+  url?: string;
 }
 
 /** The files that a text names, for the citations that name theirs in part or not at all. */
@@ -66,23 +75,39 @@ export class Paths {
   /** By the plain characters that end a path, which for most paths are its file's name. */
   readonly #byEnd: Map<string, string[]>;
 
-  constructor(known: string[]) {
+  /** `document` is the path of the text that names them. */
+  constructor(known: string[], readonly document?: string) {
     this.#byEnd = Map.groupBy(known, endOfPath);
   }
 
   /** The file that is named just before `end`, whether or not it exists. */
   endingAt(text: string, end: number): Mention | undefined {
     const before = text.slice(Math.max(0, end - MAX_PATH_LENGTH), end);
-    const written = this.#writtenAtEnd(before);
-    const paths = written ? this.complete(written) : [];
-    if (!written || paths.length === 0) return undefined;
-    return { paths, isKnown: this.#has(paths[0]), span: [end - written.length, end] };
+    const [url, inUrl] = before.match(FILE_URL) ?? [];
+    const written = inUrl ?? this.#writtenAtEnd(before);
+    if (!written) return undefined;
+    const isLink = LINK_START.test(before.slice(0, -written.length));
+    const paths = url ? [decoded(written)] : this.#fromDocument(written, isLink);
+    if (paths.length === 0) return undefined;
+    return { paths, isKnown: this.#has(paths[0]), span: [end - written.length, end], url };
+  }
+
+  /** As `complete`, but a relative path may also start from the document's folder, as a link does. */
+  #fromDocument(written: string, isLink: boolean): string[] {
+    const paths = this.complete(written);
+    if (!this.document || paths.length === 0 || /^[/~]/.test(written)) return paths;
+    const beside = relative("/top", resolve("/top", this.document, "..", decoded(written)));
+    if (written.startsWith("../")) return [beside];
+    if (this.#has(beside)) return isLink ? [beside] : [...new Set([beside, ...paths])];
+    // Many writers start a link from the repository's top, so that is tried before it is missing.
+    const isBeside = written.startsWith("./") || !written.includes("/");
+    return isLink && isBeside && !this.#has(paths[0]) ? [beside] : paths;
   }
 
   /** The paths that `written` may stand for. There are none if it is a host or some other word. */
   complete(written: string): string[] {
-    const decoded = !this.#has(written) && attempt(() => decodeURI(written)) || written;
-    const path = decoded.replaceAll("\\_", "_").replaceAll("\\", "/").replace(
+    const plain = this.#has(written) ? written : decoded(written);
+    const path = plain.replaceAll("\\_", "_").replaceAll("\\", "/").replace(
       /^(\.\/|\/\/(?=\/))+/,
       "",
     );
@@ -96,7 +121,7 @@ export class Paths {
     if (isWhole || longer.length > 0) return isWhole ? [path, ...longer] : longer;
     // An absolute path may be that of the writer's own clone.
     const within = sameName.filter((one) =>
-      one.includes("/") && path[0] === "/" && path.endsWith(`/${one}`)
+      one.includes("/") && path[0] === "/" && path.endsWith(`/${one}`) && !DEPENDENCY.test(path)
     );
     if (within.length > 0) return within.sort((a, b) => b.length - a.length).slice(0, 1);
     return (path.includes(".") && languageOf(path)) || OTHER_FILE.test(path) ? [path] : [];
@@ -112,8 +137,6 @@ export class Paths {
     while (start > 0 && PATH_CHARACTER.test(text[start - 1])) start--;
     const word = text.slice(start);
     const previous = text[start - 1] ?? "";
-    const inLink = word.match(/\/blob\/[^/]+\/(.+)/)?.[1];
-    if (inLink && this.#has(inLink)) return inLink;
     const isInUrl = text.includes("://") && /\b(?!file:)[a-z]+:\/\/[^\s()<>`]*$/i.test(text);
     if (!word || isInUrl) return undefined;
     const longer = this.#byEnd.get(endOfPath(word))?.filter((path) =>
@@ -130,7 +153,11 @@ export class Paths {
   }
 }
 
-function endOfPath(path: string): string {
+function decoded(path: string): string {
+  return attempt(() => decodeURI(path)) ?? path;
+}
+
+export function endOfPath(path: string): string {
   let start = path.length;
   while (start > 0 && /[\w.-]/.test(path[start - 1])) start--;
   return path.slice(start);

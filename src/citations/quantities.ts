@@ -38,6 +38,10 @@ const UNITS: [string, Unit][] = [
   ["万", ratio(1e4)],
 ];
 const UNIT_NAMES = UNITS.map(([names, unit]) => [new RegExp(`^(?:${names})$`, "i"), unit] as const);
+export const UNIT_AT_START = new RegExp(
+  `^ ?(?:times|${UNITS.map(([names]) => names).join("|")})(?![a-z])`,
+  "i",
+);
 /** Code that names no unit counts time in one of these. */
 const USUAL_TIME_UNITS = [1, 1e-3, 1e-6, 1e-9];
 

@@ -11,8 +11,9 @@ export interface Reference extends Citation {
    * `verified`: the model was shown these lines, and they have not changed since.
    * `unread`: they exist, but it was not. `missing`: there is no such file, or no such lines.
    * `exists`: they exist, and the text that cites them came from no model of ours.
+   * `external`: such a text cites another repository, or a fixed commit, so nothing was checked.
    */
-  status: "verified" | "unread" | "missing" | "exists";
+  status: "verified" | "unread" | "missing" | "exists" | "external";
   /**
    * `supported`: the lines have a telling term of the claim, and nothing speaks against it.
    * `unsupported`: there is evidence against it. `unchecked`: anything else.

@@ -1,6 +1,6 @@
 /** Finds the citations in a text, in every spelling that models and people use. */
 import type { Citation } from "../system/excerpts.ts";
-import { type Mention, Mentions, Paths } from "./mentions.ts";
+import { endOfPath, type Mention, Mentions, Paths } from "./mentions.ts";
 import type { Span } from "./references.ts";
 
 /** A citation as the text makes it. */
@@ -12,15 +12,22 @@ export interface Written extends Omit<Citation, "path"> {
   isSure: boolean;
   /** Whether it names no file itself, as "line 12" does not. */
   isBare: boolean;
+  /** The web address that it is, or links to. */
+  url?: string;
 }
 
 /** A spaced dash may be prose, as in `a.ts:3 - 404 is sent`, so no word may follow that range. */
 const RANGE_END = String
   .raw`(?:[-‐‑–—−~～至到]|\.\.| (?:to|through) | [-–] (?!\d+ \w))L?(?<last>\d+)`;
+const DATE = String
+  .raw`(?:19|20)\d\d[-/](?:0\d|1[0-2]|\d[-/]\d\d?)(?!\d)|\d\d?[-/]\d\d?[-/](?:19|20)\d\d(?!\d)`;
 const RANGE = String
-  .raw`L?(?<first>\d+)(?::\d+|C\d+)?(?:${RANGE_END}(?:C\d+)?)?(?![A-Za-z\d]|[._]\d)`;
+  .raw`(?!${DATE})L?(?<first>\d+)(?::\d+|C\d+)?(?:${RANGE_END}(?:C\d+)?)?(?![A-Za-z\d]|[._]\d)`;
 const LINE_WORD = String
-  .raw`(?<![\p{Script=Latin}\d_-])(?:lines?|ll?\.|ln|zeilen?|lignes?|l[ií]neas?|linhas?|строк[аеиу]?)`;
+  .raw`(?<![\p{Script=Latin}\d_-])(?:lines?|ll?\.|ln)`;
+/** The name of a field that gives a first line. `MAX_LINES` and `deadline` are not among them. */
+const LINE_FIELD = String
+  .raw`(?<!\x60)(?:(?:start|first|from|begin)\w{0,4})?line(?:s|_?(?:no|num|range|start|from|begin)\w*)?`;
 
 interface Form {
   pattern: RegExp;
@@ -34,7 +41,7 @@ const FORMS: Form[] = [
     kind: "suffix",
     pattern: formOf(
       String
-        .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|[#†]|@(?=L)| ?\((?=\d+[-–,])|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
+        .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|(?:\?plain=1)?#|†|@(?=L)| ?\((?=\d+[-–,])|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
     ),
   },
   // Fields, however they are dressed: `path="a.ts" start="12" end="14"`, or "Lines:" under "File:"
@@ -42,7 +49,7 @@ const FORMS: Form[] = [
     kind: "suffix",
     pattern: formOf(
       String
-        .raw`(?<=\w)[^\w\p{L}]{1,12}(?:\w*line\w*|start)["*\x60]{0,2} ?[=:][^\w\n]{0,6}${RANGE}(?:\W{1,8}(?:\w*end\w*|\w*last\w*)\W{1,6}(?<end>\d+))?`,
+        .raw`(?<=\w)[^\w\p{L}]{1,12}(?:${LINE_FIELD}|start)["*\x60]{0,2} ?[=:][^\w\n]{0,6}${RANGE}(?:\W{1,8}(?:\w*end\w*|\w*last\w*)\W{1,6}(?<end>\d+))?`,
     ),
   },
   {
@@ -54,7 +61,6 @@ const FORMS: Form[] = [
   { kind: "alone", pattern: new RegExp(String.raw`(?<![\w#†@:.-])#?(?=L\d)${RANGE}`, "gu") },
   { kind: "alone", pattern: formOf(String.raw`(?:第 ?|(?<=的 ?))${RANGE}(?=(?:、\d+){0,9} ?行)`) },
   { kind: "alone", pattern: formOf(String.raw`(?<!\p{L})行 ?${RANGE}`) },
-  { kind: "alone", pattern: formOf(String.raw`(?<![\d-])${RANGE} ?(?:行目|번째 줄)`) },
   {
     kind: "colon",
     pattern: formOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address|on) \x60?):${RANGE}`),
@@ -73,15 +79,26 @@ const LINE_COLUMN =
 
 /** What may stand between a path and its lines, and between lines and the path that follows them. */
 const AFTER_PATH = /[`*"')]{0,3}[,:]? ?[(（]?(?:(?:at|on|的) ?)?$/;
-const BEFORE_PATH = /[`*)]{0,3} (?:of|in|from|de|von) (?:the )?(?:file )?[`*"[]{0,2}$/;
+const BEFORE_PATH = /[`*)]{0,3} (?:of|in|from) (?:the )?(?:file )?[`*"[]{0,2}$/;
+/** From a citation in a link's visible text to the end of the path in the link's address. */
+const REST_OF_LINK = /^[^[\]\n]*\]\(<?[^\s#?)>]+?(?=[\s#?)>]|:\d)/;
+const MAX_LINK_LENGTH = 500;
 
 function formOf(source: string): RegExp {
   return new RegExp(source, "giu");
 }
 
-/** `known` lists the repository's paths, and `shown` those that the writer was shown. */
-export function findCitations(text: string, known: string[], shown: string[] = []): Written[] {
-  const paths = new Paths([...new Set([...shown, ...known])]);
+/**
+ * `known` lists the repository's paths, and `shown` those that the writer was shown. `document` is
+ * the path of the text itself.
+ */
+export function findCitations(
+  text: string,
+  known: string[],
+  shown: string[] = [],
+  document?: string,
+): Written[] {
+  const paths = new Paths([...new Set([...shown, ...known])], document);
   const mentions = new Mentions(text, paths);
   const familiar = new Set([...mentions.named, ...shown]);
   const prose = withoutFencedCode(text);
@@ -102,7 +119,7 @@ export function findCitations(text: string, known: string[], shown: string[] = [
       !owner || owner.paths.includes(path)
     );
     const isSure = owner
-      ? likely.length === 1
+      ? likely.length === 1 && (close.includes(likely[0]) || shown.includes(likely[0]))
       : onLine.length === 1 || (close.length > 0 && likely.length === 1);
     return { paths: [...new Set([...likely, ...owner?.paths ?? []])], isSure, isBare: !owner };
   }
@@ -115,7 +132,8 @@ export function findCitations(text: string, known: string[], shown: string[] = [
   ): void {
     const { first, end: final = first, last = final } = match.groups!;
     const lines = { start_line: Number(first), end_line: Number(last) };
-    citations.push({ ...lines, span: [start, end], ...filesOf(owner, start) });
+    const link = owner?.url ? { url: owner.url } : {};
+    citations.push({ ...lines, span: [start, end], ...filesOf(owner, start), ...link });
     isTaken.fill(1, start, end);
   }
 
@@ -163,7 +181,27 @@ export function findCitations(text: string, known: string[], shown: string[] = [
   for (const match of cellRangesIn(prose, mentions)) {
     if (!isTaken[match.index]) addWithRest(match);
   }
-  return citations.sort((a, b) => a.span[0] - b.span[0]);
+  citations.sort((a, b) => a.span[0] - b.span[0]);
+  for (const [at, citation] of citations.entries()) {
+    followLink(text, citation, citations[at + 1], paths);
+  }
+  return citations;
+}
+
+/** In `[a.ts:3-5](../src/a.ts#L3)`, the address says which file is meant, and both mean lines 3-5. */
+function followLink(text: string, label: Written, next: Written | undefined, paths: Paths): void {
+  const [, end] = label.span;
+  const rest = text.slice(end, end + MAX_LINK_LENGTH).match(REST_OF_LINK)?.[0];
+  const address = rest && paths.endingAt(text, end + rest.length);
+  if (!address) return;
+  const name = endOfPath(address.paths[0]);
+  if (!label.isBare && !label.paths.some((path) => endOfPath(path) === name)) return;
+  if (address.paths.length === 1) {
+    Object.assign(label, { paths: address.paths, url: address.url, isSure: true, isBare: false });
+  }
+  if (next?.span[0] === address.span[0] && next.start_line === label.start_line) {
+    label.end_line = next.end_line = Math.max(label.end_line, next.end_line);
+  }
 }
 
 /** Code is full of `res.json(200)` and `row.c[1]`, so brackets count only after a real file. */

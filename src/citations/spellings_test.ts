@@ -72,7 +72,7 @@ Deno.test("lines that stand apart from their file are tied to it", () => {
     "Saved in `src/a.ts:4-6`, and signed at `:7777`": "src/a.ts:4-6 src/a.ts:7777",
     "【F:src/a.ts†L400-L410】": "src/a.ts:400-410",
     "src/a.ts L400-L410": "src/a.ts:400-410",
-    "src/a.ts 第400行, src/a.ts の 7行目": "src/a.ts:400 src/a.ts:7",
+    "src/a.ts 第400行": "src/a.ts:400",
     "| File | Lines | Size |\n|---|---|---|\n| `src/a.ts` | 400-410 | 12 |": "src/a.ts:400-410",
     "| src/a.ts | 3-4 | saves |": "src/a.ts:3-4",
     "lines 10 to 20 of app/[id]/(x)/page.tsx": "app/[id]/(x)/page.tsx:10-20",
