@@ -10,9 +10,8 @@ import { Seen } from "./seen.ts";
 const FILES = {
   "src/upload.ts": "export const PORT = 8080;\n\nexport function retryUpload(job) {\n" +
     "  throw new Error(job.name);\n}\n",
-  "src/queue.ts": `// Duplicate jobs collapse into a single pass.\n${
-    "a();\n".repeat(20)
-  }dedupe();\n`,
+  "src/queue.ts": "// Duplicate jobs collapse into a single pass.\nfunction run() {\n" +
+    "  a();\n".repeat(19) + "  dedupe();\n}\n",
   "old/upload.ts": numberedLines(40),
   "docs/cli.py": "def helper():\n    pass\n",
   "cli.py":
@@ -31,6 +30,7 @@ const CASES = {
     "[`retryUpload`](src/upload.ts#L3)": "✓ src/upload.ts:3",
     "[`retryUpload`](/src/upload.ts#L3)": "✓ src/upload.ts:3",
     "[it](cli.py#L3)": "✗ docs/cli.py:3",
+    "[it](upload.ts#L3)": "✗ docs/upload.ts:3",
     "[it](./gone.py#L3)": "✗ docs/gone.py:3",
     "[it]: ../src/gone.ts#L3": "✗ src/gone.ts:3",
   },

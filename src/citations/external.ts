@@ -35,10 +35,9 @@ export class ExternalFiles {
   /** A made-up or renamed file keeps its first folder or its name, so a foreign path has neither. */
   #isForeign(path: string): boolean {
     const { workspace, workspace: { root } } = this;
-    if (!path.includes("/") || workspace.has(path)) return false;
-    if (OUTSIDE.test(path)) return true;
     // From a sub-folder, ibid cannot show that the rest of the repository lacks a path.
-    if (this.#top !== root) return false;
+    if (this.#top !== root || !path.includes("/") || workspace.has(path)) return false;
+    if (OUTSIDE.test(path)) return true;
     this.#names ??= new Set([
       ...USUAL_FOLDERS.split(" "),
       root.toLowerCase().split("/").at(-1)!,

@@ -121,11 +121,13 @@ export class Judge {
       term.force === "optional" &&
       this.others.some((one) => one.file !== this.cited.file && one.has(term));
     const terms = place.terms.filter((term) => !this.cited.isNear(term) && !isShared(term));
-    // One name, or plain words, in a comment or an import is no sign that the writer meant that line.
-    const { file } = this.cited;
-    const isSlight = terms.length < 2 || terms.every(({ kind }) => kind === "word");
-    const isMention = isSlight && (file.isComment(line) || IMPORT.test(file.text(line)));
-    if (weight < MIN_WEIGHT || !areDistinctive(terms) || isMention) return;
+    // One name in a comment or an import is no sign that the writer meant that line.
+    const { file, range } = this.cited;
+    const isMention = terms.length < 2 && (file.isComment(line) || IMPORT.test(file.text(line)));
+    // A function's own comment describes all of it, often in the same plain words as the claim.
+    const isDescription = file.isComment(line) && terms.every(({ kind }) => kind === "word") &&
+      file.blocksAround(range[0]).includes(file.definitionOf(line));
+    if (weight < MIN_WEIGHT || !areDistinctive(terms) || isMention || isDescription) return;
     return {
       terms,
       line,
@@ -217,18 +219,24 @@ export class Judge {
     return typeof text === "string" && !this.cited.has(term) && this.cited.has({ ...term, text });
   }
 
-  /** Whether the cited lines have a quoted piece of code but for one word, and the file lacks it. */
+  /**
+   * Whether the cited lines have a quoted piece of code but for one word. The terms of a later clause
+   * are not missed one by one, so nothing else would notice. The first word may be a stand-in, as
+   * `list` is in `list.pop(0)`.
+   */
   #isAltered(code: Term): boolean {
     const { file, range } = this.cited;
     const words: string[] = code.text.match(/\w+/g) ?? [];
-    if (code.kind !== "code" || words.length < 3 || file.linesWith(code).length > 0) return false;
+    if (code.kind !== "code" || !code.isInDoubt || words.length < 3) return false;
+    // `app.env.filters` is one name, and no quotation of a line that has `app.env.get`.
+    if (/^[\w.]+$/.test(code.text) || file.linesWith(code).length > 0) return false;
     const quoted = tokensOf(code.text);
     const terms = words.map((text) => ({ ...code, text }));
     return file.bestLines(terms, range).slice(0, MAX_ANCHORS).some((line) => {
       const actual = tokensOf(clipLine(file.text(line)));
       return actual.some((_, start) => {
         const changed = quoted.filter((token, at) => token !== actual[start + at]);
-        return changed.length === 1 && words.includes(changed[0]);
+        return changed.length === 1 && words.includes(changed[0], 1);
       });
     });
   }

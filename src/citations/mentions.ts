@@ -101,7 +101,7 @@ export class Paths {
     if (this.#has(beside)) return isLink ? [beside] : [...new Set([beside, ...paths])];
     // Many writers start a link from the repository's top, so that is tried before it is missing.
     const isBeside = written.startsWith("./") || !written.includes("/");
-    return isLink && isBeside && !this.#has(paths[0]) ? [beside] : paths;
+    return isLink && isBeside && !this.#has(written.replace(/^\.\//, "")) ? [beside] : paths;
   }
 
   /** The paths that `written` may stand for. There are none if it is a host or some other word. */

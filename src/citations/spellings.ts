@@ -119,7 +119,7 @@ export function findCitations(
       !owner || owner.paths.includes(path)
     );
     const isSure = owner
-      ? likely.length === 1 && (close.includes(likely[0]) || shown.includes(likely[0]))
+      ? likely.length === 1
       : onLine.length === 1 || (close.length > 0 && likely.length === 1);
     return { paths: [...new Set([...likely, ...owner?.paths ?? []])], isSure, isBare: !owner };
   }
