@@ -40,6 +40,9 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   const prose = text.replace(/\r(?!\n)/g, "\n");
   const citations: Written[] = [];
   for (const citation of findCitations(prose, listed, seen?.paths() ?? [], context.document)) {
+    // A model's link to a web page is no claim on this repository, unless the file is here.
+    const isAddress = citation.url && text[citation.span[0] - 1] === "/";
+    if (seen && isAddress && !index.workspace.has(citation.paths[0])) continue;
     if (isOtherNumber(text, citation)) {
       warn(`"${text.slice(...citation.span)}" is not checked, since the number may not be a line.`);
     } else if (!await isQuotedPort(text.slice(...citation.span), citation, files)) {
@@ -105,7 +108,7 @@ function isOtherNumber(text: string, { span: [start, end], url }: Written): bool
   const [written, after] = [text.slice(start, end), text.slice(end, end + 20)];
   // Brackets around the path and its number, or a list of numbers, do make a citation.
   const isEnclosed = text[start - 1] === "(" && after[0] === ")";
-  if (url || isEnclosed || /^, \d+(?:[-–]\d+)?[,)\]]/.test(after)) return false;
+  if (url || isEnclosed || /^, ?\d+(?:[-–]\d+)?[,)\]]/.test(after)) return false;
   const isAmount = /\.\w+\W{0,2} [([]?\d+[-–]\d+$/.test(written) && UNIT_AT_START.test(after);
   return isAmount || LOOSE_NUMBER.test(written);
 }

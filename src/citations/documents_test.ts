@@ -44,6 +44,7 @@ const CASES = {
     "See src/upload.ts 2026-04-22T08:42:17Z, src/upload.ts (22-04-2026).": "",
     "See src/upload.ts [10:30].": "!",
     "Fixed in `src/upload.ts` (1848, merged).": "!",
+    "`src/upload.ts` (1,848 lines)": "",
     "Fixed in src/upload.ts#1848.": "!",
     "The port is in `src/upload.ts`: 8080.": "!",
     "`src/upload.ts` (30-60 seconds)": "!",
@@ -70,6 +71,8 @@ const CASES = {
     "Duplicate jobs collapse into a single pass (src/queue.ts:22).": "· src/queue.ts:22",
   },
   "another repository's file is external": {
+    "See [it](https://example.com/a/b/blob/main/src/c.py), where line 9 fails.":
+      "external src/c.py:9, !",
     "django/db/query.py:12": "external django/db/query.py:12, !",
     "../../other/src/upload.ts:90": "external ../other/src/upload.ts:90, !",
     "/usr/lib/python3/json/decoder.py:9": "external /usr/lib/python3/json/decoder.py:9, !",
@@ -108,4 +111,5 @@ Deno.test("a model's answer has no external citations", async () => {
   using repo = new Repo(FILES);
   const context = { index: openIndex(repo.root), seen: new Seen() };
   assertEquals(await verdictsOn("django/db/query.py:12", context), "✗ django/db/query.py:12");
+  assertEquals(await verdictsOn("https://example.com/a/b/blob/main/c.py#L1", context), "");
 });

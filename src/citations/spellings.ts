@@ -41,7 +41,7 @@ const FORMS: Form[] = [
     kind: "suffix",
     pattern: formOf(
       String
-        .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|(?:\?plain=1)?#|†|@(?=L)| ?\((?=\d+[-–,])|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
+        .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|(?:\?plain=1)?#|†|@(?=L)| ?\((?=\d+(?:[-–]|,(?!\d{3} )))|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
     ),
   },
   // Fields, however they are dressed: `path="a.ts" start="12" end="14"`, or "Lines:" under "File:"
@@ -132,8 +132,8 @@ export function findCitations(
   ): void {
     const { first, end: final = first, last = final } = match.groups!;
     const lines = { start_line: Number(first), end_line: Number(last) };
-    const link = owner?.url ? { url: owner.url } : {};
-    citations.push({ ...lines, span: [start, end], ...filesOf(owner, start), ...link });
+    const { url } = owner ?? mentions.onLineOf(start)[0] ?? mentions.before(start)[0] ?? {};
+    citations.push({ ...lines, span: [start, end], ...filesOf(owner, start), ...url && { url } });
     isTaken.fill(1, start, end);
   }
 
