@@ -124,9 +124,9 @@ export class Judge {
     // One name in a comment or an import is no sign that the writer meant that line.
     const { file, range } = this.cited;
     const isMention = terms.length < 2 && (file.isComment(line) || IMPORT.test(file.text(line)));
-    // A function's own comment describes all of it, often in the same plain words as the claim.
+    // The comment above a block describes all of it, often in the same plain words as the claim.
     const isDescription = file.isComment(line) && terms.every(({ kind }) => kind === "word") &&
-      file.blocksAround(range[0]).includes(file.definitionOf(line));
+      file.blocksAround(range[0]).includes(file.codeFrom(line));
     if (weight < MIN_WEIGHT || !areDistinctive(terms) || isMention || isDescription) return;
     return {
       terms,
