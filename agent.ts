@@ -1,48 +1,110 @@
 /**
- * The agent loop: ask the model, run the tools that it calls, repeat; then check its citations.
- * It takes a model and tools, and yields events. It never prints.
+ * The agent: it sends a question to a model, runs the tools that the model calls, and repeats until
+ * the model answers. Then it checks the answer's citations, which are its `path:line` references.
+ * The file has four parts: the loop, one request, the two protocols for calls, and the check.
+ *
+ * - The transcript is the list of all messages so far. A server remembers nothing, so each request holds it whole.
+ * - A step is one request to the model, with the calls in its reply.
+ * - A message with the role `material` holds excerpts of the repository. It is sent as the user's.
+ *
+ * Nothing here prints. Each generator yields events, such as a piece of the answer, and returns its
+ * result. `src/model/` does HTTP and each provider's JSON, and `src/citations/` parses and judges claims.
  *
  * @module
  */
+import { delay } from "@std/async/delay";
 import cutCallPrompt from "./prompts/cut_call.md" with { type: "text" };
 import emptyReplyPrompt from "./prompts/empty_reply.md" with { type: "text" };
+import firstTryPrompt from "./prompts/first_try.md" with { type: "text" };
 import lastStepPrompt from "./prompts/last_step.md" with { type: "text" };
 import repeatedPrompt from "./prompts/repeated.md" with { type: "text" };
+import systemPrompt from "./prompts/system.md" with { type: "text" };
+import textProtocolPrompt from "./prompts/text_protocol.md" with { type: "text" };
+import textResultPrompt from "./prompts/text_result.md" with { type: "text" };
+import toolFailedPrompt from "./prompts/tool_failed.md" with { type: "text" };
+import useToolsPrompt from "./prompts/use_tools.md" with { type: "text" };
 import { type Answer, type Events, withWarningEvents } from "./src/agent/events.ts";
 import { bestHits } from "./src/agent/first_hits.ts";
-import { type AgentOptions, ask, type Run } from "./src/agent/run.ts";
+import { type AgentOptions, maskCredentials, type Run, startRun } from "./src/agent/run.ts";
+import { cannotTell, SMALL_MODEL_HITS, startsWithoutTools } from "./src/agent/small_models.ts";
 import {
-  firstTry,
-  reminderOf,
-  SMALL_MODEL_HITS,
-  startsWithoutTools,
-} from "./src/agent/small_models.ts";
-import { checkCitations } from "./src/citations/check.ts";
+  findClaims,
+  knownTerms,
+  merged,
+  resolveCitations,
+  verdictOn,
+} from "./src/citations/check.ts";
+import { CitedFiles } from "./src/citations/files.ts";
+import { leadsFor } from "./src/citations/leads.ts";
+import {
+  type CheckContext,
+  type Checked,
+  type Reference,
+  referenceTo,
+} from "./src/citations/references.ts";
 import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./src/citations/repair.ts";
-import { Seen } from "./src/citations/seen.ts";
-import { budgetOf } from "./src/model/context_window.ts";
-import type { Reply } from "./src/model/messages.ts";
-import { parseArguments } from "./src/model/tool_description.ts";
+import {
+  type CallForm,
+  jsonArguments,
+  OTHER_CALL_FORMS,
+  WrittenCalls,
+} from "./src/model/call_forms.ts";
+import { budgetFor, budgetOf, ContextWindow } from "./src/model/context_window.ts";
+import { asFunction } from "./src/model/dialects/chat_completions.ts";
+import type { Dialect, Draft } from "./src/model/dialects/dialect.ts";
+import { dialectOf } from "./src/model/dialects/table.ts";
+import { discover, isSmallModel } from "./src/model/discovery.ts";
+import {
+  candidatesOf,
+  checkUsable,
+  type Endpoint,
+  endpointOf,
+  hideKey,
+} from "./src/model/endpoint.ts";
+import type {
+  Message,
+  Model,
+  ModelEvents,
+  ModelRequest,
+  Reply,
+  ToolCall,
+} from "./src/model/messages.ts";
+import { adapt, type Quirks, withoutRefusedImages, withQuirks } from "./src/model/quirks.ts";
+import { withoutChannels, withoutReasoning } from "./src/model/reasoning.ts";
+import {
+  isCut,
+  providerDataOf,
+  ReplyReader,
+  type Trace,
+  withOwnReasoning,
+  withUsableIdsAndNames,
+} from "./src/model/reply.ts";
+import { describeWait, retryDelay } from "./src/model/retries.ts";
+import { ServerError } from "./src/model/server_error.ts";
+import { parseArguments, signatureOf, type ToolDescription } from "./src/model/tool_description.ts";
+import { turnsOf } from "./src/model/turns.ts";
+import { applyLayer, DEFAULTS, type Settings } from "./src/settings/shape.ts";
 import { Failure, messageOf } from "./src/system/errors.ts";
-import { Masking } from "./src/system/masking.ts";
+import { byteLength } from "./src/system/limits.ts";
+import { pause } from "./src/system/pause.ts";
 import { clip, fill } from "./src/system/text.ts";
 import { warn } from "./src/system/warnings.ts";
-import { Access } from "./src/tools/access.ts";
 import { failed } from "./src/tools/tool.ts";
-import { READ_TOOLS, runTool } from "./tools.ts";
+import { runTool } from "./tools.ts";
 
-export type { Reference } from "./src/citations/references.ts";
 export type { AgentEvent, Answer } from "./src/agent/events.ts";
 export type { AgentOptions } from "./src/agent/run.ts";
-export { connect } from "./src/model/client.ts";
+export type { Reference } from "./src/citations/references.ts";
 export type { Message, Model, ModelRequest, Reply } from "./src/model/messages.ts";
 
-/** A model that has repeated itself in this many steps is stuck, and is asked for its answer. */
+// --- The loop
+
+/** A model that has only repeated earlier calls in this many steps is stuck, and must answer. */
 const MAX_REPEATS = 3;
 const MAX_CALLS = 16;
 const TOO_MANY_CALLS = `Only ${MAX_CALLS} calls of one reply are run. The rest must be made again.`;
 
-/** Answers one question. Warnings come as events, and the last event is the `answer`. */
+/** Answers one question, for a program that uses ibid as a library. The last event is the `answer`. */
 export async function* runAgent(question: string, options: AgentOptions): Events<Answer> {
   await options.model.prepare?.(options.signal);
   const answer = yield* withWarningEvents(answerQuestion(question, options));
@@ -50,130 +112,112 @@ export async function* runAgent(question: string, options: AgentOptions): Events
   return answer;
 }
 
-/** @internal Searches, runs the loop, and gives faulty citations one round of repair. */
+/** @internal Searches for the question, runs the loop, and gives failed citations one round of repair. */
 export async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
-  const index = options.index.masked;
-  const { model, tools = READ_TOOLS, transcript = [], seen = new Seen(), signal } = options;
-  const { settings } = index.workspace;
-  const { material, maxSteps = settings.max_steps } = options;
-  const {
-    masking = new Masking(settings.mask_secrets),
-    access = new Access(index.workspace, [question], seen),
-  } = options;
-  const progress = { steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set<string>() };
-  const run: Run = {
-    ...options,
-    ...progress,
-    index,
-    question,
-    tools,
-    transcript,
-    seen,
-    maxSteps,
-    masking,
-    access,
-  };
+  // `run` is the options with their defaults, and the counters that bound the loop.
+  const run = startRun(question, options);
+  const { model, index, transcript, material, signal } = run;
 
-  const triesWithoutTools = material === undefined && startsWithoutTools(question, options);
+  // Search before the first request, so that an easy question needs no tool at all.
+  const isSmall = material === undefined && startsWithoutTools(question, options);
   const { excerpts, outline } = material === undefined
     ? await bestHits(question, index, {
       budget: budgetOf(model),
       signal,
-      ...triesWithoutTools && SMALL_MODEL_HITS,
+      ...isSmall && SMALL_MODEL_HITS,
     })
     : { excerpts: material, outline: "" };
   if (excerpts) transcript.push({ role: "material", content: excerpts });
-  if (outline && !triesWithoutTools) transcript.push({ role: "material", content: outline });
+  if (outline && !isSmall) transcript.push({ role: "material", content: outline });
+  // A pinned message is never dropped to make room in the context window.
   transcript.push({ role: "user", content: question, pinned: true });
 
-  const firstReply = triesWithoutTools && excerpts ? yield* firstTry(run, outline) : undefined;
+  const firstReply = isSmall && excerpts ? yield* firstTry(run, outline) : undefined;
   let answer = yield* loop(run, firstReply);
   if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
 }
 
-/** Ask, act, repeat, until a reply has no calls. It starts from `firstReply` if there is one. */
+/** Gets a reply and runs its calls, again and again, until a reply has no calls. That reply is the answer. */
 async function* loop(run: Run, firstReply?: Reply): Events<Answer> {
   for (let reply = firstReply ?? (yield* step(run));; reply = yield* step(run)) {
     const { text, calls, providerData } = reply;
     if (calls?.length && !run.stop) {
-      yield* act(run, reply);
+      yield* runCalls(run, reply);
       continue;
     }
 
     const checked = await checkCitations(text, run);
     const limit = limitReached(run);
     if (limit) warn(limit);
-    // Text beside a call counts as an answer only if it cites something.
+    // A model that was stopped may still write a call. The text beside it is an answer only if it cites something.
     if (text && (!calls?.length || checked.references.some(({ origin }) => origin === "model"))) {
       run.transcript.push({ role: "assistant", content: text, providerData });
       return { text, ...checked, isCutShort: limit !== undefined || reply.isCut };
     }
     if (run.stop) throw new Failure("The model gave no answer. Try another question or model.");
-    // An empty reply may be a slip in the middle of a task, so only a second one takes the tools away.
+    // The reply was empty. That can happen in the middle of a task, so only a second one stops the model.
     if (run.hasBeenSilent) run.stop = "empty reply";
     else run.transcript.push({ role: "user", content: fill(emptyReplyPrompt) });
     run.hasBeenSilent = true;
   }
 }
 
-/** Gets the next reply. Once a limit is reached, that must be the answer. */
+/** Gets the next reply. Once `run.stop` is set, because a limit was reached, that reply must be the answer. */
 async function* step(run: Run): Events<Reply> {
   if (run.steps === run.stepLimit && run.stop !== "repeats") {
+    // In a terminal, the user may allow as many steps again.
     if (await run.mayGoOn?.(run.steps)) run.stepLimit += run.maxSteps;
     else run.stop = "steps";
   }
   run.steps++;
+  // `steering` gives the messages that the user has typed since the last step.
   for (const content of run.steering?.() ?? []) {
     const attached = await run.attach?.(content);
     if (attached) run.transcript.push({ role: "material", content: attached });
     run.transcript.push({ role: "user", content, pinned: true });
   }
-  return yield* run.stop ? insist(run) : ask(run, { mayCall: true });
+  return yield* run.stop ? forceAnswer(run) : requestReply(run, { mayCall: true });
 }
 
-/** Asks for the answer. If the model still calls, asks again with no tools, which costs the cache. */
-async function* insist(run: Run): Events<Reply> {
-  if (run.tools.length === 0) return yield* ask(run, { mayCall: false });
-  run.transcript.push({ role: "user", content: fill(lastStepPrompt) });
-  const reply = yield* ask(run, { mayCall: false });
-  return reply.calls?.length ? yield* ask(run, { mayCall: false, hidesTools: true }) : reply;
-}
-
-/** Runs a reply's calls in order. Each gets a result, even after an interrupt: servers require it. */
-async function* act(run: Run, reply: Reply): Events<void> {
-  const { index, tools, transcript, outcomes, access, guides, signal } = run;
+/** Runs a reply's calls in order, and adds each result to the transcript. Servers demand a result for every call. */
+async function* runCalls(run: Run, reply: Reply): Events<void> {
+  const { index, tools, transcript, outcomes, access, guides, question, signal } = run;
   const { text, content = text, calls = [], providerData, isCut } = reply;
   transcript.push({ role: "assistant", content, calls, providerData });
   if (calls.length > MAX_CALLS) warn(TOO_MANY_CALLS);
   const context = { index, access, guides, signal, reason: text || undefined };
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
+    // `beforeCalls` asks the user about several edits at once: all those up to the next command.
     const isFirstOfBatch = at === 0 || calls[at - 1].name === "run_command";
     if (isFirstOfBatch && !isCut) await run.beforeCalls?.(calls.slice(at, MAX_CALLS), context);
+
     const summary = { name: call.name, arguments: parseArguments(call.arguments) ?? {} };
     yield { type: "tool_start", ...summary };
-    const { image, ...result } = isCut || at >= MAX_CALLS
-      ? failed(isCut ? fill(cutCallPrompt) : TOO_MANY_CALLS)
-      : await runTool(tools, call, context);
+    // The calls of a reply that was cut off are not run, because their arguments may be incomplete.
+    const refusal = isCut ? fill(cutCallPrompt) : at >= MAX_CALLS && TOO_MANY_CALLS;
+    const { image, ...result } = refusal ? failed(refusal) : await runTool(tools, call, context);
 
+    // Tell the model if it had this result before. Remind a small one of the question, or it answers about the error.
     const outcome = JSON.stringify([summary, result.text]);
     const isError = result.error !== null;
-    const told = [
+    const parts = [
       outcomes.has(outcome) && fill(repeatedPrompt),
       result.text,
-      isError && run.model.isSmall && reminderOf(run.question),
+      isError && run.model.isSmall && fill(toolFailedPrompt, { question }),
     ];
     outcomes.add(outcome);
     transcript.push({
       role: "tool",
-      content: told.filter(Boolean).join("\n"),
+      content: parts.filter(Boolean).join("\n"),
       answers: { id: call.id, name: call.name },
       isError,
       skipped: result.skipped,
       images: image && [image],
     });
+    // A later call of the same reply may edit the lines that this one has read.
     run.seen.recordPending(transcript.slice(-1));
     yield { type: "tool_end", ...summary, ...result };
   }
@@ -181,13 +225,332 @@ async function* act(run: Run, reply: Reply): Events<void> {
   if (run.repeats === MAX_REPEATS) run.stop = "repeats";
 }
 
-/** The one round in which the model may fix its citations. If that fails, its answer stands. */
+/**
+ * Tells the model to answer now. The tools stay in the request so that the server's prompt cache
+ * still matches; they are removed only if the model calls one anyway.
+ */
+async function* forceAnswer(run: Run): Events<Reply> {
+  if (run.tools.length === 0) return yield* requestReply(run, { mayCall: false });
+  run.transcript.push({ role: "user", content: fill(lastStepPrompt) });
+  const reply = yield* requestReply(run, { mayCall: false });
+  return reply.calls?.length
+    ? yield* requestReply(run, { mayCall: false, hidesTools: true })
+    : reply;
+}
+
+/** Returns what to tell the user if a limit has stopped the model. */
+function limitReached({ stop, stepLimit, tools }: Run): string | undefined {
+  const effect = "so it had to stop. Its answer or its edits may be incomplete.";
+  if (stop === "repeats") return `The model kept repeating its calls, ${effect}`;
+  if (stop === "empty reply") return `The model kept sending empty replies, ${effect}`;
+  if (stop !== "steps" || tools.length === 0) return undefined;
+  return `The limit of ${stepLimit} steps was reached (--max-steps or the setting max_steps raises it), ${effect}`;
+}
+
+/**
+ * Asks a small model with no tools, because it would call one whether it needed to or not. If it says
+ * that it cannot tell, this returns nothing, and the loop goes on with the tools.
+ */
+async function* firstTry(run: Run, outline: string): Events<Reply | undefined> {
+  const { question, transcript } = run;
+  const reply = yield* requestReply(run, { mayCall: false, hidesTools: true }, firstTryPrompt);
+  const { text, calls, providerData } = reply;
+  if (calls?.length || !cannotTell(text)) return reply;
+
+  if (text) transcript.push({ role: "assistant", content: text, providerData });
+  if (outline) transcript.push({ role: "material", content: outline });
+  transcript.push({ role: "user", content: fill(useToolsPrompt, { question }) });
+}
+
+// --- One request
+
+/** Sends the system prompt, the transcript and the tools to the model. */
+function requestReply(
+  run: Run,
+  offer: Pick<ModelRequest, "mayCall" | "hidesTools">,
+  prompt: string = systemPrompt,
+): Events<Reply> {
+  const { index, instructions, tools, transcript } = run;
+  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), instructions];
+  const content = parts.filter(Boolean).join("\n\n");
+  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
+  return askModel(run, { messages, tools, ...offer });
+}
+
+/** @internal Sends any request. Afterwards `seen` knows which lines of which files the model has really been sent. */
+export async function* askModel(options: AgentOptions, request: ModelRequest): Events<Reply> {
+  const { model, seen, signal } = options;
+  signal?.throwIfAborted();
+  maskCredentials(request.messages, options);
+  yield { type: "thinking" };
+  // The model is the `ModelClient` below, unless a program has brought its own, which need not stream.
+  const started = await model.reply({ ...request, signal });
+  const reply = Symbol.asyncIterator in started ? yield* started : started;
+  seen?.record(reply.sent ?? request.messages);
+  return reply;
+}
+
+/** Returns the model that the settings name, or undefined if they name none. */
+export function connect(chosen: Partial<Settings>, trace?: Trace): ModelClient | undefined {
+  const settings = applyLayer(DEFAULTS, chosen);
+  const endpoint = endpointOf(settings);
+  return endpoint && new ModelClient(endpoint, settings, trace);
+}
+
+/** @internal A model behind an HTTP API. `endpoint` has the server's address and key, and the model's name. */
+export class ModelClient implements Model {
+  endpoint: Endpoint;
+  readonly replies: ReplyReader;
+  readonly #window: ContextWindow;
+  /** What the server has shown that it needs, such as the text protocol. */
+  #quirks: Quirks;
+
+  constructor(endpoint: Endpoint, readonly settings: Settings, trace?: Trace) {
+    this.endpoint = candidatesOf(endpoint)[0] ?? endpoint;
+    checkUsable(this.endpoint);
+    this.replies = new ReplyReader(trace);
+    this.#window = new ContextWindow();
+    this.#quirks = { protocol: settings.protocol, fields: {} };
+  }
+
+  /** Asks the server which model it has, how large that is, and how large its context window is. */
+  async prepare(signal?: AbortSignal): Promise<void> {
+    this.endpoint = await discover(this.endpoint, this.settings, signal);
+  }
+
+  /** Sends one request, and yields the reply's text as it comes. If the request fails, it is tried again where that can help. */
+  async *reply(request: ModelRequest): ModelEvents<Reply> {
+    const { signal } = request;
+    if (!this.endpoint.model) await this.prepare(signal);
+    // A dialect writes the JSON of one API, such as OpenAI's or Ollama's, and reads its stream.
+    const dialect = await dialectOf(this.endpoint);
+    const tools = request.hidesTools ? [] : request.tools;
+    const tries = { retries: 0, shrinks: 0 };
+    while (true) {
+      const { endpoint } = this;
+      const quirks = this.#quirks;
+      // Cut old results, and then old exchanges, until the messages fit the context window beside the tools.
+      const toolBytes = byteLength(
+        quirks.protocol === "text" ? describeInText(tools) : JSON.stringify(tools.map(asFunction)),
+      );
+      const sent = this.#window.fitRequest(request.messages, toolBytes, endpoint.context_tokens);
+      try {
+        const raw = yield* this.replies.read(
+          endpoint,
+          dialect,
+          this.#body(dialect, sent, tools),
+          sent,
+          signal,
+        );
+        const reply = replyOf(raw.draft, endpoint, quirks.protocol, request.tools);
+        yield* this.replies.restOf(reply.text, raw);
+        return { ...reply, sent };
+      } catch (error) {
+        if (!(error instanceof ServerError)) throw error;
+        const wait = retryDelay(error, tries.retries);
+        if (wait !== undefined) {
+          tries.retries++;
+          yield { type: "notice", message: describeWait(wait, error) };
+          await delay(wait, { signal });
+        } else if (error.kind === "too_long") {
+          this.#window.shrinkAfter(error, tries.shrinks++, sent, toolBytes);
+        } else if (quirks === this.#quirks) { // If they differ, a parallel request has just adapted them.
+          yield* this.#adapt(error, sent);
+        }
+      }
+    }
+  }
+
+  /** Changes the next request so that the server does not refuse it again. It throws if no change would help. */
+  *#adapt(error: ServerError, sent: Message[]): Generator<{ type: "notice"; message: string }> {
+    const hasChosenEffort = Boolean(
+      this.settings.reasoning_effort ?? this.endpoint.body?.reasoning_effort,
+    );
+    const { quirks, notice, refusesTools } = adapt(this.#quirks, error, sent, hasChosenEffort);
+    if (refusesTools && quirks.protocol === "native") {
+      throw new Failure(`${error.message}\nSet protocol to text, as --protocol text does.`);
+    }
+    // The default protocol, "auto", is native until the server refuses tools, and text from then on.
+    this.#quirks = refusesTools ? { ...quirks, protocol: "text" } : quirks;
+    if (notice) yield { type: "notice", message: notice };
+  }
+
+  /** Builds the JSON of a request. This is where the two protocols part. */
+  #body(dialect: Dialect, sent: Message[], tools: readonly ToolDescription[]): object {
+    const { endpoint, settings: { temperature, reasoning_effort: effort } } = this;
+    const messages = withOwnReasoning(withoutRefusedImages(sent, this.#quirks), endpoint);
+    const isText = this.#quirks.protocol === "text";
+    // `turnsOf` joins neighbouring messages of the user, since many servers demand that the roles alternate.
+    const turns = turnsOf(isText ? asText(messages, tools) : messages, dialect.imagesInResults);
+    const nativeTools = isText || tools.length === 0 ? undefined : tools;
+    const body = dialect.body({ turns, tools: nativeTools, endpoint, temperature, effort });
+    return withQuirks({ model: endpoint.model, stream: true, ...body }, endpoint, this.#quirks);
+  }
+
+  /** How many bytes a request may hold. */
+  get budget(): number {
+    return this.#window.loweredBudget ?? budgetFor(this.endpoint.context_tokens);
+  }
+
+  get isSmall(): boolean {
+    return this.settings.small_model ?? isSmallModel(this.endpoint);
+  }
+
+  get choice(): Model["choice"] {
+    const { model: name } = this.settings;
+    return name ? { name, server: new URL(this.endpoint.base_url).origin } : undefined;
+  }
+
+  hideKey(text: string): string {
+    return hideKey(text, this.endpoint);
+  }
+}
+
+// --- The two protocols for tool calls
+//
+//               Native, in OpenAI's API                        Text, for any model
+// The tools     the request's `tools`, as JSON Schemas         a list at the end of the system prompt
+// A call        the reply's `tool_calls`, with an ID,          a line in the reply's text:
+//               a name, and arguments as JSON                  tool: read_file({"path":"a.ts"})
+// Its result    a message with the role `tool` and that ID     a user's message: "Result of read_file: …"
+//
+// The transcript always has the native form, and is turned into text only as it is sent. So the
+// loop and the tools never know the protocol, and it can change in the middle of a conversation.
+
+/** Rewrites a transcript in the text protocol. */
+function asText(messages: Message[], tools: readonly ToolDescription[]): Message[] {
+  return messages.map(({ calls = [], answers, ...message }) => {
+    const { role, content } = message;
+    if (role === "system") return { role, content: content + describeInText(tools) };
+    const result = answers && fill(textResultPrompt, { name: answers.name, result: content });
+    if (result) return { ...message, role: "user", content: result };
+    const lines = calls.map((call) => `tool: ${call.name}(${call.arguments})`);
+    return { ...message, content: [content, ...lines].join("\n").trim() };
+  });
+}
+
+/** Lists the tools for the system prompt, each as "- read_file(path, start_line?): Read …". */
+function describeInText(tools: readonly ToolDescription[]): string {
+  const rows = tools.map((tool) => `- ${signatureOf(tool)}: ${tool.description}`);
+  return tools.length > 0 ? `\n\n${fill(textProtocolPrompt, { tools: rows.join("\n") })}` : "";
+}
+
+/** Takes a reply apart into its text for the user and its calls. `draft` is the reply as the server streamed it. */
+function replyOf(
+  draft: Draft,
+  endpoint: Endpoint,
+  protocol: Settings["protocol"],
+  tools: readonly ToolDescription[],
+): Reply {
+  const offered = tools.map(({ name }) => name);
+  const content = withoutChannels(draft.content);
+  // The text is searched in either protocol, because a server may miss a call that its model has written.
+  const written = findTextCalls(withoutReasoning(content), offered, protocol);
+  const isNative = draft.calls.length > 0;
+  const calls = withUsableIdsAndNames(isNative ? draft.calls : written.calls, offered);
+  return {
+    // A server may echo the API key, so it is hidden. It is left in the calls, where it may be an ordinary word.
+    text: hideKey([written.prose, ...draft.notes].filter(Boolean).join("\n\n"), endpoint),
+    content: isNative ? content : written.prose,
+    calls: calls.length > 0 ? calls : undefined,
+    providerData: providerDataOf(draft, calls, endpoint),
+    isCut: isCut(draft),
+  };
+}
+
+/** A call is `tool: NAME(JSON)` at the start of a line, or a form that some model was trained on, such as `<tool_call>`. */
+const CALL_FORMS: CallForm[] = [
+  { opening: /^tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
+  ...OTHER_CALL_FORMS,
+];
+
+/**
+ * @internal Returns the calls in a reply's text, and the prose before the first. Any text after a
+ * call is dropped, because the model wrote it without having seen the result.
+ */
+export function findTextCalls(
+  text: string,
+  offered: string[],
+  protocol: Settings["protocol"],
+): { prose: string; calls: ToolCall[] } {
+  const written = new WrittenCalls(text, CALL_FORMS);
+  // With native tools, a call in a code block is only a quotation, unless the reply holds nothing else.
+  const runsQuoted = protocol === "text" || (protocol === "auto" && written.areAllThereIs);
+  const calls: ToolCall[] = [];
+  let prose = text;
+  for (const { start, isQuoted } of written.openings()) {
+    if (isQuoted && !runsQuoted && calls.length === 0) continue;
+    const call = written.readAt(start);
+    // A call of an unknown tool is kept if it is plainly a call, so that the model hears of its mistake.
+    if (!call || (!offered.includes(call.name) && (isQuoted || !call.isUnmistakable))) continue;
+    if (calls.length === 0) prose = written.proseBefore(start);
+    calls.push({ id: "", name: call.name || "(unreadable call)", arguments: call.arguments });
+  }
+  return { prose, calls };
+}
+
+// --- The citation check
+
+/**
+ * @internal Checks each citation of a text, with no model. A citation gets a `status`, which says
+ * whether its lines exist and the model has seen them, and a `support`, which says whether they fit
+ * its claim. The claim is the sentence around the citation, and its terms are that sentence's names,
+ * numbers, quotations and words.
+ *
+ * If line 3 is `MAX_RETRIES = 3`, then "`MAX_RETRIES` is 3 (a.py:3)" is supported, "`MAX_RETRIES`
+ * is 5 (a.py:3)" is unsupported, and "It gives up soon (a.py:3)" is unchecked.
+ */
+export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
+  const { index, seen, signal } = context;
+  await index.ready(signal);
+  const files = new CitedFiles(context);
+  // 1. Find the citations, such as `a.ts:12-30` or "line 12 of a.ts", and group them by claim.
+  const claims = await findClaims(text, files);
+  // 2. Find the file that each one means, and read its lines as they are now.
+  const resolved = await resolveCitations(claims, files);
+
+  const isKnown = knownTerms(text, context);
+  const references: Reference[] = [];
+  const unplaced: string[] = [];
+  for (const claim of claims) {
+    for (const citation of claim.citations) {
+      await pause(signal);
+      const found = resolved.get(citation);
+      if (!found) {
+        unplaced.push(text.slice(...citation.span)); // A line number with no file cannot be checked.
+        continue;
+      }
+      // 3. Choose the status. A line counts as seen only if it was sent with the text that it has now.
+      let status: Reference["status"];
+      if (found.isExternal) status = "external"; // It is a line of another repository.
+      else if (!found.cited) status = "missing";
+      else if (!seen) status = "exists"; // The text came from no model of ours, as in `ibid verify`.
+      else status = found.wasShown ? "verified" : "unread";
+
+      // 4. Compare the claim's terms with the lines. The claim is supported if the lines have a term that
+      // is rare in their file, and lack none that it states. It is unsupported if the lines have another
+      // value, or its names are elsewhere or nowhere. Otherwise it stays unchecked.
+      const isJudged = status === "verified" || status === "exists";
+      const verdict = isJudged ? verdictOn(claim, found, resolved, isKnown) : {};
+      references.push({
+        ...referenceTo(found.lines, status, "model"),
+        ...verdict,
+        spans: [citation.span],
+      });
+    }
+  }
+  // Under a model's answer that cites nothing, show the lines that have its terms.
+  const suggested = seen && claims.length === 0 ? await leadsFor(text, files) : [];
+  return { references: [...merged(references), ...suggested], unplaced };
+}
+
+/** Tells the model which citations failed, and lets it answer once more. The better of its two answers stands. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
   run.transcript.push(...repairRequest(first));
   const faults = clip(faultsIn(first).join(", "), 300);
   yield { type: "notice", message: `These citations failed: ${faults}. Asking for a repair.` };
   try {
-    // The repair may be dropped, so what the user types meanwhile waits for an answer of its own.
+    // The second answer may be dropped, so whatever the user types meanwhile waits for a turn of its own.
     const second = yield* loop({ ...run, steering: undefined });
     const isCutShort = first.isCutShort || second.isCutShort;
     return isImprovement(second, first) ? { ...second, isCutShort } : first;
@@ -196,13 +559,4 @@ async function* repair(run: Run, first: Answer): Events<Answer> {
     warn(`The repair of the citations failed. ${messageOf(error)}`);
     return first;
   }
-}
-
-/** What to tell the user if a limit has taken the model's tools away. */
-function limitReached({ stop, stepLimit, tools }: Run): string | undefined {
-  const effect = "so it had to stop. Its answer or its edits may be incomplete.";
-  if (stop === "repeats") return `The model kept repeating its calls, ${effect}`;
-  if (stop === "empty reply") return `The model kept sending empty replies, ${effect}`;
-  if (stop !== "steps" || tools.length === 0) return undefined;
-  return `The limit of ${stepLimit} steps was reached (--max-steps or the setting max_steps raises it), ${effect}`;
 }

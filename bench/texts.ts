@@ -6,8 +6,8 @@
  * `texts.json` names each text, and has the place and the label of its citations. TREES has two checkouts
  * for each, named `OWNER+NAME-COMMIT` with ten digits of the commit: the text's, and the code's.
  */
+import { checkCitations } from "../agent.ts";
 import { openIndex } from "../rag.ts";
-import { checkCitations } from "../src/citations/check.ts";
 import { isFaulty, isTicked, type Reference, type Span } from "../src/citations/references.ts";
 import { onWarning } from "../src/system/warnings.ts";
 import texts from "./texts.json" with { type: "json" };

@@ -60,9 +60,8 @@ export async function shownOf(server, body, random, dialect, provider) {
   const pieces = inPieces(new TextEncoder().encode(body), random);
   server.script[0] = () => new Response(ReadableStream.from(pieces));
   const { endpoint } = connect({ base_url: server.url, provider, model: "m" });
-  const connection = { endpoint, dialect, protocol: "auto" };
-  const request = { messages: [], tools: [] };
-  const events = await Array.fromAsync(new ReplyReader().read(connection, {}, request));
+  const reading = new ReplyReader().read(endpoint, dialect, {}, []);
+  const events = await Array.fromAsync(reading);
   return events.map((event) => event.text ?? "").join("");
 }
 

@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
+import { findTextCalls } from "../agent.ts";
 import { chatCompletions } from "../src/model/dialects/chat_completions.ts";
 import { withCodeBlanked } from "../src/model/reasoning.ts";
-import { findTextCalls } from "../src/model/text_protocol.ts";
 import { IgnoreRules } from "../src/workspace/ignore.ts";
 import { Random } from "./fixtures.ts";
 import { COMMON, FRAMINGS, fuzz, PATHS, readDamagedStreams, ROUNDS, shownOf } from "./fuzz.ts";

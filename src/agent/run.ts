@@ -1,14 +1,12 @@
-/** One run of the loop: what it is given, its state, and how it asks its model. */
-import systemPrompt from "../../prompts/system.md" with { type: "text" };
+/** What the loop is given, its defaults, and its state while it answers one question. */
 import type { CodeIndex } from "../../rag.ts";
-import type { Seen } from "../citations/seen.ts";
-import type { Message, Model, ModelRequest, Reply, ToolCall } from "../model/messages.ts";
+import { READ_TOOLS } from "../../tools.ts";
+import { Seen } from "../citations/seen.ts";
+import type { Message, Model, ToolCall } from "../model/messages.ts";
 import { hasMask, Masking } from "../system/masking.ts";
-import { fill } from "../system/text.ts";
-import type { Access } from "../tools/access.ts";
+import { Access } from "../tools/access.ts";
 import type { Guides } from "../tools/guides.ts";
 import type { Tool, ToolContext } from "../tools/tool.ts";
-import type { Events } from "./events.ts";
 
 export interface AgentOptions {
   model: Model;
@@ -59,38 +57,32 @@ export interface Run extends AgentOptions {
   outcomes: Set<string>;
 }
 
-/** One request. The server remembers nothing, so it holds the whole transcript. */
-export function ask(
-  run: Run,
-  offer: Pick<ModelRequest, "mayCall" | "hidesTools">,
-  prompt: string = systemPrompt,
-): Events<Reply> {
-  const { index, instructions, tools, transcript } = run;
-  const parts = [index.workspace.settings.system_prompt ?? fill(prompt), instructions];
-  const content = parts.filter(Boolean).join("\n\n");
-  const messages: Message[] = [{ role: "system", content, pinned: true }, ...transcript];
-  return askModel(run, { messages, tools, ...offer });
+export function startRun(question: string, options: AgentOptions): Run {
+  const index = options.index.masked;
+  const { tools = READ_TOOLS, transcript = [], seen = new Seen() } = options;
+  const { maxSteps = index.workspace.settings.max_steps } = options;
+  const { access = new Access(index.workspace, [question], seen) } = options;
+  const given = {
+    index,
+    question,
+    tools,
+    transcript,
+    seen,
+    maxSteps,
+    access,
+    masking: maskingOf(options),
+  };
+  return { ...options, ...given, steps: 0, stepLimit: maxSteps, repeats: 0, outcomes: new Set() };
 }
 
-/** Every request goes through here. The model is a `ModelClient`, unless a program brought its own. */
-export async function* askModel(
-  { model, index, seen, signal, masking = new Masking(index.workspace.settings.mask_secrets) }:
-    AgentOptions,
-  request: ModelRequest,
-): Events<Reply> {
-  signal?.throwIfAborted();
-  maskCredentials(request.messages, masking);
-  yield { type: "thinking" };
-  const started = await model.reply({ ...request, signal });
-  const reply = Symbol.asyncIterator in started ? yield* started : started;
-  seen?.record(reply.sent ?? request.messages);
-  return reply;
+function maskingOf({ masking, index }: AgentOptions): Masking {
+  return masking ?? new Masking(index.workspace.settings.mask_secrets);
 }
 
-/** What the user wrote goes as it is. The transcript itself is changed, so that it is what was sent. */
-function maskCredentials(messages: Message[], masking: Masking): void {
+/** Masks every message but the user's own. It changes the transcript itself, so that this stays what was sent. */
+export function maskCredentials(messages: Message[], options: AgentOptions): void {
   const outgoing = messages.filter(({ role }) => role !== "user" && role !== "system");
-  const contents = masking.apply(outgoing.map(({ role, content: text, answers }) => {
+  const contents = maskingOf(options).apply(outgoing.map(({ role, content: text, answers }) => {
     const source = answers ? `the output of ${answers.name}` : "the material for the question";
     return { text, source: role === "assistant" ? undefined : source };
   }));

@@ -1,4 +1,4 @@
-/** The whole check of a text: finds its citations, ties each to a file, and judges its claim. */
+/** The steps of `checkCitations` in agent.ts: finding the citations of a text, tying each to a file, and judging its claim. */
 import { wholeTerm } from "../rag/terms.ts";
 import { attempt } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
@@ -6,21 +6,13 @@ import { repositoryAround } from "../system/paths.ts";
 import { pause } from "../system/pause.ts";
 import { splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import type { Cited } from "./cited.ts";
 import { type Claim, claimsIn } from "./claims.ts";
 import { Concordance } from "./concordance.ts";
 import { ExternalFiles } from "./external.ts";
-import { CitedFiles } from "./files.ts";
+import type { CitedFiles, ResolvedCitation } from "./files.ts";
 import { Judge } from "./judge.ts";
-import { leadsFor } from "./leads.ts";
 import { UNIT_AT_START } from "./quantities.ts";
-import {
-  type CheckContext,
-  type Checked,
-  isFaulty,
-  type Reference,
-  referenceTo,
-} from "./references.ts";
+import type { CheckContext, Reference } from "./references.ts";
 import { findCitations, type Written } from "./spellings.ts";
 import type { Term } from "./terms.ts";
 
@@ -31,10 +23,9 @@ const MAX_TERMS = 1000;
 /** One number that is only loosely tied to a path: `a.ts#1848`, `a.ts: 8080`, `a.ts (1848`, `a.ts [1]`. */
 const LOOSE_NUMBER = /\.\w+\W{0,2}(?:#|: | \(| ?\[)\d+(?::\d+)?$/;
 
-export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
-  const { index, seen, signal } = context;
-  await index.ready(signal);
-  const files = new CitedFiles(context);
+/** Returns each claim of a text that has a citation. */
+export async function findClaims(text: string, files: CitedFiles): Promise<Claim[]> {
+  const { context, context: { index, seen } } = files;
   const listed = index.workspace.lastListed().map(({ path }) => path);
   // A lone carriage return ends a line too. One character takes its place, so the spans hold.
   const prose = text.replace(/\r(?!\n)/g, "\n");
@@ -49,9 +40,15 @@ export async function checkCitations(text: string, context: CheckContext): Promi
       citations.push(citation);
     }
   }
-  const claims = [...claimsIn(prose, citations)];
+  return [...claimsIn(prose, citations)];
+}
 
-  const targets = new Map<Written, Target | undefined>();
+type Resolved = Map<Written, ResolvedCitation | undefined>;
+
+/** Ties each citation to a file. A line number for which no file is known is tied to nothing. */
+export async function resolveCitations(claims: Claim[], files: CitedFiles): Promise<Resolved> {
+  const { index, seen, signal } = files.context;
+  const resolved: Resolved = new Map();
   const fitted = new Set<string>();
   // A model of ours was shown only this repository, so it has no other to cite.
   const external = seen ? undefined : new ExternalFiles(index.workspace);
@@ -59,48 +56,35 @@ export async function checkCitations(text: string, context: CheckContext): Promi
     for (const citation of citations) {
       await pause(signal);
       const reason = external?.reasonFor(citation);
-      if (reason) {
-        const reference = referenceTo(
-          { ...citation, path: citation.paths[0] },
-          "external",
-          "model",
-        );
-        warn(`${citationOf(reference)} is not checked, since ${reason}.`);
-        targets.set(citation, { reference });
-        continue;
-      }
-      targets.set(citation, await targetOf(citation, terms.slice(0, MAX_TERMS), files, fitted));
+      const lines = { ...citation, path: citation.paths[0] };
+      if (reason) warn(`${citationOf(lines)} is not checked, since ${reason}.`);
+      resolved.set(
+        citation,
+        reason
+          ? { lines, isExternal: true }
+          : await resolve(citation, terms.slice(0, MAX_TERMS), files, fitted),
+      );
     }
   }
+  return resolved;
+}
 
-  const exists = knownTerms(text, context);
-  const references: Reference[] = [];
-  const unplaced: string[] = [];
-  for (const claim of claims) {
-    const beside = claim.beside.flatMap((citation) => targets.get(citation)?.cited ?? []);
-    for (const citation of claim.citations) {
-      await pause(signal);
-      const { cited, reference, isGuess } = targets.get(citation) ?? {};
-      if (!reference) {
-        unplaced.push(text.slice(...citation.span));
-        continue;
-      }
-      const others = beside.filter((one) => one !== cited);
-      const verdict = cited && reference.status !== "unread" && isShort(claim)
-        ? new Judge(claim, cited, others, exists).verdict()
-        : undefined;
-      // What speaks against one file says nothing, if the writer may have meant another.
-      const counts = !isGuess || verdict?.support !== "unsupported";
-      const judged = { ...reference, ...counts && verdict, spans: [citation.span] };
-      // With no term to point to, the first lines let the reader judge for themselves.
-      if (verdict && judged.support === "unchecked" && judged.quotes.length === 0) {
-        judged.quotes = cited!.firstLines();
-      }
-      references.push(judged);
-    }
-  }
-  const leads = seen && citations.length === 0 ? await leadsFor(text, files) : [];
-  return { references: [...merged(references), ...leads], unplaced };
+/** Judges a claim by the lines of one of its citations. `isKnown` says whether the repository has a term at all. */
+export function verdictOn(
+  claim: Claim,
+  { cited, isGuess }: ResolvedCitation,
+  resolved: Resolved,
+  isKnown: (term: Term) => boolean,
+): Partial<Reference> {
+  if (!cited || !isShort(claim)) return {};
+  const others = claim.beside.flatMap((citation) => resolved.get(citation)?.cited ?? []).filter((
+    one,
+  ) => one !== cited);
+  const verdict = new Judge(claim, cited, others, isKnown).verdict();
+  // If we only guessed which file is cited, report a mismatch as `unchecked`, not `unsupported`.
+  if (isGuess && verdict.support === "unsupported") return { quotes: cited.firstLines() };
+  // An unchecked citation has no term to point to, so its first lines let the reader judge.
+  return verdict.support === "unchecked" ? { ...verdict, quotes: cited.firstLines() } : verdict;
 }
 
 /** Whether the number after a path may as well be a pull request's, a value, a time or an amount. */
@@ -126,24 +110,18 @@ async function isQuotedPort(
   return lines.some((line) => port.test(line));
 }
 
-interface Target {
-  reference: Reference;
-  cited?: Cited;
-  isGuess?: boolean;
-}
-
 /** Of the files that a citation may mean, the first that fits its claim, or else one that has fitted before. */
-async function targetOf(
+async function resolve(
   citation: Written,
   terms: Term[],
   files: CitedFiles,
   fitted: Set<string>,
-): Promise<Target | undefined> {
+): Promise<ResolvedCitation | undefined> {
   const { paths, isSure } = citation;
-  const targets: Target[] = [];
+  const targets: ResolvedCitation[] = [];
   for (const path of paths.slice(0, MAX_FILES_TRIED)) {
     const target = await files.open({ ...citation, path });
-    if (target.cited?.tells(terms) && target.reference.status !== "unread") {
+    if (target.cited?.tells(terms) && target.wasShown) {
       fitted.add(path);
       return { ...target, isGuess: !isSure && paths.length > 1 && targets.length > 0 };
     }
@@ -154,13 +132,13 @@ async function targetOf(
   }
   // If the likeliest file of that name is too short, the writer may have meant another.
   if (isSure && (targets[0].cited || citation.isBare || files.context.seen)) return targets[0];
-  const sound = targets.filter(({ reference }) => !isFaulty(reference));
-  const likeliest = sound.find(({ reference }) => fitted.has(reference.path)) ?? sound[0];
+  const sound = targets.filter(({ wasShown }) => wasShown);
+  const likeliest = sound.find(({ lines }) => fitted.has(lines.path)) ?? sound[0];
   if (likeliest) return { ...likeliest, isGuess: citation.isBare || isSure || sound.length > 1 };
   return citation.isBare ? undefined : targets.find(({ cited }) => cited) ?? targets[0];
 }
 
-function knownTerms(
+export function knownTerms(
   text: string,
   { index, question = "", seen }: CheckContext,
 ): (term: Term) => boolean {
@@ -194,7 +172,7 @@ function isShort({ sentence }: Claim): boolean {
 }
 
 /** Claims on the same lines share a reference only if they share a verdict. */
-function merged(references: Reference[]): Reference[] {
+export function merged(references: Reference[]): Reference[] {
   const same = Map.groupBy(references, (one) => [citationOf(one), one.support, one.reason].join());
   return [...same.values()].map((group) => ({
     ...group[0],

@@ -4,7 +4,19 @@ import type { Citation } from "../system/excerpts.ts";
 import { warn } from "../system/warnings.ts";
 import { Cited } from "./cited.ts";
 import { Concordance, countWithin } from "./concordance.ts";
-import { type CheckContext, type Reference, referenceTo, type Span } from "./references.ts";
+import type { CheckContext, Span } from "./references.ts";
+
+/** A citation that is tied to one file. */
+export interface ResolvedCitation {
+  lines: Citation;
+  /** The text of those lines. It is absent if there is no such file, or no such lines. */
+  cited?: Cited;
+  /** False if the text is a model's, and that model was not shown all the lines. */
+  wasShown?: boolean;
+  /** Whether the writer may have meant another file. */
+  isGuess?: boolean;
+  isExternal?: boolean;
+}
 
 export class CitedFiles {
   /** The lines of each file. A data file has other lines for each part of it that was read. */
@@ -15,8 +27,8 @@ export class CitedFiles {
 
   constructor(readonly context: CheckContext) {}
 
-  /** A reference whose claim is not yet judged, and its lines if they exist. */
-  async open(citation: Citation): Promise<{ reference: Reference; cited?: Cited }> {
+  /** Reads the lines that a citation names. */
+  async open(citation: Citation): Promise<ResolvedCitation> {
     const { index, seen } = this.context;
     const path = this.#realPaths.getOrInsertComputed(
       citation.path,
@@ -28,11 +40,11 @@ export class CitedFiles {
       .filter(({ length }) => 1 <= first && first <= Math.min(last, length) && last <= length + 1);
     const shown = seen && versions.find((lines) => this.#wasShown(path, lines, [first, last]));
     const lines = shown ?? versions[0];
-    if (!lines) return { reference: referenceTo({ ...citation, path }, "missing", "model") };
+    if (!lines) return { lines: { ...citation, path } };
     const end_line = Math.min(last, lines.length);
-    const status = shown ? "verified" : seen ? "unread" : "exists";
     return {
-      reference: referenceTo({ path, start_line: first, end_line }, status, "model"),
+      lines: { path, start_line: first, end_line },
+      wasShown: !seen || shown !== undefined,
       cited: new Cited(
         this.#concordances.getOrInsertComputed(lines, () => new Concordance(path, lines)),
         [first, end_line],

@@ -1,8 +1,8 @@
 import { assertEquals } from "@std/assert";
+import { checkCitations } from "../../agent.ts";
 import { openIndex } from "../../rag.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { citationOf } from "../system/excerpts.ts";
-import { checkCitations } from "./check.ts";
 import { isFaulty, isTicked } from "./references.ts";
 
 const FILES = {

@@ -1,9 +1,9 @@
 import { assertEquals, assertMatch } from "@std/assert";
+import { checkCitations } from "../../agent.ts";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { withWarnings } from "../system/warnings.ts";
-import { checkCitations } from "./check.ts";
 import { Seen } from "./seen.ts";
 
 async function statusesIn(text, repo) {

@@ -1,11 +1,11 @@
 /** A conversation at the command line. It takes turns with one model, and prints their results. */
+import { connect, type ModelClient } from "../../agent.ts";
 import type { CodeIndex } from "../../rag.ts";
 import { isFaulty, isLead } from "../citations/references.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import type { TurnResult } from "../conversation/result.ts";
 import { resume } from "../conversation/sessions.ts";
 import type { TurnOptions } from "../conversation/turn.ts";
-import { connect, type ModelClient } from "../model/client.ts";
 import type { Usage } from "../model/messages.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import type { Excerpt } from "../system/excerpts.ts";

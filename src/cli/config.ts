@@ -1,6 +1,6 @@
 /** The commands that set a user up: `config` and `models`. */
-import { connect } from "../model/client.ts";
-import { firstChatModel } from "../model/discovery.ts";
+import { connect } from "../../agent.ts";
+import { firstChatModel, listModels } from "../model/discovery.ts";
 import { type ListedModel, providerNamed } from "../model/endpoint.ts";
 import { fileLayer } from "../settings/load.ts";
 import { saveSettings, settingFrom, userFile } from "../settings/save.ts";
@@ -18,7 +18,7 @@ const MAX_VALUE_LENGTH = 100_000;
 export async function models(invocation: Invocation): Promise<void> {
   const model = connect(invocation.settings);
   if (!model) throw new UsageError("No provider is set. Run ibid config, or add --provider NAME.");
-  const names = (await model.models()).map(({ name }) => name);
+  const names = (await listModels(model.endpoint)).models.map(({ name }) => name);
   invocation.output({ models: names }, () => names.join("\n") || "The server lists no models.");
 }
 
@@ -61,7 +61,8 @@ async function interview({ settings }: Invocation): Promise<Partial<Settings>> {
   };
   let offered: ListedModel[] = [];
   try {
-    offered = await connect({ ...settings, ...chosen, provider_url: url })!.models();
+    offered =
+      (await listModels(connect({ ...settings, ...chosen, provider_url: url })!.endpoint)).models;
   } catch (error) {
     warn(`Cannot list the models. ${messageOf(error)}`);
   }

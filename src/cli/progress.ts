@@ -1,7 +1,7 @@
 /** Shows a turn while it runs, on standard error. */
+import type { ModelClient } from "../../agent.ts";
 import type { AgentEvent, CallSummary, Task } from "../agent/events.ts";
 import type { TurnEnd, TurnEvent } from "../conversation/conversation.ts";
-import type { ModelClient } from "../model/client.ts";
 import type { Usage } from "../model/messages.ts";
 import { TerminalText } from "../system/terminal_text.ts";
 import { clip, count } from "../system/text.ts";
@@ -135,7 +135,7 @@ export class Progress {
 
   /** A server sends nothing until the model has read the whole prompt, which on a CPU may take minutes. */
   #activity(): string {
-    const bytes = this.model?.unansweredBytes;
+    const bytes = this.model?.replies.unansweredBytes;
     if (!bytes) return "Thinking…";
     return `The model is reading the prompt, about ${
       Math.ceil(bytes / BYTES_PER_TOKEN / 100) * 100

@@ -1,4 +1,5 @@
 /** The commands of a conversation, such as `/undo` and `/model`. */
+import { listModels } from "../model/discovery.ts";
 import { UsageError } from "../system/errors.ts";
 import { nearest } from "../system/text.ts";
 import { checkOperands, type Command, type Commands } from "./arguments.ts";
@@ -48,7 +49,9 @@ export function slashCommands(chat: Chat, commands: Commands): SlashCommands {
         if (!chat.model) throw new UsageError("No provider is set. Leave, and run ibid config.");
         const { model = "the server's first", base_url } = chat.model.endpoint;
         print(`Using ${model} at ${base_url}.`);
-        for (const offered of name ? [] : await chat.model.models()) print(`  ${offered.name}`);
+        for (const offered of name ? [] : (await listModels(chat.model.endpoint)).models) {
+          print(`  ${offered.name}`);
+        }
       },
     },
     sources: {

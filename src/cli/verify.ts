@@ -1,7 +1,7 @@
 /** `ibid verify` checks the citations in any text, with no model. */
 import { relative } from "@std/path/posix/relative";
+import { checkCitations } from "../../agent.ts";
 import { openIndex } from "../../rag.ts";
-import { checkCitations } from "../citations/check.ts";
 import { type Checked, isFaulty, type Reference } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import { attempt, UsageError } from "../system/errors.ts";

@@ -1,10 +1,9 @@
 /** Runs the project's check once the model says that it is done, and sends failures back to it. */
-import { answerQuestion } from "../../agent.ts";
+import { answerQuestion, checkCitations } from "../../agent.ts";
 import aheadPrompt from "../../prompts/check_ahead.md" with { type: "text" };
 import failedPrompt from "../../prompts/check_failed.md" with { type: "text" };
 import type { Events } from "../agent/events.ts";
 import type { AgentOptions } from "../agent/run.ts";
-import { checkCitations } from "../citations/check.ts";
 import { usualTestOf } from "../structure/overview.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import { mayRun } from "../system/permissions.ts";

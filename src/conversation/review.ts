@@ -1,10 +1,9 @@
 /** Reviews a change that is too large for one request: part by part, and then joins the findings. */
-import { answerQuestion } from "../../agent.ts";
+import { answerQuestion, checkCitations } from "../../agent.ts";
 import joinPrompt from "../../prompts/review_join.md" with { type: "text" };
 import partPrompt from "../../prompts/review_part.md" with { type: "text" };
 import type { Answer, Events } from "../agent/events.ts";
 import type { AgentOptions } from "../agent/run.ts";
-import { checkCitations } from "../citations/check.ts";
 import { formatPart, type Piece } from "../git/parts.ts";
 import { Failure } from "../system/errors.ts";
 import { byteLength } from "../system/limits.ts";

@@ -1,12 +1,11 @@
 /** What plans and workers share: a list of tasks from the model, and loops whose answers are reports. */
-import { answerQuestion } from "../../agent.ts";
+import { answerQuestion, askModel, checkCitations } from "../../agent.ts";
 import taskPrompt from "../../prompts/task.md" with { type: "text" };
 import reportsPrompt from "../../prompts/task_reports.md" with { type: "text" };
 import type { AgentEvent, Answer, Events, Task } from "../agent/events.ts";
 import { bestHits } from "../agent/first_hits.ts";
 import { formatEvidence } from "../agent/material.ts";
-import { type AgentOptions, askModel } from "../agent/run.ts";
-import { checkCitations } from "../citations/check.ts";
+import type { AgentOptions } from "../agent/run.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Reply } from "../model/messages.ts";
 import { attempt, Failure } from "../system/errors.ts";

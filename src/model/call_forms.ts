@@ -1,4 +1,5 @@
-/** The forms in which a model writes a call as text: ours, and those that models were trained on. */
+/** Finds and reads the calls that a model writes as text, in any of several forms. */
+import { withCodeBlanked } from "./reasoning.ts";
 import { parseArguments } from "./tool_description.ts";
 
 export interface FoundCall {
@@ -8,7 +9,7 @@ export interface FoundCall {
   isUnmistakable?: boolean;
 }
 
-interface CallForm {
+export interface CallForm {
   /** Where a call begins. Its first group is the tool's name, if that stands there. */
   opening: RegExp;
   read(text: string, from: number, name: string): FoundCall;
@@ -16,8 +17,8 @@ interface CallForm {
   ambiguous?: boolean;
 }
 
-export const CALL_FORMS: CallForm[] = [
-  { opening: /^tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
+/** The first is ours, indented or set as code. The rest are those that models were trained on. */
+export const OTHER_CALL_FORMS: CallForm[] = [
   { opening: /^[ \t`]+tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments, ambiguous: true },
   { opening: /\[TOOL_CALLS\]([\w.-]+)\[ARGS\]\s*/y, read: jsonArguments },
   {
@@ -50,6 +51,52 @@ export const CALL_FORMS: CallForm[] = [
   },
 ];
 
+const WRAPPER_AT_END = /(```\w*|\[|<tool_call>|<｜[^<>]*>)$/;
+const OPENS_WITH_QUOTED_CALL = /^(?:```\w*\s+|`)(?:tool:|[<[{])/i;
+
+/** The places in a text where a call of one of the `forms` may stand. */
+export class WrittenCalls {
+  readonly #outsideCode: string;
+  /** Where the call that was read last ends. */
+  #done = 0;
+
+  constructor(readonly text: string, readonly forms: CallForm[]) {
+    this.#outsideCode = withCodeBlanked(text);
+  }
+
+  /** Whether the text has only calls, all of them set as code. */
+  get areAllThereIs(): boolean {
+    return OPENS_WITH_QUOTED_CALL.test(this.text) && !/[^.\s]/.test(this.#outsideCode);
+  }
+
+  /** Yields where each call starts, and whether that is in code. It passes over the inside of a call that was read. */
+  *openings(): Generator<{ start: number; isQuoted: boolean }> {
+    const any = new RegExp(this.forms.map(({ opening }) => opening.source).join("|"), "gim");
+    for (const { index: start } of this.text.matchAll(any)) {
+      // After a backtick in mid-sentence, the model is talking about a call.
+      if (start < this.#done || this.text[start - 1] === "`") continue;
+      yield { start, isQuoted: this.#outsideCode[start] !== this.text[start] };
+    }
+  }
+
+  readAt(start: number): FoundCall | undefined {
+    for (const { opening, read, ambiguous } of this.forms) {
+      opening.lastIndex = start;
+      const match = opening.exec(this.text);
+      if (!match) continue;
+      const found = read(this.text, opening.lastIndex, match[1]);
+      const hasArguments = found.arguments.startsWith("{") && found.end > opening.lastIndex;
+      this.#done = found.end;
+      return { ...found, isUnmistakable: hasArguments && !ambiguous };
+    }
+  }
+
+  /** Returns the text before a call, without the fence or the tag that opens it. */
+  proseBefore(start: number): string {
+    return this.text.slice(0, start).trimEnd().replace(WRAPPER_AT_END, "").trim();
+  }
+}
+
 /** `{"name": …, "arguments": …}`. A broken one is passed on, so that the model hears of it. */
 function jsonCall(text: string, from: number): FoundCall {
   const end = endOfJson(text, from);
@@ -81,7 +128,7 @@ function tagged(parameter: RegExp): CallForm["read"] {
   };
 }
 
-function jsonArguments(text: string, from: number, name: string): FoundCall {
+export function jsonArguments(text: string, from: number, name: string): FoundCall {
   if (text[from] === "{") {
     const end = endOfJson(text, from);
     return { name, arguments: text.slice(from, end), end };

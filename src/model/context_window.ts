@@ -1,4 +1,5 @@
 /** Fits the messages of a request into a context window. Sizes are in bytes, not tokens. */
+import { Failure, UsageError } from "../system/errors.ts";
 import { byteLength, itemsThatFit } from "../system/limits.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -13,6 +14,8 @@ const MESSAGE_OVERHEAD = 20;
 const IMAGE_BYTES = 1000 * BYTES_PER_TOKEN;
 /** After a trim, this many requests fit before the next one is needed. */
 const STEPS_PER_TRIM = 4;
+const MAX_SHRINKS = 4;
+const SHRINK_TO = 0.6;
 const STUB_BYTES = 200;
 const REASONING_KEPT = 1000;
 const CUT_NOTE = "[Cut to fit the context window. Read on from there, or ask for less at a time.]";
@@ -43,6 +46,33 @@ export class ContextWindow {
   readonly #trimmed = new WeakMap<Message, Message | undefined>();
   /** The questions whose turn has filled the window at some step. */
   readonly #filled = new WeakSet<Message>();
+
+  /** How many bytes a request may hold, once the server has refused one as too long. */
+  loweredBudget?: number;
+
+  /** Returns the messages to send beside `toolBytes` of tools, and warns the user of what they lack. */
+  fitRequest(messages: Message[], toolBytes: number, contextTokens: number): Message[] {
+    const sent = this.fit(messages, (this.loweredBudget ?? budgetFor(contextTokens)) - toolBytes);
+    if (sizeOf(sent.filter(({ pinned }) => pinned)) + toolBytes > budgetFor(contextTokens)) {
+      const cause = `The question does not fit a context window of ${contextTokens} tokens.`;
+      throw new UsageError(`${cause} Shorten it, or raise context_tokens.`);
+    }
+    warnOfLoss(sent, messages);
+    return sent;
+  }
+
+  /** Lowers the budget below what was `sent` and refused. It throws if nothing more can go, or after several `shrinks`. */
+  shrinkAfter(refusal: Error, shrinks: number, sent: Message[], toolBytes: number): void {
+    const smaller = SHRINK_TO * (sizeOf(sent) + toolBytes);
+    const size = sizeOf(new ContextWindow().fit(sent, smaller - toolBytes));
+    if (shrinks === MAX_SHRINKS || size >= sizeOf(sent)) {
+      throw new Failure(
+        `${refusal.message}\nRaise the server's context size, or ask a shorter question.`,
+      );
+    }
+    this.loweredBudget = Math.max(smaller, size + toolBytes);
+    warn("The request was too long for the model. Sending less.");
+  }
 
   /** The messages to send. Pinned ones always stay, so the outcome can still be over the budget. */
   fit(messages: Message[], budget: number): Message[] {
@@ -142,7 +172,7 @@ function withShortReasoning(message: Message): Message {
 }
 
 /** Says what fitting the window has cost. Results that the model has already replied to do not count. */
-export function warnOfLoss(sent: Message[], whole: Message[]): void {
+function warnOfLoss(sent: Message[], whole: Message[]): void {
   const advice = "to fit the context window. If the model can take more, raise context_tokens.";
   const newest = whole.slice(whole.findLastIndex(({ role }) => role === "assistant") + 1);
   if (newest.length > 0 && sizeOf(sent.slice(-newest.length)) < sizeOf(newest)) {

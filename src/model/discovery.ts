@@ -38,8 +38,22 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
   throw failures[0];
 }
 
-/** The endpoint with what the server's `models` tell: which one to use, its size and its window. */
-export function withListing(
+/** Returns the endpoint with what only its server knows: its port, which model it has, how large, and with what window. */
+export async function discover(
+  endpoint: Endpoint,
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<Endpoint> {
+  if (endpoint.listing || (endpoint.model && !endpoint.is_local)) return endpoint;
+  // A server that cannot list its models may not need a name.
+  const { base_url, models } = await listModels(endpoint, signal).catch(() => ({
+    ...endpoint,
+    models: [],
+  }));
+  return withListing({ ...endpoint, base_url }, models, settings);
+}
+
+function withListing(
   endpoint: Endpoint,
   models: ListedModel[],
   { context_tokens, providers }: Settings,

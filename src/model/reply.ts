@@ -1,6 +1,5 @@
-/** Reads one streamed reply, and tells the text for the user from its calls. */
-import type { Settings } from "../settings/shape.ts";
-import { attempt } from "../system/errors.ts";
+/** Reads one streamed reply, and refuses one that is broken. */
+import { attempt, messageOf } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { sizeOf } from "./context_window.ts";
@@ -8,10 +7,9 @@ import type { Dialect, Draft } from "./dialects/dialect.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
 import { DONE, request } from "./http.ts";
 import { LiveText } from "./live_text.ts";
-import type { ModelEvents, ModelRequest, Reply, ToolCall } from "./messages.ts";
-import { CLOSING, withoutChannels, withoutReasoning } from "./reasoning.ts";
+import type { Message, ModelEvents, ToolCall } from "./messages.ts";
+import { CLOSING } from "./reasoning.ts";
 import { ServerError } from "./server_error.ts";
-import { findTextCalls } from "./text_protocol.ts";
 
 /** Any other ending leaves a reply incomplete. */
 const ORDINARY_ENDING =
@@ -23,10 +21,10 @@ const MIN_BYTES_TO_JUDGE = 8000;
 /** Is shown each request and reply, with the key hidden. */
 export type Trace = (title: string, json: string) => void;
 
-interface Connection {
-  endpoint: Endpoint;
-  dialect: Dialect;
-  protocol: Settings["protocol"];
+/** A reply as the server sent it, and the text of it that was shown while it came. */
+interface RawReply {
+  draft: Draft;
+  shown: string;
 }
 
 export class ReplyReader {
@@ -39,9 +37,14 @@ export class ReplyReader {
   constructor(readonly trace?: Trace) {}
 
   /** Sends `body`, and yields the reply's text as it comes. */
-  async *read(connection: Connection, body: object, asked: ModelRequest): ModelEvents<Reply> {
-    const { endpoint, dialect, dialect: { chatPath: path } } = connection;
-    const { messages: sent, tools, signal } = asked;
+  async *read(
+    endpoint: Endpoint,
+    dialect: Dialect,
+    body: object,
+    sent: Message[],
+    signal?: AbortSignal,
+  ): ModelEvents<RawReply> {
+    const { chatPath: path } = dialect;
     this.trace?.(`POST ${endpoint.base_url}${path}`, hideKey(JSON.stringify(body), endpoint));
     const draft: Draft = { content: "", calls: [], notes: [], providerData: {} };
     const live = new LiveText(draft, endpoint, this.#opensReasoning);
@@ -53,8 +56,7 @@ export class ReplyReader {
       for await (const piece of request<never>(endpoint, path, { body, signal, keyHeaders })) {
         pieces++;
         if (piece === DONE) draft.finish ??= "stop";
-        const text = piece === DONE ? "" : attempt(() => addPiece(piece));
-        if (typeof text !== "string") throw new ServerError("The reply is malformed.", "retryable");
+        const text = piece === DONE ? "" : textOf(piece, addPiece);
         if (text || draft.calls.length + Object.keys(draft.providerData).length > 0) {
           this.unansweredBytes = 0;
         }
@@ -76,38 +78,61 @@ export class ReplyReader {
       this.unansweredBytes = 0;
     }
 
-    const reply = replyOf(draft, connection, tools.map(({ name }) => name));
-    const showedReasoning = draft.content.includes(CLOSING) &&
-      !reply.text.startsWith(live.shown.trim());
-    if (showedReasoning) {
-      this.#opensReasoning = true;
-      const message = "That was the model's reasoning. It is hidden from now on.";
-      yield { type: "notice", message };
-    }
-    const shown = showedReasoning ? "" : live.shown;
-    const rest = reply.text.startsWith(shown) && reply.text.slice(shown.length);
-    if (rest) yield { type: "answer_delta", text: rest };
     warnIfCut(draft, endpoint, sizeOf(sent));
-    return { ...reply, sent };
+    return { draft, shown: live.shown };
+  }
+
+  /** Yields what was held back of a reply's final `text`, now that it is known not to be a call or reasoning. */
+  async *restOf(text: string, { draft, shown }: RawReply): ModelEvents<void> {
+    if (draft.content.includes(CLOSING) && !text.startsWith(shown.trim())) {
+      this.#opensReasoning = true;
+      yield {
+        type: "notice",
+        message: "That was the model's reasoning. It is hidden from now on.",
+      };
+      shown = "";
+    }
+    const rest = text.startsWith(shown) && text.slice(shown.length);
+    if (rest) yield { type: "answer_delta", text: rest };
   }
 }
 
-/** Separates the text for the user from the reasoning and the calls. */
-function replyOf(draft: Draft, { endpoint, protocol }: Connection, offered: string[]): Reply {
-  const content = withoutChannels(draft.content);
-  const written = findTextCalls(withoutReasoning(content), offered, protocol);
-  const isNative = draft.calls.length > 0;
-  const calls = withUsableIdsAndNames(isNative ? draft.calls : written.calls, offered);
+/** Has the dialect add one piece of a stream to the draft, and returns the piece's text. */
+function textOf(piece: never, addPiece: (piece: never) => string): string {
+  try {
+    const text = addPiece(piece);
+    if (typeof text === "string") return text;
+    throw new TypeError("its text is no string");
+  } catch (cause) {
+    throw Object.assign(
+      new ServerError(`The reply is malformed: ${clip(messageOf(cause), 200)}.`, "retryable"),
+      { cause },
+    );
+  }
+}
+
+export function isCut({ finish = "" }: Draft): boolean {
+  return !ORDINARY_ENDING.test(finish);
+}
+
+/** Returns what the provider wants back with this reply, such as its reasoning, marked with its source. */
+export function providerDataOf(
+  draft: Draft,
+  calls: ToolCall[],
+  endpoint: Endpoint,
+): Message["providerData"] {
   const hasData = [draft, ...calls].some((one) => Object.keys(one.providerData ?? {}).length > 0);
-  return {
-    // A server can echo the key. Calls are left alone: a key may be a word that they need.
-    text: hideKey([written.prose, ...draft.notes].filter(Boolean).join("\n\n"), endpoint),
-    content: isNative ? content : written.prose,
-    calls: calls.length > 0 ? calls : undefined,
-    // One provider may refuse the reasoning of another, so it is marked with its source.
-    providerData: hasData ? { ...draft.providerData, from: sourceOf(endpoint) } : undefined,
-    isCut: !ORDINARY_ENDING.test(draft.finish ?? ""),
-  };
+  return hasData ? { ...draft.providerData, from: sourceOf(endpoint) } : undefined;
+}
+
+/** Removes the reasoning of any other provider from the messages, because a provider may refuse it. */
+export function withOwnReasoning(messages: Message[], endpoint: Endpoint): Message[] {
+  return messages.map((message) => {
+    const { from = sourceOf(endpoint), ...providerData } = message.providerData ?? {};
+    if (from === sourceOf(endpoint)) return { ...message, providerData };
+    const calls = message.calls?.map((call) => ({ ...call, providerData: undefined }));
+    return { ...message, calls, providerData: undefined };
+  });
 }
 
 /** Throws if the reply broke off, was refused, or holds nothing. */
@@ -148,7 +173,7 @@ function warnIfCut({ finish = "", usage }: Draft, endpoint: Endpoint, sentBytes:
   }
 }
 
-function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): ToolCall[] {
+export function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): ToolCall[] {
   const ids = new Set([""]);
   return calls.map((call) => {
     // Nine letters and digits are what the strictest chat template accepts.
@@ -161,6 +186,6 @@ function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): ToolCall[]
   });
 }
 
-export function sourceOf({ base_url, provider, api = "openai" }: Endpoint): string {
+function sourceOf({ base_url, provider, api = "openai" }: Endpoint): string {
   return `${provider}/${api}/${new URL(base_url).hostname}`;
 }

@@ -1,9 +1,9 @@
 import { assert, assertEquals } from "@std/assert";
+import { findTextCalls } from "../../agent.ts";
 import { Random } from "../../testing/fixtures.ts";
 import { fuzz, inPieces } from "../../testing/fuzz.ts";
 import { LiveText } from "./live_text.ts";
 import { withoutReasoning } from "./reasoning.ts";
-import { findTextCalls } from "./text_protocol.ts";
 
 const callsIn = (text, protocol = "text") => findTextCalls(text, ["grep"], protocol);
 

@@ -3,6 +3,7 @@
  * those few lines, and ibid checks the rewrite. Then ibid itself calls the editing tool, so the change
  * is approved, written and undone like any other.
  */
+import { askModel } from "../../agent.ts";
 import ownCommandPrompt from "../../prompts/own_command.md" with { type: "text" };
 import rewritePrompt from "../../prompts/rewrite.md" with { type: "text" };
 import againPrompt from "../../prompts/rewrite_again.md" with { type: "text" };
@@ -12,7 +13,7 @@ import placePrompt from "../../prompts/rewrite_place.md" with { type: "text" };
 import type { CodeIndex } from "../../rag.ts";
 import { HELD_BACK, runTool } from "../../tools.ts";
 import type { Answer, Events } from "../agent/events.ts";
-import { type AgentOptions, askModel } from "../agent/run.ts";
+import type { AgentOptions } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
 import { Source } from "../rag/symbols.ts";
 import { citationOf, clipLine } from "../system/excerpts.ts";

@@ -1,10 +1,11 @@
 /** The API. Each route takes a project and the request's fields, and returns JSON or a stream. */
 import { delay } from "@std/async/delay";
 import { ServerSentEventStream } from "@std/http/server-sent-event-stream";
+import { ModelClient } from "../../agent.ts";
 import { readPage } from "../../tools.ts";
 import type { Conversation, TurnEvent } from "../conversation/conversation.ts";
 import { checkQuestion } from "../conversation/turn.ts";
-import { ModelClient } from "../model/client.ts";
+import { listModels } from "../model/discovery.ts";
 import { endpointOf, providerNamed } from "../model/endpoint.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { VERSION } from "../system/version.ts";
@@ -69,7 +70,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   async "POST /api/providers/models"({ project, fields, signal }): Promise<object> {
     const model = modelFor(fields, project);
     if (!model) throw new UsageError("Name a provider or a base URL.");
-    return { models: (await model.models(signal)).map(({ name }) => name) };
+    return { models: (await listModels(model.endpoint, signal)).models.map(({ name }) => name) };
   },
 };
 

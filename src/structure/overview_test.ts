@@ -1,10 +1,10 @@
 import { assertEquals, assertMatch, assertNotMatch, assertStringIncludes } from "@std/assert";
+import { connect } from "../../agent.ts";
 import { openIndex } from "../../rag.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { ModelServer } from "../../testing/model_server.ts";
 import { ibid, talk } from "../../testing/run.ts";
 import { Conversation } from "../conversation/conversation.ts";
-import { connect } from "../model/client.ts";
 import { citationOf } from "../system/excerpts.ts";
 
 const FILES = {

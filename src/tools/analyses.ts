@@ -1,5 +1,5 @@
 /** The tools that analyse a repository. Their work is done elsewhere, and is loaded on first use. */
-import { checkCitations } from "../citations/check.ts";
+import { checkCitations } from "../../agent.ts";
 import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import type { HistoryRequest } from "../git/history.ts";
