@@ -74,6 +74,7 @@ skip:
   - "!**/src/**/build/" # under src/, these two are names of packages
   - "!**/src/**/target/"
 keep_tracked: [dist/, build/, target/] # in these skipped folders, what git tracks is still seen
+verify_ignore: [] # documents that `ibid verify FOLDER` leaves out, such as dated records
 
 # --- Documents: from a file's extension to the command that prints it as text. [] turns a row off.
 #

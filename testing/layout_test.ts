@@ -28,7 +28,7 @@ const ROWS = [
   ["src/structure/", "src/logs/", "src/git/"],
   ["src/tools/", "tools.ts"],
   ["src/agent/", "agent.ts"],
-  ["src/rewrite/"],
+  ["src/rewrite/", "src/verify/"],
   ["src/conversation/"],
   ["src/server/"],
   ["src/cli/"],

@@ -140,18 +140,21 @@ async function resolve(
 
 export function knownTerms(
   text: string,
-  { index, question = "", seen }: CheckContext,
+  { index, question = "", seen, document }: CheckContext,
 ): (term: Term) => boolean {
   const { workspace, workspace: { root } } = index;
   // From a sub-folder, ibid cannot show that the rest of the repository lacks a name.
   const isPart = (repositoryAround(root) ?? root) !== root;
-  // The text may itself be a file of the repository, and is no witness for its own names.
+  // When the text is a file of this repository, a name counts as existing only if another file has it.
   const isText = new Map<string, boolean>();
-  const isWitness = (path: string): boolean =>
+  const isOtherFile = (path: string): boolean =>
+    path !== document &&
     !isText.getOrInsertComputed(path, () => attempt(() => workspace.readText(path)) === text);
   let others: Concordance | undefined;
   return (term) => {
-    if (term.kind === "name" && (isPart || index.filesWith(wholeTerm(term.text)).some(isWitness))) {
+    if (
+      term.kind === "name" && (isPart || index.filesWith(wholeTerm(term.text)).some(isOtherFile))
+    ) {
       return true;
     }
     const paths = (): string[] => workspace.lastListed().map(({ path }) => path);

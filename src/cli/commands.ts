@@ -115,8 +115,9 @@ export const COMMANDS: Commands = {
     run: async (invocation) => (await import("./logs.ts")).logs(invocation),
   },
   verify: {
-    usage: "[FILE|-]",
-    summary: "check the citations in any text",
+    usage: "[PATH...|-]",
+    summary: "check the citations in any text, or in a folder's documents",
+    flags: { fix: { summary: "rewrite the citations whose lines have only moved" } },
     group: "Look, with no model",
     run: async (invocation) => (await import("./verify.ts")).verify(invocation),
   },

@@ -42,6 +42,7 @@ type Subcommand =
   | "hash-object"
   | "log"
   | "ls-files"
+  | "ls-tree"
   | "merge-base"
   | "rev-parse";
 
@@ -58,6 +59,7 @@ export class Git {
   top = "";
   isShallow = false;
   readonly #settings = [...SETTINGS];
+  #filtersOff?: Promise<void>;
 
   /** Git runs in `folder`, which is the workspace's root, or the top of a repository inside it. */
   private constructor(
@@ -177,6 +179,19 @@ export class Git {
 
   between(sides: string[], ...options: string[]): Promise<string> {
     return this.run("diff-tree", "--patch", ...DIFF_OPTIONS, ...options, ...sides, "--");
+  }
+
+  /** How a commit differs from a later one, or else from the work tree. */
+  async diff(
+    from: string,
+    to: string | undefined,
+    options: string[],
+    paths: string[] = [],
+  ): Promise<string> {
+    const args = [...DIFF_OPTIONS, ...options, from];
+    if (to) return await this.run("diff-tree", "-r", ...args, to, "--", ...paths);
+    await (this.#filtersOff ??= this.#turnFiltersOff());
+    return await this.run("diff-index", ...args, "--", ...paths);
   }
 
   async #orEmptyTree(revision: string): Promise<string> {

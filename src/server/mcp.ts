@@ -6,10 +6,10 @@ import { describeTool } from "../model/tool_description.ts";
 import { attempt, messageOf } from "../system/errors.ts";
 import { hasMask, Masking } from "../system/masking.ts";
 import { VERSION } from "../system/version.ts";
-import { verifyCitations } from "../tools/analyses.ts";
 import { proposePatch } from "../tools/propose.ts";
 import { toolsFor } from "../tools/table.ts";
 import type { Tool } from "../tools/tool.ts";
+import { verifyCitations } from "./verify_tool.ts";
 
 /** These open with `initialize`. The newest comes first. */
 const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

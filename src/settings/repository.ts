@@ -18,7 +18,7 @@ const LIMITS = [
   "max_index_bytes",
 ] as const;
 /** Nothing here can choose a host, a key, a prompt or a program. */
-const REPOSITORY_MAY_SET: string[] = ["ignore", ...LIMITS];
+const REPOSITORY_MAY_SET: string[] = ["ignore", "verify_ignore", ...LIMITS];
 const FILE = ".ibid/config.yaml";
 const MAX_BYTES = 100_000;
 

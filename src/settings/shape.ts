@@ -137,6 +137,7 @@ const SETTINGS = {
   ignore: texts,
   skip: texts,
   keep_tracked: texts,
+  verify_ignore: texts,
   embedding: orNull(fields({ ...server, rerank_url: text, rerank_model: text })),
   converters: table(() => texts),
   converter_seconds: seconds,

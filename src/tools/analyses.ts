@@ -1,10 +1,5 @@
 /** The tools that analyse a repository. Their work is done elsewhere, and is loaded on first use. */
-import { checkCitations } from "../../agent.ts";
-import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
-import { unplacedWarning } from "../citations/repair.ts";
 import type { HistoryRequest } from "../git/history.ts";
-import { citationOf } from "../system/excerpts.ts";
-import { Access } from "./access.ts";
 import type { Tool } from "./tool.ts";
 
 export const repoMap: Tool<{ path?: string }> = {
@@ -53,29 +48,4 @@ export const history: Tool<HistoryRequest> = {
   },
   run: async (request, { index, signal }) =>
     (await import("../git/history.ts")).readHistory(request, index.workspace, signal),
-};
-
-export const verifyCitations: Tool<{ text: string }> = {
-  name: "verify_citations",
-  description: "Check each path:line citation in a text: do the lines exist, and do they have " +
-    "the names, numbers and quotes of the sentence that cites them?",
-  parameters: { text: { type: "string" } },
-  async run({ text }, { index, signal }): Promise<string> {
-    const { references, unplaced } = await checkCitations(text, {
-      index,
-      signal,
-      access: new Access(index.workspace),
-    });
-    const { faulty = [], sound = [] } = Object.groupBy(
-      references,
-      (one) => isFaulty(one) ? "faulty" : "sound",
-    );
-    const verdictOf = (one: Reference): string =>
-      `${citationOf(one)} is ${one.status === "missing" ? one.status : one.support}`;
-    return [
-      ...unplaced.map(unplacedWarning),
-      ...faulty.map((one) => `${verdictOf(one)}: ${faultOf(one)}`),
-      ...sound.map(verdictOf),
-    ].join("\n") || "The text cites no lines.";
-  },
 };
