@@ -35,14 +35,19 @@ import {
   verdictOn,
 } from "./src/citations/check.ts";
 import { CitedFiles } from "./src/citations/files.ts";
-import { leadsFor } from "./src/citations/leads.ts";
 import {
   type CheckContext,
   type Checked,
   type Reference,
   referenceTo,
 } from "./src/citations/references.ts";
-import { faultsIn, isImprovement, repairRequest, unplacedWarning } from "./src/citations/repair.ts";
+import {
+  failuresIn,
+  isImprovement,
+  repairRequest,
+  unplacedWarning,
+} from "./src/citations/repair.ts";
+import { suggestLines } from "./src/citations/suggestions.ts";
 import {
   type CallForm,
   jsonArguments,
@@ -134,7 +139,7 @@ export async function* answerQuestion(question: string, options: AgentOptions): 
 
   const firstReply = isSmall && excerpts ? yield* firstTry(run, outline) : undefined;
   let answer = yield* loop(run, firstReply);
-  if (faultsIn(answer).length > 0) answer = yield* repair(run, answer);
+  if (failuresIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
 }
@@ -540,15 +545,15 @@ export async function checkCitations(text: string, context: CheckContext): Promi
     }
   }
   // Under a model's answer that cites nothing, show the lines that have its terms.
-  const suggested = seen && claims.length === 0 ? await leadsFor(text, files) : [];
+  const suggested = seen && claims.length === 0 ? await suggestLines(text, files) : [];
   return { references: [...merged(references), ...suggested], unplaced };
 }
 
 /** Tells the model which citations failed, and lets it answer once more. The better of its two answers stands. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
   run.transcript.push(...repairRequest(first));
-  const faults = clip(faultsIn(first).join(", "), 300);
-  yield { type: "notice", message: `These citations failed: ${faults}. Asking for a repair.` };
+  const failures = clip(failuresIn(first).join(", "), 300);
+  yield { type: "notice", message: `These citations failed: ${failures}. Asking for a repair.` };
   try {
     // The second answer may be dropped, so whatever the user types meanwhile waits for a turn of its own.
     const second = yield* loop({ ...run, steering: undefined });

@@ -1,4 +1,23 @@
-/** Reads the arguments, opens the repository, runs one command, and exits with its code. */
+/**
+ * ibid answers questions about a repository, checks the lines that an answer cites, and makes edits
+ * that the user approves. Four files hold the agent, and are best read in this order:
+ *
+ * - main.ts reads the command line, and runs one command.
+ * - agent.ts asks the model, runs its tool calls in a loop, and checks the answer's citations.
+ * - tools.ts has the tools that search, read and edit.
+ * - rag.ts turns the code into vectors, and ranks the files for a query.
+ *
+ * `ibid ask "where is main?"` gets from here to the loop by these calls:
+ *
+ *     main
+ *       ask                  src/cli/ask.ts                    reads the question
+ *       Chat.takeTurn        src/cli/chat.ts                   shows progress, and prints the result
+ *       Conversation.ask     src/conversation/conversation.ts  adds earlier turns, picks the tools, saves the turn
+ *       answerQuestion       agent.ts
+ *
+ * `ibid edit` takes the same path, with the tools that write. With no model, the answer is the best
+ * search hits. A model that is too small to use tools edits through src/rewrite/ instead.
+ */
 import { openIndex } from "./rag.ts";
 import {
   checkOperands,
@@ -15,36 +34,50 @@ import { VERSION } from "./src/system/version.ts";
 import { onWarning } from "./src/system/warnings.ts";
 import { repairCutWrite } from "./src/workspace/in_place.ts";
 
+/** Runs one command, and returns its exit code. `warnings` are those that have been shown so far. */
 async function main(args: string[], warnings: Set<string>): Promise<number> {
-  const { words, words: [name = "chat", ...operands], flags } = parseCommandLine(args, COMMANDS);
-  if (flags.help || name === "help" || flags.version) {
-    print(
-      flags.version && !flags.help
-        ? `ibid ${VERSION}`
-        : helpText(await withSkills(), words.find((word) => word !== "help")),
-    );
+  // 1. Read the arguments. The first word names the command, and with none, ibid starts a conversation.
+  const { words, flags } = parseCommandLine(args, COMMANDS);
+  const [name = "chat", ...operands] = words;
+  if (flags.version && !flags.help) {
+    print(`ibid ${VERSION}`);
     return 0;
   }
+  if (flags.help || name === "help") {
+    print(helpText(await withSkills(), words.find((word) => word !== "help")));
+    return 0;
+  }
+  // A skill is a command that is only a prompt, such as `explain`.
   const command = findCommand(name, operands, name in COMMANDS ? COMMANDS : await withSkills());
   warnOfStrayFlags(name, flags, command);
   checkOperands(`ibid ${name}`, command.usage, operands);
 
+  // 2. Load the settings: config.yaml, then the user's files, the environment and the flags.
+  // `ibid config` runs even if they are invalid, because it is the way to correct them.
   const folder = flags.C ?? ".";
   const chosen = command.fixesSettings
     ? attempt(() => settingsFor(folder, flags))
     : settingsFor(folder, flags);
+
+  // 3. Open the repository. No file is indexed until a command searches.
   const index = openIndex(folder, chosen, showIndexing);
-  const { workspace, workspace: { settings } } = index;
+  const { workspace } = index;
+  // If an earlier ibid was killed in the middle of writing a file, put that file's old bytes back.
   await repairCutWrite(workspace);
+
+  // 4. Run the command. It gives its result to `output` both as data, for `--json`, and as text.
   const output: Invocation["output"] = (data, text) => {
-    const all = new Set([...warnings, ..."warnings" in data ? data.warnings as string[] : []]);
-    return flags.json ? printJson({ ...data, warnings: [...all] }) : print(text());
+    if (!flags.json) return print(text());
+    const ownWarnings = "warnings" in data ? data.warnings as string[] : [];
+    printJson({ ...data, warnings: [...new Set([...warnings, ...ownWarnings])] });
   };
+  const { settings } = workspace;
   const invocation = { name, operands, flags, index, workspace, settings, warnings, output };
   return await command.run(invocation) ?? 0;
 }
 
 if (import.meta.main) {
+  // Any code that skips or cuts something calls `warn`, and the message arrives here.
   const warnings = new Set<string>();
   const showOnce = (message: string): void => {
     if (!warnings.has(message)) note(yellow(message));

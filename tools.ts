@@ -15,7 +15,7 @@ import { signatureOf } from "./src/model/tool_description.ts";
 import { findLines } from "./src/rag/find.ts";
 import { sourceFirst } from "./src/rag/kinds.ts";
 import { Failure, messageOf } from "./src/system/errors.ts";
-import { citationOf, type Evidence, formatExcerpt, formatLine } from "./src/system/excerpts.ts";
+import { citationOf, type Excerpts, formatExcerpt, formatLine } from "./src/system/excerpts.ts";
 import {
   itemsThatFit,
   MAX_RESULT_BYTES,
@@ -57,7 +57,7 @@ import {
   type ReadRequest,
   requestedRanges,
 } from "./src/workspace/pages.ts";
-import { exactText, type Target, targetOf } from "./src/workspace/target.ts";
+import { exactText, type FileSnapshot, snapshotOf } from "./src/workspace/snapshot.ts";
 import type { Workspace } from "./src/workspace/workspace.ts";
 import { UndoLog } from "./src/workspace/writes.ts";
 
@@ -151,7 +151,7 @@ export async function readPage(
   signal?: AbortSignal,
   howToGoOn = (line: number, part?: string): string =>
     `use start_line=${line}${part ? ` and part=${part}` : ""}`,
-): Promise<Evidence> {
+): Promise<Excerpts> {
   const { path } = request;
   // A document, such as a PDF, is converted to lines first. `ranges` are those of the part that was asked for.
   const { lines, ranges, part, note, overview } = await workspace.documents.read(request, signal);
@@ -251,7 +251,7 @@ export class Editor {
   /** Whether one of the edits cannot apply. Then none is made, since half a change may break the code. */
   isHeldBack = false;
   /** Only the second editor has this: the files as they would be after its edits. */
-  dryRun?: Map<string, Target>;
+  dryRun?: Map<string, FileSnapshot>;
 
   /** `approve` asks the user, `seen` has the lines that the model was shown, and each change is added to `patches`. */
   constructor(
@@ -296,8 +296,8 @@ export class Editor {
   };
 
   /** Reads the file at `path` for a change. It refuses a secret, and a path outside the repository or in `.git`. */
-  open(path: string): Target {
-    const file = targetOf(this.workspace, path);
+  open(path: string): FileSnapshot {
+    const file = snapshotOf(this.workspace, path);
     // If the user declined one edit of this file, the next would fail for lack of it and mislead the model.
     const decision = this.decisions.get(file.path);
     const wasDeclined = this.patches.some((patch) => patch.is_declined && patch.path === file.path);
@@ -310,7 +310,7 @@ export class Editor {
 
   /** Gives a file its `edited` text, in which the lines at `places` were replaced. It returns what the model is told. */
   async write(
-    file: Target,
+    file: FileSnapshot,
     edited: string,
     places: Range[],
     context: ToolContext,
@@ -342,7 +342,7 @@ export class Editor {
   async apply(
     action: string,
     patch: Patch,
-    after: Target[],
+    after: FileSnapshot[],
     { reason, signal }: ToolContext,
     write: () => Promise<void>,
   ): Promise<void> {

@@ -11,7 +11,7 @@ import { parseArgs } from "@std/cli/parse-args";
 import { parse } from "@std/yaml/parse";
 import { connect } from "../agent.ts";
 import { type CodeIndex, openIndex } from "../rag.ts";
-import { isFaulty, type Reference } from "../src/citations/references.ts";
+import { hasFailed, type Reference } from "../src/citations/references.ts";
 import { Seen } from "../src/citations/seen.ts";
 import { Conversation } from "../src/conversation/conversation.ts";
 import type { TurnResult } from "../src/conversation/result.ts";
@@ -63,7 +63,7 @@ function citedBy(references: Reference[]): LineTest {
     references.some((one) => one.path === path && one.start_line <= line && line <= one.end_line);
 }
 
-const isTicked = ({ support }: Reference): boolean => support === "supported";
+const isSupported = ({ support }: Reference): boolean => support === "supported";
 
 async function scoreEvidence(index: CodeIndex, question: Question): Promise<Scores> {
   const start = performance.now();
@@ -103,12 +103,12 @@ async function scoreClaims(index: CodeIndex, question: Question): Promise<Scores
   const misplaced = await checked(question.misplaced);
   const wrong = question.false_kind === "meaning" ? "reversed meaning" : "wrong fact";
   return {
-    "true answer: not flagged": !sound.some(isFaulty),
-    "true answer: wholly ticked": sound.length > 0 && sound.every(isTicked),
-    [`${wrong}: not ticked`]: !untrue.every(isTicked),
-    [`${wrong}: flagged`]: untrue.some(isFaulty),
-    "misplaced citation: not ticked": !misplaced.every(isTicked),
-    "misplaced citation: flagged": misplaced.some(isFaulty),
+    "true answer: not flagged": !sound.some(hasFailed),
+    "true answer: wholly ticked": sound.length > 0 && sound.every(isSupported),
+    [`${wrong}: not ticked`]: !untrue.every(isSupported),
+    [`${wrong}: flagged`]: untrue.some(hasFailed),
+    "misplaced citation: not ticked": !misplaced.every(isSupported),
+    "misplaced citation: flagged": misplaced.some(hasFailed),
   };
 }
 
@@ -123,7 +123,7 @@ async function scoreModel(index: CodeIndex, question: Question, url: string): Pr
   // A pattern may start with its flags, as in `(?i)`, which JavaScript takes apart from it.
   const [, flags, pattern] = question.answer.match(/^(?:\(\?([ims]+)\))?(.*)/s)!;
   const isRight = new RegExp(pattern, flags).test(answer.replace(CITATION, ""));
-  const ticked = references.filter(isTicked);
+  const ticked = references.filter(isSupported);
   return {
     "right": isRight,
     "right, with the evidence ticked": isRight && covers(index, question, citedBy(ticked)),

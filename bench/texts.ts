@@ -8,7 +8,7 @@
  */
 import { checkCitations } from "../agent.ts";
 import { openIndex } from "../rag.ts";
-import { isFaulty, isTicked, type Reference, type Span } from "../src/citations/references.ts";
+import { hasFailed, isSupported, type Reference, type Span } from "../src/citations/references.ts";
 import { onWarning } from "../src/system/warnings.ts";
 import texts from "./texts.json" with { type: "json" };
 
@@ -29,11 +29,11 @@ for (const one of texts) {
     const { references } = await onWarning(() => {}, () => checkCitations(text, { index }));
     return references.filter(({ spans }) => spans.some(([from, to]) => from < end && start < to));
   };
-  const areTicked = (found: Reference[]): boolean => found.length > 0 && found.every(isTicked);
+  const areTicked = (found: Reference[]): boolean => found.length > 0 && found.every(isSupported);
 
   for (const { span: [start, end], path } of one.citations.filter(({ is_true }) => is_true)) {
     const found = await referencesAt(text, [start, end]);
-    scores.push(["true: not flagged", !found.some(isFaulty)], ["true: ticked", areTicked(found)]);
+    scores.push(["true: not flagged", !found.some(hasFailed)], ["true: ticked", areTicked(found)]);
 
     const written = text.slice(start, end);
     const [first, last = first] = written.match(RANGE)?.[0].split("-").map(Number) ?? [];
@@ -50,7 +50,7 @@ for (const one of texts) {
     ]);
     scores.push(["shifted: not ticked", !areTicked(moved)], [
       "shifted: flagged",
-      moved.some(isFaulty),
+      moved.some(hasFailed),
     ]);
   }
 }

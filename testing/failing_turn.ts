@@ -1,7 +1,7 @@
 /** One turn of every kind of change, in which one call to the file system fails or kills the process. */
 import { openIndex } from "../rag.ts";
 import { lockForWriting } from "../src/workspace/in_place.ts";
-import { targetOf } from "../src/workspace/target.ts";
+import { snapshotOf } from "../src/workspace/snapshot.ts";
 import { undoLastTurn } from "../src/workspace/undo.ts";
 import { UndoLog } from "../src/workspace/writes.ts";
 
@@ -16,11 +16,11 @@ export async function changeEverything(workspace) {
   const log = new UndoLog(workspace, "everything");
   using _lock = await lockForWriting(workspace);
   const write = (path, text) =>
-    log.write(targetOf(workspace, path), new TextEncoder().encode(text));
+    log.write(snapshotOf(workspace, path), new TextEncoder().encode(text));
   for (const text of VERSIONS["a.txt"].slice(1)) await write("a.txt", text);
   await write("new/d.txt", VERSIONS["new/d.txt"][0]);
-  await log.move(targetOf(workspace, "c.txt"), "new/c.txt");
-  await log.delete(targetOf(workspace, "old/b.txt"));
+  await log.move(snapshotOf(workspace, "c.txt"), "new/c.txt");
+  await log.delete(snapshotOf(workspace, "old/b.txt"));
   log.deleteEmptyFolders("old/b.txt");
 }
 

@@ -43,7 +43,7 @@ async function doesTheMainJob(repo, [program, ...first], env) {
   }).spawn();
   const { value: line } = await server.stdout.getReader().read();
   const [origin, token] = new TextDecoder().decode(line).trim().split("/#token=");
-  assertStringIncludes(await (await fetch(`${origin}/app.js`)).text(), "showEvidence");
+  assertStringIncludes(await (await fetch(`${origin}/app.js`)).text(), "answerWithoutModel");
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   const reply = await fetch(`${origin}/api/chat/stream`, {
     method: "POST",

@@ -1,7 +1,7 @@
 /** The events that the loop yields. The terminal, the JSON and the HTTP stream all read these. */
 import type { Checked } from "../citations/references.ts";
 import type { ModelEvent } from "../model/messages.ts";
-import type { Evidence } from "../system/excerpts.ts";
+import type { Excerpts } from "../system/excerpts.ts";
 import { onWarning } from "../system/warnings.ts";
 import type { Check } from "../tools/commands.ts";
 import type { ToolResult } from "../tools/tool.ts";
@@ -11,11 +11,11 @@ export interface Answer extends Checked {
   /** Whether a limit forced the answer, or ended it early. */
   isCutShort?: boolean;
   /** @internal With no model, the parts that `text` is made of. */
-  evidence?: RankedEvidence;
+  evidence?: RankedExcerpts;
 }
 
 /** Excerpts with the best first. */
-export interface RankedEvidence extends Evidence {
+export interface RankedExcerpts extends Excerpts {
   /** How many of them the user asked for by name. Those come before the rest. */
   given: number;
   isOverview?: boolean;

@@ -5,7 +5,7 @@ import { isWeak, scopeOf } from "../rag/scope.ts";
 import { formatByFile } from "../system/excerpts.ts";
 import { byteLength } from "../system/limits.ts";
 import { fill } from "../system/text.ts";
-import { roomFor } from "./material.ts";
+import { roomFor } from "./excerpts.ts";
 import { outlineOf } from "./outline.ts";
 
 const OUTLINE_BYTES = 900;

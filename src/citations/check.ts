@@ -7,13 +7,13 @@ import { pause } from "../system/pause.ts";
 import { splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { type Claim, claimsIn } from "./claims.ts";
-import { Concordance } from "./concordance.ts";
 import { ExternalFiles } from "./external.ts";
 import type { CitedFiles, ResolvedCitation } from "./files.ts";
+import { findCitations, type ParsedCitation } from "./formats.ts";
 import { Judge } from "./judge.ts";
 import { UNIT_AT_START } from "./quantities.ts";
 import type { CheckContext, Reference } from "./references.ts";
-import { findCitations, type Written } from "./spellings.ts";
+import { TermIndex } from "./term_index.ts";
 import type { Term } from "./terms.ts";
 
 /** Each file that a citation may mean has to be read. */
@@ -29,7 +29,7 @@ export async function findClaims(text: string, files: CitedFiles): Promise<Claim
   const listed = index.workspace.lastListed().map(({ path }) => path);
   // A lone carriage return ends a line too. One character takes its place, so the spans hold.
   const prose = text.replace(/\r(?!\n)/g, "\n");
-  const citations: Written[] = [];
+  const citations: ParsedCitation[] = [];
   for (const citation of findCitations(prose, listed, seen?.paths() ?? [], context.document)) {
     // A model's link to a web page is no claim on this repository, unless the file is here.
     const isAddress = citation.url && text[citation.span[0] - 1] === "/";
@@ -43,7 +43,7 @@ export async function findClaims(text: string, files: CitedFiles): Promise<Claim
   return [...claimsIn(prose, citations)];
 }
 
-type Resolved = Map<Written, ResolvedCitation | undefined>;
+type Resolved = Map<ParsedCitation, ResolvedCitation | undefined>;
 
 /** Ties each citation to a file. A line number for which no file is known is tied to nothing. */
 export async function resolveCitations(claims: Claim[], files: CitedFiles): Promise<Resolved> {
@@ -88,7 +88,7 @@ export function verdictOn(
 }
 
 /** Whether the number after a path may as well be a pull request's, a value, a time or an amount. */
-function isOtherNumber(text: string, { span: [start, end], url }: Written): boolean {
+function isOtherNumber(text: string, { span: [start, end], url }: ParsedCitation): boolean {
   const [written, after] = [text.slice(start, end), text.slice(end, end + 20)];
   // Brackets around the path and its number, or a list of numbers, do make a citation.
   const isEnclosed = text[start - 1] === "(" && after[0] === ")";
@@ -100,7 +100,7 @@ function isOtherNumber(text: string, { span: [start, end], url }: Written): bool
 /** `:8080` is a line of the file before it, unless that file has this very text. */
 async function isQuotedPort(
   written: string,
-  { paths: [path] }: Written,
+  { paths: [path] }: ParsedCitation,
   files: CitedFiles,
 ): Promise<boolean> {
   if (!written.startsWith(":") || !path) return false;
@@ -112,7 +112,7 @@ async function isQuotedPort(
 
 /** Of the files that a citation may mean, the first that fits its claim, or else one that has fitted before. */
 async function resolve(
-  citation: Written,
+  citation: ParsedCitation,
   terms: Term[],
   files: CitedFiles,
   fitted: Set<string>,
@@ -121,7 +121,7 @@ async function resolve(
   const targets: ResolvedCitation[] = [];
   for (const path of paths.slice(0, MAX_FILES_TRIED)) {
     const target = await files.open({ ...citation, path });
-    if (target.cited?.tells(terms) && target.wasShown) {
+    if (target.cited?.hasRareTerm(terms) && target.wasShown) {
       fitted.add(path);
       return { ...target, isGuess: !isSure && paths.length > 1 && targets.length > 0 };
     }
@@ -150,7 +150,7 @@ export function knownTerms(
   const isOtherFile = (path: string): boolean =>
     path !== document &&
     !isText.getOrInsertComputed(path, () => attempt(() => workspace.readText(path)) === text);
-  let others: Concordance | undefined;
+  let others: TermIndex | undefined;
   return (term) => {
     if (
       term.kind === "name" && (isPart || index.filesWith(wholeTerm(term.text)).some(isOtherFile))
@@ -158,7 +158,7 @@ export function knownTerms(
       return true;
     }
     const paths = (): string[] => workspace.lastListed().map(({ path }) => path);
-    others ??= new Concordance("", [
+    others ??= new TermIndex("", [
       question,
       root,
       ...paths(),

@@ -1,10 +1,10 @@
 /** Cited lines, with what a careful reader of them would also take in: headers and constants. */
 import type { CodeIndex } from "../../rag.ts";
 import { constantsIn } from "../rag/constants.ts";
-import { endOf, leadOf } from "../rag/symbols.ts";
+import { commentStart, endOf } from "../rag/symbols.ts";
 import { clipLine, type NumberedLine } from "../system/excerpts.ts";
-import { Concordance, lettersOf } from "./concordance.ts";
 import type { Span } from "./references.ts";
+import { lettersOf, TermIndex } from "./term_index.ts";
 import { isSmallNumber, isValue, type Term } from "./terms.ts";
 
 /** A name this close to the cited lines is their context. */
@@ -19,13 +19,13 @@ const QUOTED_LINES = 2;
 export class Cited {
   /** With the lines nearby, and with the body of a definition whose head is cited. */
   readonly #around: Span;
-  #constants?: Concordance;
+  #constants?: TermIndex;
 
-  constructor(readonly file: Concordance, readonly range: Span, readonly index: CodeIndex) {
+  constructor(readonly file: TermIndex, readonly range: Span, readonly index: CodeIndex) {
     const [first, last] = range;
     const head = file.codeFrom(first);
     const isHead = file.isCode && head <= last + NEARBY_LINES && file.nameAt(head);
-    const start = Math.min(leadOf(file.lines, first), first - NEARBY_LINES);
+    const start = Math.min(commentStart(file.lines, first), first - NEARBY_LINES);
     this.#around = [start, Math.max(isHead ? endOf(file.lines, head) : 0, last + NEARBY_LINES)];
   }
 
@@ -66,7 +66,7 @@ export class Cited {
   }
 
   /** Whether the lines have something of a claim that few other lines have. */
-  tells(terms: Term[]): boolean {
+  hasRareTerm(terms: Term[]): boolean {
     const { file, range } = this;
     const few = Math.max(FEW.lines, FEW.share * file.lines.length);
     const isRare = (term: Term): boolean =>
@@ -77,7 +77,7 @@ export class Cited {
       held.filter(({ kind, force }) => kind !== "word" && force === "stated").length > 1;
   }
 
-  #valuesOfConstants(): Concordance {
+  #valuesOfConstants(): TermIndex {
     if (this.#constants) return this.#constants;
     const { file, range: [first, last], index } = this;
     const names = file.lines.slice(first - 1, last).values()
@@ -85,7 +85,7 @@ export class Cited {
     const values = [...new Set(names.take(MAX_CONSTANTS))].flatMap((name) =>
       file.constant(name, index)
     );
-    return this.#constants = new Concordance("", values);
+    return this.#constants = new TermIndex("", values);
   }
 }
 

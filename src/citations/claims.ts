@@ -1,18 +1,18 @@
 /** Works out which words of a text each of its citations speaks for. */
+import type { ParsedCitation } from "./formats.ts";
 import { FIELD, type Sentence, sentencesIn } from "./sentences.ts";
-import type { Written } from "./spellings.ts";
 import { CLAUSE_END, isValue, type Term } from "./terms.ts";
 
 /** Citations that stand together, and what they are cited for. */
 export interface Claim {
-  citations: Written[];
+  citations: ParsedCitation[];
   terms: Term[];
   /** The terms of the whole sentence. */
   sentence: Term[];
   /** Those of the sentences that lead up to it and cite nothing. */
   lead: Term[];
   /** The citations of the whole sentence, which share its terms among them. */
-  beside: Written[];
+  beside: ParsedCitation[];
 }
 
 /** A citation speaks for this many sentences or lines of code to either side, and no more. */
@@ -24,7 +24,7 @@ const MIN_TERMS = 3;
 const PRONOUN = /^\s*(?:It|They)\b/;
 
 /** `citations` are those of `text`, in order. */
-export function* claimsIn(text: string, citations: Written[]): Generator<Claim> {
+export function* claimsIn(text: string, citations: ParsedCitation[]): Generator<Claim> {
   const sentences = sentencesIn(text, citations);
   for (const [at, sentence] of sentences.entries()) {
     if (sentence.citations.length === 0) continue;
@@ -82,9 +82,11 @@ function borrowedBy(sentence: Sentence, before: Sentence[], after: Sentence[]): 
 function clausesOf(
   { text, start, citations, terms }: Sentence,
 ): Pick<Claim, "citations" | "terms">[] {
-  const offsetOf = (item: Written | Term): number => "span" in item ? item.span[0] : item.offset;
+  const offsetOf = (item: ParsedCitation | Term): number =>
+    "span" in item ? item.span[0] : item.offset;
   const items = [...citations, ...terms].sort((a, b) => offsetOf(a) - offsetOf(b));
-  const isCitation = (item?: Written | Term): item is Written => !!item && "span" in item;
+  const isCitation = (item?: ParsedCitation | Term): item is ParsedCitation =>
+    !!item && "span" in item;
   const citationsLead = isCitation(items[0]);
   const lastCitation = items.findLastIndex(isCitation);
   // A new clause after the last citation goes on to a caller, a cause or a consequence.

@@ -4,7 +4,7 @@ import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { withWarnings } from "../system/warnings.ts";
-import { isFaulty, isTicked } from "./references.ts";
+import { hasFailed, isSupported } from "./references.ts";
 import { Seen } from "./seen.ts";
 
 const FILES = {
@@ -91,7 +91,7 @@ const CASES = {
 async function verdictsOn(text, context) {
   const { result, warnings } = await withWarnings(() => checkCitations(text, context));
   const verdicts = result.references.map((one) => {
-    const mark = isFaulty(one) ? "✗" : isTicked(one) ? "✓" : "·";
+    const mark = hasFailed(one) ? "✗" : isSupported(one) ? "✓" : "·";
     return `${one.status === "external" ? one.status : mark} ${citationOf(one)}`;
   });
   return [...verdicts, ...warnings.map(() => "!")].join(", ");

@@ -3,7 +3,7 @@ import { repositoryAround } from "../system/paths.ts";
 import { entriesOf } from "../workspace/git_config.ts";
 import { Repository } from "../workspace/repository.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { Written } from "./spellings.ts";
+import type { ParsedCitation } from "./formats.ts";
 
 /** The repository's name, and the branch, tag or commit, in the web address of a file. */
 const NAME_AND_REF = /([^/]+)(?:\/-)?\/(?:blob|blame|tree)\/([^/]+)/;
@@ -23,7 +23,7 @@ export class ExternalFiles {
   }
 
   /** Why a citation is external, or undefined if it may be of this repository as it is now. */
-  reasonFor({ paths: [path], url }: Written): string | undefined {
+  reasonFor({ paths: [path], url }: ParsedCitation): string | undefined {
     if (!url) {
       return path && this.#isForeign(path) ? "it seems to be of another repository" : undefined;
     }

@@ -3,8 +3,8 @@ import { attempt, messageOf } from "../system/errors.ts";
 import type { Citation } from "../system/excerpts.ts";
 import { warn } from "../system/warnings.ts";
 import { Cited } from "./cited.ts";
-import { Concordance, countWithin } from "./concordance.ts";
 import type { CheckContext, Span } from "./references.ts";
+import { countWithin, TermIndex } from "./term_index.ts";
 
 /** A citation that is tied to one file. */
 export interface ResolvedCitation {
@@ -21,7 +21,7 @@ export interface ResolvedCitation {
 export class CitedFiles {
   /** The lines of each file. A data file has other lines for each part of it that was read. */
   readonly #versions = new Map<string, string[][]>();
-  readonly #concordances = new Map<string[], Concordance>();
+  readonly #concordances = new Map<string[], TermIndex>();
   readonly #shown = new Map<string[], Partial<Record<"shown" | "unread" | "blank", number[]>>>();
   readonly #realPaths = new Map<string, string>();
 
@@ -46,7 +46,7 @@ export class CitedFiles {
       lines: { path, start_line: first, end_line },
       wasShown: !seen || shown !== undefined,
       cited: new Cited(
-        this.#concordances.getOrInsertComputed(lines, () => new Concordance(path, lines)),
+        this.#concordances.getOrInsertComputed(lines, () => new TermIndex(path, lines)),
         [first, end_line],
         index,
       ),

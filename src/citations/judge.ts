@@ -7,9 +7,9 @@ import { clipLine, type NumberedLine } from "../system/excerpts.ts";
 import { someOf } from "../system/text.ts";
 import { areDistinctive, type Cited, NEARBY_LINES } from "./cited.ts";
 import type { Claim } from "./claims.ts";
-import { keysOfText, lettersOf, type Place } from "./concordance.ts";
 import { keysOfActual, keysOfClaimed, quantitiesIn } from "./quantities.ts";
 import type { Reference } from "./references.ts";
+import { keysOfText, lettersOf, type Place } from "./term_index.ts";
 import { distinct, isSmallNumber, isValue, PLACEHOLDER, STRING, type Term } from "./terms.ts";
 
 /** Another place counts as better if its terms weigh this much more. */
@@ -34,7 +34,7 @@ export type Verdict = Pick<
 >;
 
 /** What speaks against a claim. */
-interface Evidence {
+interface Mismatch {
   reason: string;
   terms: Term[];
   line?: number;
@@ -89,11 +89,11 @@ export class Judge {
         quotes: quoted(line ? [line] : []),
       };
     }
-    const isSupported = cited.tells(this.#terms) && !this.#betterPlace() &&
+    const fits = cited.hasRareTerm(this.#terms) && !this.#betterPlace() &&
       !this.#missed.some((term) => this.#mayBeWrong(term)) &&
       !this.#own.some((term) => this.#isOpposed(term) || this.#isAltered(term)) &&
       !this.#isOnlyAChoice(held);
-    if (!isSupported) return { support: "unchecked", found, lacking: textsOf(lacking), quotes: [] };
+    if (!fits) return { support: "unchecked", found, lacking: textsOf(lacking), quotes: [] };
     const lines = file.bestLines(held, range).slice(0, MAX_QUOTES).sort((a, b) => a - b);
     return {
       support: "supported",
@@ -104,7 +104,7 @@ export class Judge {
   }
 
   /** A name is nowhere in the repository. */
-  #invented(stated: Term[]): Evidence | undefined {
+  #invented(stated: Term[]): Mismatch | undefined {
     // If its class is unknown too, it belongs to some library.
     const terms = stated.filter((term) => term.kind === "name" && this.#isNowhere(term))
       .filter((term) => !term.owner || !this.#isNowhere({ ...term, text: term.owner }));
@@ -112,8 +112,8 @@ export class Judge {
   }
 
   /** The terms stand together elsewhere in the file, and not here. */
-  #misplaced(): Evidence | undefined {
-    const place = !this.cited.tells(this.#all) && this.#betterPlace();
+  #misplaced(): Mismatch | undefined {
+    const place = !this.cited.hasRareTerm(this.#all) && this.#betterPlace();
     if (!place) return;
     const { line, weight } = place;
     // A passage that is about several places need not have all its terms in each.
@@ -137,7 +137,7 @@ export class Judge {
   }
 
   /** A line that is about the same thing gives another value. */
-  #contradicted(stated: Term[]): Evidence | undefined {
+  #contradicted(stated: Term[]): Mismatch | undefined {
     const { file, range: [first, last] } = this.cited;
     const values = stated.filter((term) =>
       isValue(term) && (term.kind === "number" || !this.exists(term))
@@ -161,7 +161,7 @@ export class Judge {
   }
 
   /** A line of code is quoted as it stands, but for a value. */
-  #misquoted(): Evidence | undefined {
+  #misquoted(): Mismatch | undefined {
     const { file, range } = this.cited;
     const skeletonOf = (code: string): string =>
       lettersOf(code.replace(STRING, "S").replace(/\b\d[\w.]*/g, "N"));
@@ -179,7 +179,7 @@ export class Judge {
   }
 
   /** The terms stand together in another file, and this one has nothing of them. */
-  #misfiled(stated: Term[]): Evidence | undefined {
+  #misfiled(stated: Term[]): Mismatch | undefined {
     const { cited, cited: { file, index } } = this;
     const terms = stated.filter((term) =>
       term.kind !== "number" && file.linesWith(term).length === 0

@@ -3,7 +3,7 @@ import { checkCitations } from "../../agent.ts";
 import { openIndex } from "../../rag.ts";
 import { Repo } from "../../testing/fixtures.ts";
 import { citationOf } from "../system/excerpts.ts";
-import { isFaulty, isTicked } from "./references.ts";
+import { hasFailed, isSupported } from "./references.ts";
 
 const FILES = {
   "src/cache.ts": `export enum Policy {
@@ -145,7 +145,7 @@ Deno.test("a cross needs evidence, and a tick needs a telling term", async (t) =
     await t.step(name, async () => {
       const { references } = await checkCitations(text, { index });
       const verdicts = references.map((one) => {
-        const mark = isFaulty(one) ? "✗" : isTicked(one) ? "✓" : "·";
+        const mark = hasFailed(one) ? "✗" : isSupported(one) ? "✓" : "·";
         return [mark, citationOf(one), one.reason, one.likely_line && `→ ${one.likely_line}`]
           .filter(Boolean).join(" ");
       });

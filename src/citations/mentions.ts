@@ -3,8 +3,8 @@ import { relative } from "@std/path/posix/relative";
 import { resolve } from "@std/path/posix/resolve";
 import { languageOf } from "../rag/languages.ts";
 import { attempt } from "../system/errors.ts";
-import { countBelow } from "./concordance.ts";
 import type { Span } from "./references.ts";
+import { countBelow } from "./term_index.ts";
 import { isFileName } from "./terms.ts";
 
 const FILE_ENDING = /\.[A-Za-z]\w{0,9}(?![\w/]|\.\w)|(?:Docker|Make)file\b/g;

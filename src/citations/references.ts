@@ -38,16 +38,16 @@ export interface Reference extends Citation {
 }
 
 /** Whether a reference gets a tick. */
-export function isTicked({ status, support }: Reference): boolean {
+export function isSupported({ status, support }: Reference): boolean {
   return (status === "verified" || status === "exists") && support === "supported";
 }
 
-export function isFaulty({ status, support }: Reference): boolean {
+export function hasFailed({ status, support }: Reference): boolean {
   return status === "unread" || status === "missing" || support === "unsupported";
 }
 
 /** What is wrong with a reference, for the model and the user alike. */
-export function faultOf({ status, reason }: Reference): string {
+export function failureOf({ status, reason }: Reference): string {
   if (status === "missing") return "there is no such file or line";
   if (status === "unread") return "the model was not shown all these lines";
   return reason ?? "these lines lack a part of the claim";
@@ -84,6 +84,6 @@ export function referenceTo(
 export const UNCITED = "This answer cites no code.";
 
 /** A reference that ibid offers under an answer that cites nothing. With no model, all are ibid's. */
-export function isLead({ origin, found }: Reference): boolean {
+export function isSuggestion({ origin, found }: Reference): boolean {
   return origin === "ibid" && found.length > 0;
 }

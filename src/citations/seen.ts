@@ -6,15 +6,15 @@ import { splitLines } from "../system/text.ts";
 import type { Range } from "../workspace/pages.ts";
 
 /** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
-export type Form = number | string;
+export type LineHash = number | string;
 
 export class Seen {
   /** By path and number. A line may come in several forms: whole, cut, or misquoted in a worker's report. */
-  readonly files = new Map<string, Map<number, Set<Form>>>();
+  readonly files = new Map<string, Map<number, Set<LineHash>>>();
   readonly #recorded = new WeakSet<object>();
 
   /** Each form as it first came, for saving. */
-  readonly additions: { path: string; line: number; form: Form }[] = [];
+  readonly additions: { path: string; line: number; form: LineHash }[] = [];
 
   /** What was shown besides code, such as a test's output or the lines that a diff removes. */
   readonly reports: string[] = [];
@@ -39,7 +39,7 @@ export class Seen {
         const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);
         // It may also be a whole line that has the mark itself.
         this.add(path, line, text);
-        if (isCut) this.addForm(path, line, text.trim().replace(/^…|…$/g, ""));
+        if (isCut) this.addHash(path, line, text.trim().replace(/^…|…$/g, ""));
       }
     }
   }
@@ -55,7 +55,7 @@ export class Seen {
 
   /** Adds a whole line, such as one that the model wrote itself. */
   add(path: string, line: number, text: string): void {
-    this.addForm(path, line, hashOf(text));
+    this.addHash(path, line, hashOf(text));
   }
 
   /** Whether the model was shown this line with the text that it has now. */
@@ -111,7 +111,7 @@ export class Seen {
     });
   }
 
-  addForm(path: string, line: number, form: Form): void {
+  addHash(path: string, line: number, form: LineHash): void {
     const lines = this.files.getOrInsertComputed(path, () => new Map());
     const forms = lines.getOrInsertComputed(line, () => new Set());
     if (!forms.has(form)) this.additions.push({ path, line, form });

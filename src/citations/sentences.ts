@@ -1,6 +1,6 @@
 /** Splits Markdown into sentences, each with its citations and its terms. */
+import type { ParsedCitation } from "./formats.ts";
 import type { Span } from "./references.ts";
-import type { Written } from "./spellings.ts";
 import {
   CITED,
   CODE_OR_QUOTE,
@@ -17,7 +17,7 @@ export interface Sentence {
   kind: "prose" | "heading" | "row" | "code";
   text: string;
   start: number;
-  citations: Written[];
+  citations: ParsedCitation[];
   terms: Term[];
   /** A list belongs to the paragraph that leads in to it. */
   paragraph: number;
@@ -38,7 +38,7 @@ export function termsBySentence(text: string): Term[][] {
   return sentencesIn(text, []).filter(({ kind }) => kind === "prose").map(({ terms }) => terms);
 }
 
-export function sentencesIn(text: string, citations: Written[]): Sentence[] {
+export function sentencesIn(text: string, citations: ParsedCitation[]): Sentence[] {
   const sentences: Sentence[] = [];
   let [paragraph, offset, nextCitation] = [0, 0, 0];
   let inFence = false;
@@ -58,7 +58,7 @@ export function sentencesIn(text: string, citations: Written[]): Sentence[] {
     const indent = markerOf(line).length;
     for (const [start, end] of kind === "prose" ? splitSentences(line) : [[indent, line.length]]) {
       const text = line.slice(start, end);
-      const own: Written[] = [];
+      const own: ParsedCitation[] = [];
       while (citations[nextCitation]?.span[0] < offset + end) own.push(citations[nextCitation++]);
       const terms = kind === "code"
         ? termsOfCodeLine(isFence ? "" : line, offset).map((term) => ({
@@ -104,7 +104,7 @@ function markerOf(line: string): string {
   return line.match(LINE_START)?.[0] ?? "";
 }
 
-function withCitationsHidden(text: string, citations: Written[]): string {
+function withCitationsHidden(text: string, citations: ParsedCitation[]): string {
   let hidden = "";
   for (const { span: [start, end] } of citations) {
     if (start < hidden.length) continue;

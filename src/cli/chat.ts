@@ -1,7 +1,7 @@
 /** A conversation at the command line. It takes turns with one model, and prints their results. */
 import { connect, type ModelClient } from "../../agent.ts";
 import type { CodeIndex } from "../../rag.ts";
-import { isFaulty, isLead } from "../citations/references.ts";
+import { hasFailed, isSuggestion } from "../citations/references.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import type { TurnResult } from "../conversation/result.ts";
 import { resume } from "../conversation/sessions.ts";
@@ -171,9 +171,9 @@ export class Chat {
     const { strict, pedantic } = this.invocation.flags;
     const { mode, references, unplaced, is_complete, check, failed_edits } = result;
     if (check?.passed === false || failed_edits) return 1;
-    const isWhole = !references.every(isLead) && is_complete && unplaced.length === 0;
+    const isWhole = !references.every(isSuggestion) && is_complete && unplaced.length === 0;
     if (pedantic && mode === "model" && !isWhole) return 3;
-    return (strict || pedantic) && references.some(isFaulty) ? 3 : 0;
+    return (strict || pedantic) && references.some(hasFailed) ? 3 : 0;
   }
 
   /** The tokens of the whole conversation, and how full the last request left the context window. */

@@ -1,5 +1,5 @@
 /** How results look in a terminal: answers, excerpts and diffs. */
-import type { RankedEvidence } from "../agent/events.ts";
+import type { RankedExcerpts } from "../agent/events.ts";
 import { UNCITED } from "../citations/references.ts";
 import type { TurnEnd } from "../conversation/conversation.ts";
 import { type TurnResult, UNCHANGED } from "../conversation/result.ts";
@@ -85,7 +85,7 @@ function renderCheck({ command, passed, outcome, output }: Check): string {
 
 /** With no model, the answer is excerpts. An overview's notes follow the lines that say what the project is. */
 function renderEvidence(
-  { excerpts, notes, given, isOverview }: RankedEvidence,
+  { excerpts, notes, given, isOverview }: RankedExcerpts,
   question: string,
   howToSeeAll?: string,
 ): string {

@@ -5,7 +5,7 @@ import { isSubject, UnknownSubject } from "../conversation/subjects.ts";
 import { type Change, changesOf, inReviewOrder, Screen } from "../git/diff.ts";
 import { CutOff, Git } from "../git/git.ts";
 import { describe } from "../git/history.ts";
-import { evidenceOf, formatPart, partsOf, piecesOf, pipedChanges } from "../git/parts.ts";
+import { excerptsOf, formatPart, partsOf, piecesOf, pipedChanges } from "../git/parts.ts";
 import { budgetOf } from "../model/context_window.ts";
 import { attempt, Failure, UsageError } from "../system/errors.ts";
 import { formatByFile } from "../system/excerpts.ts";
@@ -107,7 +107,7 @@ async function reviewChanges(
   if (parts.length === 1) {
     const { excerpts, notes } = model
       ? { excerpts: [], notes: [formatPart(pieces)] }
-      : evidenceOf(pieces);
+      : excerptsOf(pieces);
     const evidence = { excerpts, notes: [...background, ...notes] };
     return chat.exitCodeOf(await chat.takeTurn(question, { skill: { prompt, evidence } }));
   }

@@ -1,9 +1,9 @@
 /** Each skill is a command, whose operands or whose standard input are its subject. */
 import { loadSkill, relatedTo, type Skill, skillNames } from "../conversation/skills.ts";
 import { addSubject } from "../conversation/subjects.ts";
-import { evidenceOf, piecesOf, pipedChanges } from "../git/parts.ts";
+import { excerptsOf, piecesOf, pipedChanges } from "../git/parts.ts";
 import { attempt, UsageError } from "../system/errors.ts";
-import type { Evidence } from "../system/excerpts.ts";
+import type { Excerpts } from "../system/excerpts.ts";
 import { fill } from "../system/text.ts";
 import type { Command } from "./arguments.ts";
 import { Chat } from "./chat.ts";
@@ -52,10 +52,10 @@ export async function runSkill(
   }
   chat ??= new Chat(invocation);
   const { index, index: { workspace } } = chat;
-  let evidence: Evidence = { excerpts: [], notes: [] };
+  let evidence: Excerpts = { excerpts: [], notes: [] };
   let subject = "this change";
   if (input) {
-    evidence = evidenceOf(
+    evidence = excerptsOf(
       await piecesOf(workspace, pipedChanges(workspace, input)),
     );
   } else {

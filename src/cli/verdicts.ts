@@ -1,6 +1,12 @@
 /** How the verdict on a citation looks in a terminal: in the answer, and in the list under it. */
 import { toFileUrl } from "@std/path/posix/to-file-url";
-import { faultOf, isFaulty, isLead, isTicked, type Reference } from "../citations/references.ts";
+import {
+  failureOf,
+  hasFailed,
+  isSuggestion,
+  isSupported,
+  type Reference,
+} from "../citations/references.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { env } from "../system/permissions.ts";
 import { clip, count } from "../system/text.ts";
@@ -38,15 +44,15 @@ export function renderSources(references: Reference[], root?: string): string {
   const rows = references.flatMap((reference) => {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
-    const fault = isFaulty(reference) ? colour(` ${verdict}: ${faultOf(reference)}`) : "";
-    const remark = verdict === "unchecked" && !isLead(reference) ? dim(" unchecked") : fault;
+    const fault = hasFailed(reference) ? colour(` ${verdict}: ${failureOf(reference)}`) : "";
+    const remark = verdict === "unchecked" && !isSuggestion(reference) ? dim(" unchecked") : fault;
     const quotes = reference.quotes.flatMap(({ line, text }) =>
       besideBar(String(line).padStart(6), clip(text.trim(), MAX_QUOTE_LENGTH), Deno.stdout)
     );
     const cited = cyan(citationOf(reference));
     return [`${colour(mark)} ${linked(cited, reference, root)}${remark}`, ...quotes];
   });
-  return [...references.some(isLead) ? [UNCITED_HEADING] : [], ...rows].join("\n");
+  return [...references.some(isSuggestion) ? [UNCITED_HEADING] : [], ...rows].join("\n");
 }
 
 /** As `renderSources`, but a long list shrinks to its failures, one row for each unchecked citation, and a count. */
@@ -61,14 +67,14 @@ export function renderBriefly(references: Reference[], root: string): string {
     return `${dim("·")} ${linked(cyan(citationOf(one)), one, root)} ${code}`;
   });
   const count = dim(`${tallyOf(references)}\n/sources or --json lists them all.`);
-  return [renderSources(references.filter(isFaulty), root), ...unchecked, count].filter(Boolean)
+  return [renderSources(references.filter(hasFailed), root), ...unchecked, count].filter(Boolean)
     .join("\n");
 }
 
 /** Says what each mark of `references` means, unless it is among those `explained`, to which it is added. */
 export function renderLegend(references: Reference[], explained = new Set<string>()): string {
   const listed = references.filter((one) =>
-    !isLead(one) && (references.length <= MAX_LISTED || !isTicked(one))
+    !isSuggestion(one) && (references.length <= MAX_LISTED || !isSupported(one))
   );
   const marks = [
     ...new Set(listed.map((one) => VERDICTS[verdictOf(one)].mark)).difference(explained),
@@ -78,7 +84,7 @@ export function renderLegend(references: Reference[], explained = new Set<string
 }
 
 export function tallyOf(references: Reference[]): string {
-  const [ticked, crossed] = [isTicked, isFaulty].map((test) => references.filter(test).length);
+  const [ticked, crossed] = [isSupported, hasFailed].map((test) => references.filter(test).length);
   const unchecked = references.length - ticked - crossed;
   return `${
     count(references.length, "citation")
@@ -86,11 +92,11 @@ export function tallyOf(references: Reference[]): string {
 }
 
 export function colourOf(reference: Reference): (text: string) => string {
-  return isFaulty(reference) ? VERDICTS[verdictOf(reference)].colour : cyan;
+  return hasFailed(reference) ? VERDICTS[verdictOf(reference)].colour : cyan;
 }
 
 export function flagOf(reference: Reference): string {
-  return isFaulty(reference) ? ` [${verdictOf(reference)}]` : "";
+  return hasFailed(reference) ? ` [${verdictOf(reference)}]` : "";
 }
 
 /** Colours each citation, and flags in place those that failed the check. */

@@ -1,6 +1,6 @@
 /** `ibid verify` checks the citations in texts and folders of documents, with no model. */
 import { openIndex } from "../../rag.ts";
-import { isFaulty, type Reference } from "../citations/references.ts";
+import { hasFailed, type Reference } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
 import { withSlash } from "../system/paths.ts";
@@ -58,7 +58,7 @@ export async function verify(invocation: Invocation): Promise<number> {
   if (flags.json || !isSingle || code === 0) {
     invocation.output(report, () => renderReport(report, isSingle));
   }
-  return code || (report.references.some(isFaulty) ? 3 : 0);
+  return code || (report.references.some(hasFailed) ? 3 : 0);
 }
 
 function documentsUnder(workspace: Workspace, folder: string): Partial<Record<string, string[]>> {
@@ -118,11 +118,11 @@ function readNamed(file: string, workspace: Workspace): string {
 /** One text lists every citation. Several list only the faults. */
 function renderReport(report: Report, isSingle: boolean): string {
   const { references, documents, ignored, fixes, errors } = report;
-  const listed = isSingle ? references : references.filter(isFaulty);
+  const listed = isSingle ? references : references.filter(hasFailed);
   const rows = listed.flatMap((one) => {
     // History knows more of a missing file than that it is missing.
     const row = renderSources([one.reason ? { ...one, status: "exists" } : one]);
-    if (!isFaulty(one) || one.document === "-") return row;
+    if (!hasFailed(one) || one.document === "-") return row;
     return one.document_lines.map((line) => `${one.document}:${line}: ${row}`);
   });
   const summary = [

@@ -1,6 +1,6 @@
 /** The lines that a question brings with it: the files that it names with `@`, and a traceback's. */
 import { messageOf, UsageError } from "../system/errors.ts";
-import type { Evidence } from "../system/excerpts.ts";
+import type { Excerpts } from "../system/excerpts.ts";
 import { warn } from "../system/warnings.ts";
 import { excerptOf } from "../workspace/pages.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -13,7 +13,7 @@ const MAY_HAVE_FRAME = /:\d|line \d|php\(\d/;
 const ATTACHMENT =
   /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?:(?::|#L)(\d+)(?:-L?(\d+))?)?(?=(?:['’]s)?[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
 
-export async function attachmentsOf({ question, input = "", index }: Turn): Promise<Evidence> {
+export async function attachmentsOf({ question, input = "", index }: Turn): Promise<Excerpts> {
   const evidence = await filesNamedIn(question, index.workspace);
   const text = `${question}\n${input}`;
   if (!MAY_HAVE_FRAME.test(text)) return evidence;
@@ -28,8 +28,8 @@ export async function attachmentsOf({ question, input = "", index }: Turn): Prom
 }
 
 /** Other words with an @, such as decorators, are left alone. */
-async function filesNamedIn(question: string, workspace: Workspace): Promise<Evidence> {
-  const evidence: Evidence = { excerpts: [], notes: [] };
+async function filesNamedIn(question: string, workspace: Workspace): Promise<Excerpts> {
+  const evidence: Excerpts = { excerpts: [], notes: [] };
   const matches = new Map(question.matchAll(ATTACHMENT).map((match) => [match[0], match]));
   for (const [, quoted, bare, first, last = first] of matches.values()) {
     const path = quoted ?? bare;
@@ -44,7 +44,7 @@ async function filesNamedIn(question: string, workspace: Workspace): Promise<Evi
 
 /** Adds a file's lines from `first` to `last`, and a note if they are too many. */
 export async function addFile(
-  { excerpts, notes }: Evidence,
+  { excerpts, notes }: Excerpts,
   workspace: Workspace,
   named: string,
   first = 1,

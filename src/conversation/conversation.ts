@@ -8,13 +8,13 @@ import {
   type AgentEvent,
   type Answer,
   type Events,
-  type RankedEvidence,
+  type RankedExcerpts,
   warning,
   withWarningEvents,
 } from "../agent/events.ts";
-import { cutExcerpt, formatEvidence, roomFor } from "../agent/material.ts";
+import { cutExcerpt, fitExcerpts, roomFor } from "../agent/excerpts.ts";
 import type { AgentOptions } from "../agent/run.ts";
-import { isLead, UNCITED } from "../citations/references.ts";
+import { isSuggestion, UNCITED } from "../citations/references.ts";
 import { Seen } from "../citations/seen.ts";
 import { budgetOf, sizeOf } from "../model/context_window.ts";
 import type { Model } from "../model/messages.ts";
@@ -32,11 +32,11 @@ import { Guides } from "../tools/guides.ts";
 import { toolsFor } from "../tools/table.ts";
 import { UndoLog } from "../workspace/writes.ts";
 import { attachmentsOf } from "./attachments.ts";
-import { showEvidence } from "./evidence.ts";
 import { failedEdits } from "./failed_edits.ts";
 import { firstMessages } from "./first_messages.ts";
 import { needsNoSearch } from "./follow_ups.ts";
 import { historyFor, roomForHistory } from "./history.ts";
+import { answerWithoutModel } from "./no_model.ts";
 import { checkAhead, requireUsableCheck, runCheck } from "./project_check.ts";
 import { save, TurnRecord, withoutKey } from "./record.ts";
 import { addEvent, emptyResult, type TurnResult, UNCHANGED } from "./result.ts";
@@ -51,7 +51,7 @@ import {
 } from "./turn.ts";
 
 /** With no model, `evidence` has the parts that the answer is made of. */
-export type TurnEnd = { type: "done"; result: TurnResult; evidence?: RankedEvidence };
+export type TurnEnd = { type: "done"; result: TurnResult; evidence?: RankedExcerpts };
 export type TurnEvent = AgentEvent | TurnEnd;
 
 const GUIDE_ROOM = { share: 0.1, most: 6000 };
@@ -110,12 +110,14 @@ export class Conversation {
     };
     const record = new TurnRecord(turn);
     result.session = record.error === undefined && index.workspace.store.writable ? this.id : null;
-    let evidence: RankedEvidence | undefined;
+    let evidence: RankedExcerpts | undefined;
     let failure: unknown;
     let hasEnded = false;
     try {
       for await (
-        const raw of withWarningEvents(model ? this.#askWithModel(turn, model) : showEvidence(turn))
+        const raw of withWarningEvents(
+          model ? this.#askWithModel(turn, model) : answerWithoutModel(turn),
+        )
       ) {
         const event = raw.type.startsWith("tool_") ? withoutKey(raw, model) : raw;
         if (event.type === "answer") evidence = event.evidence;
@@ -192,7 +194,7 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
     tools: await toolsFor(workspace, { patches, approve, editor, runner, signal }),
     // With no material the loop searches for its own, and with an empty one it does not.
     material: skill
-      ? formatEvidence(skill.evidence, budget)
+      ? fitExcerpts(skill.evidence, budget)
       : await needsNoSearch(turn)
       ? ""
       : undefined,
@@ -200,7 +202,7 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
     guides: turn.guides,
     steering: turn.steering,
     attach: async (question) =>
-      formatEvidence(await attachmentsOf({ ...turn, question, input: "" }), budget),
+      fitExcerpts(await attachmentsOf({ ...turn, question, input: "" }), budget),
     beforeCalls: editor && ((calls, context) => approveTogether(editor, calls, context)),
     maxSteps: editor && workspace.settings.max_edit_steps,
     mayGoOn: approve && (async (steps) => {
@@ -231,7 +233,10 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
     const failed = editor ? failedEdits(turn.result, workspace) : [];
     if (failed.length > 0) turn.result.failed_edits = failed;
     turn.result.warnings.push(...failed);
-    if (!mustChange && !rewritten && patches.length === 0 && turn.result.references.every(isLead)) {
+    if (
+      !mustChange && !rewritten && patches.length === 0 &&
+      turn.result.references.every(isSuggestion)
+    ) {
       turn.result.warnings.push(UNCITED);
     }
   } catch (error) {

@@ -3,7 +3,7 @@ import { stripAnsiCode } from "@std/fmt/colors";
 import inputPrompt from "../../prompts/input.md" with { type: "text" };
 import overviewPrompt from "../../prompts/overview.md" with { type: "text" };
 import ownCommandPrompt from "../../prompts/own_command.md" with { type: "text" };
-import { formatEvidence, roomFor } from "../agent/material.ts";
+import { fitExcerpts, roomFor } from "../agent/excerpts.ts";
 import { maskedDiff } from "../git/masked_diff.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Model } from "../model/messages.ts";
@@ -37,7 +37,7 @@ export async function firstMessages(turn: Turn, model: Model): Promise<Message[]
     ...asMaterial(await overviewFor(turn, model)),
     ...historyFor(earlier, turn.summary),
     ...asMaterial(await earlierLines(turn, budget)),
-    ...asMaterial(formatEvidence({ excerpts, notes: [...notes, ...recalled] }, budget)),
+    ...asMaterial(fitExcerpts({ excerpts, notes: [...notes, ...recalled] }, budget)),
     ...asMaterial(input === undefined ? "" : pipedInput(input, budget, workspace)),
     ...commands.flatMap(({ command, outcome, output }) => {
       const fitted = fit(

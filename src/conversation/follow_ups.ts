@@ -1,10 +1,10 @@
 /** Keeps a follow-up on its subject, with the lines and diffs of the turns before it. */
 import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
 import undonePrompt from "../../prompts/undone.md" with { type: "text" };
-import { formatEvidence, roomFor } from "../agent/material.ts";
+import { fitExcerpts, roomFor } from "../agent/excerpts.ts";
 import { scopeOf } from "../rag/scope.ts";
 import { attempt } from "../system/errors.ts";
-import type { Evidence } from "../system/excerpts.ts";
+import type { Excerpts } from "../system/excerpts.ts";
 import { clip, fill } from "../system/text.ts";
 import { newRangesIn } from "../tools/diff.ts";
 import { undoneTurns } from "../workspace/writes.ts";
@@ -40,7 +40,7 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
     const shown = has_credential ? `A change of ${path}.\n` : diff;
     return `${applied ? "Applied at the time" : "Not applied"}:\n${shown}`;
   });
-  const evidence: Evidence = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
+  const evidence: Excerpts = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
   const undone = attempt(() => undoneTurns(workspace.store)) ?? [];
   for (const [at, { id, question }] of earlier.entries()) {
     if (!undone.includes(turnIdOf(turn.session, id))) continue;
@@ -52,6 +52,6 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
     const last = Math.min(end_line, start_line + MAX_EARLIER_LINES);
     await addFile(evidence, workspace, path, start_line, last).catch(() => {});
   }
-  const text = formatEvidence(evidence, roomFor(EARLIER_ROOM, budget));
+  const text = fitExcerpts(evidence, roomFor(EARLIER_ROOM, budget));
   return text && fill(earlierPrompt, { earlier: text });
 }

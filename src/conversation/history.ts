@@ -1,5 +1,5 @@
 /** What later questions are told of the earlier turns. */
-import deedsPrompt from "../../prompts/deeds.md" with { type: "text" };
+import actionsPrompt from "../../prompts/actions.md" with { type: "text" };
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Model } from "../model/messages.ts";
 import { fill } from "../system/text.ts";
@@ -47,15 +47,15 @@ export function historyFor(turns: PastTurn[], summary?: Summary): Message[] {
   const start: Message[] = summary ? [{ role: "user", content: summary.text, pinned: true }] : [];
   return [
     ...start,
-    ...turnsOutside(summary, turns).flatMap((turn) => [...turn.messages, ...deedsOf(turn)]),
+    ...turnsOutside(summary, turns).flatMap((turn) => [...turn.messages, ...actionsOf(turn)]),
   ];
 }
 
 /** What a turn changed, ran and was refused, which its answer may leave out or get wrong. */
-function deedsOf({ result, unfinished, refusals, outputs = [] }: PastTurn): Message[] {
+function actionsOf({ result, unfinished, refusals, outputs = [] }: PastTurn): Message[] {
   const { patches = [], tool_calls = [] } = result ?? unfinished ?? {};
   const changed = [...changedPaths(patches)];
-  const deeds = [
+  const actions = [
     ...refusals,
     ...changed.length > 0 ? [`Changed ${changed.join(", ")}.`] : [],
     ...tool_calls.flatMap(({ name, arguments: args, error }, at) => {
@@ -67,7 +67,7 @@ function deedsOf({ result, unfinished, refusals, outputs = [] }: PastTurn): Mess
       ? [`The check, ${result.check.command}, ${result.check.passed ? "passed" : "failed"}.`]
       : [],
   ];
-  return deeds.length > 0
-    ? [{ role: "material", content: fill(deedsPrompt, { deeds: deeds.join("\n") }) }]
+  return actions.length > 0
+    ? [{ role: "material", content: fill(actionsPrompt, { actions: actions.join("\n") }) }]
     : [];
 }

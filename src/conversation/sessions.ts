@@ -36,7 +36,7 @@ export function resume(index: CodeIndex, wanted: string): Conversation {
     for (const [path, pairs] of Object.entries(Object(turn.shown))) {
       for (const pair of Array.isArray(pairs) ? pairs : []) {
         const isWhole = Number.isInteger(pair?.[0]) && pair[1] !== "";
-        if (isWhole) conversation.seen.addForm(path, pair[0], pair[1]);
+        if (isWhole) conversation.seen.addHash(path, pair[0], pair[1]);
       }
     }
   }

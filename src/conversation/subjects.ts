@@ -1,11 +1,11 @@
 /** Gathers the code that a skill is about: a file, some of its lines, a folder or a symbol. */
 import type { CodeIndex } from "../../rag.ts";
-import { leadOf } from "../rag/symbols.ts";
+import { commentStart } from "../rag/symbols.ts";
 import { mapOf } from "../structure/map.ts";
 import { overviewOf } from "../structure/overview.ts";
 import { Tracer } from "../structure/tracer.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
-import { type Evidence, formatLine } from "../system/excerpts.ts";
+import { type Excerpts, formatLine } from "../system/excerpts.ts";
 import { itemsThatFit } from "../system/limits.ts";
 import { nearest } from "../system/text.ts";
 import { addFile } from "./attachments.ts";
@@ -17,7 +17,7 @@ const OVERVIEW_BYTES = 3000;
 export class UnknownSubject extends Failure {}
 
 export async function addSubject(
-  evidence: Evidence,
+  evidence: Excerpts,
   index: CodeIndex,
   subject: string,
 ): Promise<void> {
@@ -55,7 +55,7 @@ export async function isSubject(index: CodeIndex, word: string): Promise<boolean
 }
 
 async function addFolder(
-  evidence: Evidence,
+  evidence: Excerpts,
   { workspace }: CodeIndex,
   folder: string,
 ): Promise<void> {
@@ -66,7 +66,7 @@ async function addFolder(
 
 /** Within a file, `symbol` may also be the number of a line in the definition. */
 async function addSymbol(
-  evidence: Evidence,
+  evidence: Excerpts,
   index: CodeIndex,
   symbol: string,
   within?: string,
@@ -92,7 +92,7 @@ async function addSymbol(
       evidence,
       index.workspace,
       path,
-      leadOf(await index.workspace.readLines(path), line),
+      commentStart(await index.workspace.readLines(path), line),
       end_line,
     );
   }

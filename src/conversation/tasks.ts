@@ -3,8 +3,8 @@ import { answerQuestion, askModel, checkCitations } from "../../agent.ts";
 import taskPrompt from "../../prompts/task.md" with { type: "text" };
 import reportsPrompt from "../../prompts/task_reports.md" with { type: "text" };
 import type { AgentEvent, Answer, Events, Task } from "../agent/events.ts";
+import { fitExcerpts } from "../agent/excerpts.ts";
 import { bestHits } from "../agent/first_hits.ts";
-import { formatEvidence } from "../agent/material.ts";
 import type { AgentOptions } from "../agent/run.ts";
 import { budgetOf } from "../model/context_window.ts";
 import type { Message, Reply } from "../model/messages.ts";
@@ -98,7 +98,7 @@ export function reportsOf(tasks: Task[], budget: number): string {
   const notes = tasks.flatMap(({ title, status, report }, at) => {
     return report === undefined ? [] : `${at + 1}. ${title} (${status})\n${report}`;
   });
-  const reports = formatEvidence({ excerpts: [], notes }, budget);
+  const reports = fitExcerpts({ excerpts: [], notes }, budget);
   return reports && fill(reportsPrompt, { reports });
 }
 

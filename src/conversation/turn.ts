@@ -1,10 +1,10 @@
 /** One question of a conversation: what it is asked with, and what is kept of it. */
 import type { CodeIndex } from "../../rag.ts";
 import type { AgentOptions } from "../agent/run.ts";
-import type { Form, Seen } from "../citations/seen.ts";
+import type { LineHash, Seen } from "../citations/seen.ts";
 import type { Message, Model } from "../model/messages.ts";
 import { UsageError } from "../system/errors.ts";
-import type { Evidence } from "../system/excerpts.ts";
+import type { Excerpts } from "../system/excerpts.ts";
 import type { Masking } from "../system/masking.ts";
 import { clip } from "../system/text.ts";
 import type { Access } from "../tools/access.ts";
@@ -34,7 +34,7 @@ export interface TurnOptions {
   /** What `@-` in the question stands for. */
   input?: string;
   /** A skill's prompt, and its subject's code, which takes the place of the search hits. */
-  skill?: { prompt: string; evidence: Evidence };
+  skill?: { prompt: string; evidence: Excerpts };
   /** These three run the loop several times: for each step, each part of a question or of a change. */
   plan?: boolean;
   workers?: number;
@@ -78,7 +78,7 @@ export interface PastTurn {
   /** Absent if it had no answer. */
   result?: TurnResult;
   /** The lines that the model was first shown in it: for each path, pairs of a number and a form. */
-  shown?: Record<string, [number, Form][]>;
+  shown?: Record<string, [number, LineHash][]>;
   unfinished?: Unfinished;
   /** The model that the user chose for it, and its server. */
   model?: Model["choice"];

@@ -1,7 +1,7 @@
 /** Sets each hunk of a diff beside the work tree's lines, which alone can be cited. */
 import { stripAnsiCode } from "@std/fmt/colors";
 import { UsageError } from "../system/errors.ts";
-import { type Evidence, type Excerpt, formatByFile } from "../system/excerpts.ts";
+import { type Excerpt, type Excerpts, formatByFile } from "../system/excerpts.ts";
 import { byteLength, itemsThatFit } from "../system/limits.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -9,8 +9,8 @@ import { isNotebook } from "../workspace/documents/notebook.ts";
 import { excerptOf } from "../workspace/pages.ts";
 import { tryReadLines } from "../workspace/try_read.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { maskedDiff } from "./masked_diff.ts";
 import { type Change, parseDiff, Screen, sideOf } from "./diff.ts";
+import { maskedDiff } from "./masked_diff.ts";
 
 const CONTEXT_LINES = 8;
 const MAX_PIECE_ROWS = 120;
@@ -136,7 +136,7 @@ export function formatPart(pieces: Piece[]): string {
   ]).join("\n\n");
 }
 
-export function evidenceOf(pieces: Piece[]): Evidence {
+export function excerptsOf(pieces: Piece[]): Excerpts {
   const diff = formatPart(pieces.map(({ path, diff }) => ({ path, diff })));
   return { excerpts: pieces.flatMap(({ excerpt }) => excerpt ?? []), notes: [diff] };
 }

@@ -1,7 +1,7 @@
 /** Cuts a file into chunks, and gives the terms that its structure adds to those of its text. */
 import { SCRIPT } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
-import { definitionsIn, leadOf } from "./symbols.ts";
+import { commentStart, definitionsIn } from "./symbols.ts";
 import { defining, inSymbol, termsIn, termsOfPath } from "./terms.ts";
 
 const MIN_CHUNK_LINES = 20;
@@ -18,7 +18,7 @@ interface Chunks {
 export function chunksOf(path: string, lines: string[]): Chunks {
   const definitions = definitionsIn(path, lines);
   const breaks = definitions.length > 0
-    ? definitions.map(({ line }) => leadOf(lines, line) - 1)
+    ? definitions.map(({ line }) => commentStart(lines, line) - 1)
     : [...lines.keys()].filter((at) => /^#+ /.test(lines[at]));
   const names = [...new Set(definitions.map(({ name }) => name))].join(" ");
   const isScript = languageOf(path, lines[0]) !== languageOf(path);

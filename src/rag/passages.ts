@@ -8,7 +8,7 @@ import { ASIDE_WEIGHT, isManual } from "./kinds.ts";
 import { Matcher } from "./matcher.ts";
 import { coverage, type Query } from "./query.ts";
 import { FILLER, headerOf, type Range, Selection } from "./selection.ts";
-import { endOf, leadOf, Source } from "./symbols.ts";
+import { commentStart, endOf, Source } from "./symbols.ts";
 import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
 /** The answer is nearly always in the best few files, and each one more has to be read. */
@@ -162,7 +162,7 @@ function* inTurn(windows: Window[], weakestShare: number): Generator<Window> {
 /** A window without the filler at its ends. A definition that the query names is shown from its top. */
 function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: number): Range {
   if (isNamed) {
-    first = Math.max(leadOf(source.lines, anchor), anchor - (most >> 2));
+    first = Math.max(commentStart(source.lines, anchor), anchor - (most >> 2));
     last = Math.max(anchor, Math.min(endOf(source.lines, anchor), anchor + 2 * WINDOW_LINES));
   }
   // Lines that open a block, such as a condition, say little without the rest of that block.

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { openIndex } from "../../rag.ts";
 import { numberedLines, Repo } from "../../testing/fixtures.ts";
-import { leadOf } from "./symbols.ts";
+import { commentStart } from "./symbols.ts";
 import { stem } from "./terms.ts";
 
 const found = async (repo, query) =>
@@ -77,7 +77,7 @@ Deno.test("one file does not fill the list", async () => {
 
 Deno.test("the lines that lead up to a definition are bounded", () => {
   const lines = Array(10_000).fill("#define f(x) x");
-  assert(leadOf(lines, lines.length) > 9_000);
+  assert(commentStart(lines, lines.length) > 9_000);
 });
 
 Deno.test("the forms of a word share a stem", () => {

@@ -57,12 +57,12 @@ export async function scopeOf(
   const isLookup = /^\s*(?:where is )?\w+\W*$/i.test(question) &&
     ranker.has(defining(words[0] ?? ""));
   // A telling word is written like code, or is in a name or a path of the repository.
-  const isTelling = hasCode || isLookup || /`/.test(question) ||
+  const namesCode = hasCode || isLookup || /`/.test(question) ||
     own.flatMap(termsOf).filter(isOwn).some(isInName);
   const { known = [], unknown = [] } = Object.groupBy(own, (word) => {
     return termsOf(word).some((term) => ranker.has(term)) ? "known" : "unknown";
   });
-  const isBroad = !isTelling && (own.length === 0 || namesWhole);
+  const isBroad = !namesCode && (own.length === 0 || namesWhole);
   return { isBroad, known, unknown };
 }
 

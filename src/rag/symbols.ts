@@ -80,7 +80,7 @@ export function indentOf(line: string): number {
 }
 
 /** The first line of the comment and annotations that lead up to `line`. */
-export function leadOf(lines: string[], line: number): number {
+export function commentStart(lines: string[], line: number): number {
   const earliest = Math.max(1, line - MAX_LEAD_LINES);
   while (line > earliest && COMMENT_OR_ANNOTATION.test(lines[line - 2])) line--;
   return line;

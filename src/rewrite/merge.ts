@@ -3,7 +3,7 @@
  * indent it anew, leave parts out or add comments, and none of that is the change.
  */
 import { languageOf } from "../rag/languages.ts";
-import { definitionsIn, endOf, indentOf, leadOf, Source } from "../rag/symbols.ts";
+import { commentStart, definitionsIn, endOf, indentOf, Source } from "../rag/symbols.ts";
 import { splitLines } from "../system/text.ts";
 import type { Place } from "./places.ts";
 import { hasValue, type Task } from "./task.ts";
@@ -159,7 +159,7 @@ function withNewFunction(
 ): Row[] | undefined {
   const defined = definitionsIn(source.path, code).find((one) => one.name === name);
   if (!defined) return undefined;
-  const first = leadOf(code, defined.line);
+  const first = commentStart(code, defined.line);
   const body = code.slice(first - 1, endOf(code, defined.line));
   const start = lines.find((line) => source.nameAt(line)) ?? lines[0];
   const line = endOf(source.lines, start);

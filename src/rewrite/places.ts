@@ -9,7 +9,7 @@ import { kindWeigher } from "../rag/kinds.ts";
 import { languageOf, nameIn } from "../rag/languages.ts";
 import { eachTerm, Matcher } from "../rag/matcher.ts";
 import { coverage, parseQuery } from "../rag/query.ts";
-import { endOf, indentOf, leadOf, MAX_CODE_LINE, Source } from "../rag/symbols.ts";
+import { commentStart, endOf, indentOf, MAX_CODE_LINE, Source } from "../rag/symbols.ts";
 import { defining } from "../rag/terms.ts";
 import { filesNamedIn, hasValue, type Task } from "./task.ts";
 
@@ -194,7 +194,7 @@ export function placeAround(source: Source, line: number, task: Task): Place {
     return keepsComments ? lines : lines.filter((one) => !source.isComment(one));
   };
   const unitAt = (start: number): number[] =>
-    linesOf(leadOf(source.lines, start), endOf(source.lines, start));
+    linesOf(commentStart(source.lines, start), endOf(source.lines, start));
   const start = source.isComment(line) ? source.definitionOf(line) || line : line;
   const holder = [start, ...source.blocksAround(start)].find((one) => isFunction(source, one));
   if (holder && unitAt(holder).length <= MAX_LINES) return { source, lines: unitAt(holder) };
@@ -229,7 +229,7 @@ function commentOf(source: Source, line: number): number[] {
   while (source.nameAt(line) && source.isComment(last + 1) && last < line + MAX_COMMENT_LINES) {
     last++;
   }
-  return [...range(leadOf(source.lines, line), line - 1), ...range(line + 1, last)];
+  return [...range(commentStart(source.lines, line), line - 1), ...range(line + 1, last)];
 }
 
 function range(first: number, last: number): number[] {

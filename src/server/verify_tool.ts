@@ -1,5 +1,5 @@
 /** `ibid verify` as a tool for other agents. */
-import { faultOf, isFaulty, type Reference } from "../citations/references.ts";
+import { failureOf, hasFailed, type Reference } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import { Failure } from "../system/errors.ts";
 import { citationOf } from "../system/excerpts.ts";
@@ -28,11 +28,11 @@ export const verifyCitations: Tool<{ text?: string; path?: string }> = {
     const linesAt = linesOf(text);
     const verdictOf = (one: Reference): string =>
       `${citationOf(one)} is ${one.status === "missing" && !one.reason ? one.status : one.support}`;
-    const faults = references.filter(isFaulty).flatMap((one) => {
-      const fault = `${verdictOf(one)}: ${one.reason ?? faultOf(one)}`;
+    const faults = references.filter(hasFailed).flatMap((one) => {
+      const fault = `${verdictOf(one)}: ${one.reason ?? failureOf(one)}`;
       return document ? linesAt(one.spans).map((line) => `${document}:${line}: ${fault}`) : fault;
     });
-    const sound = references.filter((one) => !isFaulty(one)).map(verdictOf);
+    const sound = references.filter((one) => !hasFailed(one)).map(verdictOf);
     return [...unplaced.map(unplacedWarning), ...faults, ...sound].join("\n") ||
       "The text cites no lines.";
   },

@@ -3,7 +3,7 @@ import { kindWeigher } from "../rag/kinds.ts";
 import { languageOf } from "../rag/languages.ts";
 import { definitionsIn, endOf, indentOf, MAX_CODE_LINE } from "../rag/symbols.ts";
 import { attempt } from "../system/errors.ts";
-import { clipLine, type Evidence, type Excerpt, formatExcerpt } from "../system/excerpts.ts";
+import { clipLine, type Excerpt, type Excerpts, formatExcerpt } from "../system/excerpts.ts";
 import { itemsThatFit } from "../system/limits.ts";
 import { withSlash } from "../system/paths.ts";
 import { excerptOf } from "../workspace/pages.ts";
@@ -56,7 +56,7 @@ export async function overviewOf(
   workspace: Workspace,
   bytes: number,
   folder = ".",
-): Promise<Evidence> {
+): Promise<Excerpts> {
   const prefix = withSlash(workspace.locate(folder));
   const files = workspace.lastListed().filter(({ path }) => path.startsWith(prefix));
   const matching = (pattern: RegExp): string[] =>

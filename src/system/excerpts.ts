@@ -29,7 +29,7 @@ export interface Excerpt extends Citation {
 }
 
 /** Lines of the repository, and texts of other kinds, such as a map or a diff. */
-export interface Evidence {
+export interface Excerpts {
   excerpts: Excerpt[];
   notes: string[];
 }

@@ -271,6 +271,6 @@ Deno.test("a diff, numbered output, a table and a repeat hide what the whole fil
     allow: ALL,
     env: { PATH: Deno.env.get("PATH") },
   });
-  assertMatch(server.text(-1), /-  upload: \[secret:[^]*\+  upload: \[secret:/);
+  assertMatch(server.text(-1), /- +upload: \[secret:[^]*\+ +upload: \[secret:/);
   assertNotMatch(JSON.stringify(server.requests), /s3cr/);
 });

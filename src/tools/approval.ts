@@ -1,7 +1,7 @@
 /** How a tool asks the user before it acts. */
 import { Failure } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
-import type { Target } from "../workspace/target.ts";
+import type { FileSnapshot } from "../workspace/snapshot.ts";
 
 export interface ApprovalRequest {
   /** "All" covers one kind. `--yes` covers only an `edit`, a listed `command`, a `note` and a `plan`. */
@@ -51,7 +51,7 @@ export async function requireApproval(approve: Approver, request: ApprovalReques
 }
 
 /** Returns what to ask about a change. A write through a hard link changes files that its diff does not name. */
-export function requestFor(action: string, diff: string, written: Target[]): ApprovalRequest {
+export function requestFor(action: string, diff: string, written: FileSnapshot[]): ApprovalRequest {
   const linked = written.filter(({ info }) => Number(info?.nlink) > 1).map(({ path }) => path);
   if (linked.length === 0) return { kind: "edit", action, diff };
   const details = `${

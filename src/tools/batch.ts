@@ -5,7 +5,7 @@ import type { ToolCall } from "../model/messages.ts";
 import { Interrupted } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
 import { onWarning } from "../system/warnings.ts";
-import { exactText, targetOf } from "../workspace/target.ts";
+import { exactText, snapshotOf } from "../workspace/snapshot.ts";
 import { type Approver, type Decision, requestFor } from "./approval.ts";
 import { unifiedDiff } from "./diff.ts";
 import { fileTools } from "./files.ts";
@@ -48,7 +48,7 @@ export async function approveTogether(
     if (!isPlain) return ofFile.map(({ diff }) => diff).join("");
     return unifiedDiff(
       path,
-      exactText(targetOf(workspace, path)),
+      exactText(snapshotOf(workspace, path)),
       exactText(dry.dryRun!.get(path)!),
     );
   }));

@@ -4,7 +4,7 @@ import { attempt, Failure } from "../system/errors.ts";
 import { resolve } from "../system/paths.ts";
 import { splitLines } from "../system/text.ts";
 import { holdsPrivateKey } from "../workspace/secrets.ts";
-import { exactText, type Target } from "../workspace/target.ts";
+import { exactText, type FileSnapshot } from "../workspace/snapshot.ts";
 import { type Patch, quotedPath } from "./diff.ts";
 import { checkTexts, editableText, patchFor } from "./prepare.ts";
 import { splice, withLf } from "./replace.ts";
@@ -90,7 +90,7 @@ export function fileTools(editor: Editor): Tool[] {
   return [writeFile, moveFile, deleteFile];
 }
 
-function existing(editor: Editor, path: string): Target {
+function existing(editor: Editor, path: string): FileSnapshot {
   const { workspace } = editor;
   // Any other tool follows a link, and here that would remove the file that it leads to.
   workspace.file(path);

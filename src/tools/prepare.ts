@@ -7,7 +7,7 @@ import { shownText, storedText } from "../workspace/documents/shown_text.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { newRangesIn, type Patch, unifiedDiff } from "./diff.ts";
 import { excerptAt } from "./mismatch.ts";
-import { checkForSlips } from "./slips.ts";
+import { checkNewText } from "./new_text.ts";
 
 const MAX_EDIT_BYTES = 200_000;
 const MAX_LINES_ECHOED = 40;
@@ -30,7 +30,7 @@ export function prepareEdit(
 ): string {
   const shown = stored && shownText(path, stored);
   const text = workspace.unmasked ? unmasked(edited, shown ?? "") : edited;
-  checkForSlips(path, shown, text);
+  checkNewText(path, shown, text);
   return storedText(path, stored, text);
 }
 

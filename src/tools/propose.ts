@@ -2,7 +2,7 @@
 import { NO_CHANGE } from "../../tools.ts";
 import { Failure } from "../system/errors.ts";
 import { itemsThatFit } from "../system/limits.ts";
-import { exactText, targetOf } from "../workspace/target.ts";
+import { exactText, snapshotOf } from "../workspace/snapshot.ts";
 import type { Patch } from "./diff.ts";
 import { checkTexts, editableText, patchFor, prepareEdit } from "./prepare.ts";
 import { replace, type Replacement } from "./replace.ts";
@@ -23,7 +23,7 @@ export function proposePatch(patches: Patch[] = []): Tool<Replacement> {
     },
     async run(args, { index: { workspace } }): Promise<string> {
       checkTexts(args.old, args.new);
-      const target = targetOf(workspace, args.path);
+      const target = snapshotOf(workspace, args.path);
       const { path } = target;
       const before = exactText(target);
       const draft = drafts.get(path);

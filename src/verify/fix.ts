@@ -1,13 +1,13 @@
 /** `verify --fix`: rewrites the citations whose lines have only moved, and nothing else. */
 import { relative } from "@std/path/posix/relative";
 import { resolve } from "@std/path/posix/resolve";
-import { isFaulty, type Reference, type Span } from "../citations/references.ts";
+import { hasFailed, type Reference, type Span } from "../citations/references.ts";
 import { Failure } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { unifiedDiff } from "../tools/diff.ts";
 import { lockForWriting } from "../workspace/in_place.ts";
-import { exactText, targetOf } from "../workspace/target.ts";
+import { exactText, snapshotOf } from "../workspace/snapshot.ts";
 import type { UndoLog } from "../workspace/writes.ts";
 import type { Drift } from "./follow.ts";
 import type { Verified, Verifier } from "./verifier.ts";
@@ -111,7 +111,7 @@ function holds([from, to]: Span, [start]: Span): boolean {
 
 /** A crossed claim that has nothing on the moved lines was wrong from the start. */
 function isSoundAt(one: Reference | undefined, { to }: Drift): boolean {
-  if (!one || (isFaulty(one) && one.found.length === 0)) return false;
+  if (!one || (hasFailed(one) && one.found.length === 0)) return false;
   // A range may end one past the last line, and is then reported without it.
   return one.path === to!.path && one.start_line === to!.start_line &&
     [0, 1].includes(to!.end_line - one.end_line);
@@ -164,7 +164,7 @@ export async function rewrite(
   after: string,
 ): Promise<string> {
   using _lock = await lockForWriting(undo.workspace);
-  const target = targetOf(undo.workspace, document);
+  const target = snapshotOf(undo.workspace, document);
   const stored = exactText(target) ?? "";
   const mark = stored.startsWith("\ufeff") ? "\ufeff" : "";
   if (stored !== mark + before) {

@@ -2,8 +2,8 @@
 import { relative } from "@std/path/posix/relative";
 import { checkCitations } from "../../agent.ts";
 import type { CodeIndex } from "../../rag.ts";
-import { countBelow } from "../citations/concordance.ts";
 import type { CheckContext, Checked, Reference, Span } from "../citations/references.ts";
+import { countBelow } from "../citations/term_index.ts";
 import { Git, SHALLOW } from "../git/git.ts";
 import { attempt, Failure, Unavailable } from "../system/errors.ts";
 import { dirname, repositoryAround } from "../system/paths.ts";

@@ -1,12 +1,12 @@
 /** A document's committed versions, and which of them wrote or reworded each of its citations. */
+import { findCitations, type ParsedCitation } from "../citations/formats.ts";
 import { sentencesIn } from "../citations/sentences.ts";
-import { findCitations, type Written } from "../citations/spellings.ts";
 import type { Term } from "../citations/terms.ts";
 import { splitLines } from "../system/text.ts";
 import type { History } from "./history.ts";
 
 /** A citation in one version of a document. */
-export interface Occurrence extends Written {
+export interface Occurrence extends ParsedCitation {
   /** Its sentence without the citations and link addresses, so that `--fix` rewords nothing. */
   sentence: string;
   terms: Term[];

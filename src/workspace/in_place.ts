@@ -9,14 +9,14 @@ import { dirname } from "../system/paths.ts";
 import { writeAll } from "../system/store.ts";
 import { warn } from "../system/warnings.ts";
 import { JOURNAL, warnOfCutWrite } from "./cut_writes.ts";
-import { requireUnchanged, type Target, targetOf } from "./target.ts";
+import { type FileSnapshot, requireUnchanged, snapshotOf } from "./snapshot.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** A file that changed this much later than its journal was saved by someone else. */
 const WRITE_MS = 10_000;
 
 /** The caller holds the store's lock. If this throws, the file has its old bytes. */
-export function writeInPlace(workspace: Workspace, target: Target, bytes: Uint8Array): void {
+export function writeInPlace(workspace: Workspace, target: FileSnapshot, bytes: Uint8Array): void {
   const { root, store } = workspace;
   const { path, bytes: old } = target;
   const versions = { old: old?.toBase64(), new: bytes.toBase64() };
@@ -31,7 +31,7 @@ export function writeInPlace(workspace: Workspace, target: Target, bytes: Uint8A
     store.remove(JOURNAL);
   } catch (error) {
     // If this fails too, the journal stays for the next command.
-    if (isTouched) putBack(workspace, targetOf(workspace, path), old);
+    if (isTouched) putBack(workspace, snapshotOf(workspace, path), old);
     store.remove(JOURNAL);
     throw error;
   }
@@ -74,7 +74,7 @@ function repair(workspace: Workspace, journal: { path: string; old?: string; new
   const { path } = journal;
   const old = journal.old === undefined ? undefined : Uint8Array.fromBase64(journal.old);
   const wanted = Uint8Array.fromBase64(journal.new);
-  const now = attempt(() => targetOf(workspace, path));
+  const now = attempt(() => snapshotOf(workspace, path));
   const isAsBefore = now && (now.bytes && old ? equals(now.bytes, old) : now.bytes === old);
   const delay = Number(now?.info?.mtime) - Number(workspace.store.stat(JOURNAL)?.mtime);
   const cause = `The last write of ${path} was cut off`;
@@ -102,7 +102,7 @@ function isHalfWritten(
   return now.length >= old.length;
 }
 
-function putBack({ root }: Workspace, now: Target, old?: Uint8Array): void {
+function putBack({ root }: Workspace, now: FileSnapshot, old?: Uint8Array): void {
   if (!old) return Deno.removeSync(`${root}/${now.path}`);
   using file = Deno.openSync(`${root}/${now.path}`, { write: true });
   overwrite(file, now.bytes, old);

@@ -7,7 +7,7 @@ import type { Store } from "../system/store.ts";
 import { someOf, splitLines } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { lockForWriting } from "./in_place.ts";
-import { exists } from "./target.ts";
+import { exists } from "./snapshot.ts";
 import { type Obstacle, planUndo, type UndoPlan } from "./undo_plan.ts";
 import type { Workspace } from "./workspace.ts";
 import { recordsIn, type Stack, STACKS, turnsOn, UndoLog } from "./writes.ts";

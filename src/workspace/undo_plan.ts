@@ -4,12 +4,12 @@
  */
 import { attempt, Failure, messageOf } from "../system/errors.ts";
 import { mergeLines } from "../system/merge.ts";
-import { exactText, exists, hashOf, type Target, targetOf } from "./target.ts";
+import { exactText, exists, type FileSnapshot, hashOf, snapshotOf } from "./snapshot.ts";
 import type { Workspace } from "./workspace.ts";
 import { foldersOf, recordsIn, UNDO_VERSION, type UndoLog, type UndoRecord } from "./writes.ts";
 
 type Bytes = Uint8Array<ArrayBuffer>;
-type Contents = Omit<Target, "path">;
+type Contents = Omit<FileSnapshot, "path">;
 /** Takes back one record. It is undefined where there is nothing left to do. */
 type Run = ((log: UndoLog) => Promise<void> | void) | undefined;
 
@@ -139,7 +139,7 @@ export class UndoPlan {
 
   #at(path: string): Contents {
     if (!this.#byPath.has(path)) {
-      this.#byPath.set(path, this.#shared(targetOf(this.workspace, path)));
+      this.#byPath.set(path, this.#shared(snapshotOf(this.workspace, path)));
     }
     return this.#byPath.get(path)!;
   }
@@ -155,7 +155,7 @@ export class UndoPlan {
 
 /** A file that was changed after an edit, with only the edit's lines taken back, if that is clean. */
 async function withoutEdit(
-  now: Target,
+  now: FileSnapshot,
   { written, after }: UndoRecord,
   old: Bytes,
 ): Promise<Bytes | undefined> {

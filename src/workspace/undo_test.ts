@@ -3,7 +3,7 @@ import { BEFORE, changeEverything, failAt, VERSIONS } from "../../testing/failin
 import { Repo } from "../../testing/fixtures.ts";
 import { ALL, ibid } from "../../testing/run.ts";
 import { sha256 } from "../system/text.ts";
-import { targetOf } from "./target.ts";
+import { snapshotOf } from "./snapshot.ts";
 import { undoLastTurn } from "./undo.ts";
 import { UndoLog } from "./writes.ts";
 
@@ -151,7 +151,7 @@ Deno.test("the records of version 2 undo a deletion and a move", async () => {
 async function turn(repo, ...changes) {
   const log = new UndoLog(repo.workspace(), "rename");
   for (const [path, change] of changes) {
-    const target = targetOf(log.workspace, path);
+    const target = snapshotOf(log.workspace, path);
     if (change === null) await log.delete(target);
     else if (change.to) await log.move(target, change.to);
     else await log.write(target, new TextEncoder().encode(change));

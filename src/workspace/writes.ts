@@ -11,7 +11,7 @@ import { formatBytes } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { MAX_READ_BYTES } from "./boundary.ts";
 import { hasCutWrite, writeInPlace } from "./in_place.ts";
-import { exists, hashOf, requireUnchanged, type Target } from "./target.ts";
+import { exists, type FileSnapshot, hashOf, requireUnchanged } from "./snapshot.ts";
 import type { Workspace } from "./workspace.ts";
 
 export const UNDO_VERSION = 3;
@@ -60,7 +60,7 @@ export class UndoLog {
   ) {}
 
   /** Creates a file, or replaces its bytes. */
-  async write(target: Target, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
+  async write(target: FileSnapshot, bytes: Uint8Array<ArrayBuffer>): Promise<void> {
     const { workspace, workspace: { store } } = this;
     const { path } = target;
     if (bytes.length > MAX_READ_BYTES) {
@@ -107,7 +107,7 @@ export class UndoLog {
     this.#reversals?.push(reverse);
   }
 
-  async move(source: Target, to: string): Promise<void> {
+  async move(source: FileSnapshot, to: string): Promise<void> {
     const after = await hashOf(source);
     const from = this.#absolute(source.path);
     this.#make({ path: to, from: source.path, before: null, after }, () => {
@@ -116,7 +116,7 @@ export class UndoLog {
     }, () => this.#renameTo(source.path, this.#absolute(to)));
   }
 
-  async delete(target: Target): Promise<void> {
+  async delete(target: FileSnapshot): Promise<void> {
     const { path } = target;
     this.#make({ path, before: await hashOf(target), after: null }, (kept) => {
       requireUnchanged(this.workspace, target);

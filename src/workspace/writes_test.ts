@@ -5,7 +5,7 @@ import { ALL, ibid } from "../../testing/run.ts";
 import { removeDrafts } from "../system/store.ts";
 import { withWarnings } from "../system/warnings.ts";
 import { lockForWriting } from "./in_place.ts";
-import { targetOf } from "./target.ts";
+import { snapshotOf } from "./snapshot.ts";
 import { undoLastTurn } from "./undo.ts";
 import { UndoLog } from "./writes.ts";
 
@@ -14,7 +14,7 @@ const hasNoAcl = !available(["getfacl", "--version"], ["getfattr", "--version"])
 const bytesOf = (text) => new TextEncoder().encode(text);
 
 async function edit(repo, text, log = new UndoLog(repo.workspace())) {
-  const target = targetOf(log.workspace, "a.txt");
+  const target = snapshotOf(log.workspace, "a.txt");
   using _lock = await lockForWriting(log.workspace);
   await log.write(target, bytesOf(text));
 }
@@ -94,10 +94,10 @@ Deno.test("files and folders keep their access lists and attributes through ever
   const before = metadata("d e */*");
   const workspace = repo.workspace();
   const log = new UndoLog(workspace);
-  await log.write(targetOf(workspace, "d/a.txt"), bytesOf("new"));
+  await log.write(snapshotOf(workspace, "d/a.txt"), bytesOf("new"));
   assertEquals(metadata("d e */*"), before);
-  await log.move(targetOf(workspace, "d/a.txt"), "moved");
-  await log.delete(targetOf(workspace, "e/b.txt"));
+  await log.move(snapshotOf(workspace, "d/a.txt"), "moved");
+  await log.delete(snapshotOf(workspace, "e/b.txt"));
   for (const path of ["d/a.txt", "e/b.txt"]) log.deleteEmptyFolders(path);
   assertEquals([repo.has("d"), repo.has("e")], [false, false]);
   await undoLastTurn(workspace);
@@ -148,7 +148,7 @@ Deno.test("nothing is written into a submodule that is not checked out", () => {
   for (const folder of ["libs/core", "vendor/core"]) {
     using repo = new Repo({ ".gitmodules": `[submodule "core"]\n\tpath = ${folder}\n` });
     Deno.mkdirSync(repo.at(folder), { recursive: true });
-    const open = (rest) => targetOf(repo.workspace(), folder + rest);
+    const open = (rest) => snapshotOf(repo.workspace(), folder + rest);
     for (const rest of ["/util.py", "/new/util.py"]) {
       assertThrows(() => open(rest), Error, `${folder} is not checked out`);
     }
@@ -172,7 +172,7 @@ Deno.test("a move that fills another file system leaves nothing there", async ()
     throw new Error("No space left on device");
   };
   const log = new UndoLog(repo.workspace());
-  const move = () => log.move(targetOf(log.workspace, "a.txt"), "volume/new/a.txt");
+  const move = () => log.move(snapshotOf(log.workspace, "a.txt"), "volume/new/a.txt");
   await assertRejects(move, Error, "No space");
   assertEquals([repo.read("a.txt"), repo.has("volume")], ["whole", false]);
 });

@@ -3,7 +3,7 @@ import { Random } from "../../testing/fixtures.ts";
 import { fuzz, PATHS } from "../../testing/fuzz.ts";
 import { citationOf } from "../system/excerpts.ts";
 import { claimsIn } from "./claims.ts";
-import { findCitations } from "./spellings.ts";
+import { findCitations } from "./formats.ts";
 
 const KNOWN = [
   "src/a.ts",

@@ -19,7 +19,7 @@ const IS_SAME =
 const MANY_LINES = 3;
 
 /** Only lines that the file does not have yet are judged, so a file that holds such lines can be edited. */
-export function checkForSlips(path: string, before = "", after: string): void {
+export function checkNewText(path: string, before = "", after: string): void {
   const [oldLines, newLines] = [before, after].map((text) =>
     splitLines(text).map((line) => line.trimEnd())
   );

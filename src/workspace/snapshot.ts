@@ -8,7 +8,7 @@ import { Repository } from "./repository.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** A file as it is now, or a place for a new one. */
-export interface Target {
+export interface FileSnapshot {
   /** Where it really is, relative to the root. */
   path: string;
   bytes?: Uint8Array<ArrayBuffer>;
@@ -16,7 +16,7 @@ export interface Target {
 }
 
 /** Refuses a secret, and what lies outside the root, in `.git` or `.ibid`, or in an absent submodule. */
-export function targetOf(workspace: Workspace, asked: string): Target {
+export function snapshotOf(workspace: Workspace, asked: string): FileSnapshot {
   if (/[\p{Cc}\p{Bidi_Control}]|[\\/]$/u.test(asked)) {
     throw new Failure(`${JSON.stringify(asked)} is not a valid name for a file.`);
   }
@@ -42,7 +42,7 @@ function refuseAbsentSubmodule({ root }: Workspace, path: string): void {
 }
 
 /** Text that encodes back to the very same bytes, byte-order mark and all. */
-export function exactText({ path, bytes }: Target): string | undefined {
+export function exactText({ path, bytes }: FileSnapshot): string | undefined {
   if (!bytes) return undefined;
   textOf(path, bytes);
   const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -52,8 +52,8 @@ export function exactText({ path, bytes }: Target): string | undefined {
 }
 
 /** Throws unless the file still holds the same bytes. */
-export function requireUnchanged(workspace: Workspace, { path, bytes }: Target): void {
-  const now = targetOf(workspace, path);
+export function requireUnchanged(workspace: Workspace, { path, bytes }: FileSnapshot): void {
+  const now = snapshotOf(workspace, path);
   const isSame = now.bytes && bytes ? equals(now.bytes, bytes) : now.bytes === bytes;
   if (!isSame || now.path !== path) {
     throw new Failure("it changed after it was read. Read it again.");
@@ -64,6 +64,6 @@ export function exists({ root }: Workspace, path: string): boolean {
   return attempt(() => Deno.lstatSync(`${root}/${path}`)) !== undefined;
 }
 
-export async function hashOf({ bytes }: Pick<Target, "bytes">): Promise<string | null> {
+export async function hashOf({ bytes }: Pick<FileSnapshot, "bytes">): Promise<string | null> {
   return bytes ? await sha256(bytes) : null;
 }

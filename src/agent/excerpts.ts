@@ -1,5 +1,5 @@
 /** Fits the repository's text into its share of a request. */
-import { type Evidence, formatExcerpt } from "../system/excerpts.ts";
+import { type Excerpts, formatExcerpt } from "../system/excerpts.ts";
 import { truncated } from "../system/limits.ts";
 
 const MIN_PIECE_BYTES = 300;
@@ -7,7 +7,7 @@ const MIN_PIECE_BYTES = 300;
 const EVIDENCE = { share: 0.55, most: 60_000 };
 
 /** Small pieces come whole, and the large ones share the room that is left. */
-export function formatEvidence({ excerpts, notes }: Evidence, budget: number): string {
+export function fitExcerpts({ excerpts, notes }: Excerpts, budget: number): string {
   const pieces = [...excerpts.map(formatExcerpt), ...notes];
   const bySize = [...pieces.keys()].sort((a, b) => pieces[a].length - pieces[b].length);
   let room = roomFor(EVIDENCE, budget);

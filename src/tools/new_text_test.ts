@@ -3,7 +3,7 @@ import { Repo } from "../../testing/fixtures.ts";
 import { call, ModelServer } from "../../testing/model_server.ts";
 import { talk } from "../../testing/run.ts";
 import { attempt } from "../system/errors.ts";
-import { checkForSlips } from "./slips.ts";
+import { checkNewText } from "./new_text.ts";
 
 const FUNCTIONS = [..."abcdefgh"].map((name) => `def ${name}():\n    return 1\n`).join("");
 
@@ -26,14 +26,14 @@ Deno.test("a comment that stands in for code is refused, in any comment syntax",
   ];
   for (const line of standIns) {
     assertThrows(
-      () => checkForSlips("a.py", FUNCTIONS, `def a():\n${line}\n`),
+      () => checkNewText("a.py", FUNCTIONS, `def a():\n${line}\n`),
       Error,
       "stand in",
       line,
     );
   }
   assertThrows(
-    () => checkForSlips("b.py", undefined, "# ... rest of the code ...\n"),
+    () => checkNewText("b.py", undefined, "# ... rest of the code ...\n"),
     Error,
     "stand in",
   );
@@ -55,7 +55,7 @@ Deno.test("ordinary comments, stubs and a manual's examples pass, and so does wh
     ["guide.md", "", "```js\n// ... rest of your code ...\n```\n"],
     ["a.py", "# ... rest unchanged ...\n1| a\nx\ny\n", "# ... rest unchanged ...\n1| a\n2| b\n"],
   ];
-  const refused = passing.filter((args) => !attempt(() => checkForSlips(...args) ?? true));
+  const refused = passing.filter((args) => !attempt(() => checkNewText(...args) ?? true));
   assertEquals(refused.map((args) => args[2]), []);
 });
 
@@ -78,5 +78,5 @@ Deno.test("every tool that takes new text refuses the gutter of read_file, and s
 });
 
 Deno.test("a gutter is refused on a file that has one such line", () => {
-  assertThrows(() => checkForSlips("a.py", "1| x\nA = 1\n", "1| x\n2| A = 1\n"), Error, "number");
+  assertThrows(() => checkNewText("a.py", "1| x\nA = 1\n", "1| x\n2| A = 1\n"), Error, "number");
 });

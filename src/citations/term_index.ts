@@ -20,7 +20,7 @@ export interface Place {
   weight: number;
 }
 
-export class Concordance extends Source {
+export class TermIndex extends Source {
   /** The lines of each word's stem, and of each number. */
   readonly #byKey = new Map<string, number[]>();
   readonly #byTerm = new Map<string, number[]>();

@@ -4,7 +4,7 @@ import { endOfPath, type Mention, Mentions, Paths } from "./mentions.ts";
 import type { Span } from "./references.ts";
 
 /** A citation as the text makes it. */
-export interface Written extends Omit<Citation, "path"> {
+export interface ParsedCitation extends Omit<Citation, "path"> {
   span: Span;
   /** The files that it may mean, the likeliest first. */
   paths: string[];
@@ -29,13 +29,13 @@ const LINE_WORD = String
 const LINE_FIELD = String
   .raw`(?<!\x60)(?:(?:start|first|from|begin)\w{0,4})?line(?:s|_?(?:no|num|range|start|from|begin)\w*)?`;
 
-interface Form {
+interface CitationFormat {
   pattern: RegExp;
   /** A `suffix` counts only straight after a path. Any other form is a line reference by itself. */
   kind: "suffix" | "alone" | "colon";
 }
 
-const FORMS: Form[] = [
+const FORMS: CitationFormat[] = [
   // `a.ts:12`, `a.ts#L12-L30`, `a.ts†L12`, `a.ts(12,5)`, `a.ts [12-14]`
   {
     kind: "suffix",
@@ -97,19 +97,19 @@ export function findCitations(
   known: string[],
   shown: string[] = [],
   document?: string,
-): Written[] {
+): ParsedCitation[] {
   const paths = new Paths([...new Set([...shown, ...known])], document);
   const mentions = new Mentions(text, paths);
   const familiar = new Set([...mentions.named, ...shown]);
   const prose = withoutFencedCode(text);
-  const citations: Written[] = [];
+  const citations: ParsedCitation[] = [];
   const isTaken = new Uint8Array(text.length);
 
   /** A short path most likely means a file that is named in full close by, or that was shown. */
   function filesOf(
     owner: Mention | undefined,
     offset: number,
-  ): Pick<Written, "paths" | "isSure" | "isBare"> {
+  ): Pick<ParsedCitation, "paths" | "isSure" | "isBare"> {
     if (owner?.paths.length === 1) return { paths: owner.paths, isSure: true, isBare: false };
     const onLine = mentions.onLineOf(offset);
     const close = [...onLine, ...mentions.before(offset)].flatMap(({ paths }) =>
@@ -189,7 +189,12 @@ export function findCitations(
 }
 
 /** In `[a.ts:3-5](../src/a.ts#L3)`, the address says which file is meant, and both mean lines 3-5. */
-function followLink(text: string, label: Written, next: Written | undefined, paths: Paths): void {
+function followLink(
+  text: string,
+  label: ParsedCitation,
+  next: ParsedCitation | undefined,
+  paths: Paths,
+): void {
   const [, end] = label.span;
   const rest = text.slice(end, end + MAX_LINK_LENGTH).match(REST_OF_LINK)?.[0];
   const address = rest && paths.endingAt(text, end + rest.length);
@@ -211,7 +216,11 @@ function isSuffixOf(owner: Mention | undefined, [suffix]: RegExpExecArray): bool
 }
 
 /** `L2` may be a cache and `:80` a port, so these short forms need a file on their own line. */
-function isMeant(match: RegExpExecArray, kind: Form["kind"], mentions: Mentions): boolean {
+function isMeant(
+  match: RegExpExecArray,
+  kind: CitationFormat["kind"],
+  mentions: Mentions,
+): boolean {
   if (
     /\(`?$/.test(match.input.slice(Math.max(0, match.index - 2), match.index)) && kind === "colon"
   ) return true;

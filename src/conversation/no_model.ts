@@ -4,7 +4,7 @@ import { referenceTo } from "../citations/references.ts";
 import { isManual } from "../rag/kinds.ts";
 import { isWeak, scopeOf } from "../rag/scope.ts";
 import { overviewOf } from "../structure/overview.ts";
-import { type Evidence, type Excerpt, formatExcerpt } from "../system/excerpts.ts";
+import { type Excerpt, type Excerpts, formatExcerpt } from "../system/excerpts.ts";
 import { someOf } from "../system/text.ts";
 import { attachmentsOf } from "./attachments.ts";
 import type { Turn } from "./turn.ts";
@@ -20,7 +20,7 @@ const BOILERPLATE =
   /conduct|licen[cs]e|copying|(?:^|\/)(?:notice|security|authors|funding)\b|_template/i;
 const BADGE = /!\[|<img\b|\.\. (?:\|\w+\| )?image::/;
 
-export async function* showEvidence(turn: Turn): Events<void> {
+export async function* answerWithoutModel(turn: Turn): Events<void> {
   const { skill } = turn;
   const given = skill?.evidence ?? await attachmentsOf(turn);
   const found = skill
@@ -44,7 +44,7 @@ export async function* showEvidence(turn: Turn): Events<void> {
 async function evidenceFor(
   { question, index, signal }: Turn,
   hasAttachment: boolean,
-): Promise<Evidence & { isOverview?: boolean }> {
+): Promise<Excerpts & { isOverview?: boolean }> {
   const scope = await scopeOf(question, index, signal);
   const hits = await index.search(question, {
     ...isWeak(scope) ? WEAK_EVIDENCE : EVIDENCE,
