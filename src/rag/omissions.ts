@@ -35,7 +35,7 @@ export function searchableFiles(workspace: Workspace): FileEntry[] {
   });
   const total = files.reduce((sum, file) => sum + Math.min(file.size, max_file_bytes), 0);
   if (total <= max_index_bytes) return files;
-  const [size, limit] = [total, max_index_bytes].map(formatBytes);
+  const [size, limit] = [formatBytes(total), formatBytes(max_index_bytes)];
   throw new Failure(`${root} holds ${size} to index, over the limit of ${limit}. ${HOW_TO_NARROW}`);
 }
 
