@@ -1,7 +1,6 @@
 /** The settings: their shape, the defaults that config.yaml holds, and how one layer goes over another. */
-import { parse } from "@std/yaml/parse";
-import bundled from "../../config.yaml" with { type: "text" };
 import { nearest } from "../system/text.ts";
+import defaults from "./defaults.ts";
 
 export class WrongSetting extends Error {
   constructor(readonly key: string, message: string) {
@@ -152,7 +151,7 @@ export type Settings = Shape<typeof SETTINGS> & {
 };
 export type Provider = Settings["providers"][string];
 
-export const DEFAULTS = parse(bundled) as Settings;
+export const DEFAULTS = defaults as Settings;
 
 /** Throws a `WrongSetting` for the first value that breaks its rule. */
 export function checkValues(values: unknown): Partial<Settings> {
