@@ -10,8 +10,10 @@ const OF_THE_WHOLE = new Set(termsIn(
   overview summary summarize summarise purpose architecture structure layout organize organise design tour
   introduce introduction picture component module folder directory source language entry start begin
   newcomer contribute build compile install test development
-  projekt proyecto projet projeto progetto проект 项目 仓库 架构 测试 プロジェクト`,
+  projekt proyecto projet projeto progetto`,
 ));
+/** These become terms only for a question that is not ASCII, because that takes 5 ms. */
+const IN_OTHER_SCRIPTS = "проект 项目 仓库 架构 测试 プロジェクト";
 /** Beside a word for the whole, these tell nothing either. Alone, they may be the subject. */
 const COMMON = new Set(termsIn(
   `high level big main major key core part piece file stack point read first new setup set up run
@@ -42,6 +44,7 @@ export async function scopeOf(
   // The project's name counts only as it is spelled, since "commander" and "command" have one stem.
   const name = index.workspace.root.split("/").at(-1)!.toLowerCase().split(/[^\p{L}\d]+/u);
   const named = words.filter((word) => name.includes(word.toLowerCase())).flatMap(termsOf);
+  if (/[^ -~]/.test(question)) named.push(...termsIn(IN_OTHER_SCRIPTS));
   const whole = OF_THE_WHOLE.union(new Set(named));
   const namesWhole = !whole.isDisjointFrom(subjects) || /\b(?:this|here|it)\b/i.test(question);
   const isOwn = (term: string): boolean =>
