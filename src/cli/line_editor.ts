@@ -1,6 +1,6 @@
 /** A line editor. It draws once for each read, not for each key, so a long paste arrives at once. */
 import { attempt, Interrupted } from "../system/errors.ts";
-import { beforeEnding } from "../system/programs.ts";
+import { beforeEnding, canEndGroups } from "../system/programs.ts";
 import { someOf } from "../system/text.ts";
 import { keyboard, readKeys } from "./keyboard.ts";
 import { visible, widthOf } from "./rows.ts";
@@ -169,7 +169,8 @@ export class LineEditor {
   #suspend(): void {
     this.finish();
     setEditing(false);
-    attempt(() => Deno.kill(Deno.pid, "SIGTSTP"));
+    // Process 0 is the whole job. The shell takes over only once a launcher such as npx stops too.
+    attempt(() => Deno.kill(canEndGroups() ? 0 : Deno.pid, "SIGTSTP"));
     setEditing(true);
   }
 
