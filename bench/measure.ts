@@ -1,4 +1,4 @@
-/** Times whole processes. Rivals take turns, so that a busy moment slows them alike. */
+/** Times whole processes. They take turns, so that a busy moment slows them alike. */
 import type { Repo } from "../testing/fixtures.ts";
 import { ALL, commandLine } from "../testing/run.ts";
 
@@ -10,12 +10,30 @@ export interface Subject extends Deno.CommandOptions {
 
 export interface Cost {
   ms: number;
+  /** User and system time, which a busy machine changes less. */
+  cpu: number;
   mib: number;
 }
 
+export const CHECKOUT = `${import.meta.dirname}/..`;
+
+/** Runs a checkout's `deno task install` into `folder`, and returns the path of the command. */
+export function install(checkout: string, folder: string): string {
+  const options = { args: ["task", "install"], cwd: checkout, env: { DENO_INSTALL_ROOT: folder } };
+  const { success, stderr } = new Deno.Command(Deno.execPath(), options).outputSync();
+  if (!success) throw new Error(new TextDecoder().decode(stderr));
+  return `${folder}/bin/ibid`;
+}
+
+/** Runs `program` in `repo`, with an environment that holds none of the user's settings. */
+export function runIn(repo: Repo, program: string, args: string[]): Subject {
+  const options = commandLine(repo, []);
+  return { ...options, program, args, env: { ...options.env, PATH: Deno.env.get("PATH")! } };
+}
+
+/** Runs this checkout's source, which starts more slowly than the installed command. */
 export function ibidIn(repo: Repo, args: string[], allow = ALL): Subject {
-  const subject = { program: Deno.execPath(), ...commandLine(repo, args, { allow }) };
-  return { ...subject, env: { ...subject.env, PATH: Deno.env.get("PATH")! } };
+  return runIn(repo, Deno.execPath(), commandLine(repo, args, { allow }).args!);
 }
 
 /** The median of `rounds` runs of each, after one that warms the caches. Needs GNU time. */
@@ -32,6 +50,7 @@ export async function race<Name extends string>(
     const costs = runs[at].slice(1);
     return [name, {
       ms: median(costs.map(({ ms }) => ms)),
+      cpu: median(costs.map(({ cpu }) => cpu)),
       mib: median(costs.map(({ mib }) => mib)),
     }];
   })) as Record<Name, Cost>;
@@ -39,13 +58,14 @@ export async function race<Name extends string>(
 
 export async function once({ program, args = [], prepare, ...options }: Subject): Promise<Cost> {
   await prepare?.();
-  const timed = { ...options, args: ["-f", "%M", program, ...args], stdin: "null" as const };
-  const started = performance.now();
-  const { success, stderr } = await new Deno.Command("/usr/bin/time", timed).output();
-  const ms = performance.now() - started;
+  // GNU time gives the memory. Bash gives the times, because it counts single milliseconds.
+  const script = 'TIMEFORMAT="%3R %3U %3S"; time /usr/bin/time -f %M "$@"';
+  const timed = { ...options, args: ["-c", script, "-", program, ...args], stdin: "null" as const };
+  const { success, stderr } = await new Deno.Command("bash", timed).output();
   const said = new TextDecoder().decode(stderr).trim();
   if (!success) throw new Error(`${program} ${args.join(" ")} failed: ${said}`);
-  return { ms, mib: Number(said.split("\n").at(-1)) / 1024 };
+  const [kib, real, user, system] = said.split(/\s/).slice(-4).map(Number);
+  return { ms: 1000 * real, cpu: 1000 * (user + system), mib: kib / 1024 };
 }
 
 export async function timeOf(action: () => Promise<unknown>): Promise<number> {
@@ -58,13 +78,11 @@ export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
-export function report(measure: string, cost: Cost, peer?: Cost): void {
-  const ratio = peer
-    ? `  ${(cost.ms / peer.ms).toFixed(2)}× of ${peer.ms.toFixed(0)} ms, ${peer.mib.toFixed(0)} MiB`
-    : "";
-  console.log(
-    `${measure.padEnd(44)}${cost.ms.toFixed(0).padStart(6)} ms ${
-      cost.mib.toFixed(0).padStart(5)
-    } MiB${ratio}`,
-  );
+export function report(measure: string, cost: Cost, peer: Cost): void {
+  const compare = (key: keyof Cost, unit: string): string =>
+    `${cost[key].toFixed(0)} / ${peer[key].toFixed(0)} ${unit} = ${
+      (cost[key] / peer[key]).toFixed(2)
+    }×`;
+  const columns = [compare("ms", "ms"), compare("cpu", "ms of CPU"), compare("mib", "MiB")];
+  console.log(measure.padEnd(40) + columns.map((column) => column.padEnd(34)).join("").trimEnd());
 }

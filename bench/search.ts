@@ -1,11 +1,11 @@
 /**
- * Indexing and search on a copy of any folder, against one ripgrep scan of it.
+ * The installed command's indexing and search on a copy of any folder, against one ripgrep scan of it.
  *
  *     deno run -A bench/search.ts FOLDER [QUERY]
  */
 import { Repo } from "../testing/fixtures.ts";
 import { serve } from "../testing/run.ts";
-import { ibidIn, median, race, report, type Subject, timeOf } from "./measure.ts";
+import { CHECKOUT, install, median, race, report, runIn, type Subject, timeOf } from "./measure.ts";
 
 const [folder, query = "how are request errors handled"] = Deno.args;
 using repo = new Repo();
@@ -15,11 +15,12 @@ const copy = (to: string): unknown =>
 copy(repo.root);
 for (let at = 0; at < 10; at++) copy(tenfold.at(`copy${at}`));
 
+const ibid = install(CHECKOUT, `${repo.base}/installed`);
 const fresh = (repo: Repo): Subject => ({
-  ...ibidIn(repo, ["index"]),
+  ...runIn(repo, ibid, ["index"]),
   prepare: () => repo.has(".ibid") && Deno.removeSync(repo.at(".ibid"), { recursive: true }),
 });
-const search = ibidIn(repo, ["search", query]);
+const search = runIn(repo, ibid, ["search", query]);
 const changeAFile = (): Promise<void> => {
   repo.write({ "changed.ts": `export const changed = ${Math.random()};\n` });
   return new Promise((resolve) => setTimeout(resolve, 20));
@@ -44,7 +45,10 @@ console.log(
   }% of the source`,
 );
 
-const large = await race({ index: fresh(tenfold), search: ibidIn(tenfold, ["search", query]) }, 1);
+const large = await race(
+  { index: fresh(tenfold), search: runIn(tenfold, ibid, ["search", query]) },
+  1,
+);
 report("full index at ten times the size", large.index, costs.index);
 report("search at ten times the size", large.search, costs.search);
 
