@@ -6,7 +6,8 @@ import { resolve } from "../src/system/paths.ts";
 const { workspace } = openIndex(`${import.meta.dirname}/..`);
 const paths = workspace.list().map(({ path }) => path);
 const product = paths.filter((path) =>
-  /\.[jt]s$/.test(path) && !/_test\.ts$|^(bench|scripts|testing|examples|src\/server\/page)\//.test(path)
+  /\.[jt]s$/.test(path) &&
+  !/_test\.ts$|^(bench|scripts|testing|examples|src\/server\/page)\//.test(path)
 );
 const codeOf = (path) => workspace.readText(path).replace(/\/\*\*[^]*?\*\/|^\s*\/\/.*/gm, "");
 const filesWith = (pattern) => product.filter((path) => pattern.test(codeOf(path)));
