@@ -292,6 +292,8 @@ const COUNTS = { path: 3, symbol: 4, synonym: 0.2 };
 const CHUNK_SHARE = 0.4;
 /** A file's score gains this much if it defines the name that is asked for. The best score is about 1. */
 const DEFINITION_BONUS = 0.3;
+/** Larger files hold more of a project's work, so a file of ten times the size scores a tenth more. */
+const SIZE_EXPONENT = 0.04;
 /** Weighing a path is slow, so only this many files are weighed: those whose terms match best. */
 const CANDIDATES = 200;
 
@@ -329,7 +331,8 @@ export class Ranker {
     const ranked = candidates.map((file) => {
       const path = paths[file];
       const textScore = CHUNK_SHARE * bestChunkScores[file] + (1 - CHUNK_SHARE) * fileScores[file];
-      const weight = kindWeight(path) * versionWeight(query.text, path, candidatePaths);
+      const weight = kindWeight(path) * versionWeight(query.text, path, candidatePaths) *
+        (1 + this.#fileLengths[file]) ** SIZE_EXPONENT;
       return { path, score: (textScore + pathBonus(query, rarities, path)) * weight };
     });
     return ranked.sort((a, b) => bestFirst(a, b) || (a.path < b.path ? -1 : 1));

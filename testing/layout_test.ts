@@ -106,3 +106,12 @@ Deno.test("the manual's links and source paths lead somewhere", () => {
   });
   assertEquals(broken, []);
 });
+
+Deno.test("the tour of the loop quotes the real code", () => {
+  const flat = (code) => code.replace(/\s+/g, " ").trim();
+  const source = flat(workspace.readText("agent.ts") + workspace.readText("tools.ts"));
+  const blocks = [...workspace.readText("docs/agent-loop.md").matchAll(/^```ts\n([^]*?)^```/gm)];
+  const quotes = blocks.flatMap(([, code]) => code.split("// …")).map(flat);
+  assert(quotes.length > 3);
+  assertEquals(quotes.filter((quote) => !source.includes(quote)), []);
+});
