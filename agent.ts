@@ -5,6 +5,8 @@
  *
  * - The transcript is the list of all messages so far. A server remembers nothing, so each request holds it whole.
  * - A step is one request to the model, with the calls in its reply.
+ * - A call travels in the API's own fields (the native protocol), or as a line of the reply (the text protocol).
+ * - `seen` records which lines of which files the model was sent. Edits and citations are checked against it.
  * - A message with the role `material` holds excerpts of the repository. It is sent as the user's.
  *
  * Nothing here prints. Each generator yields events, such as a piece of the answer, and returns its
@@ -124,21 +126,23 @@ export async function* answerQuestion(question: string, options: AgentOptions): 
   const { model, index, transcript, material, signal } = run;
 
   // Search before the first request, so that an easy question needs no tool at all.
-  const isSmall = material === undefined && startsWithoutTools(question, options);
+  // The outline lists the other names that the best files define, so that the model knows what to read next.
+  const triesWithoutTools = material === undefined && startsWithoutTools(question, options);
   const { excerpts, outline } = material === undefined
     ? await bestHits(question, index, {
       budget: budgetOf(model),
       signal,
-      ...isSmall && SMALL_MODEL_HITS,
+      ...triesWithoutTools && SMALL_MODEL_HITS,
     })
     : { excerpts: material, outline: "" };
   if (excerpts) transcript.push({ role: "material", content: excerpts });
-  if (outline && !isSmall) transcript.push({ role: "material", content: outline });
+  if (outline && !triesWithoutTools) transcript.push({ role: "material", content: outline });
   // A pinned message is never dropped to make room in the context window.
   transcript.push({ role: "user", content: question, pinned: true });
 
-  const firstReply = isSmall && excerpts ? yield* firstTry(run, outline) : undefined;
+  const firstReply = triesWithoutTools && excerpts ? yield* firstTry(run, outline) : undefined;
   let answer = yield* loop(run, firstReply);
+  // A citation has failed if it is missing, unread or unsupported. The last part of this file explains those.
   if (failuresIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
@@ -146,7 +150,10 @@ export async function* answerQuestion(question: string, options: AgentOptions): 
 
 /** Gets a reply and runs its calls, again and again, until a reply has no calls. That reply is the answer. */
 async function* loop(run: Run, firstReply?: Reply): Events<Answer> {
-  for (let reply = firstReply ?? (yield* step(run));; reply = yield* step(run)) {
+  while (true) {
+    const reply = firstReply ?? (yield* step(run));
+    firstReply = undefined;
+    // `providerData` is what the server wants back in later requests, such as the model's reasoning.
     const { text, calls, providerData } = reply;
     if (calls?.length && !run.stop) {
       yield* runCalls(run, reply);
@@ -189,13 +196,15 @@ async function* step(run: Run): Events<Reply> {
 /** Runs a reply's calls in order, and adds each result to the transcript. Servers demand a result for every call. */
 async function* runCalls(run: Run, reply: Reply): Events<void> {
   const { index, tools, transcript, outcomes, access, guides, question, signal } = run;
+  // `text` is the reply as the user sees it, and `content` as it goes back to the model.
   const { text, content = text, calls = [], providerData, isCut } = reply;
   transcript.push({ role: "assistant", content, calls, providerData });
   if (calls.length > MAX_CALLS) warn(TOO_MANY_CALLS);
+  // `access` decides on the files that git ignores, and `guides` supplies a folder's AGENTS.md.
   const context = { index, access, guides, signal, reason: text || undefined };
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
-    // `beforeCalls` asks the user about several edits at once: all those up to the next command.
+    // `beforeCalls` asks the user about several edits at once: all those up to the next `run_command`.
     const isFirstOfBatch = at === 0 || calls[at - 1].name === "run_command";
     if (isFirstOfBatch && !isCut) await run.beforeCalls?.(calls.slice(at, MAX_CALLS), context);
 
@@ -217,7 +226,7 @@ async function* runCalls(run: Run, reply: Reply): Events<void> {
     transcript.push({
       role: "tool",
       content: parts.filter(Boolean).join("\n"),
-      answers: { id: call.id, name: call.name },
+      answers: { id: call.id, name: call.name }, // The call that this message answers.
       isError,
       skipped: result.skipped,
       images: image && [image],
@@ -269,7 +278,7 @@ async function* firstTry(run: Run, outline: string): Events<Reply | undefined> {
 
 // --- One request
 
-/** Sends the system prompt, the transcript and the tools to the model. */
+/** Sends the system prompt, the transcript and the tools. `mayCall` is only a hint, for a program's own model. */
 function requestReply(
   run: Run,
   offer: Pick<ModelRequest, "mayCall" | "hidesTools">,
@@ -282,7 +291,7 @@ function requestReply(
   return askModel(run, { messages, tools, ...offer });
 }
 
-/** @internal Sends any request. Afterwards `seen` knows which lines of which files the model has really been sent. */
+/** @internal Sends any request, with its credentials masked. */
 export async function* askModel(options: AgentOptions, request: ModelRequest): Events<Reply> {
   const { model, seen, signal } = options;
   signal?.throwIfAborted();
@@ -291,6 +300,7 @@ export async function* askModel(options: AgentOptions, request: ModelRequest): E
   // The model is the `ModelClient` below, unless a program has brought its own, which need not stream.
   const started = await model.reply({ ...request, signal });
   const reply = Symbol.asyncIterator in started ? yield* started : started;
+  // Read the `a.ts:3-4` headings and `3| …` rows back out of what was really sent, and keep a hash of each line.
   seen?.record(reply.sent ?? request.messages);
   return reply;
 }
@@ -503,7 +513,8 @@ export function findTextCalls(
  * numbers, quotations and words.
  *
  * If line 3 is `MAX_RETRIES = 3`, then "`MAX_RETRIES` is 3 (a.py:3)" is supported, "`MAX_RETRIES`
- * is 5 (a.py:3)" is unsupported, and "It gives up soon (a.py:3)" is unchecked.
+ * is 5 (a.py:3)" is unsupported, and "It gives up soon (a.py:3)" is unchecked. The check compares
+ * words and not meaning, so "`MAX_RETRIES` is not 3 (a.py:3)" is supported too.
  */
 export async function checkCitations(text: string, context: CheckContext): Promise<Checked> {
   const { index, seen, signal } = context;
@@ -528,7 +539,7 @@ export async function checkCitations(text: string, context: CheckContext): Promi
       // 3. Choose the status. A line counts as seen only if it was sent with the text that it has now.
       let status: Reference["status"];
       if (found.isExternal) status = "external"; // It is a line of another repository.
-      else if (!found.cited) status = "missing";
+      else if (!found.cited) status = "missing"; // There are no such lines, or they may not be read.
       else if (!seen) status = "exists"; // The text came from no model of ours, as in `ibid verify`.
       else status = found.wasShown ? "verified" : "unread";
 
@@ -549,7 +560,7 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   return { references: [...merged(references), ...suggested], unplaced };
 }
 
-/** Tells the model which citations failed, and lets it answer once more. The better of its two answers stands. */
+/** Tells the model which citations failed, and lets it answer once more. The second answer stands unless it is worse. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
   run.transcript.push(...repairRequest(first));
   const failures = clip(failuresIn(first).join(", "), 300);

@@ -7,7 +7,7 @@
  * - tools.ts has the tools that search, read and edit.
  * - rag.ts turns the code into vectors, and ranks the files for a query.
  *
- * `ibid ask "where is main?"` gets from here to the loop by these calls:
+ * A turn is one request of the user's, with its answer. `ibid ask "where is main?"` gets from here to the loop by these calls:
  *
  *     main
  *       ask                  src/cli/ask.ts                    reads the question
@@ -59,7 +59,8 @@ async function main(args: string[], warnings: Set<string>): Promise<number> {
     ? attempt(() => settingsFor(folder, flags))
     : settingsFor(folder, flags);
 
-  // 3. Open the repository. No file is indexed until a command searches.
+  // 3. Open the repository. Its workspace is the guarded way to its files.
+  // No file is indexed until a command searches.
   const index = openIndex(folder, chosen, showIndexing);
   const { workspace } = index;
   // If an earlier ibid was killed in the middle of writing a file, put that file's old bytes back.

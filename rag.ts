@@ -1,7 +1,7 @@
 /**
- * Searches a repository's code, with no model. The steps are:
+ * Searches a repository's code, with no model unless the user sets one up. The steps are:
  *
- * 1. A file is cut into chunks, which are runs of up to 80 lines that end before a definition.
+ * 1. A file is cut into chunks, mostly of 20 to 80 lines, which end before a definition where they can.
  * 2. Each word of a chunk becomes terms, which are its parts in lower case and without their endings.
  * 3. Each term is hashed to a number, its bucket. A chunk's vector says how often each bucket occurs
  *    in the chunk. This is all that "embedding" means here, so no vocabulary is stored.
@@ -94,6 +94,7 @@ export class CodeIndex {
   /** Returns the lines that best fit a question or a symbol's name, from the files as they are now. */
   async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
     const { budget = Infinity, limit = options.budget ?? 10, lines = 20, signal } = options;
+    // Drop words such as "the", give each term a weight, and note the `symbols`: the words that are written like code.
     const query = parseQuery(text);
     await this.workspace.documents.texts.update(false, this.onProgress, signal);
     const ranker = await this.refresh(signal);
@@ -104,6 +105,7 @@ export class CodeIndex {
     const dense = await this.#denseSearch();
     if (!dense) return await bestPassages(this, files, query, { limit, lines, budget });
     // If the user has set up an embedding model, it orders the files and the lines by meaning too.
+    // `SCRIPT` is the term of a file that only its first line shows to be code.
     const reordered = await dense.rank(files, ranker.data, query, ranker.filesWith(SCRIPT), signal);
     return await bestPassages(
       this,
@@ -249,8 +251,8 @@ class Embedder {
 
   /** Adds a vector for each chunk of a file, and returns the number of chunks. */
   addFile(path: string, text: string): number {
-    // `ends` has the last line of each chunk. `terms` mark the file's path and the names that it
-    // defines, as "path:retr" and "def:retryUpload" do, so that the ranking can favour those.
+    // `ends` has the last line of each chunk. `terms` are extra ones, which the ranking favours: "path:retr"
+    // for the path, "symbol:retr" for a part of a name that the file defines, and "def:retryUpload" for that name.
     const { ends, terms } = chunksOf(path, splitLines(text));
     let [line, offset, nextTerm] = [0, 0, 0];
     for (const end of ends) {
@@ -299,7 +301,7 @@ const CANDIDATES = 200;
 
 /** @internal Ranks the files of an index for a query. Files and chunks are known by their numbers. */
 export class Ranker {
-  /** The vectors, stored by bucket, so that a query reads only the buckets of its own terms. */
+  /** The vectors as an inverted index: for each bucket, its chunks and counts. A query reads only its own buckets. */
   readonly #columns: Columns;
   readonly #fileOfChunk: Int32Array;
   readonly #fileLengths: Float64Array;
@@ -370,6 +372,7 @@ export class Ranker {
     }
 
     const chunkScores = chunks.relativeScores();
+    // The bonus is divided by `CHUNK_SHARE` here, because `rank` multiplies a chunk's score by that.
     const bonus = DEFINITION_BONUS / CHUNK_SHARE / query.symbols.length;
     for (const symbol of query.symbols) {
       this.#eachChunkWith(defining(symbol), (chunk) => chunkScores[chunk] += bonus);
@@ -417,20 +420,20 @@ class Bm25 {
     this.#meanLength = total / lengths.length || 1;
   }
 
-  count(text: number, times: number): void {
-    if (this.#counts[text] === 0) this.#matched.push(text);
-    this.#counts[text] += times;
+  count(textId: number, times: number): void {
+    if (this.#counts[textId] === 0) this.#matched.push(textId);
+    this.#counts[textId] += times;
   }
 
   /** Adds the term that was just counted to the scores. It returns the term's rarity, which is 1 if only one text has it. */
   scoreTerm(weight: number): number {
     const { k1, b } = this.parameters;
     const rarity = this.#rarity(this.#matched.length) / this.#rarity(1);
-    for (const text of this.#matched) {
-      const count = this.#counts[text];
-      const relativeLength = 1 - b + b * this.lengths[text] / this.#meanLength;
-      this.#scores[text] += weight * rarity * count / (count + k1 * relativeLength);
-      this.#counts[text] = 0;
+    for (const textId of this.#matched) {
+      const count = this.#counts[textId];
+      const relativeLength = 1 - b + b * this.lengths[textId] / this.#meanLength;
+      this.#scores[textId] += weight * rarity * count / (count + k1 * relativeLength);
+      this.#counts[textId] = 0;
     }
     this.#matched = [];
     return rarity;

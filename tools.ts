@@ -3,10 +3,13 @@
  * is told of, and a function `run` that returns text. This file has `runTool`, which runs one call,
  * and the four main tools: `search_code`, `read_file`, `grep` and `edit_file`.
  *
- * To add a tool, write a value like `searchCode` below, and list it in `READ_TOOLS`. It must open
- * files through `index.workspace`, which refuses paths outside the repository and secret files, and
- * masks credentials. It must show code with `formatExcerpt` or `formatLine`, or the model cannot
- * cite those lines. A tool that changes something is listed in `src/tools/table.ts` instead.
+ * To add a tool, write a value like `searchCode` below, and list it in `READ_TOOLS`.
+ *
+ * - Read a file with `await index.workspace.readLines(path)`. The workspace refuses secret files and
+ *   paths outside the repository, and masks credentials.
+ * - Call a path argument `path`, so that a file which git ignores needs the user's consent.
+ * - Show code with `formatExcerpt` or `formatLine`, or the model cannot cite those lines.
+ * - List a tool that changes something in `src/tools/table.ts` instead.
  *
  * @module
  */
@@ -104,7 +107,7 @@ export async function runTool(
   }
 }
 
-// --- Reading. A result has at most 200 lines, and says how to get what it leaves out.
+// --- Reading. A result has about 200 lines or 12 kB at most, and says how to get what it leaves out.
 
 const SEARCH_LINES = 100;
 const MAX_HITS = 20;
@@ -239,7 +242,7 @@ export const HELD_BACK =
   "Another edit of this reply cannot apply, so none was made. Correct that one, and send them all again.";
 
 /**
- * @internal Makes the changes of one turn, which is one request of the user's. An edit must match
+ * @internal Makes the changes of one turn. An edit must match
  * exactly, touch only lines that the model has seen, and be approved as a diff. The old bytes are
  * saved for `ibid undo` before the new ones are written.
  */
@@ -281,6 +284,7 @@ export class Editor {
       const before = editableText(this.workspace, path, exactText(file));
       const { text, places } = replace(before, { ...args, path });
       // 3. Refuse to change lines that the model has not seen, or that have changed since it saw them.
+      // A read earlier in the same reply counts. The calls that src/rewrite/ makes itself are exempt.
       const unseen = context.isOwnCall ? undefined : this.seen.firstUnseen(path, before, places);
       if (unseen) {
         const place = citationOf({ path, start_line: unseen[0], end_line: unseen[1] });
@@ -323,6 +327,7 @@ export class Editor {
     if (stored === old) throw new Failure(NO_CHANGE);
     const patch = await patchFor(workspace, path, old, stored);
     const bytes = new TextEncoder().encode(stored);
+    // Steps 5 and 6 are in `apply`, below.
     const action = `${old === undefined ? "Create" : "Edit"} ${path}`;
     await this.apply(
       action,
@@ -352,7 +357,7 @@ export class Editor {
       for (const file of after) this.dryRun.set(file.path, file);
       return;
     }
-    // 5. Show the diff with the model's reason, and wait for the answer. With `--yes`, it is yes at once.
+    // 5. Show the diff with the model's reason, and wait for the answer. `--yes` gives it, unless the file has other hard links.
     const request = requestFor(action, patch.diff, patch.kind === "edit" ? after : []);
     const decision = this.decisions.get(patch.diff) ?? await this.approve({ ...request, reason });
     if (!decision.approved) {
