@@ -6,8 +6,9 @@ import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
 import { withSlash } from "../system/paths.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { mended, rewrite } from "../verify/fix.ts";
-import { linesOf, Verifier } from "../verify/verifier.ts";
+import { rewrite, withMovesFixed } from "../verify/fix.ts";
+import { linesOf } from "../verify/markup.ts";
+import { Verifier } from "../verify/verifier.ts";
 import { textOf } from "../workspace/boundary.ts";
 import { IgnoreRules, isIgnoredWithin } from "../workspace/ignore.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -72,7 +73,7 @@ function documentsUnder(workspace: Workspace, folder: string): Partial<Record<st
   );
 }
 
-/** Adds one text's results to the report. With `undo`, it first mends what it can. */
+/** Adds one text's results to the report. With `undo`, it first rewrites the moved citations. */
 async function verifyOne(
   name: string,
   verifier: Verifier,
@@ -90,7 +91,7 @@ async function verifyOne(
   }
   if (undo && !document) throw new UsageError("--fix needs files of the repository. Name them.");
   let verified = await verifier.verify(text, document);
-  const after = undo ? await mended(verifier, name, text, verified) : text;
+  const after = undo ? await withMovesFixed(verifier, name, text, verified.places) : text;
   if (after !== text) {
     report.fixes.push({ document: name, diff: await rewrite(undo!, name, text, after) });
     text = after;
@@ -115,12 +116,12 @@ function readNamed(file: string, workspace: Workspace): string {
   return textOf(file, Deno.readFileSync(file));
 }
 
-/** One text lists every citation. Several list only the faults. */
+/** One text lists every citation. Several list only the failures. */
 function renderReport(report: Report, isSingle: boolean): string {
   const { references, documents, ignored, fixes, errors } = report;
   const listed = isSingle ? references : references.filter(hasFailed);
   const rows = listed.flatMap((one) => {
-    // History knows more of a missing file than that it is missing.
+    // For a missing file, show the reason from history, which says where the lines went.
     const row = renderSources([one.reason ? { ...one, status: "exists" } : one]);
     if (!hasFailed(one) || one.document === "-") return row;
     return one.document_lines.map((line) => `${one.document}:${line}: ${row}`);

@@ -7,7 +7,8 @@ import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { Access } from "../tools/access.ts";
 import type { Tool } from "../tools/tool.ts";
-import { linesOf, Verifier } from "../verify/verifier.ts";
+import { linesOf } from "../verify/markup.ts";
+import { Verifier } from "../verify/verifier.ts";
 
 export const verifyCitations: Tool<{ text?: string; path?: string }> = {
   name: "verify_citations",
@@ -28,12 +29,14 @@ export const verifyCitations: Tool<{ text?: string; path?: string }> = {
     const linesAt = linesOf(text);
     const verdictOf = (one: Reference): string =>
       `${citationOf(one)} is ${one.status === "missing" && !one.reason ? one.status : one.support}`;
-    const faults = references.filter(hasFailed).flatMap((one) => {
-      const fault = `${verdictOf(one)}: ${one.reason ?? failureOf(one)}`;
-      return document ? linesAt(one.spans).map((line) => `${document}:${line}: ${fault}`) : fault;
+    const failures = references.filter(hasFailed).flatMap((one) => {
+      const failure = `${verdictOf(one)}: ${one.reason ?? failureOf(one)}`;
+      return document
+        ? linesAt(one.spans).map((line) => `${document}:${line}: ${failure}`)
+        : failure;
     });
-    const sound = references.filter((one) => !hasFailed(one)).map(verdictOf);
-    return [...unplaced.map(unplacedWarning), ...faults, ...sound].join("\n") ||
+    const passed = references.filter((one) => !hasFailed(one)).map(verdictOf);
+    return [...unplaced.map(unplacedWarning), ...failures, ...passed].join("\n") ||
       "The text cites no lines.";
   },
 };

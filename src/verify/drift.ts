@@ -5,7 +5,7 @@ import { type Drift, follow } from "./follow.ts";
 import type { Comparison, History } from "./history.ts";
 import type { Occurrence, Versions } from "./versions.ts";
 
-/** Undefined if history has nothing against the citation. */
+/** Returns what became of the cited lines, or undefined if the citation is up to date or not committed. */
 export async function driftOf(
   versions: Versions,
   citation: Occurrence,
@@ -26,7 +26,7 @@ export async function driftOf(
     drift?.kind === "moved" && drift.to!.path === reference.path &&
     drift.to!.start_line === citation.start_line;
 
-  // Rewording a sentence accepts a change to its lines. It does not excuse a stale number.
+  // Compare from the last rewording that accepted a change. A rewording never excuses a move.
   let [commit, ...rewordings] = origin.commits;
   if (rewordings.length > 0 && !await since(commit)) return undefined;
   for (const rewording of rewordings) {
@@ -44,7 +44,33 @@ export async function driftOf(
   return isRightNow && drift.kind === "moved" ? undefined : { ...drift, commit };
 }
 
-/** The file that a citation meant in a commit. If it may mean several, its names must pick one. */
+/** Whether the cited lines existed in a commit, in a file that has changed since. */
+export async function hasFileChanged(
+  history: History,
+  commit: string,
+  citation: Occurrence,
+  { path }: Reference,
+): Promise<boolean> {
+  const comparison = await history.compare(commit);
+  for (const old of oldPaths(history, comparison, [path, ...citation.paths])) {
+    if ((await history.diffOf(comparison, old))?.places[citation.start_line - 1]) return true;
+  }
+  return false;
+}
+
+/** The files of a commit that some cited paths may mean. Empty if ibid may not read one as text. */
+function oldPaths(history: History, { files, oldNames }: Comparison, named: string[]): string[] {
+  const paths = named.flatMap((written) => {
+    const path = written.replace(/^\//, "");
+    if (files.has(path)) return path;
+    return oldNames.get(path) ?? [...files].filter((one) => one.endsWith(`/${path}`));
+  });
+  const { documents } = history.git.workspace;
+  const isReadable = paths.every((path) => !history.hides(path) && !documents.needsConverter(path));
+  return isReadable ? [...new Set(paths)] : [];
+}
+
+/** The file that a citation meant in a commit. Of several, a name in its sentence must pick one. */
 async function fileMeant(
   history: History,
   comparison: Comparison,
@@ -52,21 +78,13 @@ async function fileMeant(
   named: string[],
 ): Promise<string | undefined> {
   const { isSure, start_line, end_line } = citation;
-  const { files, renames } = comparison;
-  const oldPaths = (path: string): string[] => {
-    if (files.has(path)) return [path];
-    const renamed = renames.entries().find(([, to]) => to === path);
-    return renamed ? [renamed[0]] : [...files].filter((one) => one.endsWith(`/${path}`));
-  };
-  const paths = [...new Set((isSure ? named.slice(0, 1) : named).flatMap(oldPaths))];
-  if (paths.some((path) => history.hides(path))) return undefined;
-  if (paths.some((path) => history.git.workspace.documents.needsConverter(path))) return undefined;
+  const paths = oldPaths(history, comparison, isSure ? named.slice(0, 1) : named);
   if (isSure && paths.length === 1) return paths[0];
 
   const fitting = [];
   for (const path of paths) {
     const diff = await history.diffOf(comparison, path);
-    const lines = diff?.before ?? history.textNow(path).split("\n").slice(1);
+    const lines = diff?.before ?? history.linesNow(path);
     const cited = lines.slice(start_line - 1, end_line).join("\n");
     if (hasNameOf(citation, cited)) fitting.push(path);
   }
@@ -82,7 +100,7 @@ function isInPlace({ from, to }: Drift): boolean {
   return to?.path === from.path && to.start_line <= from.end_line && from.start_line <= to.end_line;
 }
 
-/** A reference with the verdict of history in place of that of its words. */
+/** Marks a reference as unsupported, with a reason that says how to clear the finding. */
 export function withDrift(reference: Reference, drift: Drift & { commit: string }): Reference {
   const { kind, to } = drift;
   const since = `since ${drift.commit.slice(0, 7)}`;

@@ -2,7 +2,9 @@
 import { relative } from "@std/path/posix/relative";
 import { resolve } from "@std/path/posix/resolve";
 import { hasFailed, type Reference, type Span } from "../citations/references.ts";
+import { countBelow } from "../citations/term_index.ts";
 import { Failure } from "../system/errors.ts";
+import type { Citation } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { unifiedDiff } from "../tools/diff.ts";
@@ -10,21 +12,12 @@ import { lockForWriting } from "../workspace/in_place.ts";
 import { exactText, snapshotOf } from "../workspace/snapshot.ts";
 import type { UndoLog } from "../workspace/writes.ts";
 import type { Drift } from "./follow.ts";
-import type { Verified, Verifier } from "./verifier.ts";
+import { commitsNamedIn } from "./markup.ts";
+import type { Place, Verifier } from "./verifier.ts";
 
 const LINK = /\[([^[\]\n]*)\]\(([^\s)]*)/dg;
-/** Half of a link that is only a path or only lines, or that ends in lines after a path. */
+/** A link's text or address that is only a place, such as `a.ts`, `L3-L5` or `a.ts#L3`. */
 const PLACE = /^`?(?:\S+\.\w+|(?:\S*[:#])?L?\d+(?:[-–]L?\d+)?)`?$/;
-const HASH = String.raw`[\s*\x60"'[]*(?=[a-f]*\d)[\da-f]{7,40}\b`;
-/** A field such as `git_commit: 8ae4b35`, or words such as "as of commit 8ae4b35". */
-const NAMES_COMMIT = new RegExp(
-  String.raw`^\W*(?:(?:git|source|base)[ _-])?(?:commit|revision|hash|sha)\**:${HASH}|` +
-    String.raw`\b(?:as of|describes|(?:at|against|based on|refers? to) (?=commit|revision))` +
-    String.raw` ?(?:commit|revision)?${HASH}`,
-  "im",
-);
-/** A document says in its first lines which commit it describes. */
-const HEAD_LINES = 20;
 
 /** Where the paths that a document writes may start from. */
 type Home = { root: string; document: string };
@@ -32,103 +25,116 @@ type Home = { root: string; document: string };
 interface Edit {
   span: Span;
   text: string;
-  drift: Drift;
 }
 
-/** The text with its moved citations rewritten. Each is checked at its new place, or stays. */
-export async function mended(
+/** Citations that change together or not at all: a single one, or those of one link. */
+interface Group {
+  places: Place[];
+  /** The link's text and its address. */
+  halves: Span[];
+}
+
+/** Returns the text with its moved citations rewritten, except those whose new place is in doubt. */
+export async function withMovesFixed(
   verifier: Verifier,
   document: string,
   text: string,
-  { references, drifts }: Verified,
+  places: Place[],
 ): Promise<string> {
-  const moved = [...drifts].filter(([, { kind }]) => kind === "moved");
+  const commitAt = commitsNamedIn(text);
+  const moved = places.filter(({ span, drift }) => drift?.kind === "moved" && !commitAt(span));
   if (moved.length === 0) return text;
-  if (NAMES_COMMIT.test(text.split("\n", HEAD_LINES).join("\n"))) {
-    warn(`${document} says which commit it describes, so it is not rewritten.`);
-    return text;
-  }
-  const cited = references.flatMap((one) => one.spans.map((span) => ({ span, path: one.path })));
-  const links = [...text.matchAll(LINK)].map(({ indices }) => indices!.slice(1) as Span[]);
-  const home = { root: verifier.context.index.workspace.root, document };
-  const editOf = (span: Span, drift: Drift): Edit => {
-    return { span, drift, text: respelled(text.slice(...span), drift, home) };
-  };
-  // A link's address may give only the first line of a range, which the whole range places.
-  const startOf = ({ from, to }: Drift): string =>
+  // A link's address may give only the first line of a range. It is certain if the range is.
+  const moveOf = ({ from, to }: Drift): string =>
     [from.path, from.start_line, to!.path, to!.start_line].join();
-  const certain = new Set(moved.flatMap(([, drift]) => drift.isCertain ? startOf(drift) : []));
-  let edits = moved.filter(([span, drift]) =>
-    certain.has(startOf(drift)) && !NAMES_COMMIT.test(lineAround(text, span))
-  ).map(([span, drift]) => editOf(span, drift));
+  const certain = new Set(moved.flatMap(({ drift }) => drift!.isCertain ? moveOf(drift!) : []));
+  const fixable = new Set(moved.filter(({ drift }) => certain.has(moveOf(drift!))));
 
+  const home = { root: verifier.context.index.workspace.root, document };
+  let groups = groupByLink(text, places)
+    .filter(({ places }) => places.every((place) => fixable.has(place)))
+    .flatMap((group) => {
+      const edits = editsFor(text, group, home);
+      return edits ? { places: group.places, edits } : [];
+    });
+
+  // Check the rewritten text, and drop the edits that it shows to be wrong, until none is.
   while (true) {
-    // The text and the address of a link change together, or not at all.
-    const all = [...edits];
-    const refused = new Set<Edit>();
-    for (const halves of links) {
-      const own = edits.filter(({ span }) => halves.some((half) => holds(half, span)));
-      for (const half of own.length > 0 ? halves : []) {
-        const inside = cited.filter(({ span }) => holds(half, span));
-        if (inside.length === 0 && PLACE.test(text.slice(...half))) {
-          all.push(editOf(half, own[0].drift));
-        } else if (inside.some(({ span }) => !own.some((edit) => edit.span === span))) {
-          own.forEach((edit) => refused.add(edit));
-        }
-      }
+    const { after, shifted } = applied(text, groups.flatMap(({ edits }) => edits));
+    const { references } = await verifier.checkWords(after, document);
+    const byStart = new Map(references.flatMap((one) => one.spans.map(([start]) => [start, one])));
+    const now = ({ span }: Place): Reference | undefined => byStart.get(shifted(span[0]));
+    const edited = new Set(groups.flatMap(({ places }) => places));
+    // A new path must not take along a citation that relies on it, as 9 does in `a.ts:3,9`.
+    const takenAlong = new Set(
+      places.filter((place) => !edited.has(place) && now(place)?.path !== place.reference.path)
+        .map((place) => [place.reference.path, now(place)?.path].join()),
+    );
+    const isRight = (place: Place): boolean => {
+      const { from, to } = place.drift!;
+      return fits(now(place), to!) && !takenAlong.has([from.path, to!.path].join());
+    };
+    const right = groups.filter(({ places }) => places.every(isRight));
+    if (right.length < groups.length) {
+      groups = right;
+      continue;
     }
-    const { after, shifted } = applied(text, all);
-    const now = new Map<number, Reference>();
-    for (const one of (await verifier.checkWords(after, document)).references) {
-      for (const [start] of one.spans) now.set(start, one);
-    }
-    for (const { span, path } of cited) {
-      const one = now.get(shifted(span[0]));
-      const edit = edits.find((edit) => edit.span === span);
-      if (edit && !isSoundAt(one, edit.drift)) refused.add(edit);
-      if (edit || !one || one.path === path) continue;
-      // A new path must not take along a citation that relies on it, as 9 does in `a.ts:3,9`.
-      const causes = edits.filter(({ drift }) => drift.to!.path === one.path);
-      causes.filter(({ drift }) => drift.from.path === path).forEach((edit) => refused.add(edit));
-    }
-    edits = edits.filter((edit) => !refused.has(edit));
-    if (refused.size > 0) continue;
-    if (edits.length < moved.length) {
-      const left = count(moved.length - edits.length, "moved citation");
+    if (edited.size < moved.length) {
+      const left = count(moved.length - edited.size, "moved citation");
       warn(`${document} keeps ${left}, since the new place is in doubt. Check it by hand.`);
     }
     return after;
   }
 }
 
-function lineAround(text: string, [start, end]: Span): string {
-  return text.slice(text.lastIndexOf("\n", start) + 1, end) + text.slice(end).split("\n", 1)[0];
+function groupByLink(text: string, places: Place[]): Group[] {
+  const links = [...text.matchAll(LINK)].map(({ indices }) => [...indices!] as Span[]);
+  const starts = links.map(([[start]]) => start);
+  const groups = Map.groupBy(places, ({ span }) => {
+    const link = links[countBelow(starts, span[0] + 1) - 1];
+    return link && holds(link[0], span) ? link : [span];
+  });
+  return [...groups].map(([[, ...halves], places]) => ({ places, halves }));
+}
+
+/** Undefined if one half of a link would keep the old line's number. */
+function editsFor(text: string, { places, halves }: Group, home: Home): Edit[] | undefined {
+  const editOf = (span: Span, drift: Drift): Edit => {
+    return { span, text: respelled(text.slice(...span), drift, home) };
+  };
+  const edits = places.map(({ span, drift }) => editOf(span, drift!));
+  const drift = places[0].drift!;
+  for (const half of halves.filter((half) => !places.some(({ span }) => holds(half, span)))) {
+    const written = text.slice(...half);
+    if (PLACE.test(written)) edits.push(editOf(half, drift));
+    else if (written.split(/\W/).includes(String(drift.from.start_line))) return undefined;
+  }
+  return edits;
 }
 
 function holds([from, to]: Span, [start]: Span): boolean {
   return from <= start && start < to;
 }
 
-/** A crossed claim that has nothing on the moved lines was wrong from the start. */
-function isSoundAt(one: Reference | undefined, { to }: Drift): boolean {
+/** Whether a rewritten citation means the new lines. A claim that fails there, with no term found, was never right. */
+function fits(one: Reference | undefined, to: Citation): boolean {
   if (!one || (hasFailed(one) && one.found.length === 0)) return false;
   // A range may end one past the last line, and is then reported without it.
-  return one.path === to!.path && one.start_line === to!.start_line &&
-    [0, 1].includes(to!.end_line - one.end_line);
+  return one.path === to.path && one.start_line === to.start_line &&
+    [0, 1].includes(to.end_line - one.end_line);
 }
 
 /** The edited text, and where an offset of the old text is in it. */
 function applied(text: string, edits: Edit[]): { after: string; shifted(at: number): number } {
   let after = "";
-  let done = 0;
-  for (const edit of edits.toSorted((a, b) => a.span[0] - b.span[0])) {
-    after += text.slice(done, edit.span[0]) + edit.text;
-    done = edit.span[1];
+  const [ends, shifts] = [[0], [0]];
+  for (const { span: [start, end], text: added } of edits.sort((a, b) => a.span[0] - b.span[0])) {
+    after += text.slice(ends.at(-1), start) + added;
+    ends.push(end);
+    shifts.push(after.length - end);
   }
-  const shifted = (at: number): number =>
-    edits.filter(({ span }) => span[1] <= at)
-      .reduce((sum, { span: [start, end], text }) => sum + text.length - (end - start), at);
-  return { after: after + text.slice(done), shifted };
+  const shifted = (at: number): number => at + shifts[countBelow(ends, at + 1) - 1];
+  return { after: after + text.slice(ends.at(-1)), shifted };
 }
 
 /** `../a.ts#L3-L5` becomes `../b.ts#L7-L9`: only the path and the numbers change. */

@@ -55,13 +55,12 @@ export async function follow(
 
   const last = places.at(-1)!;
   if (!added.has(at) && !places.some(({ isKept }) => isKept)) return { kind: "gone", from, text };
-  // Of a run of replaced lines, the diff tells only where the new ones start.
   const start = placeIn(diff, first);
   const end = last.isKept ? last.at : placeIn(diff, first + lines.length - 1);
   return { kind: "changed", from, to: { path, start_line: start + 1, end_line: end + 1 }, text };
 }
 
-/** The index of an old line, or of the new line that is as far into the run that replaced it. */
+/** The new index of an old line. The third line of a replaced block maps to the third new line. */
 function placeIn({ places, added }: FileDiff, line: number): number {
   let { at } = places[line];
   if (places[line].isKept) return at;
@@ -83,16 +82,15 @@ async function addedElsewhere(
   comparison: Comparison,
   lines: string[],
 ): Promise<{ path: string; at: number }[]> {
-  const { files, changed, renames } = comparison;
-  const block = `\n${lines.join("\n")}\n`;
+  const { files, changed, oldNames } = comparison;
   const places = [];
   for (const path of history.listed) {
-    const mayHaveGained = changed.has(path) || !files.has(path);
-    if (!mayHaveGained || !history.textNow(path).includes(block)) continue;
-    const oldPath = renames.entries().find(([, to]) => to === path)?.[0] ?? path;
+    if (files.has(path) && !changed.has(path)) continue;
+    const starts = startsOf(lines, history.linesNow(path));
+    if (starts.length === 0) continue;
+    const oldPath = oldNames.get(path) ?? path;
     const diff = files.has(oldPath) && await history.diffOf(comparison, oldPath);
     if (diff === undefined || (diff && startsOf(lines, diff.before).length > 0)) continue;
-    const starts = startsOf(lines, history.textNow(path).split("\n").slice(1));
     places.push(...starts.map((at) => ({ path, at })));
   }
   return places;

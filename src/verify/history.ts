@@ -1,4 +1,4 @@
-/** Asks git what `verify` needs to know, each thing once. Paths in and out are the workspace's. */
+/** Runs and caches the git commands of `verify`. All paths are relative to the workspace. */
 import { relative } from "@std/path/posix/relative";
 import { parseDiff, Screen } from "../git/diff.ts";
 import type { Git } from "../git/git.ts";
@@ -13,14 +13,16 @@ export interface Comparison {
   /** The files of `from`. */
   files: Set<string>;
   changed: Set<string>;
+  /** The new path of each renamed file by its old path, and the reverse. */
   renames: Map<string, string>;
+  oldNames: Map<string, string>;
   diffs: Map<string, FileDiff | undefined>;
 }
 
 export interface FileDiff {
   before: string[];
   after: string[];
-  /** For each old line, the index of the new line that it is, or else of what took its place. */
+  /** For each old line, its index in `after`. A removed line has the index of what replaced it. */
   places: { at: number; isKept: boolean }[];
   added: Set<number>;
 }
@@ -30,7 +32,7 @@ export class History {
   readonly #screen: Screen;
   readonly #commits = new Map<string, Promise<string | undefined>>();
   readonly #comparisons = new Map<string, Promise<Comparison>>();
-  readonly #texts = new Map<string, string>();
+  readonly #lines = new Map<string, string[]>();
 
   constructor(readonly git: Git) {
     this.#screen = new Screen(git.workspace, git.top);
@@ -57,11 +59,10 @@ export class History {
     return blob ? this.git.workspace.mask(await this.git.run("cat-file", "blob", blob)) : "";
   }
 
-  /** A listed file as it is now, with a line feed before and after each line. */
-  textNow(path: string): string {
-    return this.#texts.getOrInsertComputed(path, () => {
-      const text = attempt(() => this.git.workspace.readText(path)) ?? "";
-      return `\n${splitLines(text).join("\n")}\n`;
+  /** A file's lines in the work tree. A file that is not text has none. */
+  linesNow(path: string): string[] {
+    return this.#lines.getOrInsertComputed(path, () => {
+      return splitLines(attempt(() => this.git.workspace.readText(path)) ?? "");
     });
   }
 
@@ -79,7 +80,8 @@ export class History {
         changed.add(pathOf(name));
         if (old) renames.set(pathOf(old), pathOf(name));
       }
-      return { from, to, files, changed, renames, diffs: new Map() };
+      const oldNames = new Map(renames.entries().map(([old, name]) => [name, old]));
+      return { from, to, files, changed, renames, oldNames, diffs: new Map() };
     });
   }
 

@@ -2,33 +2,41 @@
 import { relative } from "@std/path/posix/relative";
 import { checkCitations } from "../../agent.ts";
 import type { CodeIndex } from "../../rag.ts";
-import type { CheckContext, Checked, Reference, Span } from "../citations/references.ts";
-import { countBelow } from "../citations/term_index.ts";
+import { ExternalFiles } from "../citations/external.ts";
+import {
+  type CheckContext,
+  type Checked,
+  type Reference,
+  referenceTo,
+  type Span,
+} from "../citations/references.ts";
 import { Git, SHALLOW } from "../git/git.ts";
 import { attempt, Failure, Unavailable } from "../system/errors.ts";
 import { dirname, repositoryAround } from "../system/paths.ts";
+import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { driftOf, withDrift } from "./drift.ts";
+import { driftOf, hasFileChanged, withDrift } from "./drift.ts";
 import type { Drift } from "./follow.ts";
 import { History } from "./history.ts";
+import { commitsNamedIn, withoutIgnored } from "./markup.ts";
 import { Versions } from "./versions.ts";
 
-const IGNORED =
-  /^[ \t]*<!-- ibid-ignore-start -->[^]*?(?:^[ \t]*<!-- ibid-ignore-end -->|$(?![^]))/gm;
-/** An address that names a commit or a version, with the text of its link. */
-const PERMALINK =
-  /(?:\[[^[\]\n]*\]\()?https?:\/\/[^\s)]*?\/(?:blob|blame|tree)\/(?:[\da-f]{7,}|v?\d+\.\d[^/\s]*)\/[^\s)]*/g;
-
 export interface Verified extends Checked {
-  /** What became of each citation that is out of date, by its span. */
-  drifts: Map<Span, Drift>;
+  places: Place[];
   /** How many citations were not checked, because the text marks them as left out. */
   ignored: number;
 }
 
+/** One place where a text cites some lines, and the verdict on it. */
+export interface Place {
+  span: Span;
+  reference: Reference;
+  drift?: Drift;
+}
+
 export class Verifier {
   /** By the top of each repository, since a document may lie in a submodule. */
-  readonly #histories = new Map<string | undefined, Promise<History>>();
+  readonly #histories = new Map<string | undefined, Promise<History | undefined>>();
   #topIndex?: CodeIndex;
 
   /** With `openTop`, a text in a sub-folder may cite the rest of the repository. */
@@ -37,26 +45,22 @@ export class Verifier {
   /** `document` is the text's path in the workspace. A text with none has no history. */
   async verify(text: string, document?: string): Promise<Verified> {
     const checked = await this.checkWords(text, document);
-    const blank = (part: string): string => "\0".repeat(part.length);
-    const rest = text.replace(IGNORED, blank);
-    const placed = checked.references.flatMap((one) => one.spans.map((span) => ({ one, span })));
-    const kept = placed.filter(({ span }) => rest[span[0]] !== "\0");
-    const unpinned = rest.replace(PERMALINK, blank);
-    const followed = kept.filter(({ span }) => unpinned[span[0]] !== "\0");
-    const drifts = document && followed.length > 0
-      ? await this.#driftsIn(text, document, followed)
-      : new Map();
+    const rest = withoutIgnored(text);
+    const all = checked.references.flatMap((reference) =>
+      reference.spans.map((span) => ({ span, reference }))
+    );
+    const places = all.filter(({ span }) => rest[span[0]] !== "\0");
+    const sharingVerdict = Map.groupBy(places, ({ reference }) => reference);
+    if (document && places.length > 0) await this.#applyHistory(text, document, places);
 
-    // Places that cite the same lines may have been written at different times.
-    const references = [...Map.groupBy(kept, ({ one }) => one)].flatMap(([one, places]) => {
-      const judged = places.map(({ span }) => {
-        return { ...drifts.has(span) ? withDrift(one, drifts.get(span)) : one, spans: [span] };
-      });
-      return [...Map.groupBy(judged, ({ reason }) => reason).values()]
-        .map((same) => ({ ...same[0], spans: same.flatMap(({ spans }) => spans) }));
+    // Places that cite the same lines may have been written at different times, and so differ now.
+    const references = [...sharingVerdict.values()].flatMap((group) => {
+      const same = Map.groupBy(group, ({ reference: one }) => [one.support, one.reason].join());
+      return [...same.values()]
+        .map((places) => ({ ...places[0].reference, spans: places.map(({ span }) => span) }));
     });
     const unplaced = checked.unplaced.filter((written) => rest.includes(written));
-    return { references, unplaced, drifts, ignored: placed.length - kept.length };
+    return { references, unplaced, places, ignored: all.length - places.length };
   }
 
   /** In a sub-folder, a text may give its paths from the repository's top. They are reported from here. */
@@ -82,45 +86,65 @@ export class Verifier {
     return { ...here, references: all.sort((a, b) => a.spans[0][0] - b.spans[0][0]) };
   }
 
-  async #driftsIn(
-    text: string,
-    document: string,
-    places: { one: Reference; span: Span }[],
-  ): Promise<Map<Span, Drift>> {
-    const drifts = new Map<Span, Drift>();
-    try {
-      const versions = new Versions(await this.#historyOf(document), document, text);
-      const citations = new Map(versions.citations.map((one) => [one.span[0], one]));
-      for (const { one, span } of places) {
-        const citation = citations.get(span[0]);
-        const drift = citation && await driftOf(versions, citation, one);
-        // Only the user's own command may tell of files above the workspace.
-        const isOutside = [drift?.from, drift?.to].some((place) => place?.path.startsWith("../"));
-        if (drift && (this.openTop || !isOutside)) drifts.set(span, drift);
+  /** Replaces the verdict of each place whose lines are not what they were when it was written. */
+  async #applyHistory(text: string, document: string, places: Place[]): Promise<void> {
+    const history = await this.#historyOf(document);
+    const versions = history && new Versions(history, document, text);
+    const commitAt = commitsNamedIn(text);
+    const external = new ExternalFiles(this.context.index.workspace);
+    let leftAlone = 0;
+    for (const place of places) {
+      const { span, reference } = place;
+      const named = commitAt(span);
+      if (!history && named) {
+        place.reference = referenceTo(reference, "external", reference.origin);
+        leftAlone++;
       }
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      warn(`History was not used, so lines that have moved may go unnoticed. ${error.message}`);
+      const citation = versions?.citationAt(span);
+      // A foreign-looking path may be a deleted file of ours, but a link says where it leads.
+      if (!history || !citation || (citation.url && external.reasonFor(citation))) continue;
+
+      const commit = named && await history.commitOf(named);
+      if (commit) {
+        if (!await hasFileChanged(history, commit, citation, reference)) continue;
+        place.reference = referenceTo(reference, "exists", reference.origin);
+        leftAlone++;
+        continue;
+      }
+      // No reader can look up a commit that the repository lacks, so naming one excuses nothing.
+      if (named) {
+        warn(
+          `${document} names commit ${named}, which this repository lacks, so it is checked ` +
+            "against today's code. Correct the hash, or list the document in verify_ignore.",
+        );
+      }
+      const drift = await driftOf(versions!, citation, reference);
+      // A model that calls the MCP tool must learn nothing of files above the workspace.
+      const isOutside = [drift?.from, drift?.to].some((lines) => lines?.path.startsWith("../"));
+      if (!drift || (isOutside && !this.openTop)) continue;
+      place.drift = drift;
+      place.reference = withDrift(reference, drift);
     }
-    return drifts;
+    if (leftAlone === 0) return;
+    const citations = count(leftAlone, "citation");
+    warn(`${document} describes an earlier commit, so ibid left ${citations} unchecked.`);
   }
 
-  #historyOf(document: string): Promise<History> {
+  /** Warns once and returns undefined if the document's repository has no history to use. */
+  #historyOf(document: string): Promise<History | undefined> {
     const { index: { workspace }, signal } = this.context;
     const top = repositoryAround(dirname(`${workspace.root}/${document}`));
     return this.#histories.getOrInsertComputed(top, async () => {
-      const git = await Git.holding(workspace, document, signal).catch((error) => {
-        if (top || error instanceof Unavailable) throw error;
-        throw new Failure("Run ibid in a clone of the git repository.");
-      });
-      if (git.isShallow) throw new Failure(SHALLOW);
-      return new History(git);
+      try {
+        const git = await Git.holding(workspace, document, signal);
+        if (git.isShallow) throw new Failure(SHALLOW);
+        return new History(git);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        const isClear = top || error instanceof Unavailable;
+        const advice = isClear ? error.message : "Run ibid in a clone of the git repository.";
+        warn(`History was not used, so lines that have moved may go unnoticed. ${advice}`);
+      }
     });
   }
-}
-
-/** The line of the text on which each span starts. */
-export function linesOf(text: string): (spans: Span[]) => number[] {
-  const ends = [...text.matchAll(/\n|\r(?!\n)/g)].map(({ index }) => index);
-  return (spans) => [...new Set(spans.map(([start]) => countBelow(ends, start) + 1))];
 }

@@ -33,7 +33,7 @@ const kinds = async (repo, ...args) =>
   (await verify(repo, ...args, "--json")).json.references
     .map(({ reason, support }) => reason?.match(/moved to \S+|changed|gone/)?.[0] ?? support);
 
-Deno.test("a folder's check places each fault, and goes on past a file that it cannot read", async () => {
+Deno.test("a folder's check places each failure, and goes on past a file that it cannot read", async () => {
   using repo = committed("`PORT` is 8080 (src/a.ts:1).", {
     "docs/bad.md": "# Title\r\n\r\n`PORT` is 3000 (src/a.ts:1).",
     "docs/old/record.md": "See src/a.ts:99.",
@@ -123,6 +123,7 @@ Deno.test("lines are followed into a renamed file and into another one", async (
 Deno.test("--fix leaves alone what is pinned to a commit, or in doubt", async () => {
   const files = {
     "pinned.md": "git_commit: 8ae4b35\n\nSee src/a.ts:1.",
+    "label.md": "See [the upload @ 3](src/a.ts#L3).",
     "brace.md": "See src/a.ts:5.",
     "wrong.md": "`LIMIT` is at src/a.ts:1.",
     "list.md": "See src/old.ts:1,6.",
@@ -137,6 +138,41 @@ Deno.test("--fix leaves alone what is pinned to a commit, or in doubt", async ()
   const { code, json } = await verify(repo, ".", "--fix", "--json");
   assertEquals([code, json.fixes], [3, []]);
   for (const name in files) assert(json.warnings.some((one) => one.startsWith(name)), name);
+});
+
+Deno.test("a link to another repository is neither flagged nor rewritten", async () => {
+  const address = "https://github.com/other/project/blob/main/src/a.ts#L3";
+  using repo = committed(`See [src/a.ts:3](${address}).\n\nSee ${address}.\n`);
+  commit(repo, { "src/a.ts": DOWN + CODE });
+  const { code, json } = await verify(repo, "guide.md", "--fix", "--json");
+  assertEquals([code, json.fixes], [0, []]);
+});
+
+Deno.test("a link from the repository's top follows a renamed file", async () => {
+  using repo = committed("See [the upload](/src/a.ts#L3).");
+  repo.git("mv", "src/a.ts", "src/b.ts");
+  assertEquals((await verify(repo, "guide.md", "--fix")).code, 0);
+  assertEquals(repo.read("guide.md"), "See [the upload](/src/b.ts#L3).");
+});
+
+Deno.test("a document that names its commit fails only for what was wrong in that commit", async () => {
+  using repo = committed("", { "b.ts": "const SIZE = 4;\n", "c.ts": "const DEPTH = 2;\n" });
+  const hash = repo.read(".git/refs/heads/main").trim();
+  const claims = "`PORT` is 8080 (src/a.ts:1). `SIZE` is 4 (b.ts:1). `DEPTH` is 2 (c.ts:1).";
+  commit(repo, {
+    "right.md": `git_commit: ${hash}\r\n\r\n${claims}`,
+    "wrong.md": `As of commit ${hash}, \`DEPTH\` is 30 (c.ts:1). See src/a.ts:99.`,
+    "line.md": `${"\n".repeat(20)}At commit ${hash}, see src/a.ts:1.\n\nNow see src/a.ts:1.`,
+  });
+  repo.git("rm", "b.ts");
+  commit(repo, { "src/a.ts": DOWN + CODE.replace("8080", "80") });
+  const { code, json, err } = await verify(repo, "right.md", "--fix", "--json");
+  assertEquals([code, json.fixes], [0, []]);
+  assertMatch(err, /left 2 citations unchecked/);
+  assertEquals(await kinds(repo, "right.md"), ["unchecked", "unchecked", "supported"]);
+  assertEquals(await kinds(repo, "line.md"), ["unchecked", "changed"]);
+  assertMatch((await verify(repo, "wrong.md")).out, /2 failed/);
+  assertEquals((await ibid(repo, ["verify", "right.md"])).code, 0);
 });
 
 Deno.test("a citation that was committed before its code is not out of date", async () => {

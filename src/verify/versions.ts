@@ -1,5 +1,6 @@
 /** A document's committed versions, and which of them wrote or reworded each of its citations. */
 import { findCitations, type ParsedCitation } from "../citations/formats.ts";
+import type { Span } from "../citations/references.ts";
 import { sentencesIn } from "../citations/sentences.ts";
 import type { Term } from "../citations/terms.ts";
 import { splitLines } from "../system/text.ts";
@@ -31,14 +32,16 @@ export interface Origin {
 
 export class Versions {
   readonly #current: Sentences;
+  readonly #byStart: Map<number, Occurrence>;
   readonly #logs = new Map<string, Promise<Version[]>>();
 
   constructor(readonly history: History, readonly path: string, text: string) {
     this.#current = this.#parse(text, path);
+    this.#byStart = new Map([...this.#current.values()].flat().map((one) => [one.span[0], one]));
   }
 
-  get citations(): Occurrence[] {
-    return [...this.#current.values()].flat();
+  citationAt([start]: Span): Occurrence | undefined {
+    return this.#byStart.get(start);
   }
 
   /** Walks back as `git blame` does, but past rewordings. Undefined if it is not committed. */
@@ -71,15 +74,14 @@ export class Versions {
     }
   }
 
-  /** Before the work tree comes the last commit, and before a first version perhaps another name. */
+  /** Returns the versions just before this one, or before the work tree. It follows a renamed document. */
   async #parentsOf(version?: Version): Promise<Version[]> {
     if (version?.parents.length) return version.parents;
     const { commit = "", path = this.path } = version ?? {};
     return await this.#logs.getOrInsertComputed(`${commit}:${path}`, async () => {
       const start = await this.history.commitOf(commit ? `${commit}^` : "HEAD");
       if (!start) return [];
-      const { renames } = await this.history.compare(start, commit || undefined);
-      const oldPath = renames.entries().find(([, to]) => to === path)?.[0];
+      const oldPath = (await this.history.compare(start, commit || undefined)).oldNames.get(path);
       return commit && !oldPath ? [] : await this.#lastVersion(start, oldPath ?? path);
     });
   }
@@ -126,7 +128,7 @@ function counterpartOf(one: Occurrence, now: Sentences, before: Sentences): Occu
   return old.find((other) => keyOf(other) === keyOf(one));
 }
 
-/** Of the sentences that are there no more, the one that shares the most words with this one. */
+/** Returns the citations of the removed sentence that shares the most words with this one. */
 function mostAlike(one: Occurrence, now: Sentences, before: Sentences): Occurrence[] {
   const wordsOf = (all: Occurrence[]): Set<string> =>
     new Set([...all[0].sentence.match(/[\p{L}\d_]+/gu) ?? [], ...all.map(keyOf)]);
