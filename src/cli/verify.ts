@@ -3,7 +3,7 @@ import { openIndex } from "../../rag.ts";
 import { hasFailed, type Reference } from "../citations/references.ts";
 import { unplacedWarning } from "../citations/repair.ts";
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
-import { withSlash } from "../system/paths.ts";
+import { realPathOf, repositoryAround, withSlash } from "../system/paths.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { rewrite, withMovesFixed } from "../verify/fix.ts";
@@ -112,6 +112,10 @@ async function verifyOne(
 function readNamed(file: string, workspace: Workspace): string {
   if (workspace.has(file) || !attempt(() => Deno.statSync(file).isFile)) {
     return workspace.readText(file);
+  }
+  const top = repositoryAround(workspace.root);
+  if (top && realPathOf(file)?.startsWith(withSlash(top))) {
+    warn(`${file} is outside this folder, so its history is not used. Run ibid in ${top}.`);
   }
   return textOf(file, Deno.readFileSync(file));
 }

@@ -13,7 +13,7 @@ import { exactText, snapshotOf } from "../workspace/snapshot.ts";
 import type { UndoLog } from "../workspace/writes.ts";
 import type { Drift } from "./follow.ts";
 import { commitsNamedIn } from "./markup.ts";
-import type { Place, Verifier } from "./verifier.ts";
+import { byStart, type Place, type Verifier } from "./verifier.ts";
 
 const LINK = /\[([^[\]\n]*)\]\(([^\s)]*)/dg;
 /** A link's text or address that is only a place, such as `a.ts`, `L3-L5` or `a.ts#L3`. */
@@ -61,9 +61,8 @@ export async function withMovesFixed(
   // Check the rewritten text, and drop the edits that it shows to be wrong, until none is.
   while (true) {
     const { after, shifted } = applied(text, groups.flatMap(({ edits }) => edits));
-    const { references } = await verifier.checkWords(after, document);
-    const byStart = new Map(references.flatMap((one) => one.spans.map(([start]) => [start, one])));
-    const now = ({ span }: Place): Reference | undefined => byStart.get(shifted(span[0]));
+    const checked = byStart((await verifier.checkWords(after, document)).references);
+    const now = ({ span }: Place): Reference | undefined => checked.get(shifted(span[0]));
     const edited = new Set(groups.flatMap(({ places }) => places));
     // A new path must not take along a citation that relies on it, as 9 does in `a.ts:3,9`.
     const takenAlong = new Set(
@@ -116,9 +115,10 @@ function holds([from, to]: Span, [start]: Span): boolean {
   return from <= start && start < to;
 }
 
-/** Whether a rewritten citation means the new lines. A claim that fails there, with no term found, was never right. */
+/** Whether a rewritten citation means the new lines, and its claim may be about them. */
 function fits(one: Reference | undefined, to: Citation): boolean {
-  if (!one || (hasFailed(one) && one.found.length === 0)) return false;
+  // If the claim's terms are all absent, or stand elsewhere, the citation was wrong from the start.
+  if (!one || (hasFailed(one) && (one.found.length === 0 || one.likely_line))) return false;
   // A range may end one past the last line, and is then reported without it.
   return one.path === to.path && one.start_line === to.start_line &&
     [0, 1].includes(to.end_line - one.end_line);

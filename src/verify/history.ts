@@ -96,7 +96,10 @@ export class History {
     if (!rows && renames.has(path)) {
       rows = splitLines(await this.textAt(from, path)).map((line) => ` ${line}`);
     }
-    diffs.set(path, rows && fileDiffOf(rows));
+    const diff = rows && fileDiffOf(rows);
+    // Git reports a file as deleted when it is only untracked, as after `git rm --cached`.
+    const isUntracked = !to && diff?.after.length === 0 && this.linesNow(path).length > 0;
+    diffs.set(path, diff && !isUntracked ? diff : undefined);
     return diffs.get(path);
   }
 }

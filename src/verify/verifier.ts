@@ -11,7 +11,7 @@ import {
   type Span,
 } from "../citations/references.ts";
 import { Git, SHALLOW } from "../git/git.ts";
-import { attempt, Failure, Unavailable } from "../system/errors.ts";
+import { Failure, Unavailable } from "../system/errors.ts";
 import { dirname, repositoryAround } from "../system/paths.ts";
 import { count } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -51,7 +51,10 @@ export class Verifier {
     );
     const places = all.filter(({ span }) => rest[span[0]] !== "\0");
     const sharingVerdict = Map.groupBy(places, ({ reference }) => reference);
-    if (document && places.length > 0) await this.#applyHistory(text, document, places);
+    if (document && places.length > 0) {
+      // Git can fail midway, as in a partial clone that lacks the old files.
+      await this.#applyHistory(text, document, places).catch(warnOfNoHistory);
+    }
 
     // Places that cite the same lines may have been written at different times, and so differ now.
     const references = [...sharingVerdict.values()].flatMap((group) => {
@@ -68,22 +71,23 @@ export class Verifier {
     const here = await checkCitations(text, { ...this.context, document });
     const { root } = this.context.index.workspace;
     const top = repositoryAround(root) ?? root;
-    const isFromTop = ({ path, status }: Reference): boolean =>
-      status === "missing" &&
-      [top, root].some((base) => attempt(() => Deno.statSync(`${base}/${path}`)));
-    if (top === root || !this.openTop || !here.references.some(isFromTop)) return here;
+    const isMissing = ({ status }: Reference): boolean => status === "missing";
+    if (top === root || !this.openTop || !here.references.some(isMissing)) return here;
 
-    const { references } = await checkCitations(text, {
+    const fromTop = await checkCitations(text, {
       index: this.#topIndex ??= this.openTop(top),
       document: document && relative(top, `${root}/${document}`),
     });
-    const starts = new Set(
-      here.references.filter(isFromTop).flatMap(({ spans }) => spans.map(([start]) => start)),
-    );
-    const retried = references.filter(({ spans }) => spans.some(([start]) => starts.has(start)))
-      .map((one) => ({ ...one, path: relative(root, `${top}/${one.path}`) }));
-    const all = [...here.references.filter((one) => !isFromTop(one)), ...retried];
-    return { ...here, references: all.sort((a, b) => a.spans[0][0] - b.spans[0][0]) };
+    const found = byStart(fromTop.references.filter((one) => !isMissing(one)));
+    const references = here.references.flatMap((one) => {
+      if (!isMissing(one)) return one;
+      return one.spans.map((span) => {
+        const other = found.get(span[0]);
+        const path = other ? relative(root, `${top}/${other.path}`) : one.path;
+        return { ...other ?? one, path, spans: [span] };
+      });
+    });
+    return { ...here, references };
   }
 
   /** Replaces the verdict of each place whose lines are not what they were when it was written. */
@@ -134,17 +138,24 @@ export class Verifier {
   #historyOf(document: string): Promise<History | undefined> {
     const { index: { workspace }, signal } = this.context;
     const top = repositoryAround(dirname(`${workspace.root}/${document}`));
-    return this.#histories.getOrInsertComputed(top, async () => {
-      try {
-        const git = await Git.holding(workspace, document, signal);
-        if (git.isShallow) throw new Failure(SHALLOW);
-        return new History(git);
-      } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-        const isClear = top || error instanceof Unavailable;
-        const advice = isClear ? error.message : "Run ibid in a clone of the git repository.";
-        warn(`History was not used, so lines that have moved may go unnoticed. ${advice}`);
-      }
-    });
+    const open = async (): Promise<History> => {
+      const git = await Git.holding(workspace, document, signal).catch((error) => {
+        if (top || error instanceof Unavailable) throw error;
+        throw new Failure("Run ibid in a clone of the git repository.");
+      });
+      if (git.isShallow) throw new Failure(SHALLOW);
+      return new History(git);
+    };
+    return this.#histories.getOrInsertComputed(top, () => open().catch(warnOfNoHistory));
   }
+}
+
+function warnOfNoHistory(error: unknown): undefined {
+  if (!(error instanceof Failure)) throw error;
+  warn(`History was not used, so lines that have moved may go unnoticed. ${error.message}`);
+}
+
+/** Maps the offset at which each citation starts to its reference. */
+export function byStart(references: Reference[]): Map<number, Reference> {
+  return new Map(references.flatMap((one) => one.spans.map(([start]) => [start, one])));
 }

@@ -175,6 +175,28 @@ Deno.test("a document that names its commit fails only for what was wrong in tha
   assertEquals((await ibid(repo, ["verify", "right.md"])).code, 0);
 });
 
+Deno.test("a file that git no longer tracks is not gone", async () => {
+  using repo = committed("See src/a.ts:1.");
+  repo.git("rm", "--cached", "src/a.ts");
+  assertEquals(await kinds(repo, "guide.md"), ["unchecked"]);
+});
+
+Deno.test("--fix keeps a citation whose claim fits other lines better than the moved ones", async () => {
+  const code = `wait(2000);\n${
+    "step(2000);\n".repeat(20)
+  }retry(backoffDelay, maxAttempts, 2000);\n`;
+  const text = "It retries with `backoffDelay` and `maxAttempts` after 2000 ms (b.ts:1).";
+  using repo = committed(text, { "b.ts": code });
+  commit(repo, { "b.ts": DOWN + code });
+  assertEquals((await verify(repo, "guide.md", "--fix", "--json")).json.fixes, []);
+});
+
+Deno.test("in a sub-folder, a short path is found above it, and a document above it gets a warning", async () => {
+  using repo = committed("See src/a.ts:1.", { "docs/b.md": "`PORT` is 8080 (a.ts:1)." });
+  assertEquals(await kinds(repo, "-C", "docs", "b.md"), ["supported"]);
+  assertMatch((await verify(repo, "-C", "docs", repo.at("guide.md"))).err, /history is not used/);
+});
+
 Deno.test("a citation that was committed before its code is not out of date", async () => {
   using repo = committed("`PORT` is 8080 (src/a.ts:3).");
   commit(repo, { "src/a.ts": DOWN + CODE });
