@@ -48,8 +48,8 @@ async function interview({ settings }: Invocation): Promise<Partial<Settings>> {
   const saved = settings.provider === provider ? settings : undefined;
   const usualUrl = env(row.url_env) ?? row.base_url;
   const url = await answer("Server URL", saved?.base_url ?? usualUrl);
-  const isSameServer = saved && url === (saved.base_url ?? usualUrl);
-  const savedKey = isSameServer ? fileLayer(userFile(), {}).api_key : null;
+  const isSameUrl = saved && url === (saved.base_url ?? usualUrl);
+  const savedKey = isSameUrl ? fileLayer(userFile(), {}).api_key : null;
   const usualKey = savedKey ? "the saved one" : env(row.key_env) ? row.key_env : "none";
   const typedKey = await readSecret(`API key (hidden) [${usualKey}]:`);
   const chosen = {
@@ -57,7 +57,7 @@ async function interview({ settings }: Invocation): Promise<Partial<Settings>> {
     base_url: url === usualUrl ? null : url,
     api_key: typedKey?.trim() || savedKey || null,
     model: null,
-    ...!isSameServer && { headers: null },
+    ...!isSameUrl && { headers: null },
   };
   let offered: ListedModel[] = [];
   try {

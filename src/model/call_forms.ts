@@ -17,7 +17,7 @@ export interface CallForm {
   ambiguous?: boolean;
 }
 
-/** The first is ours, indented or set as code. The rest are those that models were trained on. */
+/** The first form is `tool: name(…)`, indented or in backticks. The others are forms that models were trained on. */
 export const OTHER_CALL_FORMS: CallForm[] = [
   { opening: /^[ \t`]+tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments, ambiguous: true },
   { opening: /\[TOOL_CALLS\]([\w.-]+)\[ARGS\]\s*/y, read: jsonArguments },
@@ -110,13 +110,13 @@ function jsonCall(text: string, from: number): FoundCall {
   return { name: typeof call.name === "string" ? call.name : "", arguments: given, end };
 }
 
-/** With no arguments, it is only an object that has a name, like a package.json. */
+/** Reads a JSON call with no tag around it. An object with a name and no arguments, like a package.json, is no call. */
 function bareCall(text: string, from: number): FoundCall {
   const found = jsonCall(text, from);
   return found.arguments ? found : { ...found, name: "" };
 }
 
-/** Reads arguments that stand in tags, each a name and its raw text, if that has an end. */
+/** Reads arguments that are written as tags. `parameter` captures one name and its value. */
 function tagged(parameter: RegExp): CallForm["read"] {
   return (text, from, name) => {
     const pairs: string[][] = [];

@@ -5,7 +5,7 @@ import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { isResult, type Message, type Model } from "./messages.ts";
 
-/** Numbered code takes about this many. Prose takes more, so the estimate errs on the safe side. */
+/** Code with line numbers has about this many bytes in a token. Prose has more, so the estimate is safe. */
 const BYTES_PER_TOKEN = 3;
 const DEFAULT_CONTEXT_TOKENS = 32_768;
 const MAX_REPLY_TOKENS = 8192;
@@ -42,7 +42,7 @@ export function sizeOf(messages: Message[]): number {
  * what is trimmed stays trimmed, and one trim makes room for several steps.
  */
 export class ContextWindow {
-  /** What is sent in place of a message: less of it, or nothing. */
+  /** The shortened form of each trimmed message, or undefined if the message is dropped. */
   readonly #trimmed = new WeakMap<Message, Message | undefined>();
   /** The questions whose turn has filled the window at some step. */
   readonly #filled = new WeakSet<Message>();
@@ -50,7 +50,7 @@ export class ContextWindow {
   /** How many bytes a request may hold, once the server has refused one as too long. */
   loweredBudget?: number;
 
-  /** Returns the messages to send beside `toolBytes` of tools, and warns the user of what they lack. */
+  /** Returns the messages to send beside `toolBytes` of tools, and warns the user if any were cut. */
   fitRequest(messages: Message[], toolBytes: number, contextTokens: number): Message[] {
     const sent = this.fit(messages, (this.loweredBudget ?? budgetFor(contextTokens)) - toolBytes);
     if (sizeOf(sent.filter(({ pinned }) => pinned)) + toolBytes > budgetFor(contextTokens)) {
@@ -99,14 +99,14 @@ export class ContextWindow {
     const { tool = [], material = [] } = Object.groupBy(older, ({ role }) => role);
     for (const result of [...tool, ...material]) this.#shrink(result, excessOver(target));
 
-    // The user's words last longest, so the hits and then the earlier answers shrink before any go.
+    // Shorten the search hits and then the earlier answers, before any message of the user is dropped.
     if (!followsCalls) {
       this.#shrinkEvenly(newResults, Math.min(excessOver(budget), sizeOf(newResults) / 2));
     }
     const answers = messages.filter(({ role, calls }) => role === "assistant" && !calls);
     for (const answer of answers) this.#shrink(answer, excessOver(target));
 
-    // 3. Whole exchanges go, but never the calls whose results are new.
+    // 3. Drop whole exchanges, but never the calls whose results are new.
     this.#dropExchanges(
       followsCalls ? older : messages.slice(0, lastReply + 1),
       excessOver(target),
@@ -132,7 +132,7 @@ export class ContextWindow {
     }
   }
 
-  /** Each result gives up a part of the `excess` that is in proportion to its size. */
+  /** Removes `excess` bytes from the results, from each in proportion to its size. */
   #shrinkEvenly(results: Message[], excess: number): void {
     const sizeNow = (result: Message): number => sizeOf(this.#current([result]));
     const large = results.filter((result) => excess > 0 && sizeNow(result) > STUB_BYTES);
@@ -162,7 +162,7 @@ function cutTo(text: string, bytes: number): string {
   return [...itemsThatFit(text.split("\n"), room, Infinity), CUT_NOTE].join("\n");
 }
 
-/** Long reasoning must not crowd out the results that it asked for. Signatures stay whole. */
+/** Cuts long reasoning, to leave room for the tool results. Signatures stay whole. */
 function withShortReasoning(message: Message): Message {
   const fields = Object.entries(message.providerData ?? {}).map(([field, value]) => {
     return [field, typeof value === "string" ? clip(value, REASONING_KEPT) : value];
@@ -171,7 +171,7 @@ function withShortReasoning(message: Message): Message {
   return { ...message, content: clip(message.content, REASONING_KEPT), providerData };
 }
 
-/** Says what fitting the window has cost. Results that the model has already replied to do not count. */
+/** Warns if messages were cut or dropped. Results that the model has already replied to do not count. */
 function warnOfLoss(sent: Message[], whole: Message[]): void {
   const advice = "to fit the context window. If the model can take more, raise context_tokens.";
   const newest = whole.slice(whole.findLastIndex(({ role }) => role === "assistant") + 1);

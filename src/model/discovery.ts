@@ -1,6 +1,6 @@
 /** Asks a server which models it has, how large they are, and what context window they take. */
 import { DEFAULTS, type Settings } from "../settings/shape.ts";
-import { UsageError } from "../system/errors.ts";
+import { Failure, UsageError } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
 import { parametersIn } from "./dialects/dialect.ts";
 import { ollama } from "./dialects/ollama.ts";
@@ -9,6 +9,8 @@ import { candidatesOf, type Endpoint, type ListedModel } from "./endpoint.ts";
 import { request } from "./http.ts";
 
 const LIST_SECONDS = 10;
+/** The name that is sent if no model is known. A server with one model ignores the name. */
+const PLACEHOLDER_MODEL = "default";
 /** Models of fewer parameters than this do not use tools well. */
 const SMALL_BELOW = 7e9;
 /** Ollama's names for models that run in its cloud, such as `gpt-oss:120b-cloud` and `glm-4.6:cloud`. */
@@ -30,44 +32,61 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
     try {
       const get = async (path: string): Promise<unknown> =>
         (await Array.fromAsync(request(candidate, path, options)))[0];
-      return { base_url: candidate.base_url, models: await readList(get) };
+      const models = await readList(get);
+      signal?.throwIfAborted(); // `readList` ignores the failure of an optional request.
+      return { base_url: candidate.base_url, models };
     } catch (error) {
+      signal?.throwIfAborted();
       failures.push(error);
     }
   }
   throw failures[0];
 }
 
-/** Returns the endpoint with what only its server knows: its port, which model it has, how large, and with what window. */
+/** Adds what only the server knows to the endpoint: its port, its model, and that model's size and window. */
 export async function discover(
-  endpoint: Endpoint,
-  settings: Settings,
+  known: Endpoint,
+  { context_tokens, providers }: Settings,
   signal?: AbortSignal,
 ): Promise<Endpoint> {
-  if (endpoint.listing || (endpoint.model && !endpoint.is_local)) return endpoint;
-  // A server that cannot list its models may not need a name.
-  const { base_url, models } = await listModels(endpoint, signal).catch(() => ({
-    ...endpoint,
-    models: [],
-  }));
-  return withListing({ ...endpoint, base_url }, models, settings);
-}
+  const { provider, is_local } = known;
+  const named = known.guess?.what === "model" ? undefined : known.model;
+  // A context window that the user chose outranks what the server says.
+  const isWindowChosen = context_tokens ||
+    providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
+  if (known.listing || (named && !is_local)) return known;
 
-function withListing(
-  endpoint: Endpoint,
-  models: ListedModel[],
-  { context_tokens, providers }: Settings,
-): Endpoint {
-  const model = endpoint.model ?? firstChatModel(models) ?? "default";
+  // Go on without a list, because the server may answer a chat request all the same.
+  let failure: string | undefined;
+  const { base_url, models } = await listModels(known, signal).catch((error): ModelList => {
+    if (!(error instanceof Failure)) throw error;
+    failure = `Cannot list the models. ${error.message}`;
+    return { base_url: known.base_url, models: [] };
+  });
+  const model = named ?? firstChatModel(models);
   // llama.cpp answers with its one model, whatever the name.
   const listing = models.find(({ name }) => name === model || name === `${model}:latest`) ??
-    (models.length === 1 ? models[0] : undefined);
-  // A context window that the user chose outranks what the server says.
-  const { provider } = endpoint;
-  const isChosen = context_tokens ||
-    providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
-  const listed = Number(listing?.contextTokens);
-  return { ...endpoint, model, listing, ...listed > 0 && !isChosen && { context_tokens: listed } };
+    (model && models.length === 1 ? models[0] : undefined);
+
+  const endpoint: Endpoint = { ...known, base_url, model, listing, guess: undefined };
+  const listedWindow = Number(listing?.contextTokens);
+  if (listedWindow > 0 && !isWindowChosen) endpoint.context_tokens = listedWindow;
+  if (!model) {
+    endpoint.model = PLACEHOLDER_MODEL;
+    endpoint.guess = { what: "model", reason: failure ?? "The server lists no chat model." };
+  } else if (failure && !isWindowChosen) {
+    endpoint.guess = { what: "window", reason: failure };
+  }
+  return endpoint;
+}
+
+/** Tells the user what `discover` had to guess, why, and how to settle it. */
+export function describeGuess({ guess, context_tokens }: Endpoint): string | undefined {
+  if (!guess) return undefined;
+  const effect = guess.what === "model"
+    ? `No model is named, so ibid asked for "${PLACEHOLDER_MODEL}". Load one on the server, or name one with --model.`
+    : `ibid assumes a context window of ${context_tokens} tokens. To choose it, set context_tokens.`;
+  return `${guess.reason}\n${effect}`;
 }
 
 export function isSmallModel({ model = "", is_local, listing }: Endpoint): boolean {

@@ -1,7 +1,14 @@
-import { assertEquals, assertMatch, assertNotEquals } from "@std/assert";
+import {
+  assertEquals,
+  assertMatch,
+  assertNotEquals,
+  assertNotMatch,
+  assertRejects,
+} from "@std/assert";
 import { connect } from "../../agent.ts";
 import { Repo } from "../../testing/fixtures.ts";
-import { ALL, ibid } from "../../testing/run.ts";
+import { refusal, say, stream } from "../../testing/model_server.ts";
+import { ALL, ibid, talk } from "../../testing/run.ts";
 import { listen } from "../../testing/turns.ts";
 
 function llama(meta) {
@@ -79,4 +86,57 @@ Deno.test("with only remote chat models, ask sends nothing and config suggests n
     assertNotEquals(code, 0);
   }
   assertEquals(posts, []);
+});
+
+const answer = () => stream([...say("ok"), "[DONE]"]);
+const noList = () => refusal(500, "the list is broken");
+const routed = (list, chat) => listen(({ method }) => method === "GET" ? list() : chat());
+
+Deno.test("a failure to list models gives a warning if ibid has to guess", async () => {
+  using repo = new Repo();
+  await using server = routed(noList, answer);
+  const cases = [
+    [{}, /list is broken.*asked for "default"/s],
+    [{ provider: "llamacpp", model: "m" }, /list is broken.*window of 16384/s],
+    [{ provider: "llamacpp", model: "m", context_tokens: 9000 }, /^$/],
+    [{ model: "m" }, /^$/],
+  ];
+  for (const [settings, warning] of cases) {
+    const turn = await talk(repo, server, settings)();
+    assertEquals(turn.answer, "ok");
+    assertMatch(turn.notices, warning);
+  }
+});
+
+Deno.test("a refusal of the made-up name says why no model was found", async () => {
+  using repo = new Repo();
+  const onlyEmbedder = () => Response.json({ data: [{ id: "nomic-embed-text" }] });
+  for (const [list, cause] of [[noList, /list is broken/], [onlyEmbedder, /lists no chat model/]]) {
+    await using server = routed(list, () => refusal(404, "model 'default' not found"));
+    const { message } = await assertRejects(() => talk(repo, server)());
+    assertMatch(message, cause);
+    assertMatch(message, /not found.*name one with --model/s);
+    assertNotMatch(message, /Check the model's name/);
+  }
+});
+
+Deno.test("a list that failed is asked for again at the next question", async () => {
+  const lists = [noList(), Response.json({ data: [{ id: "m" }] })];
+  await using server = listen(() => lists.shift());
+  const model = connect({ base_url: server.url });
+  await model.prepare();
+  await model.prepare();
+  assertEquals([model.endpoint.model, model.endpoint.guess], ["m", undefined]);
+});
+
+Deno.test("an interrupt while models are listed stops the question", async () => {
+  for (const path of ["/v1/models", "/props"]) {
+    const stop = new AbortController();
+    await using server = listen(({ url }) => {
+      if (url.endsWith(path)) stop.abort(new Error("stopped"));
+      return Response.json({ data: [{ id: "m", meta: {} }] });
+    });
+    const model = connect({ base_url: server.url });
+    await assertRejects(() => model.prepare(stop.signal), Error, "stopped");
+  }
 });

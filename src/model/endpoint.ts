@@ -1,5 +1,5 @@
 /** Works out from the settings which server to talk to, with which key. */
-import { secretsOf } from "../settings/keys.ts";
+import { isSameServer, secretsOf } from "../settings/keys.ts";
 import { isSameProvider, type Provider, type Settings } from "../settings/shape.ts";
 import { attempt, UsageError } from "../system/errors.ts";
 import { env, granted } from "../system/permissions.ts";
@@ -18,6 +18,8 @@ export interface Endpoint extends Provider {
   timeout_seconds: number;
   /** What the server's list says of the model, if it has said anything yet. */
   listing?: ListedModel;
+  /** What ibid had to guess because the server's list failed or had no chat model, and why. */
+  guess?: { what: "model" | "window"; reason: string };
 }
 
 export interface ListedModel {
@@ -30,7 +32,7 @@ export interface ListedModel {
   isRemote?: boolean;
 }
 
-/** Undefined unless the user named a provider or a URL: a key alone chooses nothing. */
+/** Returns undefined unless the user named a provider or a URL. A key alone does not choose a server. */
 export function endpointOf(settings: Settings): Endpoint | undefined {
   if (!settings.provider && !settings.base_url) return undefined;
   const provider = providerNamed(settings.provider ?? "custom", settings);
@@ -44,7 +46,7 @@ export function endpointOf(settings: Settings): Endpoint | undefined {
   const isAtRow = row.base_url !== undefined && normal(row.base_url) === base_url;
   // The key in a provider's variable goes only to a server that is known to be that provider's.
   const isOwnServer = [row.base_url, env(row.url_env), settings.provider_url]
-    .some((own) => own && attempt(() => new URL(normal(own)).origin) === new URL(base_url).origin);
+    .some((own) => own && isSameServer(attempt(() => normal(own)), base_url));
   return {
     ...row,
     provider,
@@ -77,7 +79,7 @@ export function providerNamed(written: string, { providers }: Settings): string 
   throw new UsageError(`There is no provider named ${written}. Choose from: ${known.join(", ")}.`);
 }
 
-/** Refuses, with the advice, an endpoint that no request could reach. */
+/** Throws if Deno may not reach the server, or if the key is missing or cannot be sent. */
 export function checkUsable(endpoint: Endpoint): void {
   const { provider, needs_key, key, key_env } = endpoint;
   const host = hostOf(endpoint);
@@ -99,7 +101,7 @@ export function checkUsable(endpoint: Endpoint): void {
   }
 }
 
-/** The endpoint at each of its ports that Deno lets us reach. Builds of a server differ in theirs. */
+/** Returns the endpoint at each port that Deno may reach. Versions of a server differ in their default port. */
 export function candidatesOf(endpoint: Endpoint): Endpoint[] {
   const others = (endpoint.other_ports ?? []).map((port) => {
     return { ...endpoint, base_url: endpoint.base_url.replace(/:\d+(?=\/|$)/, `:${port}`) };
@@ -107,13 +109,13 @@ export function candidatesOf(endpoint: Endpoint): Endpoint[] {
   return [endpoint, ...others].filter((one) => granted({ name: "net", host: hostOf(one) }));
 }
 
-/** As `--allow-net` takes it. */
+/** Returns `host:port`, the form that `--allow-net` takes. */
 function hostOf({ base_url }: Endpoint): string {
   const { hostname, port, protocol } = new URL(base_url);
   return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 }
 
-/** People paste the whole URL of a route, and OLLAMA_HOST may be as little as `:11434`. */
+/** Returns the base URL. People paste the whole URL of a route, and OLLAMA_HOST may be just `:11434`. */
 function baseOf(pasted: string, isOllama: boolean): string {
   const isBare = !pasted.includes("://");
   const whole = isBare ? `http://${pasted.replace(/^:/, "localhost:")}` : pasted;
@@ -129,7 +131,7 @@ function baseOf(pasted: string, isOllama: boolean): string {
   return url.origin + (isOllama ? path.replace(/\/(v1|api(\/chat|\/generate)?)$/, "") : path);
 }
 
-/** A key that is a plain word is left in a path, because hiding it there would break a citation. */
+/** Replaces each key with `[key]`. A key that is a plain word stays in a path, so that citations still work. */
 export function hideKey(text: string, endpoint: Endpoint): string {
   return secretsOf(endpoint).reduce((rest, secret) => {
     const isWord = /^[a-z_-]+$/i.test(secret);

@@ -76,7 +76,7 @@ function bearerHeader({ key, apiVersion }: Endpoint): Record<string, string> {
   return apiVersion ? { "api-key": key } : { authorization: `Bearer ${key}` };
 }
 
-/** Deno obeys these variables even where we may not read them. */
+/** A variable that we may not read counts as set, because Deno still obeys it. */
 function mayHaveProxy(): boolean {
   return PROXY_VARIABLES.some((variable) => env(variable) || !granted({ name: "env", variable }));
 }
@@ -114,7 +114,7 @@ async function* linesOf({ body }: Response): AsyncGenerator<string> {
 /**
  * Reads server-sent events, JSON lines and plain JSON alike, since servers mislabel them.
  * `onData` is called for each line of data. That includes pings, which are all that a model sends
- * while it thinks in private, but not comments, which a proxy sends whether or not the model lives.
+ * while it thinks in private, but not comments, which a proxy sends even if the model has stopped.
  */
 async function* valuesIn<Value>(
   response: Response,
@@ -134,7 +134,7 @@ async function* valuesIn<Value>(
 
   function parse(json: string): Value | undefined {
     const value = attempt(() => JSON.parse(json));
-    // The Responses API echoes the request beside its error, and those words must not be judged.
+    // The Responses API echoes the request beside its error, so only the error itself is classified.
     if (value?.response?.error) throw refuse(JSON.stringify(value.response.error));
     const error = value?.error ?? value?.[0]?.error ?? value?.choices?.[0]?.error;
     if (error || event === "error" || value?.object === "error") throw refuse(json);

@@ -4,7 +4,7 @@ import type { Draft } from "./dialects/dialect.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { CLOSING, LEADING_REASONING, OPENING } from "./reasoning.ts";
 
-/** Models whose templates are known to open a block of reasoning. For others, a reply shows it. */
+/** Models whose templates are known to open a block of reasoning. For other models, we learn it from a reply. */
 const OPENS_REASONING = /deepseek-r1|qwq|qwen3\.5|thinking/i;
 const CALL_MARKS = ["\ntool:", "<tool_call>", "<function=", "[TOOL_", "<｜", "\n{", "```json"];
 const CHANNEL_MARKS = ["<|", "\nanalysis"];
@@ -13,7 +13,7 @@ const MAX_SHOWN_OF_KEY = 3;
 
 export class LiveText {
   shown = "";
-  /** The text is shown up to the first of these. One may be split between pieces. */
+  /** The strings that start a call, reasoning or a key. Text is shown up to the first, which may span two pieces. */
   readonly #marks: string[];
   readonly #secrets: string[];
   readonly #opensReasoning: boolean;

@@ -1,4 +1,4 @@
-/** What a model is to the rest of ibid: the messages that go to it, and what comes back. */
+/** The `Model` interface, the messages that are sent to a model, and its reply. */
 import type { ToolDescription } from "./tool_description.ts";
 
 export type Image = { type: string; base64: string };
@@ -28,7 +28,7 @@ export interface Message {
   isError?: boolean;
   /** Of a tool: how the user kept the call from running, if they did. */
   skipped?: "declined" | "cancelled";
-  /** Of a tool: what a model that can see is shown. It goes when the result shrinks. */
+  /** Of a tool: what a model that can see is shown. Images are dropped when the result is cut. */
   images?: Image[];
 }
 
@@ -91,7 +91,7 @@ export interface Usage {
   cached_tokens: number;
 }
 
-/** The counts come from a server, so they may be anything. */
+/** Builds the usage from a server's counts. One that is missing or is no number becomes 0. */
 export function usageOf(prompt: unknown, completion: unknown, cached?: unknown): Usage {
   const prompt_tokens = Number(prompt) || 0;
   const completion_tokens = Number(completion) || 0;

@@ -1,4 +1,4 @@
-/** What a server has shown that it needs, so that a refusal does not come again. */
+/** Changes later requests after a server has refused a feature, such as images or native tools. */
 import { deepMerge } from "@std/collections/deep-merge";
 import type { Settings } from "../settings/shape.ts";
 import { warn } from "../system/warnings.ts";
@@ -28,7 +28,7 @@ export function adapt(
   const withField = (field: string, value: unknown): Quirks => {
     return { ...quirks, fields: { ...fields, [field]: value } };
   };
-  // Servers have no common wording for a refused image. Any other cause shows itself on the next try.
+  // Servers have no common wording for a refused image, so try without images. Any other error will come again.
   if (kind === "rejected" && !refusesImages && sent.some(({ images }) => images)) {
     return { quirks: { ...quirks, refusesImages: true } };
   }
@@ -36,7 +36,7 @@ export function adapt(
     const notice = "The server does not report token use.";
     return { quirks: withField("stream_options", null), notice };
   }
-  // An effort that the user chose stays, and the native tools give way.
+  // If the user chose a reasoning effort, keep it, and give up native tools instead.
   const mayDropEffort = kind === "effort" && !hasChosenEffort;
   if (mayDropEffort && !("reasoning_effort" in fields)) {
     const notice = "This model takes tools only with its reasoning off. Turning it off.";

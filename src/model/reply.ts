@@ -1,9 +1,10 @@
-/** Reads one streamed reply, and refuses one that is broken. */
+/** Reads one streamed reply, and throws if it is broken. */
 import { attempt, messageOf } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { sizeOf } from "./context_window.ts";
 import type { Dialect, Draft } from "./dialects/dialect.ts";
+import { describeGuess } from "./discovery.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
 import { DONE, request } from "./http.ts";
 import { LiveText } from "./live_text.ts";
@@ -18,7 +19,7 @@ const ORDINARY_ENDING =
 const MAX_BYTES_PER_TOKEN = 10;
 const MIN_BYTES_TO_JUDGE = 8000;
 
-/** Is shown each request and reply, with the key hidden. */
+/** Is called with each request and reply, with the key hidden. */
 export type Trace = (title: string, json: string) => void;
 
 /** A reply as the server sent it, and the text of it that was shown while it came. */
@@ -73,11 +74,14 @@ export class ReplyReader {
     } catch (error) {
       const text = live.rest();
       if (text) yield { type: "answer_delta", text };
-      throw error;
+      throw withGuessExplained(error, endpoint);
     } finally {
       this.unansweredBytes = 0;
     }
 
+    // This waits for a reply, so that a server which is down gives one error and no warning.
+    const guess = describeGuess(endpoint);
+    if (guess) warn(guess);
     warnIfCut(draft, endpoint, sizeOf(sent));
     return { draft, shown: live.shown };
   }
@@ -95,6 +99,15 @@ export class ReplyReader {
     const rest = text.startsWith(shown) && text.slice(shown.length);
     if (rest) yield { type: "answer_delta", text: rest };
   }
+}
+
+/** If the server refuses a model's name that ibid made up, says why no model was found. */
+function withGuessExplained(error: unknown, endpoint: Endpoint): unknown {
+  if (!(error instanceof ServerError) || endpoint.guess?.what !== "model") return error;
+  const [refusal] = error.message.split("\n"); // The next line is advice that does not apply.
+  const hasSameCause = endpoint.guess.reason.includes(error.message);
+  if (hasSameCause || !["final", "rejected"].includes(error.kind)) return error;
+  return new ServerError(`${refusal}\n${describeGuess(endpoint)}`, error.kind);
 }
 
 /** Has the dialect add one piece of a stream to the draft, and returns the piece's text. */

@@ -1,4 +1,4 @@
-/** Tells from a server's error what went wrong, and how long to wait before trying again. */
+/** Classifies a server's error, and decides how long to wait before trying again. */
 import { attempt } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import { type Kind, ServerError } from "./server_error.ts";
@@ -32,7 +32,7 @@ const WORDINGS: [Kind, RegExp][] = [
   ["no_tools", /tools param requires|tool choice requires|tool.{0,20}(not |un)supported/i],
 ];
 
-/** An error inside a 200 has no status, so only its code or type tells that it would come again. */
+/** An error inside a 200 has no status, so only its code or type shows that a retry would fail too. */
 const BLAMES_REQUEST =
   /"(code|type)":\s*"\w*(invalid|policy|residency|authentication|permission|billing)/;
 

@@ -1,7 +1,7 @@
 /** The error of a request to a server. Its kind says whether another request could succeed. */
 import { Failure } from "../system/errors.ts";
 
-/** `rejected` is a fault in the request that no wording explains. It may be an image. */
+/** `rejected` means that the server refused the request, for a reason that we do not recognise. */
 export type Kind = "retryable" | "throttled" | "too_long" | "rejected" | "final" | Unsupported;
 /** A part of the request that this server does not take. */
 type Unsupported = "effort" | "no_tools" | "no_usage";

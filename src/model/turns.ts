@@ -37,7 +37,7 @@ export function turnsOf(messages: Message[], imagesInResults = false): Turn[] {
 
   function addWaiting(): void {
     if (waiting.length === 0) return;
-    // Added to a result instead, the user's words would pass for the repository's text.
+    // Insert a reply. If the user's words were added to the result, they would look like the repository's text.
     if (turns.at(-1)?.role === "tool") add("assistant", ASSISTANT_FILLER);
     add("user", ...waiting.splice(0));
   }

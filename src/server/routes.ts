@@ -74,7 +74,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   },
 };
 
-/** A model for this request alone. */
+/** Returns the model that a request names, or else the one in the settings. */
 function modelFor(fields: Fields, { index }: Project): ModelClient | undefined {
   const own = index.workspace.settings;
   const names = ["provider", "model", "base_url", "api_key"];
@@ -89,7 +89,7 @@ function modelFor(fields: Fields, { index }: Project): ModelClient | undefined {
     base_url: base_url ?? base.base_url,
   });
   if (!endpoint) return undefined;
-  // A URL that a request names gets that request's key or none, and never the server's or its headers.
+  // A URL in the request gets only that request's key, never the key or the headers in the settings.
   const credentials = base_url ? { key: api_key, headers: {} } : { key: api_key ?? endpoint.key };
   return new ModelClient({ ...endpoint, ...credentials }, own);
 }

@@ -2,6 +2,7 @@ import { assertEquals, assertMatch, assertNotMatch } from "@std/assert";
 import { Repo } from "../../testing/fixtures.ts";
 import { ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid } from "../../testing/run.ts";
+import { isSameServer } from "./keys.ts";
 
 const FILE = "../home/.config/ibid/config.yaml";
 
@@ -35,5 +36,31 @@ Deno.test("a saved key does not follow a saved URL to another host", async () =>
     });
     assertNotMatch(repo.read(FILE), /sk-dummy/);
     assertMatch(err, /saved key.*removed/);
+  }
+});
+
+Deno.test("two URLs are one server only if their scheme, host and port are the same", () => {
+  const cases = [
+    [true, "https://one.test/v1", "https://one.test/other/"],
+    [true, "https://one.test", "HTTPS://One.test:443/v1"],
+    [true, "one.test:8080/v1", "one.test:8080"],
+    [true, ":11434", ":11434"],
+    [false, "https://one.test", "http://one.test"],
+    [false, "https://one.test", "https://one.test:8443"],
+    [false, "https://one.test", "https://api.one.test"],
+    [false, "https://one.test", "https://one.test.two.test"],
+    [false, "https://one.test", "https://one.test@two.test"],
+    [false, "https://one.test", "https://two.test/one.test"],
+    [false, "http://localhost:1", "http://127.0.0.1:1"],
+    [false, "one.test", "http://one.test"], // Ollama's port is 11434 in one, and 80 in the other.
+    [false, "localhost:1", "localhost:2"],
+    [false, ":1", ":2"],
+    [false, "http:///one.test", "http:///two.test"],
+    [false, "//one.test", "//two.test"],
+    [false, "https://one.test", null],
+    [false, undefined, undefined],
+  ];
+  for (const [isSame, a, b] of cases) {
+    assertEquals([isSameServer(a, b), isSameServer(b, a)], [isSame, isSame], `${a} and ${b}`);
   }
 });

@@ -29,17 +29,17 @@ export function loadSettings(folder: string, chosen: Layer = {}, file?: string):
   ].reduce(applyLayer, DEFAULTS);
   // The environment's key belongs to the environment's server, if that names one.
   const { provider, base_url, api_key } = fromEnvironment;
-  const freeKey = provider || base_url ? undefined : api_key;
-  if (api_key && !freeKey && !settings.api_key) {
+  const keyForAnyServer = provider || base_url ? undefined : api_key;
+  if (api_key && !keyForAnyServer && !settings.api_key) {
     warn("IBID_API_KEY is not sent, since it belongs to the server that the environment names.");
   }
-  return { provider_url: null, ...settings, api_key: freeKey ?? settings.api_key };
+  return { provider_url: null, ...settings, api_key: keyForAnyServer ?? settings.api_key };
 }
 
 function userLayer(): Layer {
   const path = `${userFolder()}/config.yaml`;
   const saved = userFolder() && granted({ name: "read", path }) ? fileLayer(path, {}) : {};
-  // A bare URL is marked `custom`, so that naming a provider drops it, and sends no key there.
+  // A URL saved with no provider counts as `custom`. Naming a provider then drops the URL, so it gets no key.
   return saved.base_url ? { provider: "custom", ...saved } : saved;
 }
 

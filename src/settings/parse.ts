@@ -1,4 +1,4 @@
-/** Reads settings from YAML, and words what is wrong with them. */
+/** Reads settings from YAML, and reports what is wrong with them. */
 import { parse } from "@std/yaml/parse";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { checkValues, type Settings, WrongSetting } from "./shape.ts";
@@ -20,7 +20,7 @@ export function checkSettings(values: unknown, source: string, bytes?: Uint8Arra
   }
 }
 
-/** Where a key such as `embedding.model` is written, or else the last part of it that is found. */
+/** Returns the line of a key such as `embedding.model`, or else the line of its nearest parent. */
 function lineOf(key: string, bytes: Uint8Array): number {
   const lines = new TextDecoder().decode(bytes).toLowerCase().split("\n");
   let found = 0;
@@ -31,7 +31,7 @@ function lineOf(key: string, bytes: Uint8Array): number {
   return found + 1;
 }
 
-/** Debris from pasting, which the YAML parser reports badly. */
+/** Characters that come with pasted text. The YAML parser gives unclear errors for them. */
 const PASTED = [[/^```/m, "a Markdown fence"], [/:\u00a0|^ *\u00a0/m, "a no-break space"]] as const;
 
 export function parseYaml(bytes: Uint8Array, file: string): unknown {

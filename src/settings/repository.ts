@@ -35,7 +35,7 @@ export function repositoryLayers(folder: string, user: Layer): Layer[] {
   return [...above.map(({ limits }) => limits), { ignore_above }, own];
 }
 
-/** From the top down. A submodule is part of the repository around it. */
+/** Returns the parent folders within the repository, the top one first. A submodule is part of the repository around it. */
 function foldersAbove(folder: string): string[] {
   const parent = dirname(folder);
   const git = attempt(() => Deno.lstatSync(`${folder}/.git`));
@@ -63,7 +63,7 @@ function readLayer(store: Store): Layer {
   return checkSettings(Object.fromEntries(allowed), FILE, bytes);
 }
 
-/** Drops what would show a hidden file, or pass a limit that the `user` set. */
+/** Drops each entry that would show a hidden file, or exceed a limit that the `user` set. */
 function withinBounds(repository: Layer, user: Layer): Layer {
   const patterns = repository.ignore?.flatMap((entry) => entry.split("\n")) ?? [];
   const layer = { ...repository, ignore: patterns.filter((line) => !line.startsWith("!")) };

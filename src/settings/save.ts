@@ -11,7 +11,7 @@ import { userFolder } from "./load.ts";
 import { checkSettings, parseSettings, parseYaml } from "./parse.ts";
 import { DEFAULTS, type Settings, withoutStaleChoices } from "./shape.ts";
 
-/** Where the user's settings go, once it is known that they can be saved there. */
+/** Returns the path of the user's settings. Throws if Deno may not write there. */
 export function userFile(): string {
   const folder = userFolder();
   if (!folder) throw new UsageError("Cannot find your home folder. Run Deno with --allow-env.");
@@ -21,9 +21,9 @@ export function userFile(): string {
   return `${folder}/config.yaml`;
 }
 
-/** `key` may have dots, as in `embedding.model`. The value is YAML where text will not do. */
+/** `key` may have dots, as in `embedding.model`. The value is read as YAML if the setting does not take text. */
 export function settingFrom(key: string, typed: string): Partial<Settings> {
-  // What goes into a request as it is keeps its letter case and its type.
+  // Fields under `body` and `assistant` are sent unchanged, so they keep their letter case and type.
   const [, ours = key, theirs = ""] = key.match(/^(providers\..+?\.(?:body|assistant))(\..+)/i) ??
     [];
   const names = (ours.toLowerCase() + theirs).split(".");
@@ -40,7 +40,7 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
   const saved = unlessAbsent(file, Deno.readFileSync);
   const values = saved && parseYaml(saved, file);
   if (values?.constructor !== Object) checkSettings(values, file, saved);
-  // A wrong entry is carried along, since `changes` may be what fixes it.
+  // Keep an invalid entry for now, because `changes` may correct it.
   const old: Partial<Settings> = {};
   const wrong: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(values ?? {})) {
@@ -48,8 +48,7 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
     if (entry) Object.assign(old, entry);
     else wrong[key.toLowerCase()] = value;
   }
-  // The saved key of one server must not go to the next. Only where a provider has no URL of
-  // its own does a first URL say where the key belongs.
+  // Drop the saved key if the server changes. The key stays if this is the first URL that it has had.
   const ownUrl = DEFAULTS.providers[old.provider ?? ""]?.base_url;
   const { api_key, base_url, model } = withoutStaleChoices({ ...DEFAULTS, ...old }, {
     provider: changes.provider,
@@ -72,7 +71,7 @@ export function saveSettings(file: string, changes: Partial<Settings>): void {
     if (JSON.stringify(before) === JSON.stringify(wanted[key])) continue;
     text = withEntry(text, key, key in wanted ? stringify({ [key]: wanted[key] }) : "");
   }
-  // A layout that entries cannot be cut from, such as JSON, is written anew.
+  // If editing the lines gave a wrong result, as it does in a JSON file, write the whole file again.
   const bytes = new TextEncoder().encode(text);
   const isRight = isSame(attempt(() => parseSettings(bytes, file)), wanted);
   Deno.mkdirSync(dirname(file), { recursive: true });

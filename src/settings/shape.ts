@@ -2,6 +2,7 @@
 import { parse } from "@std/yaml/parse";
 import bundled from "../../config.yaml" with { type: "text" };
 import { nearest } from "../system/text.ts";
+import { isSameServer } from "./keys.ts";
 
 export class WrongSetting extends Error {
   constructor(readonly key: string, message: string) {
@@ -55,7 +56,7 @@ function oneOf<Choice extends string>(...choices: Choice[]): Rule<Choice> {
   return (value, key) => check(String(value).toLowerCase(), key);
 }
 
-/** A mapping whose keys the user chooses. A key with no value is as good as absent. */
+/** A mapping whose keys the user chooses. A key with no value is dropped. */
 function table<Value>(
   ruleFor: (name: string, key: string) => Rule<Value>,
 ): Rule<Table<Value>> {
@@ -147,7 +148,7 @@ const SETTINGS = {
 export type Settings = Shape<typeof SETTINGS> & {
   /** @internal A `base_url` that was given together with the provider, and so may have its key. */
   provider_url?: string | null;
-  /** @internal What the settings of the folders above this one hide, the top one first. */
+  /** @internal The `ignore` patterns of the folders above this one, the top one first. */
   ignore_above?: { folder: string; ignore: string[] }[];
 };
 export type Provider = Settings["providers"][string];
@@ -159,13 +160,13 @@ export function checkValues(values: unknown): Partial<Settings> {
   return fields(SETTINGS)(values ?? {}, "");
 }
 
-/** Names match however their makers spell them: llama.cpp, LM Studio. */
+/** Ignores letter case and punctuation, so that "llama.cpp" matches "llamacpp". */
 export function isSameProvider(a: string, b: string): boolean {
   const plain = (name: string): string => name.toLowerCase().replace(/[ ._-]/g, "");
   return plain(a) === plain(b);
 }
 
-/** A key, headers, a URL and a model belong to one server. Choosing another leaves them behind. */
+/** Drops the key and the headers if `next` names another server. Another provider drops the URL and the model too. */
 export function withoutStaleChoices(settings: Settings, next: Partial<Settings>): Settings {
   if (settings.provider && next.provider && !isSameProvider(next.provider, settings.provider)) {
     return {
@@ -177,14 +178,12 @@ export function withoutStaleChoices(settings: Settings, next: Partial<Settings>)
       model: null,
     };
   }
-  const hostOf = (url: string | null = null): string | undefined =>
-    url?.match(/^(?:\w+:\/\/)?[^/]*/)?.[0];
   const hasServer = settings.provider || settings.base_url;
-  const moves = next.base_url && hostOf(next.base_url) !== hostOf(settings.base_url);
+  const moves = next.base_url && !isSameServer(settings.base_url, next.base_url);
   return hasServer && moves ? { ...settings, api_key: null, headers: null } : settings;
 }
 
-/** `layer` over `below`. Tables are added to, and so is `ignore`. */
+/** Returns `below` with the values of `layer`. `providers`, `converters` and `ignore` are merged, not replaced. */
 export function applyLayer(below: Settings, layer: Partial<Settings>): Settings {
   const providers = { ...below.providers };
   for (const [name, row] of Object.entries(layer.providers ?? {})) {
@@ -198,7 +197,7 @@ export function applyLayer(below: Settings, layer: Partial<Settings>): Settings 
   for (const [extension, command] of Object.entries(layer.converters ?? {})) {
     converters[extension.replace(/^\*?\./, "")] = command;
   }
-  // Whoever limits the steps means that for edits too, unless they say otherwise.
+  // `max_steps` limits edits too, unless the same layer sets `max_edit_steps`.
   const max_edit_steps = layer.max_edit_steps ?? layer.max_steps ?? below.max_edit_steps;
   const merged = { max_edit_steps, providers, ignore, converters };
   const pairing = layer.provider && layer.base_url && { provider_url: layer.base_url };

@@ -1,4 +1,4 @@
-/** OpenAI's chat completions, with the liberties that compatible servers take. */
+/** OpenAI's chat completions, and the ways in which compatible servers differ from it. */
 import type { Endpoint } from "../endpoint.ts";
 import { type Image, type Message, type ToolCall, type Usage, usageOf } from "../messages.ts";
 import { describeTool, parseArguments, type ToolDescription } from "../tool_description.ts";
@@ -109,7 +109,7 @@ function callOf(piece: CallPiece, calls: ToolCall[], known: KnownCalls): ToolCal
   const expected = typeof piece.index === "number"
     ? known.get(piece.index)
     : withSameId ?? calls.at(-1);
-  if (expected && !leaves(expected, piece)) return expected;
+  if (expected && !isAnotherCall(expected, piece)) return expected;
 
   // A piece with no name goes back to the call that has its ID, or else calls the same tool again.
   const hasName = Boolean(piece.function?.name);
@@ -119,8 +119,8 @@ function callOf(piece: CallPiece, calls: ToolCall[], known: KnownCalls): ToolCal
   return call;
 }
 
-/** Whether a piece is no part of `call`. Some servers give every call the same index, or none. */
-function leaves(call: ToolCall, { id, function: called }: CallPiece): boolean {
+/** Whether a piece belongs to a call other than `call`. Some servers give every call the same index, or none. */
+function isAnotherCall(call: ToolCall, { id, function: called }: CallPiece): boolean {
   if (id && call.id && id !== call.id) return true;
   const { name, arguments: json } = called ?? {};
   const hasOtherName = name && name !== call.name;

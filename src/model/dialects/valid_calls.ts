@@ -1,4 +1,4 @@
-/** Gives calls the shape that the strictest APIs insist on. Another provider may have made them. */
+/** Repairs calls for the strictest APIs, because another provider may have made them. */
 import type { ToolCall } from "../messages.ts";
 import { parseArguments } from "../tool_description.ts";
 import type { Turn } from "../turns.ts";

@@ -4,6 +4,7 @@ import { checkUsable, type Endpoint, endpointOf } from "../../model/endpoint.ts"
 import { request } from "../../model/http.ts";
 import { describeWait, retryDelay } from "../../model/retries.ts";
 import { ServerError } from "../../model/server_error.ts";
+import { isSameServer } from "../../settings/keys.ts";
 import type { Settings } from "../../settings/shape.ts";
 import { Failure, UsageError } from "../../system/errors.ts";
 import { Masking } from "../../system/masking.ts";
@@ -16,7 +17,7 @@ type Embeddings = { embeddings?: number[][]; data?: { index: number; embedding: 
 /** About the 512 tokens that small embedding models take. */
 export const MAX_TEXT_LENGTH = 1200;
 const MIN_TEXT_LENGTH = 200;
-const PATIENCE_MS = 30_000;
+const SEARCH_TIMEOUT_MS = 30_000;
 
 /** Scores each text for how well it answers the query. */
 export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
@@ -42,9 +43,9 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   }
   if (reranking && embedding) {
     // The key is the embedding server's, and goes nowhere else.
-    const isSameServer = new URL(reranking.base_url).origin === new URL(embedding.base_url).origin;
-    reranking.key = isSameServer ? embedding.key : undefined;
-    reranking.headers = isSameServer ? embedding.headers : undefined;
+    const sharesServer = isSameServer(embedding.base_url, reranking.base_url);
+    reranking.key = sharesServer ? embedding.key : undefined;
+    reranking.headers = sharesServer ? embedding.headers : undefined;
   }
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
   const masking = new Masking(own.mask_secrets);
@@ -94,7 +95,7 @@ export class EmbeddingModel {
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
       if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
-      // Smaller batches come first. Only a text that is too long by itself is shortened.
+      // Split the batch first. Shorten a text only if it is too long by itself.
       const middle = input.length >> 1;
       if (middle > 0) {
         const firstHalf = await this.embed(input.slice(0, middle), signal);
@@ -115,7 +116,7 @@ function quantised(vector: number[]): Int8Array {
 
 /** Hashed search can answer alone, so it does not wait long for a silent server. */
 function withTimeout(signal?: AbortSignal): AbortSignal {
-  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
+  return AbortSignal.any([AbortSignal.timeout(SEARCH_TIMEOUT_MS), ...signal ? [signal] : []]);
 }
 
 function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {

@@ -11,7 +11,7 @@ import { denseClients, MAX_TEXT_LENGTH, type Reranker } from "./client.ts";
 import { cosine, Vectors } from "./vectors.ts";
 
 const CANDIDATES = 100;
-/** Against 1 for the best hashed hit. */
+/** The weight of the best match by meaning. The best match by words has the weight 1. */
 const DENSE_WEIGHT = 0.3;
 
 export class DenseSearch {
@@ -76,7 +76,7 @@ function fuse(hashed: RankedFile[], dense: RankedFile[]): RankedFile[] {
   return [...fused.values()].sort(bestFirst);
 }
 
-/** Cosines crowd together, and a reranker has its own scale, so scores are spread from 0 to 1. */
+/** Rescales scores to run from 0 to 1, because cosines lie close together and a reranker has its own scale. */
 function spread(scores: number[]): number[] {
   const [least, most] = [Math.min(...scores), Math.max(...scores)];
   return scores.map((score) => (score - least) / (most - least || 1));

@@ -1,4 +1,4 @@
-/** One model's dense vectors, at one byte a dimension in `.ibid/vectors.json`, and their upkeep. */
+/** Makes and updates one model's dense vectors, and saves them in `.ibid/vectors.json` at one byte a dimension. */
 import { attempt } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
 import { clip, sha256 } from "../../system/text.ts";
@@ -11,7 +11,7 @@ import { type EmbeddingModel, MAX_TEXT_LENGTH } from "./client.ts";
 
 const VERSION = 2;
 const SAVE_INTERVAL_MS = 2000;
-/** Another model may be loaded under the same name, and then gives this text another vector. */
+/** This text is embedded on each run. If its vector changes, another model was loaded under the same name. */
 const PROBE = "function parse(text) reads a date, and throws an error if it cannot";
 const SAME_MODEL_COSINE = 0.98;
 
@@ -42,7 +42,7 @@ export class Vectors {
     });
   }
 
-  /** It saves as it goes, so an interrupt loses little. */
+  /** Embeds the chunks that have no vector. It saves as it goes, so an interrupt loses little. */
   async update(data: IndexData, signal?: AbortSignal): Promise<void> {
     await this.#checkModel(signal);
     const missing = [...await this.#missingTexts(data)];
