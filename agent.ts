@@ -76,7 +76,7 @@ import type {
   Reply,
   ToolCall,
 } from "./src/model/messages.ts";
-import { adapt, type Quirks, withoutRefusedImages, withQuirks } from "./src/model/quirks.ts";
+import { adapt, adaptMessages, type Quirks, withQuirks } from "./src/model/quirks.ts";
 import { withoutChannels, withoutReasoning } from "./src/model/reasoning.ts";
 import {
   isCut,
@@ -393,8 +393,10 @@ export class ModelClient implements Model {
   /** Builds the JSON of a request. This is where the two protocols part. */
   #body(dialect: Dialect, sent: Message[], tools: readonly ToolDescription[]): object {
     const { endpoint, settings: { temperature, reasoning_effort: effort } } = this;
-    const messages = withOwnReasoning(withoutRefusedImages(sent, this.#quirks), endpoint);
-    const isText = this.#quirks.protocol === "text";
+    const messages = withOwnReasoning(adaptMessages(sent, this.#quirks), endpoint);
+    // Some servers refuse native calls in a request with no tools, so earlier calls then go as text.
+    const hasCallsButNoTools = tools.length === 0 && messages.some(({ calls }) => calls);
+    const isText = this.#quirks.protocol === "text" || hasCallsButNoTools;
     // `turnsOf` joins neighbouring messages of the user, since many servers demand that the roles alternate.
     const turns = turnsOf(isText ? asText(messages, tools) : messages, dialect.imagesInResults);
     const nativeTools = isText || tools.length === 0 ? undefined : tools;

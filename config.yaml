@@ -124,10 +124,25 @@ converter_seconds: 120
 # embedding:
 #   provider: ollama # or base_url, and api_key if the provider's variable is not set
 #   model: embeddinggemma
+#   query_prompt: "query: " # put before each query; else from `embedding_prompts`, and "" is none
+#   document_prompt: "passage: " # the same for the repository's text
 #   rerank_url: http://localhost:8081/v1/rerank # optional, with or without the lines above
 #   rerank_model: bge-reranker
 
 embedding: null
+embedding_prompts: # what embedders were trained with; the first row with a part of the model's name is used
+  - models: [embeddinggemma, embedding-gemma]
+    query_prompt: "task: search result | query: "
+    document_prompt: "title: none | text: "
+  - models: [nomic-embed-text]
+    query_prompt: "search_query: "
+    document_prompt: "search_document: "
+  - models: [qwen3-embedding]
+    query_prompt: "Instruct: Given a web search query, retrieve relevant passages that answer the query\nQuery:"
+  - models: [mxbai-embed-large, bge-small-en, bge-base-en, bge-large-en]
+    query_prompt: "Represent this sentence for searching relevant passages: "
+  - models: [snowflake-arctic-embed2, arctic-embed-m-v2, arctic-embed-l-v2]
+    query_prompt: "query: "
 
 # --- Providers. A row of your own, or a field that you add to one of these, needs no code.
 #
@@ -137,7 +152,7 @@ embedding: null
 # other_ports     where else to look, if no server answers at base_url
 # headers         added to each request to this row's base_url, and to no other
 # key_env         the variable that holds the key; url_env and model_env likewise
-# needs_key       whether to refuse to start without one
+# needs_key       whether to refuse to start without one; if not, the server is asked for its window
 # is_local        whether a model of unknown size counts as small
 # model           the default model
 # context_tokens  the context window that ibid keeps within
@@ -227,4 +242,4 @@ providers:
     base_url: http://localhost:1234/v1
     key_env: LM_API_TOKEN
     is_local: true
-    context_tokens: 4096 # what it loads a model with, unless told otherwise
+    context_tokens: 4096 # for a model that is not loaded yet; it loads one with this by default

@@ -2,7 +2,7 @@
 import { DEFAULTS, type Settings } from "../settings/shape.ts";
 import { Failure, UsageError } from "../system/errors.ts";
 import { someOf } from "../system/text.ts";
-import { parametersIn } from "./dialects/dialect.ts";
+import { type GetJson, parametersIn } from "./dialects/dialect.ts";
 import { ollama } from "./dialects/ollama.ts";
 import { dialectOf } from "./dialects/table.ts";
 import { candidatesOf, type Endpoint, type ListedModel } from "./endpoint.ts";
@@ -32,7 +32,7 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
     try {
       const get = async (path: string): Promise<unknown> =>
         (await Array.fromAsync(request(candidate, path, options)))[0];
-      const models = await readList(get);
+      const models = await readList(get, endpoint);
       signal?.throwIfAborted(); // `readList` ignores the failure of an optional request.
       return { base_url: candidate.base_url, models };
     } catch (error) {
@@ -54,7 +54,9 @@ export async function discover(
   // A context window that the user chose outranks what the server says.
   const isWindowChosen = context_tokens ||
     providers[provider].context_tokens !== DEFAULTS.providers[provider]?.context_tokens;
-  if (known.listing || (named && !is_local)) return known;
+  // A hosted provider's row has its window. Any other server may list one.
+  const mayListWindow = !providers[provider].needs_key && !isWindowChosen;
+  if (known.listing || (named && !is_local && !mayListWindow)) return known;
 
   // Go on without a list, because the server may answer a chat request all the same.
   let failure: string | undefined;
@@ -74,7 +76,7 @@ export async function discover(
   if (!model) {
     endpoint.model = PLACEHOLDER_MODEL;
     endpoint.guess = { what: "model", reason: failure ?? "The server lists no chat model." };
-  } else if (failure && !isWindowChosen) {
+  } else if (failure && mayListWindow && provider !== "custom") { // Many gateways have no list.
     endpoint.guess = { what: "window", reason: failure };
   }
   return endpoint;
@@ -106,7 +108,8 @@ export function firstChatModel(models: ListedModel[]): string | undefined {
   );
 }
 
-async function openAiModels(get: (path: string) => Promise<unknown>): Promise<ListedModel[]> {
+/** Reads `/v1/models`, and adds what llama.cpp, LM Studio and Ollama give only in their own APIs. */
+async function openAiModels(get: GetJson, { provider }: Endpoint): Promise<ListedModel[]> {
   const { data, models } = Object(await get("/models"));
   const rows = data ?? models;
   if (!Array.isArray(rows)) return [];
@@ -114,19 +117,32 @@ async function openAiModels(get: (path: string) => Promise<unknown>): Promise<Li
   const hasProps = rows[0]?.meta && !rows[0].meta.n_ctx;
   const props = Object(hasProps && await get("/../props").catch(() => undefined));
   const remote = await remoteNames(rows.map((row) => String(row?.id)), get);
+  const isLmStudio = provider === "lmstudio" || rows[0]?.owned_by === "organization_owner";
+  const loaded = isLmStudio ? await lmStudioWindows(get) : undefined;
   return rows.map((row) => ({
     name: String(row?.id ?? row?.name),
     parameters: row?.meta?.n_params,
-    contextTokens: row?.meta?.n_ctx ?? props.default_generation_settings?.n_ctx,
+    contextTokens: row?.max_model_len ?? loaded?.get(row?.id) ?? row?.meta?.n_ctx ??
+      props.default_generation_settings?.n_ctx,
     isRemote: Boolean(row?.remote_host || row?.remote_model) || remote.includes(row?.id),
   }));
 }
 
+/** Returns the window of each model that LM Studio has loaded. Its older versions lack this route. */
+async function lmStudioWindows(get: GetJson): Promise<Map<string, number>> {
+  const { models } = Object(await get("/../api/v1/models").catch(() => undefined));
+  const windows = new Map<string, number>();
+  for (const model of Array.isArray(models) ? models : []) {
+    // A request may name the model, or one loaded instance of it.
+    for (const { id, config } of model?.loaded_instances ?? []) {
+      windows.set(id, config?.context_length).getOrInsert(model.key, config?.context_length);
+    }
+  }
+  return windows;
+}
+
 /** Ollama marks remote models only in its own list, beside /v1. All of its names have a `:tag`. */
-async function remoteNames(
-  names: string[],
-  get: (path: string) => Promise<unknown>,
-): Promise<string[]> {
+async function remoteNames(names: string[], get: GetJson): Promise<string[]> {
   if (!names.some((name) => name.includes(":"))) return [];
   const models = await ollama.models!((path) => get(`/..${path}`)).catch(() => []);
   return models.filter(({ isRemote }) => isRemote).map(({ name }) => name);

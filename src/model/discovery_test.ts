@@ -140,3 +140,41 @@ Deno.test("an interrupt while models are listed stops the question", async () =>
     await assertRejects(() => model.prepare(stop.signal), Error, "stopped");
   }
 });
+
+async function windowOf(server, settings) {
+  const model = connect({ base_url: server.url, ...settings });
+  await model.prepare();
+  return model.endpoint.context_tokens;
+}
+
+Deno.test("vLLM's listed window is used, unless the user set one", async () => {
+  const data = [{ id: "other", max_model_len: 2048 }, { id: "m", max_model_len: 131072 }];
+  await using server = listen(() => Response.json({ data }));
+  for (const provider of ["vllm", null]) {
+    assertEquals(await windowOf(server, { provider, model: "m" }), 131072);
+    assertEquals(await windowOf(server, { provider, model: "m", context_tokens: 9000 }), 9000);
+  }
+});
+
+Deno.test("LM Studio's window is the loaded one, and not the largest possible", async () => {
+  const instance = (id, context_length) => ({ id, config: { context_length } });
+  let models = [
+    { key: "m", loaded_instances: [instance("m:2", 8192), instance("m", 65536)] },
+    { key: "renamed", loaded_instances: [instance("mine", 20000)] },
+    { key: "idle", loaded_instances: [], max_context_length: 131072 },
+  ];
+  const names = ["m", "m:2", "renamed", "idle"];
+  const data = names.map((id) => ({ id, owned_by: "organization_owner" }));
+  await using server = listen(({ url }) => {
+    const { pathname } = new URL(url);
+    if (pathname === "/v1/models") return Response.json({ data });
+    return pathname === "/api/v1/models" && models ? Response.json({ models }) : refusal(404, "no");
+  });
+  const provider = "lmstudio";
+  const windows = await Promise.all(names.map((model) => windowOf(server, { provider, model })));
+  assertEquals(windows, [65536, 8192, 20000, 4096]);
+  assertEquals(await windowOf(server, {}), 65536);
+  assertEquals(await windowOf(server, { provider, context_tokens: 9000 }), 9000);
+  models = undefined;
+  assertEquals(await windowOf(server, { provider }), 4096);
+});

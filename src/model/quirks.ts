@@ -1,6 +1,8 @@
 /** Changes later requests after a server has refused a feature, such as images or native tools. */
 import { deepMerge } from "@std/collections/deep-merge";
+import callFiller from "../../prompts/call_filler.md" with { type: "text" };
 import type { Settings } from "../settings/shape.ts";
+import { fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Message } from "./messages.ts";
@@ -9,6 +11,8 @@ import type { ServerError } from "./server_error.ts";
 export interface Quirks {
   protocol: Settings["protocol"];
   refusesImages?: boolean;
+  /** Whether the server refuses a call that has no text beside it. */
+  needsCallText?: boolean;
   /** Added to each request. A field that is null is left out. */
   fields: Record<string, unknown>;
 }
@@ -28,6 +32,12 @@ export function adapt(
   const withField = (field: string, value: unknown): Quirks => {
     return { ...quirks, fields: { ...fields, [field]: value } };
   };
+  // A server that refuses `content: null` names the field or the value, in a 400 or a template's 500.
+  const blamesContent = /\bcontent\b|\bnull\b|NoneType/.test(refusal.message);
+  const mayNeedText = (kind === "rejected" || kind === "retryable") && blamesContent;
+  if (mayNeedText && !quirks.needsCallText && sent.some(isCallWithoutText)) {
+    return { quirks: { ...quirks, needsCallText: true } };
+  }
   // Servers have no common wording for a refused image, so try without images. Any other error will come again.
   if (kind === "rejected" && !refusesImages && sent.some(({ images }) => images)) {
     return { quirks: { ...quirks, refusesImages: true } };
@@ -50,10 +60,19 @@ export function adapt(
   };
 }
 
-export function withoutRefusedImages(messages: Message[], { refusesImages }: Quirks): Message[] {
-  if (!refusesImages || !messages.some(({ images }) => images)) return messages;
-  warn("The model takes no images. It gets the text in them.");
-  return messages.map((message) => ({ ...message, images: undefined }));
+/** Returns the messages in a form that the server has not refused. */
+export function adaptMessages(messages: Message[], quirks: Quirks): Message[] {
+  const dropsImages = quirks.refusesImages && messages.some(({ images }) => images);
+  if (dropsImages) warn("The model takes no images. It gets the text in them.");
+  return messages.map((message) => ({
+    ...message,
+    ...dropsImages && { images: undefined },
+    ...quirks.needsCallText && isCallWithoutText(message) && { content: fill(callFiller) },
+  }));
+}
+
+function isCallWithoutText({ calls, content }: Message): boolean {
+  return Boolean(calls?.length) && !content.trim();
 }
 
 /** Returns a request's `body` with the fields that the settings and the quirks add. A field that is null is left out. */

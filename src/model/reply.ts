@@ -10,6 +10,7 @@ import { DONE, request } from "./http.ts";
 import { LiveText } from "./live_text.ts";
 import type { Message, ModelEvents, ToolCall } from "./messages.ts";
 import { CLOSING } from "./reasoning.ts";
+import { CHECK_MODEL_NAME } from "./retries.ts";
 import { ServerError } from "./server_error.ts";
 
 /** Any other ending leaves a reply incomplete. */
@@ -104,10 +105,12 @@ export class ReplyReader {
 /** If the server refuses a model's name that ibid made up, says why no model was found. */
 function withGuessExplained(error: unknown, endpoint: Endpoint): unknown {
   if (!(error instanceof ServerError) || endpoint.guess?.what !== "model") return error;
-  const [refusal] = error.message.split("\n"); // The next line is advice that does not apply.
-  const hasSameCause = endpoint.guess.reason.includes(error.message);
-  if (hasSameCause || !["final", "rejected"].includes(error.kind)) return error;
-  return new ServerError(`${refusal}\n${describeGuess(endpoint)}`, error.kind);
+  if (endpoint.guess.reason.includes(error.message)) return error; // The server is down.
+  if (!["final", "rejected"].includes(error.kind) && !/\bmodel\b/i.test(error.message)) {
+    return error;
+  }
+  const refusal = error.message.replace(`\n${CHECK_MODEL_NAME}`, "");
+  return new ServerError(`${refusal}\n${describeGuess(endpoint)}`, error.kind, error.waitMs);
 }
 
 /** Has the dialect add one piece of a stream to the draft, and returns the piece's text. */
@@ -138,13 +141,16 @@ export function providerDataOf(
   return hasData ? { ...draft.providerData, from: sourceOf(endpoint) } : undefined;
 }
 
-/** Removes the reasoning of any other provider from the messages, because a provider may refuse it. */
+/** Removes the reasoning that another model or provider made, because this one may refuse it. */
 export function withOwnReasoning(messages: Message[], endpoint: Endpoint): Message[] {
   return messages.map((message) => {
-    const { from = sourceOf(endpoint), ...providerData } = message.providerData ?? {};
+    const { from = serverOf(endpoint), ...providerData } = message.providerData ?? {};
     if (from === sourceOf(endpoint)) return { ...message, providerData };
+    // Older releases did not save which model reasoned. Only plain text, which has no signature, is safe to send.
+    const plain = Object.entries(providerData).filter(([, value]) => typeof value === "string");
+    const kept = from === serverOf(endpoint) ? Object.fromEntries(plain) : undefined;
     const calls = message.calls?.map((call) => ({ ...call, providerData: undefined }));
-    return { ...message, calls, providerData: undefined };
+    return { ...message, calls, providerData: kept };
   });
 }
 
@@ -199,6 +205,10 @@ export function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): Too
   });
 }
 
-function sourceOf({ base_url, provider, api = "openai" }: Endpoint): string {
+function sourceOf(endpoint: Endpoint): string {
+  return `${serverOf(endpoint)}/${endpoint.model}`;
+}
+
+function serverOf({ base_url, provider, api = "openai" }: Endpoint): string {
   return `${provider}/${api}/${new URL(base_url).hostname}`;
 }

@@ -36,6 +36,10 @@ const WORDINGS: [Kind, RegExp][] = [
 const BLAMES_REQUEST =
   /"(code|type)":\s*"\w*(invalid|policy|residency|authentication|permission|billing)/;
 
+/** A 403 may be about the key, but also about moderation, a region or a model's terms. */
+const BLAMES_KEY = /api.?key|\b(key|token)\b|authenticat|credential/i;
+export const CHECK_MODEL_NAME = "Check the model's name against the server's list (ibid models).";
+
 /** The error that a server has reported in `body`, with a status or inside a 200. */
 export function diagnose(body: string, response: Response): ServerError {
   const inner = response.ok ? body.match(/"code":\s*([45]\d\d)\b/)?.[1] : undefined;
@@ -44,14 +48,17 @@ export function diagnose(body: string, response: Response): ServerError {
   const message = `${response.url} answered ${status === 200 ? "with an error" : status}: ${said}`;
   const final = (advice: string): ServerError => new ServerError(`${message}\n${advice}`);
 
-  if (status === 401 || status === 403) return final("Check the API key.");
+  if (status === 401 || (status === 403 && BLAMES_KEY.test(said))) {
+    return final("Check the API key.");
+  }
+  if (status === 403) return new ServerError(message);
   const worded = WORDINGS.find(([, wording]) => wording.test(body))?.[0];
   if (worded && worded !== "throttled") return new ServerError(message, worded);
   if (status === 402) return new ServerError(message);
   if (status === 413) return new ServerError(message, "too_long");
   if (status === 404 || status === 405) {
     return /model/i.test(said)
-      ? final("Check the model's name against the server's list (ibid models).")
+      ? final(CHECK_MODEL_NAME)
       : final("Check the base URL: most end in /v1, and Ollama needs the provider ollama.");
   }
 

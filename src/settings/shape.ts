@@ -105,6 +105,7 @@ const provider = fields({
   embedding_batch: whole(1),
 });
 const server = { provider: text, base_url: text, api_key: text, model: text };
+const prompts = { query_prompt: text, document_prompt: text };
 
 /** Every setting. config.yaml explains each one. */
 const SETTINGS = {
@@ -139,7 +140,11 @@ const SETTINGS = {
   skip: texts,
   keep_tracked: texts,
   verify_ignore: texts,
-  embedding: orNull(fields({ ...server, rerank_url: text, rerank_model: text })),
+  embedding: orNull(fields({ ...server, ...prompts, rerank_url: text, rerank_model: text })),
+  embedding_prompts: listOf<{ models: string[]; query_prompt?: string; document_prompt?: string }>(
+    "mappings, each with a list of models and their prompts",
+    (row) => Array.isArray(Object(row).models) && Object.values(row!).flat().every(isText),
+  ),
   converters: table(() => texts),
   converter_seconds: seconds,
   providers: table(() => provider),

@@ -51,6 +51,7 @@ export const chatCompletions: Dialect = {
     messages: turns.map((turn) => toWire(turn, endpoint)),
     stream_options: { include_usage: true },
     temperature,
+    cache_control: isClaudeAtOpenRouter(endpoint) ? { type: "ephemeral" } : null,
   }),
 
   reader(draft: Draft): (chunk: Chunk) => string {
@@ -73,6 +74,12 @@ export const chatCompletions: Dialect = {
   },
 };
 
+/** OpenRouter caches a prompt for Claude only on request. Other servers may refuse that field. */
+function isClaudeAtOpenRouter({ provider, base_url, model = "" }: Endpoint): boolean {
+  const isOpenRouter = provider === "openrouter" || URL.parse(base_url)?.host === "openrouter.ai";
+  return isOpenRouter && /claude/i.test(model);
+}
+
 function toWire(message: Message, endpoint: Endpoint): object {
   const { role, content, calls, providerData, answers, images } = message;
   if (images) return { role, content: partsOf(content, images) };
@@ -84,7 +91,9 @@ function toWire(message: Message, endpoint: Endpoint): object {
     function: { name, arguments: json.trim() && parseArguments(json) ? json : "{}" },
     ...providerData,
   }));
-  return { ...endpoint.assistant, ...providerData, role, content, tool_calls };
+  // Gateways to Bedrock refuse a blank text.
+  const text = content.trim() ? content : null;
+  return { ...endpoint.assistant, ...providerData, role, content: text, tool_calls };
 }
 
 function partsOf(text: string, images: Image[]): object[] {

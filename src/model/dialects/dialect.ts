@@ -29,6 +29,9 @@ export interface ChatRequest {
   effort: string | null;
 }
 
+/** Fetches the JSON at a path under the base URL. */
+export type GetJson = (path: string) => Promise<unknown>;
+
 /** One chat API: how its requests are written and its streams are read. */
 export interface Dialect {
   chatPath: string;
@@ -40,8 +43,8 @@ export interface Dialect {
   body(chat: ChatRequest): Record<string, unknown>;
   /** Makes the function that adds one piece to `draft`, and returns the piece's text. */
   reader(draft: Draft, endpoint: Endpoint): (piece: never) => string;
-  /** Lists the server's models, if it does not do so as OpenAI does. `get` fetches the JSON at a path. */
-  models?(get: (path: string) => Promise<unknown>): Promise<ListedModel[]>;
+  /** Lists the server's models, if it does not do so as OpenAI does. */
+  models?(get: GetJson): Promise<ListedModel[]>;
 }
 
 /** The size in a name such as `qwen3:1.7b` or `granite-4.0-350m`. */

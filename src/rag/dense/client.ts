@@ -12,6 +12,9 @@ import { clip } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
 
 type Mask = (texts: string[]) => string[];
+/** Many embedders were trained with one prompt before a query, and another before a document. */
+type Prompts = { query: string; document: string };
+type Input = { kind: keyof Prompts; text: string };
 type Embeddings = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
 
 /** About the 512 tokens that small embedding models take. */
@@ -54,10 +57,21 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   const mask: Mask = (texts) =>
     masking.apply(texts.map((text) => ({ text, source: sourceOf(text) })));
   return {
-    model: embedding && new EmbeddingModel(embedding, model!, batchSize, mask),
+    model: embedding && new EmbeddingModel(embedding, model!, batchSize, mask, promptsOf(own)),
     reranker: reranking && reranker(reranking, mask, rerank_model),
   };
 }
+
+function promptsOf({ embedding, embedding_prompts }: Settings): Prompts {
+  const name = embedding!.model!.toLowerCase();
+  const known = embedding_prompts
+    .find(({ models }) => models.some((part) => name.includes(part.toLowerCase())));
+  const { query_prompt = "", document_prompt = "" } = { ...known, ...embedding };
+  return { query: query_prompt, document: document_prompt };
+}
+
+export const asQuery = (text: string): Input => ({ kind: "query", text });
+export const asDocument = (text: string): Input => ({ kind: "document", text });
 
 export class EmbeddingModel {
   constructor(
@@ -65,6 +79,7 @@ export class EmbeddingModel {
     readonly model: string,
     readonly batchSize: number,
     readonly mask: Mask,
+    readonly prompts: Prompts,
   ) {}
 
   /** Vectors under different names are never compared. */
@@ -73,7 +88,7 @@ export class EmbeddingModel {
   }
 
   /** Embeds the few texts that a search is waiting for. */
-  async embedNow(texts: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+  async embedNow(texts: Input[], signal?: AbortSignal): Promise<Int8Array[]> {
     const vectors: Int8Array[] = [];
     for (let at = 0; at < texts.length; at += this.batchSize) {
       vectors.push(...await this.embed(texts.slice(at, at + this.batchSize), withTimeout(signal)));
@@ -81,10 +96,11 @@ export class EmbeddingModel {
     return vectors;
   }
 
-  async embed(input: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+  async embed(input: Input[], signal?: AbortSignal): Promise<Int8Array[]> {
     const { endpoint, model } = this;
     const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
-    const body = { model, input: this.mask(input) };
+    const masked = this.mask(input.map(({ text }) => text));
+    const body = { model, input: input.map(({ kind }, at) => this.prompts[kind] + masked[at]) };
     try {
       const { embeddings, data } = await post<Embeddings>(endpoint, path, body, signal);
       const vectors = embeddings ??
@@ -101,9 +117,10 @@ export class EmbeddingModel {
         const firstHalf = await this.embed(input.slice(0, middle), signal);
         return firstHalf.concat(await this.embed(input.slice(middle), signal));
       }
-      if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
+      const [{ kind, text }] = input;
+      if (text.length < 2 * MIN_TEXT_LENGTH) throw error;
       warn(`${model} got only the start of some long texts.`);
-      return this.embed([clip(input[0], input[0].length >> 1)], signal);
+      return this.embed([{ kind, text: clip(text, text.length >> 1) }], signal);
     }
   }
 }
@@ -120,11 +137,12 @@ function withTimeout(signal?: AbortSignal): AbortSignal {
 }
 
 function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {
-  type Reply = { results?: { index: number; relevance_score: number }[] };
+  // Voyage gives its ranking as `data`, and the others as `results`.
+  type Reply = Record<"results" | "data", { index: number; relevance_score: number }[]>;
   return async (query, documents, signal) => {
     const body = { model, query, documents: mask(documents) };
-    const { results } = await post<Reply>(endpoint, "", body, withTimeout(signal));
-    if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
+    const { data, results = data } = await post<Reply>(endpoint, "", body, withTimeout(signal));
+    if (!Array.isArray(results)) throw new Failure(`${endpoint.base_url} gave no ranking.`);
     // A server may return only its best.
     const scores = new Map(results.map(({ index, relevance_score }) => [index, relevance_score]));
     return documents.map((_, at) => scores.get(at) ?? Math.min(...scores.values(), 0));

@@ -7,7 +7,7 @@ import { bestFirst, type RankedFile } from "../hits.ts";
 import type { IndexData } from "../index_file.ts";
 import { kindWeigher } from "../kinds.ts";
 import type { Query } from "../query.ts";
-import { denseClients, MAX_TEXT_LENGTH, type Reranker } from "./client.ts";
+import { asDocument, asQuery, denseClients, MAX_TEXT_LENGTH, type Reranker } from "./client.ts";
 import { cosine, Vectors } from "./vectors.ts";
 
 const CANDIDATES = 100;
@@ -57,7 +57,7 @@ export class DenseSearch {
     if (passages.length < 2) return;
     const asked = query.text.slice(0, MAX_TEXT_LENGTH);
     const lists = await Promise.all([
-      this.vectors?.model.embedNow([asked, ...passages], signal)
+      this.vectors?.model.embedNow([asQuery(asked), ...passages.map(asDocument)], signal)
         .then(([question, ...others]) => others.map((other) => cosine(question, other)))
         .catch(skipping("embeddings", signal)),
       this.reranker?.(asked, passages, signal).catch(skipping("the reranker", signal)),

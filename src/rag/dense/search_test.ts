@@ -88,3 +88,33 @@ Deno.test("another model under the same name is noticed, and its vectors are mad
   }
   assertEquals((await search(repo, "car")).err, "");
 });
+
+Deno.test("a reranker may give its ranking as data", async () => {
+  using repo = new Repo(FILES);
+  const before = (await search(repo, "banana")).paths;
+  const data = [{ index: 1, relevance_score: 0.9 }, { index: 0, relevance_score: 0.1 }];
+  await using server = new ModelServer([Response.json({ object: "list", data })]);
+  configure(repo, { rerank_url: `${server.url}/rerank` });
+  assertEquals(await search(repo, "banana"), { paths: before.toReversed(), err: "" });
+});
+
+Deno.test("queries and documents get their prompts, and a new prompt makes new vectors", async () => {
+  using repo = new Repo({ "a.ts": "automobile", "b.ts": "banana" });
+  await using server = new ModelServer([embeddings]);
+  const nomic = "text-embedding-Nomic-Embed-Text-v1.5";
+  const cases = [
+    [{ model: "embeddinggemma:300m" }, "task: search result | query: ", "title: none | text: "],
+    [{ model: nomic }, "search_query: ", "search_document: "],
+    [{ model: nomic, document_prompt: "" }, "search_query: ", ""],
+    [{ model: "unknown" }, "", ""],
+    [{ model: "unknown", query_prompt: "Q: ", document_prompt: "D: " }, "Q: ", "D: "],
+  ];
+  for (const [embedding, query, document] of cases) {
+    configure(repo, { base_url: server.url, ...embedding });
+    assertEquals((await search(repo, "car")).err, "");
+    const [, chunks, asked, scored] = server.requests.splice(0).map(({ input }) => input);
+    assertEquals(chunks, [`${document}a.ts\nautomobile`, `${document}b.ts\nbanana`]);
+    assertEquals([asked, scored[0]], [[`${query}car`], `${query}car`]);
+    assertEquals(scored[1].split("a.ts")[0], document);
+  }
+});

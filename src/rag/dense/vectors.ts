@@ -7,7 +7,7 @@ import { tryReadLines } from "../../workspace/try_read.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { bestFirst, type RankedFile } from "../hits.ts";
 import { type IndexData, VECTORS_FILE } from "../index_file.ts";
-import { type EmbeddingModel, MAX_TEXT_LENGTH } from "./client.ts";
+import { asDocument, asQuery, type EmbeddingModel, MAX_TEXT_LENGTH } from "./client.ts";
 
 const VERSION = 2;
 const SAVE_INTERVAL_MS = 2000;
@@ -24,7 +24,7 @@ export class Vectors {
   #files: Files = new Map();
   #probe?: Int8Array;
 
-  /** Starts empty if what is saved is damaged, or from another model. */
+  /** Starts empty if what is saved is damaged, or was made with another model or prompt. */
   constructor(
     readonly workspace: Workspace,
     readonly model: EmbeddingModel,
@@ -33,6 +33,7 @@ export class Vectors {
     attempt(() => {
       const saved = JSON.parse(workspace.store.readText(VECTORS_FILE)!);
       if (saved.version !== VERSION || saved.model !== model.name) return;
+      if ((saved.prompt ?? "") !== model.prompts.document) return;
       for (const [hash, text] of saved.vectors) {
         this.#byHash.set(hash, new Int8Array(Uint8Array.fromBase64(text).buffer));
       }
@@ -55,7 +56,7 @@ export class Vectors {
       for (let done = 0; done < missing.length; done += this.model.batchSize) {
         this.onProgress?.(done, missing.length);
         const batch = missing.slice(done, done + this.model.batchSize);
-        const embedded = await this.model.embed(batch.map(([, text]) => text), signal);
+        const embedded = await this.model.embed(batch.map(([, text]) => asDocument(text)), signal);
         batch.forEach(([hash], at) => this.#byHash.set(hash, embedded[at]));
         if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
         this.#save();
@@ -69,7 +70,7 @@ export class Vectors {
   /** Each file, scored by its chunk that is most like `text`. The vectors are updated first. */
   async nearest(text: string, data: IndexData, signal?: AbortSignal): Promise<RankedFile[]> {
     await this.update(data, signal);
-    const [asked] = await this.model.embedNow([text], signal);
+    const [asked] = await this.model.embedNow([asQuery(text)], signal);
     return [...filesIn(data)].flatMap(({ path, ends }) => {
       const chunks = this.#files.get(path)!.hashes.map((hash, at) => {
         const score = cosine(asked, this.#byHash.get(hash)!);
@@ -81,7 +82,7 @@ export class Vectors {
 
   /** Drops the vectors if the server now runs another model. */
   async #checkModel(signal?: AbortSignal): Promise<void> {
-    const [probe] = await this.model.embedNow([PROBE], signal);
+    const [probe] = await this.model.embedNow([asDocument(PROBE)], signal);
     const old = this.#probe ??= probe;
     const isAlike = old.join() === probe.join() || cosine(old, probe) > SAME_MODEL_COSINE;
     if (isAlike && old.length === probe.length) return;
@@ -119,7 +120,8 @@ export class Vectors {
     const used = new Set([...this.#files.values()].flatMap(({ hashes }) => hashes));
     const vectors = [...this.#byHash].filter(([hash]) => used.has(hash))
       .map(([hash, vector]) => [hash, new Uint8Array(vector.buffer).toBase64()]);
-    const head = { version: VERSION, model: this.model.name, probe: [...this.#probe ?? []] };
+    const { name: model, prompts: { document: prompt } } = this.model;
+    const head = { version: VERSION, model, prompt, probe: [...this.#probe ?? []] };
     store.write(VECTORS_FILE, JSON.stringify({ ...head, files: [...this.#files], vectors }));
   }
 }
