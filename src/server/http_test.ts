@@ -110,9 +110,8 @@ Deno.test("a request's URL and key last for it alone, and never meet the server'
   });
   assertEquals((await ibid.json("chat", { message: "x", conversation_id })).answer, "own");
   const keys = ({ heard }) => heard.map(({ headers }) => headers.get("authorization"));
-  assertEquals([keys(named), keys(own)], [[null, null, "Bearer dummy-their-key"], [
-    "Bearer dummy-own-key",
-  ]]);
+  assertEquals(keys(named), [null, null, "Bearer dummy-their-key", "Bearer dummy-their-key"]);
+  assertEquals(keys(own), ["Bearer dummy-own-key"]);
   assert(!/dummy|127\.0/.test(repo.read(`.ibid/sessions/${conversation_id}.jsonl`)));
 });
 
@@ -192,5 +191,6 @@ Deno.test("a server that a request names gets none of the headers setting", asyn
     await api.json("chat", { message: "x", model: "m", ...fields });
   }
   const tokensAt = (server) => server.heard.map(({ headers }) => headers.get("x-team"));
-  assertEquals([tokensAt(own), tokensAt(other)], [["team-token"], [null, null]]);
+  assertEquals(tokensAt(own), ["team-token", "team-token"]); // The list of models, and the chat.
+  assertEquals(tokensAt(other), [null, null, null, null]);
 });
