@@ -1,5 +1,6 @@
 /** Finds the citations in a text, in every spelling that models and people use. */
 import type { Citation } from "../system/excerpts.ts";
+import { withFencesBlanked } from "../system/text.ts";
 import { endOfPath, type Mention, Mentions, Paths } from "./mentions.ts";
 import type { Span } from "./references.ts";
 
@@ -72,7 +73,7 @@ const NEXT_RANGE = new RegExp(
   "ymu",
 );
 /** A code fence that opens with its lines and its file, as Cursor has models write it. */
-const FENCE_CITATION = /(?<=```)(?<first>\d+):(?<last>\d+):(?<path>\S+)/g;
+const FENCE_CITATION = /(?<=```|~~~)(?<first>\d+):(?<last>\d+):(?<path>\S+)/g;
 const CELL_RANGE = formOf(String.raw`(?<=\|[ *\x60]{0,4})${RANGE}(?=[\d ,*\x60–-]{0,40}\|)`);
 const LINE_COLUMN =
   /\blines?\b(?! (?:changed|added|removed|of))|行(?!数)|\b(?:range|location|where|ref)/i;
@@ -101,7 +102,7 @@ export function findCitations(
   const paths = new Paths([...new Set([...shown, ...known])], document);
   const mentions = new Mentions(text, paths);
   const familiar = new Set([...mentions.named, ...shown]);
-  const prose = withoutFencedCode(text);
+  const prose = withFencesBlanked(text, "\0");
   const citations: ParsedCitation[] = [];
   const isTaken = new Uint8Array(text.length);
 
@@ -249,11 +250,6 @@ function* cellRangesIn(prose: string, mentions: Mentions): Generator<RegExpExecA
       }
     }
   }
-}
-
-/** `text` at the same length, with the insides of its code fences made blank. */
-function withoutFencedCode(text: string): string {
-  return text.replace(/^ *```[^]*?(?:^ *```|$(?![^]))/gm, (code) => "\0".repeat(code.length));
 }
 
 /** The path that ends just before `offset`, apart from closing marks and a word such as "at". */

@@ -1,4 +1,5 @@
 /** Splits Markdown into sentences, each with its citations and its terms. */
+import { codeFencesIn } from "../system/text.ts";
 import type { ParsedCitation } from "./formats.ts";
 import type { Span } from "./references.ts";
 import {
@@ -25,7 +26,6 @@ export interface Sentence {
   indent: number;
 }
 
-const FENCE = /^\s*(?:```|~~~)/;
 const LINE_START = /^\s*(?:>\s*)*(?:(?:[-*+•]|\d+[.)]|#{1,6})\s+|\|\s*\d\d?\s*(?=\|))?/;
 /** A bold label that opens a line, as in "**File:** a.ts". */
 export const FIELD = /^\s*\*\*[^*]{1,40}(?::\*\*|\*\*:)/;
@@ -41,19 +41,13 @@ export function termsBySentence(text: string): Term[][] {
 export function sentencesIn(text: string, citations: ParsedCitation[]): Sentence[] {
   const sentences: Sentence[] = [];
   let [paragraph, offset, nextCitation] = [0, 0, 0];
-  let inFence = false;
-  let isExample = false;
-  for (const line of logicalLines(withCitationsHidden(text, citations))) {
-    const isFence = FENCE.test(line);
+  let isExample: boolean | undefined;
+  for (const { line, kind, isFence } of logicalLines(withCitationsHidden(text, citations))) {
     const previous = sentences.at(-1)?.text ?? "";
-    if (isFence && (inFence = !inFence)) isExample = HEDGE.test(previous) || DENIAL.test(previous);
-    const kind = inFence || isFence
-      ? "code"
-      : /^\s*\|/.test(line)
-      ? "row"
-      : /^\s*#+ /.test(line)
-      ? "heading"
-      : "prose";
+    // Code that follows "for example" or "instead of" need not be in the repository.
+    isExample = kind === "code"
+      ? isExample ?? (HEDGE.test(previous) || DENIAL.test(previous))
+      : undefined;
     if (kind !== "prose" || (!line.trim() && !/:\W*$/.test(previous.slice(-10)))) paragraph++;
     const indent = markerOf(line).length;
     for (const [start, end] of kind === "prose" ? splitSentences(line) : [[indent, line.length]]) {
@@ -83,20 +77,38 @@ export function sentencesIn(text: string, citations: ParsedCitation[]): Sentence
   return sentences;
 }
 
-/** The lines of a text, where a paragraph that is wrapped over several counts as one. */
-function logicalLines(text: string): string[] {
-  const lines: string[] = [];
-  let inFence = false;
+interface Line {
+  line: string;
+  kind: Sentence["kind"];
+  /** Whether the line opens or closes a code block. */
+  isFence: boolean;
+}
+
+/** Splits a text into lines, and joins the lines of a wrapped paragraph into one. */
+function logicalLines(text: string): Line[] {
+  const fences = codeFencesIn(text);
+  const lines: Line[] = [];
+  let [offset, nextFence] = [0, 0];
   let mayContinue = false;
   for (const line of text.split("\n")) {
-    if (FENCE.test(line)) inFence = !inFence;
-    const isProse = !inFence && !FENCE.test(line) && !/^\s*(?:$|\||#{1,6} )/.test(line);
+    while (fences[nextFence]?.end <= offset) nextFence++;
+    const fence = fences[nextFence];
+    const kind = fence?.start <= offset ? "code" : kindOf(line);
+    const isFence = kind === "code" &&
+      (fence.start === offset || (fence.isClosed && fence.end <= offset + line.length));
+    const isProse = kind === "prose" && line.trim() !== "";
     const startsItem = markerOf(line).trim() !== "" || FIELD.test(line);
-    if (mayContinue && isProse && !startsItem) lines[lines.length - 1] += ` ${line}`;
-    else lines.push(line);
+    if (mayContinue && isProse && !startsItem) lines[lines.length - 1].line += ` ${line}`;
+    else lines.push({ line, kind, isFence });
     mayContinue = isProse;
+    offset += line.length + 1;
   }
   return lines;
+}
+
+function kindOf(line: string): Sentence["kind"] {
+  if (/^\s*\|/.test(line)) return "row";
+  return /^\s*#{1,6} /.test(line) ? "heading" : "prose";
 }
 
 /** What opens a line before its words: an indent, a bullet or a number. */

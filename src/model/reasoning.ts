@@ -1,4 +1,5 @@
 /** Takes a model's reasoning out of its text. */
+import { codeFencesIn, withFencesBlanked } from "../system/text.ts";
 
 export const OPENING = "<think>";
 export const CLOSING = "</think>";
@@ -31,7 +32,10 @@ export function withoutReasoning(content: string): string {
   if (closing && text === content) {
     const before = text.slice(0, closing.index);
     const after = text.slice(closing.index + closing[0].length);
-    const isInFence = [before, after].every((side) => side.split("```").length % 2 === 0);
+    // A tag inside a code block cuts the block in two, so each side is left with an unclosed fence.
+    const isInFence = [before, after].every((side) =>
+      codeFencesIn(side).some((fence) => !fence.isClosed)
+    );
     if (!isInFence && !before.includes(OPENING)) text = after;
   }
   let kept = "";
@@ -43,11 +47,9 @@ export function withoutReasoning(content: string): string {
   return (kept + text.slice(from)).trim();
 }
 
-/** A fence runs to the line that closes it, or to the end of the text. */
-const FENCE = /^ *(`{3,}|~{3,}(?!~))[^`\n]*\n.*?(?:^ *\1|(?!.))/;
-const CODE = new RegExp(`${FENCE.source}|${/```.*?```|`[^`\n]*`/.source}`, "gms");
+const INLINE_CODE = /```.*?```|`[^`\n]*`/gs;
 
-/** `text` at the same length, with its fenced and inline code turned into dots. */
+/** Overwrites fenced and inline code with dots. Offsets stay the same. */
 export function withCodeBlanked(text: string): string {
-  return text.replace(CODE, (code) => ".".repeat(code.length));
+  return withFencesBlanked(text, ".").replace(INLINE_CODE, (code) => ".".repeat(code.length));
 }

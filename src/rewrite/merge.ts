@@ -4,13 +4,12 @@
  */
 import { languageOf } from "../rag/languages.ts";
 import { commentStart, definitionsIn, endOf, indentOf, Source } from "../rag/symbols.ts";
-import { splitLines } from "../system/text.ts";
+import { codeFencesIn, splitLines } from "../system/text.ts";
 import type { Place } from "./places.ts";
 import { hasValue, type Task } from "./task.ts";
 
 /** Two lines with this share of their words and signs in common are one line, before and after. */
 const MIN_LIKENESS = 0.5;
-const FENCED = /^[ \t]*(```+|~~~+)[^\n`]*\n([^]*?)(?:^[ \t]*\1|(?![^]))/gm;
 const LINE_NUMBER = /^ *\d+(?:[|:.] ?|\t| |$)/;
 /** Prose starts with a capital, a bullet or a number, and does not end as a statement does. */
 const SENTENCE =
@@ -35,7 +34,7 @@ export function textOf({ source, lines }: Place): string {
 
 /** The code of a reply. A model may first quote the lines that it was `shown`, and that is passed over. */
 export function codeIn(reply: string, shown: string): string[] {
-  const blocks = [...reply.matchAll(FENCED)].map(([, , code]) => code);
+  const blocks = codeFencesIn(reply).map(({ code }) => code);
   const isQuote = (code: string): boolean => blocks.length > 1 && isPartOf(code, shown);
   let lines = splitLines(blocks.find((code) => !isQuote(code)) ?? blocks[0] ?? reply);
   if (blocks.length === 0) {

@@ -17,7 +17,7 @@ import type { AgentOptions } from "../agent/run.ts";
 import type { Message } from "../model/messages.ts";
 import { Source } from "../rag/symbols.ts";
 import { citationOf, clipLine } from "../system/excerpts.ts";
-import { count, fill } from "../system/text.ts";
+import { codeFencesIn, count, fill } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 import { NO_TERMINAL } from "../tools/approval.ts";
 import type { Check } from "../tools/commands.ts";
@@ -212,8 +212,9 @@ async function* requestCode(
       yield value;
       if (value.type === "notice") draft = "";
       if (value.type === "answer_delta") draft += value.text;
-      const isExplaining = /```[^]*\n```\s+\S+ \S+ \S/.test(draft) &&
-        draft.split("```").length % 2 === 1;
+      const fences = codeFencesIn(draft);
+      const isExplaining = fences.every(({ isClosed }) => isClosed) &&
+        fences.some(({ end }) => /^\s+\S+ \S+ \S/.test(draft.slice(end)));
       if (isExplaining && !isPartOf(codeIn(draft, shown).join("\n"), shown)) return draft;
     }
   } finally {

@@ -134,7 +134,7 @@ function openingOf({ path, lines }: Text, bytes: number): Excerpt[] {
     prose.find((at) => !/^[\s>]/.test(lines[at])) ?? prose[0] ?? 0;
   const rest = itemsThatFit(lines.slice(start).map((text) => clipLine(text)), bytes);
   const end = rest.findIndex((text, at) =>
-    at > 0 && text.trim() && (wordsIn(text) === 0 || text.startsWith("```"))
+    at > 0 && text.trim() && (wordsIn(text) === 0 || /^(?:```|~~~)/.test(text))
   );
   const taken = rest.slice(0, end < 0 ? undefined : end);
   // It ends with a whole paragraph if it can. One that ends in a colon introduces what is left out.

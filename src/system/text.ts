@@ -53,3 +53,49 @@ export function someOf(names: string[], most = 3): string {
   const rest = names.length - most;
   return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
+
+/** A Markdown code block. `start` and `end` are offsets, and take in the marks around the `code`. */
+export interface CodeFence {
+  start: number;
+  end: number;
+  code: string;
+  isClosed: boolean;
+}
+
+/** Three or more backticks or tildes start a line. A model may also open a block after "Here: ". */
+const FENCE_MARKS = /^[ \t\ufeff]*(`{3,}|~{3,})(.*)\r?\n?|(?<=[:.!-] )(`{3,})\w*\r?\n/gm;
+
+/** Finds the fenced code blocks. Each runs to a line that starts with its marks, or to the end of the text. */
+export function codeFencesIn(text: string): CodeFence[] {
+  const fences: CodeFence[] = [];
+  let open: { start: number; marks: string; codeStart: number } | undefined;
+  for (const match of text.matchAll(FENCE_MARKS)) {
+    const { index, 0: line, 1: atLineStart, 2: rest = "", 3: marks = atLineStart } = match;
+    if (open && atLineStart?.startsWith(open.marks)) {
+      const end = index + line.indexOf(marks) + marks.length;
+      const code = text.slice(open.codeStart, index);
+      fences.push({ start: open.start, end, code, isClosed: true });
+      open = undefined;
+    } else if (!open && !rest.includes("`") && !isUnderline(text, index, line.trim())) {
+      open = { start: index, marks, codeStart: index + line.length };
+    }
+  }
+  if (!open) return fences;
+  const code = text.slice(open.codeStart);
+  return [...fences, { start: open.start, end: text.length, code, isClosed: false }];
+}
+
+/** In reStructuredText, tildes that are as long as the title above them mark a heading. */
+function isUnderline(text: string, offset: number, line: string): boolean {
+  const above = text.slice(text.lastIndexOf("\n", offset - 2) + 1, offset).trim();
+  return /^~+$/.test(line) && /\p{L}/u.test(above) && above.length <= line.length;
+}
+
+/** Overwrites each fenced code block with `filler`. Offsets and line numbers stay the same. */
+export function withFencesBlanked(text: string, filler: string): string {
+  let result = "";
+  for (const { start, end } of codeFencesIn(text)) {
+    result += text.slice(result.length, start) + text.slice(start, end).replace(/[^\n]/g, filler);
+  }
+  return result + text.slice(result.length);
+}

@@ -1,6 +1,6 @@
 /** Picks pages, a sheet or a chapter by their `#` headings. Lines keep their numbers in the whole. */
 import { Failure } from "../../system/errors.ts";
-import { clip } from "../../system/text.ts";
+import { clip, withFencesBlanked } from "../../system/text.ts";
 import type { Range } from "../pages.ts";
 
 const MAX_LISTED = 50;
@@ -44,13 +44,12 @@ export function partsIn(lines: string[]): string {
 
 function sectionsOf(lines: string[]): Section[] {
   const isPaged = lines[0] === "# Page 1";
-  let isInFence = false;
-  return lines.flatMap((line, at) => {
-    if (!isPaged && /^\s*(```|~~~)/.test(line)) isInFence = !isInFence;
+  const prose = isPaged ? lines : withFencesBlanked(lines.join("\n"), " ").split("\n");
+  return prose.flatMap((line, at) => {
     const [, marks, title] = line.trimEnd().match(/^(#{1,6}) +(\S.*)/) ?? [];
     // A page's own text may look like a heading. A sheet's heading has a row under it.
     const isText = isPaged && !PAGE.test(title) && title !== "Metadata" &&
       !lines[at + 1]?.startsWith("| ");
-    return title && !isInFence && !isText ? [{ title, depth: marks.length, first: at + 1 }] : [];
+    return title && !isText ? [{ title, depth: marks.length, first: at + 1 }] : [];
   });
 }
