@@ -16,22 +16,22 @@ import type { CheckContext, Reference } from "./references.ts";
 import { TermIndex } from "./term_index.ts";
 import type { Term } from "./terms.ts";
 
-/** Each file that a citation may mean has to be read. */
+/** Limits the files that are read for one ambiguous citation. */
 const MAX_FILES_TRIED = 30;
-/** Each term is looked for under each citation of its sentence. */
+/** Limits the terms of a sentence, since each is looked up for each of its citations. */
 const MAX_TERMS = 1000;
-/** One number that is only loosely tied to a path: `a.ts#1848`, `a.ts: 8080`, `a.ts (1848`, `a.ts [1]`. */
+/** Matches a path and a number that may not be a line: `a.ts#1848`, `a.ts: 8080`, `a.ts (1848`, `a.ts [1]`. */
 const LOOSE_NUMBER = /\.\w+\W{0,2}(?:#|: | \(| ?\[)\d+(?::\d+)?$/;
 
 /** Returns each claim of a text that has a citation. */
 export async function findClaims(text: string, files: CitedFiles): Promise<Claim[]> {
   const { context, context: { index, seen } } = files;
   const listed = index.workspace.lastListed().map(({ path }) => path);
-  // A lone carriage return ends a line too. One character takes its place, so the spans hold.
+  // Treat a lone carriage return as a line break. The length stays the same, so offsets still match.
   const prose = text.replace(/\r(?!\n)/g, "\n");
   const citations: ParsedCitation[] = [];
   for (const citation of findCitations(prose, listed, seen?.paths() ?? [], context.document)) {
-    // A model's link to a web page is no claim on this repository, unless the file is here.
+    // Skip a model's link to a web page, unless the linked file is in this repository.
     const isAddress = citation.url && text[citation.span[0] - 1] === "/";
     if (seen && isAddress && !index.workspace.has(citation.paths[0])) continue;
     if (isOtherNumber(text, citation)) {
@@ -45,12 +45,12 @@ export async function findClaims(text: string, files: CitedFiles): Promise<Claim
 
 type Resolved = Map<ParsedCitation, ResolvedCitation | undefined>;
 
-/** Ties each citation to a file. A line number for which no file is known is tied to nothing. */
+/** Finds the file that each citation means. A line number with no file maps to undefined. */
 export async function resolveCitations(claims: Claim[], files: CitedFiles): Promise<Resolved> {
   const { index, seen, signal } = files.context;
   const resolved: Resolved = new Map();
-  const fitted = new Set<string>();
-  // A model of ours was shown only this repository, so it has no other to cite.
+  const meantEarlier = new Set<string>();
+  // ibid's model was shown only this repository, so none of its citations counts as external.
   const external = seen ? undefined : new ExternalFiles(index.workspace);
   for (const { citations, terms } of claims) {
     for (const citation of citations) {
@@ -62,7 +62,7 @@ export async function resolveCitations(claims: Claim[], files: CitedFiles): Prom
         citation,
         reason
           ? { lines, isExternal: true }
-          : await resolve(citation, terms.slice(0, MAX_TERMS), files, fitted),
+          : await resolve(citation, terms.slice(0, MAX_TERMS), files, meantEarlier),
       );
     }
   }
@@ -83,7 +83,7 @@ export function verdictOn(
   const verdict = new Judge(claim, cited, others, isKnown).verdict();
   // If we only guessed which file is cited, report a mismatch as `unchecked`, not `unsupported`.
   if (isGuess && verdict.support === "unsupported") return { quotes: cited.firstLines() };
-  // An unchecked citation has no term to point to, so its first lines let the reader judge.
+  // Quote the first lines of an unchecked citation, so that the reader can judge it.
   return verdict.support === "unchecked" ? { ...verdict, quotes: cited.firstLines() } : verdict;
 }
 
@@ -97,7 +97,7 @@ function isOtherNumber(text: string, { span: [start, end], url }: ParsedCitation
   return isAmount || LOOSE_NUMBER.test(written);
 }
 
-/** `:8080` is a line of the file before it, unless that file has this very text. */
+/** Whether `:8080` is a port and not a line number. It is a port if the named file contains that text. */
 async function isQuotedPort(
   written: string,
   { paths: [path] }: ParsedCitation,
@@ -110,41 +110,44 @@ async function isQuotedPort(
   return lines.some((line) => port.test(line));
 }
 
-/** Of the files that a citation may mean, the first that fits its claim, or else one that has fitted before. */
+/** Picks the first candidate file whose lines support the claim. Failing that, prefers a file that an earlier citation meant. */
 async function resolve(
   citation: ParsedCitation,
   terms: Term[],
   files: CitedFiles,
-  fitted: Set<string>,
+  meantEarlier: Set<string>,
 ): Promise<ResolvedCitation | undefined> {
   const { paths, isSure } = citation;
-  const targets: ResolvedCitation[] = [];
+  const candidates: ResolvedCitation[] = [];
   for (const path of paths.slice(0, MAX_FILES_TRIED)) {
-    const target = await files.open({ ...citation, path });
-    if (target.cited?.hasRareTerm(terms) && target.wasShown) {
-      fitted.add(path);
-      return { ...target, isGuess: !isSure && paths.length > 1 && targets.length > 0 };
+    const candidate = await files.open({ ...citation, path });
+    if (candidate.cited?.hasRareTerm(terms) && candidate.wasShown) {
+      meantEarlier.add(path);
+      return { ...candidate, isGuess: !isSure && paths.length > 1 && candidates.length > 0 };
     }
-    targets.push(target);
+    candidates.push(candidate);
   }
   if (paths.length > MAX_FILES_TRIED) {
     warn(`A citation may mean any of ${paths.length} files. Only ${MAX_FILES_TRIED} were tried.`);
   }
-  // If the likeliest file of that name is too short, the writer may have meant another.
-  if (isSure && (targets[0].cited || citation.isBare || files.context.seen)) return targets[0];
-  const sound = targets.filter(({ wasShown }) => wasShown);
-  const likeliest = sound.find(({ lines }) => fitted.has(lines.path)) ?? sound[0];
-  if (likeliest) return { ...likeliest, isGuess: citation.isBare || isSure || sound.length > 1 };
-  return citation.isBare ? undefined : targets.find(({ cited }) => cited) ?? targets[0];
+  // Keep the likeliest file, unless it lacks the cited lines and the writer may have meant another of that name.
+  if (isSure && (candidates[0].cited || citation.isBare || files.context.seen)) {
+    return candidates[0];
+  }
+  const shown = candidates.filter(({ wasShown }) => wasShown);
+  const likeliest = shown.find(({ lines }) => meantEarlier.has(lines.path)) ?? shown[0];
+  if (likeliest) return { ...likeliest, isGuess: citation.isBare || isSure || shown.length > 1 };
+  return citation.isBare ? undefined : candidates.find(({ cited }) => cited) ?? candidates[0];
 }
 
+/** Returns a test for whether a term occurs in the repository, its paths, the question or a tool's output. */
 export function knownTerms(
   text: string,
   { index, question = "", seen, document }: CheckContext,
 ): (term: Term) => boolean {
   const { workspace, workspace: { root } } = index;
-  // From a sub-folder, ibid cannot show that the rest of the repository lacks a name.
-  const isPart = (repositoryAround(root) ?? root) !== root;
+  // In a sub-folder, assume that every name exists, since the rest of the repository is not indexed.
+  const isSubFolder = (repositoryAround(root) ?? root) !== root;
   // When the text is a file of this repository, a name counts as existing only if another file has it.
   const isText = new Map<string, boolean>();
   const isOtherFile = (path: string): boolean =>
@@ -153,7 +156,8 @@ export function knownTerms(
   let others: TermIndex | undefined;
   return (term) => {
     if (
-      term.kind === "name" && (isPart || index.filesWith(wholeTerm(term.text)).some(isOtherFile))
+      term.kind === "name" &&
+      (isSubFolder || index.filesWith(wholeTerm(term.text)).some(isOtherFile))
     ) {
       return true;
     }
@@ -174,7 +178,7 @@ function isShort({ sentence }: Claim): boolean {
   return false;
 }
 
-/** Claims on the same lines share a reference only if they share a verdict. */
+/** Merges the references that have the same lines and the same verdict. */
 export function merged(references: Reference[]): Reference[] {
   const same = Map.groupBy(references, (one) => [citationOf(one), one.support, one.reason].join());
   return [...same.values()].map((group) => ({

@@ -58,7 +58,7 @@ Deno.test("a claim is supported by what a careful reader would accept", async (t
   }
 });
 
-Deno.test("a claim is crossed only for evidence against it", async (t) => {
+Deno.test("a claim is unsupported only if a mismatch is found", async (t) => {
   const claims = {
     "It listens on port 3000 (server.py:1-4).": "unsupported 3000",
     "It lasts 31 hours (server.py:4).": "unsupported 31 hours",
@@ -94,7 +94,7 @@ Deno.test("a repair that is worse than the first answer is dropped", async () =>
   }
 });
 
-Deno.test("an answer that cites nothing gets a lead, a warning, and no tick", async () => {
+Deno.test("an answer that cites nothing gets a suggested line and a warning, and is not supported", async () => {
   const { references, warnings } = await turnWith(
     ["The default address is 8080."],
     "which address?",
@@ -145,7 +145,7 @@ Deno.test("what was shown still counts after --resume, if it is unchanged", asyn
   assertEquals((await ask("--resume")).json.references[0].status, "unread");
 });
 
-Deno.test("--strict fails every cross, and --pedantic an uncited answer too", async () => {
+Deno.test("--strict exits with 3 for every failed citation, and --pedantic an uncited answer too", async () => {
   using repo = new Repo(FILES);
   const exitOf = async (answer, flag) => {
     await using server = new ModelServer([answer]);
@@ -159,7 +159,7 @@ Deno.test("--strict fails every cross, and --pedantic an uncited answer too", as
   assertEquals(await exitOf("It is 8080 (server.py:3).", "--pedantic"), 0);
 });
 
-Deno.test("what a tool reported outside the code raises no alarm, and earns no tick", async () => {
+Deno.test("what a tool reported outside the code is neither failed nor supported", async () => {
   using repo = new Repo({ ...FILES, "notes_2019.txt": "" });
   const calls = call(["read_file", { path: "server.py" }], ["read_file", {
     path: "notes_2019.txt",

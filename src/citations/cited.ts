@@ -1,4 +1,4 @@
-/** Cited lines, with what a careful reader of them would also take in: headers and constants. */
+/** Looks up a claim's terms in the cited lines, and in their context: nearby lines, block headers and constants. */
 import type { CodeIndex } from "../../rag.ts";
 import { constantsIn } from "../rag/constants.ts";
 import { commentStart, endOf } from "../rag/symbols.ts";
@@ -7,17 +7,17 @@ import type { Span } from "./references.ts";
 import { lettersOf, TermIndex } from "./term_index.ts";
 import { isSmallNumber, isValue, type Term } from "./terms.ts";
 
-/** A name this close to the cited lines is their context. */
+/** A name within this many lines of the cited ones counts as near them. */
 export const NEARBY_LINES = 3;
-/** A term is telling if few of the file's other lines have it: this many, or this share of them. */
+/** A term is rare if at most this many of the file's other lines have it, or at most this share of them. */
 const FEW = { lines: 5, share: 0.02 };
-/** Plain words meet by chance, so it takes this many of them to say as much as one name. */
+/** It takes this many plain words to count as much as one name, because words often match by chance. */
 const ENOUGH_WORDS = 3;
 const MAX_CONSTANTS = 8;
 const QUOTED_LINES = 2;
 
 export class Cited {
-  /** With the lines nearby, and with the body of a definition whose head is cited. */
+  /** The cited range, widened by the nearby lines, and by the body of a definition whose first line is cited. */
   readonly #around: Span;
   #constants?: TermIndex;
 
@@ -32,7 +32,7 @@ export class Cited {
   /** Whether the lines have the term, or it is the value of a constant that they use. */
   has(term: Term): boolean {
     if (this.file.countWithin(term, this.range) > 0) return true;
-    const mayBeValue = isValue(term) && term.force !== "optional";
+    const mayBeValue = isValue(term) && term.ifMissing !== "ignore";
     return mayBeValue && this.#valuesOfConstants().linesWith(term).length > 0;
   }
 
@@ -45,12 +45,12 @@ export class Cited {
       (term.kind !== "number" && lettersOf(file.path).includes(lettersOf(term.text)));
   }
 
-  /** A name may come from the surroundings. A value must be on the lines. */
+  /** Whether the citation covers a term. A value must be on the cited lines, while a name may be near them. */
   accountsFor(term: Term): boolean {
     return isValue(term) ? this.has(term) : this.isNear(term);
   }
 
-  /** The first lines of code among them, or else of any text. */
+  /** Returns the first cited lines of code, or the first cited lines if all are comments. */
   firstLines(): NumberedLine[] {
     const { file, range: [first, last] } = this;
     const start = file.codeFrom(first) <= last ? file.codeFrom(first) : first;
@@ -65,16 +65,16 @@ export class Cited {
       this.file.definitionsOf(text).some((line) => first <= line && line <= last);
   }
 
-  /** Whether the lines have something of a claim that few other lines have. */
+  /** Whether the cited lines have a term of the claim that few other lines of the file have, or define one. */
   hasRareTerm(terms: Term[]): boolean {
     const { file, range } = this;
     const few = Math.max(FEW.lines, FEW.share * file.lines.length);
     const isRare = (term: Term): boolean =>
       file.linesWith(term).length - file.countWithin(term, range) <= few;
-    const held = terms.filter((term) => this.has(term));
-    // Two common names seldom stand together.
-    return held.some((term) => this.defines(term)) || areDistinctive(held.filter(isRare)) ||
-      held.filter(({ kind, force }) => kind !== "word" && force === "stated").length > 1;
+    const matched = terms.filter((term) => this.has(term));
+    // Two common names on the cited lines also count, because that rarely happens by chance.
+    return matched.some((term) => this.defines(term)) || areDistinctive(matched.filter(isRare)) ||
+      matched.filter(({ kind, ifMissing }) => kind !== "word" && ifMissing === "fail").length > 1;
   }
 
   #valuesOfConstants(): TermIndex {
@@ -89,7 +89,7 @@ export class Cited {
   }
 }
 
-/** Whether it means something that these terms stand together. */
+/** Whether these terms are unlikely to match by chance: several words, or one name, quotation or large number. */
 export function areDistinctive(terms: Term[]): boolean {
   return terms.length >= ENOUGH_WORDS ||
     terms.some((term) => term.kind !== "word" && !isSmallNumber(term));

@@ -55,18 +55,18 @@ const CASES = {
     "src/upload.ts#L1848": "✗ src/upload.ts:1848",
     "`src/upload.ts`, line 8080": "✗ src/upload.ts:8080",
   },
-  "a choice that the line does not pick earns no tick": {
+  "a choice that the line does not pick is not supported": {
     "The `default` of `--workers` is 64 (../cli.py:3).": "· cli.py:3",
     "The `default` of `--workers` is 16 (../cli.py:3).": "✓ cli.py:3",
     "`--workers` takes 32 or 64 (../cli.py:3).": "✓ cli.py:3",
     '`mode` is "fast" (../cli.py:4).': "· cli.py:4",
   },
-  "a wrong quotation earns no tick, however late it comes": {
+  "a wrong quotation is not supported, however late it comes": {
     [`${LONG} \`throw new Error(job.reason)\`.`]: "· src/upload.ts:3-5",
     [`${LONG} \`throw new TypeError(job.name)\`.`]: "· src/upload.ts:3-5",
     [`${LONG} \`throw new Error(job.name)\`.`]: "✓ src/upload.ts:3-5",
   },
-  "a namesake or a comment's words are no evidence": {
+  "a namesake or a comment's words do not fail a claim": {
     "src/upload.ts is new. See upload.ts:30.": "· old/upload.ts:30",
     "Duplicate jobs collapse into a single pass (src/queue.ts:22).": "· src/queue.ts:22",
   },

@@ -1,4 +1,4 @@
-/** Tells which citations are of another repository or of a fixed commit, and so cannot be checked. */
+/** Recognises citations of another repository or of a fixed commit, which cannot be checked here. */
 import { repositoryAround } from "../system/paths.ts";
 import { entriesOf } from "../workspace/git_config.ts";
 import { Repository } from "../workspace/repository.ts";
@@ -32,10 +32,10 @@ export class ExternalFiles {
     if (COMMIT_OR_VERSION.test(ref)) return `it links to the code as of ${ref}`;
   }
 
-  /** A made-up or renamed file keeps its first folder or its name, so a foreign path has neither. */
+  /** Whether neither a path's first folder nor its file name is known here. A made-up or renamed path keeps one of them. */
   #isForeign(path: string): boolean {
     const { workspace, workspace: { root } } = this;
-    // From a sub-folder, ibid cannot show that the rest of the repository lacks a path.
+    // In a sub-folder, no path counts as foreign, since the rest of the repository is not listed.
     if (this.#top !== root || !path.includes("/") || workspace.has(path)) return false;
     if (OUTSIDE.test(path)) return true;
     this.#names ??= new Set([

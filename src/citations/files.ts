@@ -1,4 +1,4 @@
-/** The files that one text cites: do the lines exist, and was the model shown them? */
+/** Reads the files that a text cites, and finds out whether the lines exist and whether the model was shown them. */
 import { attempt, messageOf } from "../system/errors.ts";
 import type { Citation } from "../system/excerpts.ts";
 import { warn } from "../system/warnings.ts";
@@ -21,7 +21,7 @@ export interface ResolvedCitation {
 export class CitedFiles {
   /** The lines of each file. A data file has other lines for each part of it that was read. */
   readonly #versions = new Map<string, string[][]>();
-  readonly #concordances = new Map<string[], TermIndex>();
+  readonly #termIndexes = new Map<string[], TermIndex>();
   readonly #shown = new Map<string[], Partial<Record<"shown" | "unread" | "blank", number[]>>>();
   readonly #realPaths = new Map<string, string>();
 
@@ -46,14 +46,14 @@ export class CitedFiles {
       lines: { path, start_line: first, end_line },
       wasShown: !seen || shown !== undefined,
       cited: new Cited(
-        this.#concordances.getOrInsertComputed(lines, () => new TermIndex(path, lines)),
+        this.#termIndexes.getOrInsertComputed(lines, () => new TermIndex(path, lines)),
         [first, end_line],
         index,
       ),
     };
   }
 
-  /** Nothing is learned from a blank line, so a range may take in one that was not shown. */
+  /** Whether the model was shown every line of a range. Blank lines are not required, since they say nothing. */
   #wasShown(path: string, lines: string[], range: Span): boolean {
     const { shown = [], unread = [] } = this.#shown.getOrInsertComputed(lines, () => {
       return Object.groupBy(lines.map((_, at) => at + 1), (line) => {
@@ -68,7 +68,7 @@ export class CitedFiles {
     return countWithin(shown, range) > 0 && countWithin(unread, range) === 0;
   }
 
-  /** Reads a file once. */
+  /** Returns the versions of a file's lines. Each file is read only once. */
   async versionsOf(path: string): Promise<string[][]> {
     const { index: { workspace, workspace: { documents } }, access } = this.context;
     if (this.#versions.has(path)) return this.#versions.get(path)!;

@@ -1,23 +1,23 @@
-/** Finds the citations in a text, in every spelling that models and people use. */
+/** Finds the citations in a text, in the formats that models and people use: `a.ts:12`, `a.ts#L12`, "line 12 of a.ts". */
 import type { Citation } from "../system/excerpts.ts";
 import { withFencesBlanked } from "../system/text.ts";
 import { endOfPath, type Mention, Mentions, Paths } from "./mentions.ts";
 import type { Span } from "./references.ts";
 
-/** A citation as the text makes it. */
+/** A citation as it is written, before any file is read. */
 export interface ParsedCitation extends Omit<Citation, "path"> {
   span: Span;
   /** The files that it may mean, the likeliest first. */
   paths: string[];
-  /** Whether the text gives a good reason to take the first of them. */
+  /** Whether the text makes clear that the first of the `paths` is meant. */
   isSure: boolean;
-  /** Whether it names no file itself, as "line 12" does not. */
+  /** Whether the citation names no file, as in "line 12". */
   isBare: boolean;
-  /** The web address that it is, or links to. */
+  /** The URL, if the citation is a web link. */
   url?: string;
 }
 
-/** A spaced dash may be prose, as in `a.ts:3 - 404 is sent`, so no word may follow that range. */
+/** Matches the end of a range. A dash between spaces counts only if no word follows: `a.ts:3 - 404 is sent` is prose. */
 const RANGE_END = String
   .raw`(?:[-‐‑–—−~～至到]|\.\.| (?:to|through) | [-–] (?!\d+ \w))L?(?<last>\d+)`;
 const DATE = String
@@ -32,39 +32,42 @@ const LINE_FIELD = String
 
 interface CitationFormat {
   pattern: RegExp;
-  /** A `suffix` counts only straight after a path. Any other form is a line reference by itself. */
+  /** A `suffix` must directly follow a path. `alone` ("line 12") and `colon` (":12") need no path. */
   kind: "suffix" | "alone" | "colon";
 }
 
-const FORMS: CitationFormat[] = [
+const FORMATS: CitationFormat[] = [
   // `a.ts:12`, `a.ts#L12-L30`, `a.ts†L12`, `a.ts(12,5)`, `a.ts [12-14]`
   {
     kind: "suffix",
-    pattern: formOf(
+    pattern: patternOf(
       String
         .raw`(?:(?::\w*[A-Z_a-z]\w*)?[:：][*\x60~]{0,2}|(?:\?plain=1)?#|†|@(?=L)| ?\((?=\d+(?:[-–]|,(?!\d{3} )))|\(|:? ?\[|:? (?=\d+[-–]\d)|: (?=\d+(?:[).,]|$)))${RANGE}`,
     ),
   },
-  // Fields, however they are dressed: `path="a.ts" start="12" end="14"`, or "Lines:" under "File:"
+  // Named fields: `path="a.ts" start="12" end="14"`, or "Lines:" under "File:"
   {
     kind: "suffix",
-    pattern: formOf(
+    pattern: patternOf(
       String
         .raw`(?<=\w)[^\w\p{L}]{1,12}(?:${LINE_FIELD}|start)["*\x60]{0,2} ?[=:][^\w\n]{0,6}${RANGE}(?:\W{1,8}(?:\w*end\w*|\w*last\w*)\W{1,6}(?<end>\d+))?`,
     ),
   },
   {
     kind: "alone",
-    pattern: formOf(
+    pattern: patternOf(
       String.raw`${LINE_WORD}(?: numbers?)?:? ?[*\x60~#]{0,2}${RANGE}(?! (?:bytes|OK)\b)`,
     ),
   },
   { kind: "alone", pattern: new RegExp(String.raw`(?<![\w#†@:.-])#?(?=L\d)${RANGE}`, "gu") },
-  { kind: "alone", pattern: formOf(String.raw`(?:第 ?|(?<=的 ?))${RANGE}(?=(?:、\d+){0,9} ?行)`) },
-  { kind: "alone", pattern: formOf(String.raw`(?<!\p{L})行 ?${RANGE}`) },
+  {
+    kind: "alone",
+    pattern: patternOf(String.raw`(?:第 ?|(?<=的 ?))${RANGE}(?=(?:、\d+){0,9} ?行)`),
+  },
+  { kind: "alone", pattern: patternOf(String.raw`(?<!\p{L})行 ?${RANGE}`) },
   {
     kind: "colon",
-    pattern: formOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address|on) \x60?):${RANGE}`),
+    pattern: patternOf(String.raw`(?<=[\s(\x60])(?<!(?:port|address|on) \x60?):${RANGE}`),
   },
 ];
 /** More ranges of the same file, as in `a.ts:3,8-9` and `a.ts, lines 3 and 8.` */
@@ -74,7 +77,7 @@ const NEXT_RANGE = new RegExp(
 );
 /** A code fence that opens with its lines and its file, as Cursor has models write it. */
 const FENCE_CITATION = /(?<=```|~~~)(?<first>\d+):(?<last>\d+):(?<path>\S+)/g;
-const CELL_RANGE = formOf(String.raw`(?<=\|[ *\x60]{0,4})${RANGE}(?=[\d ,*\x60–-]{0,40}\|)`);
+const CELL_RANGE = patternOf(String.raw`(?<=\|[ *\x60]{0,4})${RANGE}(?=[\d ,*\x60–-]{0,40}\|)`);
 const LINE_COLUMN =
   /\blines?\b(?! (?:changed|added|removed|of))|行(?!数)|\b(?:range|location|where|ref)/i;
 
@@ -85,7 +88,7 @@ const BEFORE_PATH = /[`*)]{0,3} (?:of|in|from) (?:the )?(?:file )?[`*"[]{0,2}$/;
 const REST_OF_LINK = /^[^[\]\n]*\]\(<?[^\s#?)>]+?(?=[\s#?)>]|:\d)/;
 const MAX_LINK_LENGTH = 500;
 
-function formOf(source: string): RegExp {
+function patternOf(source: string): RegExp {
   return new RegExp(source, "giu");
 }
 
@@ -106,7 +109,7 @@ export function findCitations(
   const citations: ParsedCitation[] = [];
   const isTaken = new Uint8Array(text.length);
 
-  /** A short path most likely means a file that is named in full close by, or that was shown. */
+  /** Lists the files that a citation may mean. Files that are named in full nearby, or were shown, come first. */
   function filesOf(
     owner: Mention | undefined,
     offset: number,
@@ -166,7 +169,7 @@ export function findCitations(
     const span: Span = [match.index, match.index + match[0].length];
     add(paths.endingAt(text, span[1]) ?? { paths: [path], isKnown: false, span }, match, ...span);
   }
-  for (const { kind, pattern } of FORMS) {
+  for (const { kind, pattern } of FORMATS) {
     for (const match of text.matchAll(pattern)) {
       const { index } = match;
       if (isTaken[index + match[0].search(/\d/)]) continue;
@@ -189,7 +192,7 @@ export function findCitations(
   return citations;
 }
 
-/** In `[a.ts:3-5](../src/a.ts#L3)`, the address says which file is meant, and both mean lines 3-5. */
+/** Makes a link's text and address agree. In `[a.ts:3-5](../src/a.ts#L3)`, both become lines 3-5 of the address's file. */
 function followLink(
   text: string,
   label: ParsedCitation,
@@ -210,13 +213,13 @@ function followLink(
   }
 }
 
-/** Code is full of `res.json(200)` and `row.c[1]`, so brackets count only after a real file. */
+/** Whether a suffix is a citation. Brackets count only after a real file, because of code like `res.json(200)`. */
 function isSuffixOf(owner: Mention | undefined, [suffix]: RegExpExecArray): boolean {
   return owner !== undefined &&
     (!/[([]/.test(suffix) || owner.isKnown || owner.paths[0].includes("/"));
 }
 
-/** `L2` may be a cache and `:80` a port, so these short forms need a file on their own line. */
+/** Whether a match is meant as a line. `L20` and `:80` need a file earlier on their line, since `:80` may be a port. */
 function isMeant(
   match: RegExpExecArray,
   kind: CitationFormat["kind"],
@@ -242,7 +245,7 @@ function* cellRangesIn(prose: string, mentions: Mentions): Generator<RegExpExecA
     for (const match of table[0].matchAll(CELL_RANGE)) {
       const row = table[0].slice(table[0].lastIndexOf("\n", match.index) + 1, match.index);
       const title = titles?.[row.split("|", 100).length - 1];
-      // "Lines" over single numbers gives the sizes of files.
+      // Skip a "Lines" column of single numbers, which gives the sizes of files.
       if (/\blines\b/i.test(title ?? "") && !hasRanges) continue;
       match.index += table.index;
       if (titles ? LINE_COLUMN.test(title ?? "") : isAfterFile(match, mentions)) {

@@ -58,9 +58,9 @@ Deno.test("property: any known path, range and wrapping is read back, with its p
       "**",
       "**",
     ]]);
-    const lead = random.pick(["", "See ", "At 10:30\n- "]) + open;
-    const answer = lead + path + range + close + random.pick(["", ".", ", so", ": yes"]);
-    const span = [lead.length, (lead + path + range).length];
+    const prefix = random.pick(["", "See ", "At 10:30\n- "]) + open;
+    const answer = prefix + path + range + close + random.pick(["", ".", ", so", ": yes"]);
+    const span = [prefix.length, (prefix + path + range).length];
     const expected = { paths: [path], start_line, end_line, span, isSure: true, isBare: false };
     assertEquals(findCitations(answer, KNOWN), [expected], answer);
   }

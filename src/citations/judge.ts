@@ -1,6 +1,6 @@
 /**
- * Judges a claim by where its terms stand. A cross needs evidence against the claim, a tick needs a
- * telling term on the cited lines, and everything between is unchecked.
+ * Judges a claim by where its terms occur. It is `unsupported` if one of five checks finds a mismatch,
+ * `supported` if the cited lines have a rare term of it and nothing casts doubt, and otherwise `unchecked`.
  */
 import { IMPORT } from "../rag/windows.ts";
 import { clipLine, type NumberedLine } from "../system/excerpts.ts";
@@ -14,10 +14,10 @@ import { distinct, isSmallNumber, isValue, PLACEHOLDER, STRING, type Term } from
 
 /** Another place counts as better if its terms weigh this much more. */
 const MARGIN = 1.5;
-/** A name weighs less than this if it is on more than ten lines, and then points to none of them. */
+/** A better place must weigh at least this. One name that is on more than 11 lines weighs less. */
 const MIN_WEIGHT = 0.3;
-/** A value is compared with those on this many of the lines that are most like its claim. */
-const MAX_ANCHORS = 8;
+/** A claimed value is compared with at most this many of the cited lines, the best matches first. */
+const MAX_LINES_COMPARED = 8;
 const MAX_QUOTES = 2;
 const LITERAL = /"[^"\n]*"|'[^'\n]*'|(?<![\w.])\d[\w.]*/g;
 /** Two or more numbers or strings in a row, as in `[16, 32, 64]` and `mode: "fast" | "safe"`. */
@@ -25,7 +25,7 @@ const LIST = new RegExp(
   String.raw`(?<=[[({:]\s{0,40})(?:${LITERAL.source})(?:\s*[,|]\s*(?:${LITERAL.source}))+`,
   "g",
 );
-/** In a longer passage, a value outside a list says nothing about that list. */
+/** Lists of choices are looked for only in cited text up to this length. In more, a value may be unrelated to the list. */
 const MAX_LIST_TEXT = 2000;
 
 export type Verdict = Pick<
@@ -33,7 +33,7 @@ export type Verdict = Pick<
   "support" | "reason" | "likely_line" | "lacking" | "found" | "quotes"
 >;
 
-/** What speaks against a claim. */
+/** Why a claim is unsupported. */
 interface Mismatch {
   reason: string;
   terms: Term[];
@@ -44,14 +44,14 @@ interface Mismatch {
 export class Judge {
   /** The terms of the citation's own clause. */
   readonly #own: Term[];
-  /** With them, those of the sentence that no other citation accounts for. */
+  /** `#own`, plus the sentence's terms that no other citation covers. */
   readonly #terms: Term[];
-  /** With those, everything else that the sentence and its lead say. */
+  /** `#terms`, plus the rest of the sentence and the uncited sentences before it. */
   readonly #all: Term[];
-  /** The terms that a reader would expect, and that none of the sentence's citations accounts for. */
+  /** The expected terms that none of the sentence's citations covers. */
   readonly #missed: Term[];
 
-  /** `others` are the other lines that the sentence cites. `exists` knows the rest of the repository. */
+  /** `others` are the sentence's other citations. `exists` says whether the repository has a term at all. */
   constructor(
     claim: Claim,
     readonly cited: Cited,
@@ -61,26 +61,27 @@ export class Judge {
     const isLeft = (term: Term): boolean => !others.some((one) => one.accountsFor(term));
     this.#own = distinct(claim.terms);
     this.#terms = distinct([...this.#own, ...claim.sentence.filter(isLeft)]);
-    this.#all = distinct([...this.#terms, ...claim.sentence, ...claim.lead]);
+    this.#all = distinct([...this.#terms, ...claim.sentence, ...claim.precedingTerms]);
     this.#missed = this.#all.filter((term) =>
-      term.force !== "optional" && !cited.accountsFor(term) && isLeft(term)
+      term.ifMissing !== "ignore" && !cited.accountsFor(term) && isLeft(term)
     );
   }
 
   verdict(): Verdict {
     const { cited, cited: { file, range } } = this;
-    const held = this.#terms.filter((term) => cited.has(term));
+    const matched = this.#terms.filter((term) => cited.has(term));
     const lacking = this.#missed.filter((term) => this.#own.includes(term));
-    const stated = lacking.filter(({ force }) => force === "stated");
-    const found = textsOf(held);
+    const required = lacking.filter(({ ifMissing }) => ifMissing === "fail");
+    const found = textsOf(matched);
     const quoted = (lines: number[]): NumberedLine[] =>
       lines.map((line) => ({ line, text: clipLine(file.text(line)) }));
 
-    const evidence = this.#invented(stated) ?? this.#misplaced() ?? this.#contradicted(stated) ??
+    const mismatch = this.#invented(required) ?? this.#misplaced() ??
+      this.#contradicted(required) ??
       this.#misquoted() ??
-      this.#misfiled(stated);
-    if (evidence) {
-      const { terms, line, ...rest } = evidence;
+      this.#inOtherFile(required);
+    if (mismatch) {
+      const { terms, line, ...rest } = mismatch;
       return {
         support: "unsupported",
         ...rest,
@@ -92,9 +93,9 @@ export class Judge {
     const fits = cited.hasRareTerm(this.#terms) && !this.#betterPlace() &&
       !this.#missed.some((term) => this.#mayBeWrong(term)) &&
       !this.#own.some((term) => this.#isOpposed(term) || this.#isAltered(term)) &&
-      !this.#isOnlyAChoice(held);
+      !this.#isOnlyAChoice(matched);
     if (!fits) return { support: "unchecked", found, lacking: textsOf(lacking), quotes: [] };
-    const lines = file.bestLines(held, range).slice(0, MAX_QUOTES).sort((a, b) => a - b);
+    const lines = file.bestLines(matched, range).slice(0, MAX_QUOTES).sort((a, b) => a - b);
     return {
       support: "supported",
       found,
@@ -103,28 +104,28 @@ export class Judge {
     };
   }
 
-  /** A name is nowhere in the repository. */
-  #invented(stated: Term[]): Mismatch | undefined {
-    // If its class is unknown too, it belongs to some library.
-    const terms = stated.filter((term) => term.kind === "name" && this.#isNowhere(term))
+  /** Finds names of the claim that are nowhere in the repository. */
+  #invented(required: Term[]): Mismatch | undefined {
+    // Skip a member whose class is unknown too, since it probably belongs to a library.
+    const terms = required.filter((term) => term.kind === "name" && this.#isNowhere(term))
       .filter((term) => !term.owner || !this.#isNowhere({ ...term, text: term.owner }));
     if (terms.length > 0) return { terms, reason: `the repository has no ${listOf(terms)}` };
   }
 
-  /** The terms stand together elsewhere in the file, and not here. */
+  /** Finds another place in the file that has the claim's terms, when the cited lines lack them. */
   #misplaced(): Mismatch | undefined {
     const place = !this.cited.hasRareTerm(this.#all) && this.#betterPlace();
     if (!place) return;
     const { line, weight } = place;
-    // A passage that is about several places need not have all its terms in each.
+    // Skip a term that the sentence's citation of another file has, since the text is about both places.
     const isShared = (term: Term): boolean =>
-      term.force === "optional" &&
+      term.ifMissing === "ignore" &&
       this.others.some((one) => one.file !== this.cited.file && one.has(term));
     const terms = place.terms.filter((term) => !this.cited.isNear(term) && !isShared(term));
-    // One name in a comment or an import is no sign that the writer meant that line.
+    // One name in a comment or an import is too little to say that the writer meant that line.
     const { file, range } = this.cited;
     const isMention = terms.length < 2 && (file.isComment(line) || IMPORT.test(file.text(line)));
-    // The comment above a block describes all of it, often in the same plain words as the claim.
+    // Do not point to the comment above an enclosing block, since it describes the cited lines too.
     const isDescription = file.isComment(line) && terms.every(({ kind }) => kind === "word") &&
       file.blocksAround(range[0]).includes(file.codeFrom(line));
     if (weight < MIN_WEIGHT || !areDistinctive(terms) || isMention || isDescription) return;
@@ -136,18 +137,18 @@ export class Judge {
     };
   }
 
-  /** A line that is about the same thing gives another value. */
-  #contradicted(stated: Term[]): Mismatch | undefined {
+  /** Finds a cited line that is about the same thing as the claim, but has another value. */
+  #contradicted(required: Term[]): Mismatch | undefined {
     const { file, range: [first, last] } = this.cited;
-    const values = stated.filter((term) =>
+    const values = required.filter((term) =>
       isValue(term) && (term.kind === "number" || !this.exists(term))
     );
     if (values.length === 0) return;
-    // A value is often wrapped onto the next line or two.
+    // Include the next two lines, since a value is often wrapped onto them.
     const lines = (last - first < NEARBY_LINES ? [first] : file.bestLines(this.#all, [first, last]))
       .slice(
         0,
-        MAX_ANCHORS,
+        MAX_LINES_COMPARED,
       )
       .flatMap((line) => [line, line + 1, line + 2]).filter((line) =>
         line <= last && !file.isComment(line)
@@ -160,7 +161,7 @@ export class Judge {
     }
   }
 
-  /** A line of code is quoted as it stands, but for a value. */
+  /** Finds a cited line that the claim quotes with a number or string changed. */
   #misquoted(): Mismatch | undefined {
     const { file, range } = this.cited;
     const skeletonOf = (code: string): string =>
@@ -178,10 +179,10 @@ export class Judge {
     }
   }
 
-  /** The terms stand together in another file, and this one has nothing of them. */
-  #misfiled(stated: Term[]): Mismatch | undefined {
+  /** Finds another file that has all the terms which the cited file lacks. */
+  #inOtherFile(required: Term[]): Mismatch | undefined {
     const { cited, cited: { file, index } } = this;
-    const terms = stated.filter((term) =>
+    const terms = required.filter((term) =>
       term.kind !== "number" && file.linesWith(term).length === 0
     );
     if (terms.length < 2 || areDistinctive(this.#all.filter((term) => cited.isNear(term)))) return;
@@ -207,32 +208,31 @@ export class Judge {
     return place.weight > MARGIN * here ? place : undefined;
   }
 
-  /** Whether a missed term takes the tick away. A name from elsewhere in the sentence is only context. */
+  /** Whether a missing term keeps the claim from being supported. A name from another clause does so only if it exists nowhere. */
   #mayBeWrong(term: Term): boolean {
     return this.#own.includes(term) ||
       (isValue(term) ? !this.#terms.includes(term) : this.#isNowhere(term));
   }
 
-  /** Code says "true" in many ways, so only the other truth value counts against it. */
+  /** Whether the claim says true where the lines say false, or the reverse. A missing "true" alone means nothing. */
   #isOpposed(term: Term): boolean {
     const text = { true: "false", false: "true" }[term.text.toLowerCase()];
     return typeof text === "string" && !this.cited.has(term) && this.cited.has({ ...term, text });
   }
 
   /**
-   * Whether the cited lines have a quoted piece of code but for one word. The terms of a later clause
-   * are not missed one by one, so nothing else would notice. The first word may be a stand-in, as
-   * `list` is in `list.pop(0)`.
+   * Whether the claim quotes a cited line with one word changed. This covers code whose terms are otherwise
+   * ignored, as in a later clause. The first word may differ, since it may be a placeholder: `list.pop(0)`.
    */
   #isAltered(code: Term): boolean {
     const { file, range } = this.cited;
     const words: string[] = code.text.match(/\w+/g) ?? [];
     if (code.kind !== "code" || !code.isInDoubt || words.length < 3) return false;
-    // `app.env.filters` is one name, and no quotation of a line that has `app.env.get`.
+    // Skip a dotted name: `app.env.filters` is not a misquotation of `app.env.get`.
     if (/^[\w.]+$/.test(code.text) || file.linesWith(code).length > 0) return false;
     const quoted = tokensOf(code.text);
     const terms = words.map((text) => ({ ...code, text }));
-    return file.bestLines(terms, range).slice(0, MAX_ANCHORS).some((line) => {
+    return file.bestLines(terms, range).slice(0, MAX_LINES_COMPARED).some((line) => {
       const actual = tokensOf(clipLine(file.text(line)));
       return actual.some((_, start) => {
         const changed = quoted.filter((token, at) => token !== actual[start + at]);
@@ -242,12 +242,12 @@ export class Judge {
   }
 
   /** Whether the claim gives one of a list of choices, while the lines pick another from that list. */
-  #isOnlyAChoice(held: Term[]): boolean {
+  #isOnlyAChoice(matched: Term[]): boolean {
     const { file, range: [first, last] } = this.cited;
     const code = file.lines.slice(first - 1, last).join("\n");
     if (code.length > MAX_LIST_TEXT) return false;
     const literalsIn = (text: string): string[] => text.match(LITERAL)?.map(lettersOf) ?? [];
-    const claimed = held.map(({ text, quantity }) => lettersOf(`${quantity?.value ?? text}`));
+    const claimed = matched.map(({ text, quantity }) => lettersOf(`${quantity?.value ?? text}`));
     const outside = literalsIn(code.replace(LIST, ""));
     return (code.match(LIST) ?? []).map(literalsIn).some((choices) => {
       const named = choices.filter((choice) => claimed.includes(choice));
@@ -265,7 +265,7 @@ export class Judge {
 /** Whether a line has a value of the same kind as `value`, which the claim does not give. */
 function givesAnother(line: string, value: Term, claimed: Term[]): boolean {
   if (value.kind === "text") {
-    // A message is often put together from several strings and values.
+    // Compare piece by piece, since code often builds a message from several strings and values.
     const texts = claimed.filter(({ kind }) => kind === "text").map(({ text }) => lettersOf(text));
     const pieces = (line.match(STRING) ?? []).map((string) =>
       string.split(PLACEHOLDER).map(lettersOf)
@@ -274,14 +274,14 @@ function givesAnother(line: string, value: Term, claimed: Term[]): boolean {
       texts.some((text) => piece.includes(text) || text.includes(piece));
     return pieces.some((ofString) => !ofString.every(isClaimed));
   }
-  // A small number is mostly the writer's own count, unless the line does nothing but set one.
+  // Skip a small number, which is usually the writer's own count, unless the line only assigns a number.
   if (isSmallNumber(value) && !/(?:[=:]|^#define \w+) *\d+\W*$/.test(line)) return false;
-  // What a line works out from a name cannot be compared.
+  // Skip lines such as `limit * 2`: we do not know the result, so we cannot compare it with the claim.
   if (/[A-Za-z_)] [*/+-] \d|\d [*/+-] (?!time\.)[A-Za-z_(]/.test(line)) return false;
   const keys = new Set(
     claimed.flatMap(({ quantity }) => quantity ? keysOfClaimed(quantity) : []),
   );
-  // The claim's own digits may stand there in a unit that the line does not name.
+  // The same digits with no unit are not another value, since the line may leave its unit unsaid.
   return quantitiesIn(line).some((one) =>
     one.value > 1 && (one.unit || one.value !== value.quantity?.value) &&
     !keysOfActual(one).some((key) => keys.has(key))
@@ -296,7 +296,7 @@ function textsOf(terms: Term[]): string[] {
   return terms.filter(({ kind }) => kind !== "word").map(({ text }) => text);
 }
 
-/** Plain words are named only where there is nothing better. */
+/** Lists terms for a message. Plain words are listed only if there are no names or values. */
 function listOf(terms: Term[]): string {
   const texts = textsOf(terms);
   return someOf(texts.length > 0 ? texts : terms.map(({ text }) => `"${text}"`));

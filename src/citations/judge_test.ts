@@ -42,7 +42,7 @@ const CASES = {
     "`src/cache.ts` reads `src/config.ts`.\n\n`flushAll` (line 16) empties it.",
     "✓ src/cache.ts:16",
   ],
-  "a bare line that fits no file is no cross": [
+  "a bare line that fits no file does not fail": [
     "`src/cache.ts` reads `src/config.ts`.\n\nSee line 90.",
     "",
   ],
@@ -84,7 +84,7 @@ const CASES = {
     "`flushAll` is at src/cache.ts:16-23.",
     "✓ src/cache.ts:16-22",
   ],
-  "an enclosing name earns no tick": [
+  "an enclosing name is not supported": [
     "`flushAll` closes the writer (src/cache.ts:18).",
     "· src/cache.ts:18",
   ],
@@ -108,11 +108,11 @@ const CASES = {
     "A `MAX_AGE` check would help (src/cache.ts:11).",
     "· src/cache.ts:11",
   ],
-  "the other truth value earns no tick": [
+  "the other truth value is not supported": [
     "`legacy` is `false` (old/cache.ts:1).",
     "· old/cache.ts:1",
   ],
-  "the same digits in another unit earn no tick": [
+  "the same digits in another unit are not supported": [
     "`makeWriter` gets 4096 MB (src/cache.ts:17).",
     "· src/cache.ts:17",
   ],
@@ -138,7 +138,7 @@ const CASES = {
   ],
 };
 
-Deno.test("a cross needs evidence, and a tick needs a telling term", async (t) => {
+Deno.test("a claim needs a mismatch to fail, and a rare term to be supported", async (t) => {
   using repo = new Repo(FILES);
   const index = openIndex(repo.root);
   for (const [name, [text, expected]] of Object.entries(CASES)) {

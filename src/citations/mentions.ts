@@ -1,4 +1,4 @@
-/** The files that a text names, which may be in part, in a link, or with spaces. */
+/** Finds the file names in a text. A name may be part of a path, be in a link, or contain spaces. */
 import { relative } from "@std/path/posix/relative";
 import { resolve } from "@std/path/posix/resolve";
 import { languageOf } from "../rag/languages.ts";
@@ -11,10 +11,10 @@ const FILE_ENDING = /\.[A-Za-z]\w{0,9}(?![\w/]|\.\w)|(?:Docker|Make)file\b/g;
 const PATH_CHARACTER = /[\w@~+%$./\\\u00c0-\u024f-]/;
 const MAX_PATH_LENGTH = 300;
 const MAX_RECALLED = 10;
-/** With these and the languages' extensions, a name that exists nowhere is still meant as a file. */
+/** A name that ends like this, or in a language's extension, counts as a file even if it does not exist. */
 const OTHER_FILE =
   /\.(md|txt|rst|json|ya?ml|toml|ini|xml|html|css|csv|log|pdf|docx|xlsx)$|(^|\/)(\.\w|(Docker|Make)file$)|\/.*\.[a-z]+$/i;
-/** These end like files, but what follows their colon is a port or a version. */
+/** Hosts and products that look like file names. The number after their colon is a port or a version. */
 const HOST_OR_PRODUCT = /^(www|api|db)\.\w+\.\w+$|^docs\.rs$|^(Node|Next|Vue|React)\.js$/;
 /** The address of a file on GitHub or a site like it. The path follows the branch or commit. */
 const FILE_URL = /\bhttps?:\/\/[^\s()<>`[\]]+?\/(?:blob|blame|tree)\/[^/\s]+\/([^\s()<>`[\]#]+)$/;
@@ -24,7 +24,7 @@ const DEPENDENCY = /\/(?:node_modules|site-packages|\.cargo)\//;
 
 /** A place where the text names a file. */
 export interface Mention {
-  /** Every file that it may mean. If there is none, this has the path as it is written. */
+  /** Every file that the name may mean, or the path as written if no file matches. */
   paths: string[];
   isKnown: boolean;
   span: Span;
@@ -32,17 +32,17 @@ export interface Mention {
   url?: string;
 }
 
-/** The files that a text names, for the citations that name theirs in part or not at all. */
+/** The mentions of a text, in order. They supply the file for a citation with a short path or none. */
 export class Mentions {
   readonly #all: Mention[];
   readonly #starts: number[];
-  /** The files that are named beyond doubt. */
+  /** The existing files that the text names unambiguously. */
   readonly named: Set<string>;
 
   constructor(readonly text: string, paths: Paths) {
     this.#all = [...text.matchAll(FILE_ENDING)].flatMap(({ index, 0: ending }) => {
       const mention = paths.endingAt(text, index + ending.length);
-      // `self.c` and `res.json` end like files, so a name that exists nowhere must be plainly one.
+      // Keep an unknown name only if it is clearly a file, since `self.c` and `res.json` look like files too.
       return mention && (mention.isKnown || isFileName(mention.paths[0])) ? mention : [];
     });
     this.#starts = this.#all.map(({ span }) => span[0]);
@@ -70,9 +70,9 @@ export class Mentions {
   }
 }
 
-/** The repository's paths, for telling which of them a text means. */
+/** Matches a path as a text writes it to the repository's paths. */
 export class Paths {
-  /** By the plain characters that end a path, which for most paths are its file's name. */
+  /** The paths by their `endOfPath`, which is usually the file name. */
   readonly #byEnd: Map<string, string[]>;
 
   /** `document` is the path of the text that names them. */
@@ -99,7 +99,7 @@ export class Paths {
     const beside = relative("/top", resolve("/top", this.document, "..", decoded(written)));
     if (written.startsWith("../")) return [beside];
     if (this.#has(beside)) return isLink ? [beside] : [...new Set([beside, ...paths])];
-    // Many writers start a link from the repository's top, so that is tried before it is missing.
+    // Many writers start a link from the repository's top, so try that before calling the file missing.
     const isBeside = written.startsWith("./") || !written.includes("/");
     return isLink && isBeside && !this.#has(written.replace(/^\.\//, "")) ? [beside] : paths;
   }
@@ -119,7 +119,7 @@ export class Paths {
       one !== path && `/${one}`.endsWith(path.replace(/^\/?/, "/"))
     );
     if (isWhole || longer.length > 0) return isWhole ? [path, ...longer] : longer;
-    // An absolute path may be that of the writer's own clone.
+    // Match an absolute path by its end, since it may start in the writer's own clone.
     const within = sameName.filter((one) =>
       one.includes("/") && path[0] === "/" && path.endsWith(`/${one}`) && !DEPENDENCY.test(path)
     );
@@ -146,7 +146,7 @@ export class Paths {
     if (longer?.length) return longer.reduce((a, b) => b.length > a.length ? b : a);
     const hasOtherScript = /\p{L}/u.test(previous) && /^[./]/.test(word);
     if (hasOtherScript) return text.match(/[\p{L}\w./-]+$/u)![0];
-    // What follows `app/[id]` is part of a path, and must not be completed to some other file.
+    // Keep all of a path like `app/[id]/page.tsx`, or its end would match some other file.
     if (/[\])]/.test(previous) && word[0] === "/") return text.match(/[\w.][\w./[\]()-]*$/)?.[0];
     const isEmphasised = /^_[^_]/.test(word) && this.#has(word.slice(1));
     return isEmphasised ? word.slice(1) : word;

@@ -1,4 +1,4 @@
-/** Reads numbers in prose and in code, so that "32 MiB" can be held against `32 << 20`. */
+/** Reads numbers with their units in prose and in code, so that "32 MiB" can be compared with `32 << 20`. */
 import { STATUS_CODE } from "@std/http/status";
 
 export interface Quantity {
@@ -42,7 +42,7 @@ export const UNIT_AT_START = new RegExp(
   `^ ?(?:times|${UNITS.map(([names]) => names).join("|")})(?![a-z])`,
   "i",
 );
-/** Code that names no unit counts time in one of these. */
+/** Code that names no unit may count seconds, milliseconds, microseconds or nanoseconds. */
 const USUAL_TIME_UNITS = [1, 1e-3, 1e-6, 1e-9];
 
 /** A number with its unit, such as `-1`, `0x1F`, `2,097,152 bytes` or `30-second`. */
@@ -54,7 +54,7 @@ export const QUANTITY = new RegExp(
 );
 const NUMBER_IN_CODE = new RegExp(String.raw`(?<![A-Za-z\d_])${QUANTITY.source}`, "gi");
 const OPERAND = String.raw`\d[\d_.]*[uUlLn]{0,3}`;
-/** In `250 * 2 ** tries`, the 2 belongs to the power, so there is no product to take. */
+/** Matches arithmetic on literals, such as `32 << 20`. It skips `250 * 2 ** tries`, where the 2 belongs to the power. */
 const ARITHMETIC = new RegExp(
   String.raw`(?<![\w.])${OPERAND}(?: ?(?:\*\*|<<|>>|[*/+-]) ?${OPERAND}){1,8}(?![\d_]| ?\*\*)`,
   "g",
@@ -67,7 +67,7 @@ const OPERATORS: Record<string, (a: number, b: number) => number>[] = [
   { "<<": (a, b) => a * 2 ** b, ">>": (a, b) => Math.floor(a / 2 ** b) },
 ];
 
-/** Code gives an HTTP status by its name, and prose by its number. */
+/** HTTP status codes by name, since code says `NOT_FOUND` where prose says 404. */
 const STATUSES = new Map<string, number>([
   ...Object.entries(STATUS_CODE as Record<string, number>).map(([name, code]) =>
     [name.toLowerCase(), code] as const
@@ -82,7 +82,7 @@ export function quantityOf([, digits, unit = ""]: RegExpMatchArray): Quantity {
 }
 
 export function quantitiesIn(written: string): Quantity[] {
-  // The parts of an IP address are no amounts.
+  // Drop IP addresses, and write each HTTP status's number after its name.
   const line = written.replace(/\b\d+(?:\.\d+){3}\b/g, "").replace(/\b[A-Z]\w+/g, (name) => {
     const status = STATUSES.get(
       name.replaceAll("_", "").toLowerCase().replace(/^(?:sc|http)?(?:status)?/, ""),
@@ -104,10 +104,10 @@ export function quantitiesIn(written: string): Quantity[] {
   }));
 }
 
-/** A claimed quantity is one that the code has if the two share a key. */
+/** Returns the index keys of a quantity in code. A claimed quantity matches if `keysOfClaimed` gives one of them. */
 export function keysOfActual({ value, unit, isFactor }: Quantity): string[] {
   if (unit) return [keyOf("any", value), ...unit.factors.map((by) => keyOf(unit.kind, value * by))];
-  // A factor may count anything, so only the whole product can be converted.
+  // Do not convert the units of a factor, since only the whole product has a unit.
   return isFactor ? [keyOf("any", value)] : [keyOf("any", value), keyOf("bare", value)];
 }
 
@@ -119,7 +119,7 @@ export function keysOfClaimed({ value, unit }: Quantity): string[] {
   });
 }
 
-/** Rounding hides the error of a conversion. */
+/** Rounds the value, so that floating-point error in a conversion does not prevent a match. */
 function keyOf(kind: string, value: number): string {
   return `${kind} ${value.toPrecision(14)}`;
 }
@@ -128,7 +128,7 @@ function unitNamed(name: string): Unit | undefined {
   return name ? UNIT_NAMES.find(([names]) => names.test(name))?.[1] : undefined;
 }
 
-/** The unit of time that a line's names give its numbers, as `from_secs(15)` does, if just one. */
+/** Returns the unit of time that a line's names imply, as in `from_secs(15)`, if they imply exactly one. */
 function timeUnitOf(line: string): Unit | undefined {
   const words = line.match(/[A-Z]?[a-z]+|[A-Z]+/g)?.filter((word) =>
     /^(?!min$).{3}|^ms$/i.test(word)

@@ -1,50 +1,50 @@
-/** Which lines the model has been shown. Citations and edits both rest on this. */
+/** Records which lines the model has been shown. It may cite and edit only those lines. */
 import { bucketOf } from "../../rag.ts";
 import { isResult, type Message } from "../model/messages.ts";
 import { linesShownIn, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 import { splitLines } from "../system/text.ts";
 import type { Range } from "../workspace/pages.ts";
 
-/** A hash of a line as it was shown. A line that was cut is kept as text, to be found in the whole. */
+/** A hash of a line as it was shown. A cut line is kept as text, so that it can be matched against the whole line. */
 export type LineHash = number | string;
 
 export class Seen {
-  /** By path and number. A line may come in several forms: whole, cut, or misquoted in a worker's report. */
+  /** The hashes by path and line number. A line may have several: whole, cut, or misquoted in a worker's report. */
   readonly files = new Map<string, Map<number, Set<LineHash>>>();
   readonly #recorded = new WeakSet<object>();
 
-  /** Each form as it first came, for saving. */
+  /** Every hash in the order in which it was added, for saving the conversation. */
   readonly additions: { path: string; line: number; form: LineHash }[] = [];
 
   /** What was shown besides code, such as a test's output or the lines that a diff removes. */
   readonly reports: string[] = [];
 
-  /** The results that go out with the next request. An edit may follow its read in one reply. */
+  /** The tool results that have not been sent yet. They count for an edit that follows its read in one reply. */
   pending?: Seen;
 
-  /** With a `base`, this adds to what that one has, and leaves it as it is. */
+  /** The lines of `base` count as shown too. `base` itself is never changed. */
   constructor(readonly base?: Seen) {}
 
-  /** Takes the lines from a request as it was sent, so that what was cut to fit does not count. */
+  /** Records the lines of a request as it was sent, so that lines which were cut to fit do not count. */
   record(sent: Message[]): void {
     this.pending = undefined;
     for (const message of sent.filter(isResult)) {
       if (this.#recorded.has(message)) continue;
       this.#recorded.add(message);
       if (!message.isError) {
-        // Rows of code, citations and notes in brackets are no part of a report.
+        // Keep the text without its code lines, citations and bracketed notes.
         this.reports.push(message.content.replace(/^(?:\d+\|| *\S+:\d+|\[).*/gm, ""));
       }
       for (const { path, line, text } of linesShownIn(message.content)) {
         const isCut = text.length >= MAX_LINE_LENGTH / 2 && /^\s*…|…$/.test(text);
-        // It may also be a whole line that has the mark itself.
+        // A line that ends in "…" may have been cut, or may really end that way. Record both.
         this.add(path, line, text);
         if (isCut) this.addHash(path, line, text.trim().replace(/^…|…$/g, ""));
       }
     }
   }
 
-  /** The most recent come first. */
+  /** Returns the files that were shown, the newest first. */
   paths(): string[] {
     return [...this.files.keys()].reverse();
   }
@@ -61,12 +61,12 @@ export class Seen {
   /** Whether the model was shown this line with the text that it has now. */
   has(path: string, line: number, text: string, { mustBeWhole = false } = {}): boolean {
     if (this.base?.has(path, line, text, { mustBeWhole })) return true;
-    const forms = this.files.get(path)?.get(line);
-    if (!forms) return false;
+    const hashes = this.files.get(path)?.get(line);
+    if (!hashes) return false;
     // A trace shows lines without their indent.
-    if (forms.has(hashOf(text)) || forms.has(hashOf(text.trimStart()))) return true;
+    if (hashes.has(hashOf(text)) || hashes.has(hashOf(text.trimStart()))) return true;
     return !mustBeWhole && text.length > MAX_LINE_LENGTH &&
-      forms.values().some((form) => typeof form === "string" && text.includes(form));
+      hashes.values().some((form) => typeof form === "string" && text.includes(form));
   }
 
   /** Returns the numbers of the lines of `text` that were not shown. With `mustBeWhole`, cut lines and this reply's reads do not count. */
@@ -85,7 +85,7 @@ export class Seen {
     return places.find(([first, last]) => unseen.some((line) => first <= line && line <= last));
   }
 
-  /** Whether any line that was shown of a file is another in its `text` now. */
+  /** Whether any line that was shown of a file differs from that line of its current `text`. */
   hasChanged(path: string, text = ""): boolean {
     const lines = linesOf(text);
     const shown = [...this.files.get(path)?.keys() ?? []];
@@ -113,9 +113,9 @@ export class Seen {
 
   addHash(path: string, line: number, form: LineHash): void {
     const lines = this.files.getOrInsertComputed(path, () => new Map());
-    const forms = lines.getOrInsertComputed(line, () => new Set());
-    if (!forms.has(form)) this.additions.push({ path, line, form });
-    forms.add(form);
+    const hashes = lines.getOrInsertComputed(line, () => new Set());
+    if (!hashes.has(form)) this.additions.push({ path, line, form });
+    hashes.add(form);
   }
 }
 

@@ -20,7 +20,7 @@ export interface Sentence {
   start: number;
   citations: ParsedCitation[];
   terms: Term[];
-  /** A list belongs to the paragraph that leads in to it. */
+  /** The number of its paragraph. A list counts as part of the paragraph that introduces it. */
   paragraph: number;
   /** How far its line is indented, with a list's marker counted in. */
   indent: number;
@@ -29,7 +29,7 @@ export interface Sentence {
 const LINE_START = /^\s*(?:>\s*)*(?:(?:[-*+•]|\d+[.)]|#{1,6})\s+|\|\s*\d\d?\s*(?=\|))?/;
 /** A bold label that opens a line, as in "**File:** a.ts". */
 export const FIELD = /^\s*\*\*[^*]{1,40}(?::\*\*|\*\*:)/;
-/** A citation that follows the full stop belongs to the sentence before it. */
+/** Matches the end of a sentence, with any citation in brackets that follows the full stop. */
 const SENTENCE_END =
   /(?:(?<!\b(?:e\.g|i\.e|vs|cf|^\W*\d+))[.!?][)*]*(?=\s|$)|[。！？])(?: ?[([【（]\ue001?\ue000[\ue000\ue001,; ]*[)\]】）]\.?)?/g;
 
@@ -120,7 +120,7 @@ function withCitationsHidden(text: string, citations: ParsedCitation[]): string 
   let hidden = "";
   for (const { span: [start, end] } of citations) {
     if (start < hidden.length) continue;
-    // A backtick inside a citation still opens or closes a code span.
+    // Keep backticks, since one inside a citation still opens or closes a code span.
     hidden += text.slice(hidden.length, start) + text.slice(start, end).replace(/[^`\n]/g, CITED);
   }
   return hidden + text.slice(hidden.length);

@@ -1,4 +1,4 @@
-/** Where each term stands in one file. It is built once, and serves every citation of that file. */
+/** Indexes one file by term, so that every citation of that file can look up the lines that have a term. */
 import type { CodeIndex } from "../../rag.ts";
 import { assignmentOf } from "../rag/constants.ts";
 import { type Definition, definitionsIn, Source } from "../rag/symbols.ts";
@@ -9,7 +9,7 @@ import { isValue, type Term } from "./terms.ts";
 
 /** A quotation may be wrapped over this many lines to either side of any of its words. */
 const WRAPPED_LINES = 2;
-/** A term that stands on more lines than this says nothing about any one place. */
+/** A term on more lines than this is too common to point to any one place. */
 const MAX_PLACES = 60;
 /** Longer lines are data or generated, and working out their numbers would be slow. */
 const MAX_NUMBERS_LINE = 2000;
@@ -59,7 +59,7 @@ export class TermIndex extends Source {
     });
   }
 
-  /** How much it says about a place that a term stands there. The rarer it is, the more. */
+  /** Weighs a term by its rarity in the file. A plain word weighs less than a name or a value. */
   weightOf(term: Term): number {
     const places = this.linesWith(term).length;
     return places === 0 || places > MAX_PLACES
@@ -67,7 +67,7 @@ export class TermIndex extends Source {
       : (term.kind === "word" ? 0.4 : 1) / Math.sqrt(places);
   }
 
-  /** The `length` lines in which most of the terms stand together, and the best line among them. */
+  /** Finds the window of `length` lines whose terms weigh the most, and returns its best line. */
   bestPlace(terms: Term[], length: number): Place {
     const marks = terms.filter((term) => this.weightOf(term) > 0)
       .flatMap((term) => this.linesWith(term).map((line) => ({ line, term })))
@@ -86,16 +86,16 @@ export class TermIndex extends Source {
       if (weight > best.weight + 1e-9) best = { weight, start, end: at + 1 };
     }
     const within = marks.slice(best.start, best.end);
-    const held = [...new Set(within.map(({ term }) => term))];
-    const [line = 0] = this.bestLines(held, [within[0]?.line, within.at(-1)?.line ?? 0]);
-    return { line, terms: held, weight: best.weight };
+    const matched = [...new Set(within.map(({ term }) => term))];
+    const [line = 0] = this.bestLines(matched, [within[0]?.line, within.at(-1)?.line ?? 0]);
+    return { line, terms: matched, weight: best.weight };
   }
 
-  /** The lines of a range that show some of the terms, those that show the most first. */
+  /** Returns the lines of a range that have some of the terms, the best first. */
   bestLines(terms: Term[], range: Span): number[] {
     const worth = new Map<number, number>();
     for (const term of terms) {
-      // A value says more than a name does.
+      // A value counts three times, since it is more specific than a name.
       const weight = this.weightOf(term) * (isValue(term) ? 3 : 1);
       const lines = this.linesWith(term);
       const start = countBelow(lines, range[0]);
@@ -129,12 +129,12 @@ export class TermIndex extends Source {
   }
 }
 
-/** What an index has for every file or line with this text. A name is looked for as a whole. */
+/** Returns the index keys that every line with this text has. A single name gives one key. */
 export function keysOfText({ text }: Pick<Term, "text">): string[] {
   return /^[\w$]+$/.test(text) ? [wholeTerm(text)] : termsIn(unescaped(text));
 }
 
-/** An escape such as `\n` in a string is no letter of the word that follows it. */
+/** Replaces escapes such as `\n` with a space, so that their letter does not join the next word. */
 function unescaped(text: string): string {
   return text.replace(/\\[nrt]/g, " ");
 }
