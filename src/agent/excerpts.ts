@@ -4,13 +4,13 @@ import { truncated } from "../system/limits.ts";
 
 const MIN_PIECE_BYTES = 300;
 
-const EVIDENCE = { share: 0.55, most: 60_000 };
+const EXCERPTS = { share: 0.55, most: 60_000 };
 
 /** Small pieces come whole, and the large ones share the room that is left. */
 export function fitExcerpts({ excerpts, notes }: Excerpts, budget: number): string {
   const pieces = [...excerpts.map(formatExcerpt), ...notes];
   const bySize = [...pieces.keys()].sort((a, b) => pieces[a].length - pieces[b].length);
-  let room = roomFor(EVIDENCE, budget);
+  let room = roomFor(EXCERPTS, budget);
   bySize.forEach((at, done) => {
     pieces[at] = cutExcerpt(pieces[at], room / (pieces.length - done));
     room -= pieces[at].length;
@@ -18,7 +18,7 @@ export function fitExcerpts({ excerpts, notes }: Excerpts, budget: number): stri
   return pieces.join("\n\n");
 }
 
-/** What fits of a text. Of a file's lines, the note says where to read on. */
+/** Cuts a text to fit, and adds a note. For a file, the note says at which line to continue. */
 export function cutExcerpt(text: string, bytes: number): string {
   const rows = text.split("\n");
   const path = rows[0].match(/^(.+):\d+(?:-\d+)?$/)?.[1];
@@ -26,13 +26,13 @@ export function cutExcerpt(text: string, bytes: number): string {
     const line = path && rows[kept]?.match(/^\d+/)?.[0];
     return line
       ? `Only the start of ${path} fits the context window. Read on from line ${line}.`
-      : `The last ${left} lines of the material do not fit the context window.`;
+      : `The last ${left} lines of the excerpts do not fit the context window.`;
   };
   return truncated(rows, describeRest, { bytes: Math.max(bytes, MIN_PIECE_BYTES), lines: Infinity })
     .join("\n");
 }
 
-/** Each kind of material gets a `share` of the model's budget, up to `most` bytes. */
-export function roomFor({ share, most }: typeof EVIDENCE, budget: number): number {
+/** Returns the bytes for one kind of excerpt: a `share` of the model's budget, up to `most`. */
+export function roomFor({ share, most }: typeof EXCERPTS, budget: number): number {
   return Math.min(most, share * budget);
 }

@@ -32,7 +32,7 @@ export async function bestHits(
   if (isWeak(await scopeOf(question, index, signal))) lines = Math.min(lines, LINES.weak);
   const hits = await index.search(question, { budget: lines, lines: LINES.each, signal });
   const room = roomFor(HITS, budget);
-  // One hit alone may be over the share. It goes all the same, and shrinks if it must.
+  // Keep the first hit even if it is over the share. It is cut later if the request does not fit.
   while (hits.length > 1 && byteLength(formatByFile(hits).join("\n\n")) > room) hits.pop();
   if (hits.length === 0) return { excerpts: "", outline: "" };
 

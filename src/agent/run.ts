@@ -23,19 +23,19 @@ export interface AgentOptions {
   transcript?: Message[];
   /** @internal The lines that the model was shown so far. */
   seen?: Seen;
-  /** @internal It knows which credentials the user has been told of. */
+  /** @internal Masks credentials, and remembers which ones the user has been warned about. */
   masking?: Masking;
   /** @internal What the user has allowed the model to open. */
   access?: Access;
-  /** @internal It adds a package's guide to the first result from that package. */
+  /** @internal Adds a package's guide to the first result from that package. */
   guides?: Guides;
-  /** Gives what the user has added since it was last called. That goes to the model at the next step. */
+  /** Returns the messages that the user has typed during the turn since the last call. The model gets them at the next step. */
   steering?: () => string[];
-  /** @internal Gives the lines of the files that such an addition names with `@`. */
+  /** @internal Returns the lines of the files that such a message names with `@`. */
   attach?: (added: string) => Promise<string>;
-  /** @internal Is shown the calls of a reply before the first one runs, and the rest after each command. */
+  /** @internal Receives the calls of a reply before the first one runs, and the remaining calls after each command. */
   beforeCalls?: (calls: ToolCall[], context: ToolContext) => Promise<void>;
-  /** Is asked when the steps have run out. If it says yes, the model gets as many again. */
+  /** Called when the steps have run out. If it returns true, the model gets as many again. */
   mayGoOn?: (steps: number) => Promise<boolean>;
   signal?: AbortSignal;
 }
@@ -83,11 +83,11 @@ function maskingOf({ masking, index }: AgentOptions): Masking {
 export function maskCredentials(messages: Message[], options: AgentOptions): void {
   const outgoing = messages.filter(({ role }) => role !== "user" && role !== "system");
   const contents = maskingOf(options).apply(outgoing.map(({ role, content: text, answers }) => {
-    const source = answers ? `the output of ${answers.name}` : "the material for the question";
+    const source = answers ? `the output of ${answers.name}` : "the excerpts for the question";
     return { text, source: role === "assistant" ? undefined : source };
   }));
   outgoing.forEach((message, at) => {
-    // An image whose text has a credential shows it too.
+    // Drop an image whose text has a credential, since the picture shows the credential too.
     if (hasMask(contents[at])) message.images = undefined;
     message.content = contents[at];
   });

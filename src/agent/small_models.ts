@@ -1,4 +1,4 @@
-/** What a model needs that is too small to use tools well. */
+/** Adapts a request for a model that is too small to use tools well. */
 import type { AgentOptions } from "./run.ts";
 
 /** A small model loses the answer among more lines than these, and attends most to the last. */
@@ -9,7 +9,7 @@ const CANNOT_TELL = [
   /\bnot enough information|\bdon['’]t know/i,
 ];
 
-/** An editing turn has instructions. There, a request that is no question is a task, which needs tools. */
+/** Whether the first request offers no tools. In an editing turn, which has instructions, that holds only for a question. */
 export function startsWithoutTools(question: string, options: AgentOptions): boolean {
   const isTask = options.instructions && !question.includes("?");
   return Boolean(options.model.isSmall) && !isTask;

@@ -116,13 +116,13 @@ export class TermIndex extends Source {
     if (kind === "word") return linesOf(wholeTerm(text));
     const [rarest = []] = keysOfText({ text }).map(linesOf).sort((a, b) => a.length - b.length);
     const wanted = lettersOf(text);
+    const lettersIn = (first: number, last: number): string =>
+      lettersOf(this.lines.slice(Math.max(0, first - 1), last).join(" "));
     return rarest.filter((line) => {
       // The text must touch this line, and may run on into its neighbours.
-      const [before, own, after] = [[line - 1 - WRAPPED_LINES, line - 1], [line - 1, line], [
-        line,
-        line + WRAPPED_LINES,
-      ]]
-        .map(([start, end]) => lettersOf(this.lines.slice(Math.max(0, start), end).join(" ")));
+      const before = lettersIn(line - WRAPPED_LINES, line - 1);
+      const own = lettersIn(line, line);
+      const after = lettersIn(line + 1, line + WRAPPED_LINES);
       const at = (before + own + after).indexOf(wanted, before.length - wanted.length + 1);
       return at >= 0 && at < before.length + own.length;
     });

@@ -81,7 +81,7 @@ export function rowsOf({ head, hunks }: Change): string[] {
   return [...head, ...hunks.flat()];
 }
 
-/** The text that some rows of a hunk leave, or with `+`, the text that they found. */
+/** Returns the text after the change from some rows of a hunk, or with `+`, the text before it. */
 export function sideOf(rows: string[], without = "-"): string[] {
   return rows.filter((row) => !`${without}\\@`.includes(row[0] ?? " ")).map((row) => row.slice(1));
 }
@@ -102,7 +102,7 @@ export async function changesOf(git: Git, revision?: string, staged = false): Pr
   return new Screen(git.workspace, git.top).pass(await diff("-U3"), keys);
 }
 
-/** Decides what may be shown of diffs. It goes by rules, since many of their files are gone. */
+/** Decides what may be shown of diffs. It applies the ignore rules to paths, since many of the files no longer exist. */
 export class Screen {
   readonly #listed: Set<string>;
   readonly #views = new Map<string, GitView>();

@@ -14,7 +14,7 @@ const SECONDS = 60;
 const MAX_OUTPUT_LENGTH = 100_000_000;
 const OPTIONS = ["--no-pager", "--no-optional-locks", "--literal-pathspecs"];
 const SETTINGS = ["core.fsmonitor=", "core.hooksPath=/dev/null", "log.showSignature=false"];
-/** An older git knows only the second, which leaves a lazy fetch no way to connect. */
+/** Stops git from fetching missing objects. An older git knows only the second variable, which forbids all protocols. */
 const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" };
 
 /** To see whether a submodule is dirty, git would run in it, under the submodule's settings. */
@@ -30,7 +30,7 @@ export const DIFF_OPTIONS = [
 /** The advice is a text file, so that a search of the code for `fetch` finds only what sends. */
 export const SHALLOW: string = shallowAdvice.trim();
 
-/** A commit is there, but not the ones that it must be compared with. */
+/** Thrown when a commit exists, but the commits to compare it with do not. */
 export class CutOff extends UsageError {}
 
 /** `diff` and `status` are not among these, since they rewrite the index. */
@@ -154,7 +154,7 @@ export class Git {
     if (from === undefined) return [await this.#parentOf(last), last];
     const first = await this.requireCommit(from || "HEAD");
     const base = await this.run("merge-base", first, last).catch((error) => {
-      // Git fails without a word where it finds no base.
+      // Git fails with no message if there is no merge base.
       if (error.message !== "git merge-base failed.") throw error;
       const cause = this.isShallow ? SHALLOW : "Their histories are unrelated.";
       throw new CutOff(`The ends of ${revision} have no commit in common. ${cause}`);
@@ -199,7 +199,7 @@ export class Git {
       (await this.run("hash-object", "-t", "tree", "--stdin")).trim();
   }
 
-  /** Git filters each file that it reads from the work tree, and has no switch for all filters. */
+  /** Turns off each configured filter by name. Git runs filters on work tree files, and has no switch for all of them. */
   async #turnFiltersOff(): Promise<void> {
     const keys = (await this.run("config", "--list", "--name-only", "-z")).split("\0");
     for (const filter of new Set(keys.flatMap((key) => key.match(/^filter\..*\./s) ?? []))) {

@@ -143,7 +143,7 @@ async function ofLines(
   return rows;
 }
 
-/** Git counts the lines of the last commit, and the model those of the work tree. */
+/** Converts line numbers of the work tree, which the model uses, to those of the last commit, which git uses. */
 async function asCommitted(git: Git, path: string, first: number, last: number): Promise<number[]> {
   const range = [first, last];
   const hunks = (await git.uncommitted("-U0", "--", git.argumentFor(path)))

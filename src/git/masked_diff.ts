@@ -28,7 +28,7 @@ export function maskedDiff(diff: string, workspace: Workspace, top = workspace.r
   }).join("");
 }
 
-/** For each of the `texts`, what stands in it where a line of the `file` that starts alike has a credential. */
+/** For each of the `texts`, returns its value if a line of `file` with the same start has a credential there. */
 function valuesByPlace(texts: string[], file: string[]): string[][] {
   const whole = `${file.join("\n")}\n`;
   const lineStart = (at: number): number => whole.lastIndexOf("\n", at) + 1;

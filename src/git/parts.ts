@@ -1,4 +1,4 @@
-/** Sets each hunk of a diff beside the work tree's lines, which alone can be cited. */
+/** Pairs each hunk of a diff with the work tree's lines, since only those can be cited. */
 import { stripAnsiCode } from "@std/fmt/colors";
 import { UsageError } from "../system/errors.ts";
 import { type Excerpt, type Excerpts, formatByFile } from "../system/excerpts.ts";
@@ -96,7 +96,7 @@ function* runsOf(all: string[], path: string, bytes: number): Generator<string[]
   }
 }
 
-/** Where `wanted` starts in today's lines: as stated, or where its rarer lines have moved to. */
+/** Finds where `wanted` starts in the current lines: at the stated line, or where its rarer lines have moved to. */
 function placeOf(
   wanted: string[],
   stated: number,

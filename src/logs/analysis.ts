@@ -1,4 +1,4 @@
-/** Counts a log's levels, errors and frames. Every table is bounded, so its size does not matter. */
+/** Counts a log's levels, errors and frames. Every table is bounded, so the log may be of any size. */
 import { MAX_LINE_LENGTH } from "../system/excerpts.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
@@ -103,7 +103,7 @@ export async function analyzeLog(
 class Errors {
   readonly certain = new Counts<Repeats>();
   readonly possible = new Counts<Repeats>();
-  /** What still waits for a frame: a logged error, the exception under it, or both. */
+  /** The errors that have no frame yet: a logged error, the exception under it, or both. */
   #open: (Message & { level?: string })[] = [];
   #linesLeft = 0;
   #traceback?: { frame?: Frame };
@@ -180,7 +180,7 @@ class Counts<Value extends object> {
       row.count++;
       return row;
     }
-    // When full, the rarer half makes room, so a frequent error that begins late is still found.
+    // When the table is full, drop its rarer half, so that a frequent error that begins late is still counted.
     if (this.#rows.size === MAX_KEYS) {
       warn(
         `The log has over ${MAX_KEYS} different rows, so the counts of rare ones may be too low.`,
@@ -188,7 +188,7 @@ class Counts<Value extends object> {
       const byCount = [...this.#rows].sort(([, a], [, b]) => b.count - a.count);
       for (const [rare] of byCount.slice(MAX_KEYS / 2)) this.#rows.delete(rare);
     }
-    // A slice of a string keeps the whole piece of the log alive, and a copy does not.
+    // Copy the strings, since a slice would keep its whole piece of the log in memory.
     this.#rows.set(structuredClone(key), { count: 1, ...structuredClone(value()) });
     return this.#rows.get(key);
   }

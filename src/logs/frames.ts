@@ -10,7 +10,7 @@ const OTHER_FRAME =
   /(?<=^|[\s("'=])((?:[^\s()"'=]|(?<![\w)])\([\w.-]+\))+\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp))(?::|:line |(?<=php)\()(\d+)/g;
 const SOURCE_FILE = /\.(?:[cm]?[jt]sx?|vue|go|rs|py|rb|php|cs|c|cc|cpp|java|kt|scala)[:(]/;
 
-/** What comes before a dependency's own path. Its `utils.py` is not ours. */
+/** Matches the folders of dependencies, so that their `utils.py` is not taken for this repository's. */
 const LIBRARY =
   /^.*(?:(?:site|dist)-packages|node_modules|\/lib\/python[\d.]*|\/pkg\/mod|\/vendor|\/go[^/]*\/(?:[^/]+\/){0,2}src(?!\/\w+\.)|\/rustc\/\w+|\/registry\/src)\/|^node:/;
 
@@ -38,7 +38,7 @@ export function framesIn(line: string): Frame[] {
   return frames;
 }
 
-/** The log came from another machine, so a frame goes to the file whose path ends most like it. */
+/** Maps a frame to the file whose path has the longest matching end, since the log may come from another machine. */
 export function frameResolver(paths: string[]): (framePath: string) => string | undefined {
   const byName = Map.groupBy(paths.map((path) => path.split("/").reverse()), ([name]) => name);
   return (framePath) => {
@@ -62,7 +62,7 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
   };
 }
 
-/** The frames of a traceback that are in one of `paths`. Those at its two ends say the most. */
+/** Returns the frames of a traceback that are in one of `paths`, preferring those at its two ends. */
 export function mainFramesIn(text: string, paths: string[]): Set<Frame> {
   const resolve = frameResolver(paths);
   const byPlace = new Map<string, Frame>();

@@ -46,9 +46,9 @@ const OPENINGS = [
   /\[(?=[FEWID] \d)/, // Tornado and Jupyter
 ];
 const OPENING = new RegExp(anyOf(OPENINGS), "y");
-/** Further on, a level counts in capitals. As one pattern with the marks, it takes twice as long. */
+/** Later in a line, a level counts if it is in capitals. Joining this with the next pattern doubles the time. */
 const CAPITALS = new RegExp(`\\b(?:${WORDS.toUpperCase()})\\b`);
-/** Else it must be marked, since "error" is a word too. */
+/** Otherwise a level needs a mark such as brackets, since "error" is also an ordinary word. */
 const MARKS = [
   /[[<|](?:[a-z_]*:| )?LEVEL(?= *[\]>|]|[:,] | +\w+\])/, // [error], [core:error], <Error>, |Error|
   /[:\]] LEVEL(?=:|\[\w+\]:| [A-Z]+\d+:)/, // after a program's name or a compiler's place
@@ -125,7 +125,7 @@ export function entryOf(line: string): Entry {
   return { body, level, start: body[0] === "{" ? undefined : mark.index };
 }
 
-/** Most lines have the level of the line before, and to compare is quicker than to look up. */
+/** Remembers the last level, since most lines repeat it and a comparison is quicker than a lookup. */
 let last: { word?: string; level?: string } = {};
 
 function levelOf(word: string): string | undefined {
@@ -150,7 +150,7 @@ export function messageIn({ body, start }: Entry): string {
   return values.map((value) => value.split(ESCAPED_NEWLINE, 1)[0]).join(": ") || body;
 }
 
-/** The same for every repeat of a message. */
+/** Returns a key that is the same for every repeat of a message. */
 export function groupOf(message: string): string {
   return message.replace(VARYING, "#");
 }

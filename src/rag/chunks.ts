@@ -1,4 +1,4 @@
-/** Cuts a file into chunks, and gives the terms that its structure adds to those of its text. */
+/** Cuts a file into chunks, and adds index terms for its path and for the names that it defines. */
 import { SCRIPT } from "./kinds.ts";
 import { languageOf } from "./languages.ts";
 import { commentStart, definitionsIn } from "./symbols.ts";

@@ -7,7 +7,7 @@
 /** Buckets, each followed by one number that holds a chunk and a count. A chunk may come twice in a row. */
 export type Entries = Int32Array<ArrayBuffer>;
 
-/** BM25 hardly tells higher counts apart. */
+/** A count is capped to fit this many bits, since BM25 scores higher counts almost the same. */
 const COUNT_BITS = 7;
 const MAX_COUNT = 2 ** COUNT_BITS - 1;
 
@@ -55,7 +55,7 @@ function sortByDigit(from: Entries, to: Entries, shift: number): void {
 }
 
 export class Columns {
-  /** Columns can only be read in order, so the first pass leaves places for later ones to start from. */
+  /** Columns can only be read in order, so the first pass saves offsets from which later lookups start. */
   readonly #marks = [{ bucket: 0, end: 0 }];
 
   constructor(readonly bytes: Uint8Array) {}

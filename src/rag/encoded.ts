@@ -1,4 +1,4 @@
-/** Keeps encoded data out of the index. It has no words, and its pieces would swamp those that are. */
+/** Keeps encoded data, such as base64, out of the index, where its pieces would outnumber real words. */
 
 const MIN_RUN = 60;
 const MIN_FILE_LENGTH = 30_000;
@@ -7,14 +7,14 @@ const IS_ENCODING = Uint8Array.from({ length: 128 }, (_, code) => {
 });
 
 export function withoutEncodedData(text: string): string {
-  // A small file is spared unless its middle has no spaces.
+  // Skip a small file, unless its middle has no spaces.
   const middle = text.slice(text.length >> 1, (text.length >> 1) + 200);
   if (text.length <= MIN_FILE_LENGTH && middle.includes(" ")) return text;
 
   const isEncoding = (at: number): boolean => IS_ENCODING[text.charCodeAt(at)] === 1;
   let kept = "";
   let done = 0;
-  // Any run that is long enough holds one of these places, so most of the text is never looked at.
+  // Test only evenly spaced offsets. Every run that is long enough contains one of them.
   for (let at = MIN_RUN - 1; at < text.length; at += MIN_RUN) {
     if (!isEncoding(at)) continue;
     let start = at;
@@ -27,7 +27,7 @@ export function withoutEncodedData(text: string): string {
   return kept + text.slice(done);
 }
 
-/** A long path or name is no data, and has few capitals and digits. */
+/** Tells encoded data from a long path or name, which has few capitals and digits. */
 function isData(run: string): boolean {
   return run.replace(/[^A-Z\d]/g, "").length > run.length / 3 && /\d/.test(run);
 }

@@ -1,4 +1,4 @@
-/** Finds the lines that match a regular expression, which may come from a model and be a runaway. */
+/** Finds the lines that match a regular expression, under a time limit, since a model's pattern may never finish. */
 import { attempt, Failure, messageOf, UsageError } from "../system/errors.ts";
 import { type Excerpt, MAX_LINE_LENGTH } from "../system/excerpts.ts";
 import { pause } from "../system/pause.ts";
@@ -9,7 +9,7 @@ import { omissionsFor, type UnsearchedFile, warnOf } from "./omissions.ts";
 const BATCH_CHARACTERS = 2_000_000;
 /** The time limit of one run of the pattern. A line that exceeds it ends the search of its file. */
 const SLICE_MS = 150;
-/** Past either of these, the pattern is at fault, and not some file. */
+/** Past either limit the whole search stops, since the pattern is slow on more than a few files. */
 const MAX_SLOW_FILES = 20;
 const MAX_SLICES = 60;
 
@@ -74,12 +74,16 @@ class Scan {
   }
 
   async run(signal?: AbortSignal): Promise<void> {
-    // Only the engine can stop a runaway expression, and `vm` is the way to ask it to.
+    // Run the match through `vm`, whose timeout is the only way to stop a regular expression.
     const { runInNewContext } = await import("node:vm");
     const context = { work: (): void => this.#matchLines() };
     for (let slices = 0; this.#file < this.#files.length; slices++) {
       const before = `${this.#file}:${this.#line}`;
-      attempt(() => runInNewContext("work()", context, { timeout: SLICE_MS }));
+      try {
+        runInNewContext("work()", context, { timeout: SLICE_MS });
+      } catch (error) {
+        if (!/timed out/.test(String(error))) throw error;
+      }
       if (before === `${this.#file}:${this.#line}`) {
         this.slowFiles.push(this.#files[this.#file++].path);
         this.#line = 0;

@@ -11,7 +11,7 @@ export interface Hit extends Excerpt {
 export interface RankedFile {
   path: string;
   score: number;
-  /** Where the chunk starts that matches by its meaning, and so may have no word of the query. */
+  /** The first line of the chunk that dense search matched. That chunk may have no word of the query. */
   start?: number;
 }
 

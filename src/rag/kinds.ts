@@ -1,12 +1,12 @@
 /** Weighs a file by its kind, so that the product's code ranks above its tests and docs. */
 import { languageOf } from "./languages.ts";
 
-/** The term of a file that only its first line shows to be code, since ranking reads no file. */
+/** Marks a script that only its `#!` line shows to be code. It is an index term, since ranking reads no file. */
 export const SCRIPT = "kind:script";
 
 interface Kind {
   path: RegExp;
-  /** What a question says when it wants this kind. */
+  /** Matches a question that asks for this kind of file. */
   asked?: RegExp;
   askedWeight?: number;
   weight?: number;
@@ -57,7 +57,7 @@ export function kindWeigher(question: string, scripts?: Set<string>): (path: str
   };
 }
 
-/** Whether a file is a manual. A changelog tells of the past, so it is not one. */
+/** Whether a file is documentation. A changelog does not count, since it describes the past. */
 export function isManual(path: string): boolean {
   return /\.(mdx?|rst|[ar]doc)$/i.test(path) && !/change|history|release|news/i.test(path);
 }

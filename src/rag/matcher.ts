@@ -8,7 +8,7 @@ const MAX_TERMS = 31;
 /** Longer lines are generated. Only their start and their first match are of any use. */
 const MAX_WORDS_PER_LINE = 200;
 
-/** Two sets of terms: those that a text has as they are, and those that it has in other words. */
+/** The query's terms that a text has exactly, and those for which it has a synonym or an abbreviation. */
 export interface Match {
   exact: number;
   related: number;

@@ -69,7 +69,7 @@ export function unsearchedFiles(data: IndexData, workspace: Workspace): Unsearch
   return [...unlisted[NOT_CHECKED_OUT] ?? [], ...files, ...unlisted.unreadable ?? []];
 }
 
-/** What the user should hear of a file that gave `error` when it was read, which may be nothing. */
+/** Returns the entries to report for a file that gave `error` when it was read. There may be none. */
 export function omissionsFor(
   { path, size }: Pick<FileEntry, "path" | "size">,
   error: unknown,
@@ -84,7 +84,7 @@ export function omissionsFor(
   return looksLikeText(path) ? because("not UTF-8 text") : [];
 }
 
-/** Whether people expect a file of this name to be text, and so must hear if it is not. */
+/** Whether a file of this name should be text, so that the user is warned if it is not. */
 function looksLikeText(path: string): boolean {
   return languageOf(path) !== undefined || OTHER_TEXT.test(path);
 }

@@ -11,16 +11,16 @@ import { FILLER, headerOf, type Range, Selection } from "./selection.ts";
 import { commentStart, endOf, Source } from "./symbols.ts";
 import { type Candidate, scoreWindows, type Window, WINDOW_LINES } from "./windows.ts";
 
-/** The answer is nearly always in the best few files, and each one more has to be read. */
+/** How many of the best files are read. The answer is nearly always in the first few. */
 const FILES_READ = 12;
-/** A manual uses a question's own words where the code does not, so the best ones are read too. */
+/** The best pages of documentation are read too, since they often use the question's words where the code does not. */
 const MANUALS_READ = 3;
 const MANUAL_WEIGHT = 0.8;
 /** Above 1, so that a window has to match clearly better to beat one in a better file. */
 const RANK_EXPONENT = 1.1;
-/** Each further window of a file counts this much of the last, so that other files get a turn. */
+/** Each further window of a file has its score multiplied by this, so that other files get a turn. */
 const REPEAT_WEIGHT = 0.96;
-/** Overloads and copies repeat a line, and a reader needs it once. */
+/** Lowers a window that repeats a chosen line, as overloads and copies do. */
 const DUPLICATE_WEIGHT = 0.5;
 /** Under a budget, a window with less than this share of the best score is not worth its lines. */
 const WEAKEST_SHARE = 0.05;
@@ -46,7 +46,7 @@ export async function bestPassages(
   dense?: DenseScorer,
 ): Promise<Hit[]> {
   const isBudgeted = limits.budget < Infinity;
-  // A plain list of hits is also a list of files, so the best files fill half of it.
+  // Without a budget, half of the hits go to the best files, so that the list shows several files.
   const listed = isBudgeted ? 0 : Math.ceil(limits.limit / 2);
   const candidates = await readBest(index, files, Math.max(FILES_READ, listed));
   const read = new Map(candidates.map(({ source }) => [source.path, source]));
@@ -122,7 +122,7 @@ async function byMeaning(
       () => workspace.masked.mask(source.lines.join("\n")).split("\n"),
     );
     const lines = [file[window.header - 1] ?? "", ...file.slice(first - 1, last)];
-    // A language model knows words, and not names that run them together.
+    // Split names into words, which the model understands better.
     const words = clip(lines.join(" "), DENSE.length).replace(/(?<=[a-z])(?=[A-Z][a-z])|\s+/g, " ");
     return `${source.path}\n${words}`;
   }));
@@ -132,7 +132,7 @@ async function byMeaning(
   return [...weighed, ...windows].sort(bestFirst);
 }
 
-/** The windows, best first, where each one lowers those that are like it. */
+/** Orders the windows by score. Each chosen window lowers the scores of similar ones. */
 function* inTurn(windows: Window[], weakestShare: number): Generator<Window> {
   let left = windows;
   const turns = new Map<Source, number>();
@@ -165,13 +165,13 @@ function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: 
     first = Math.max(commentStart(source.lines, anchor), anchor - (most >> 2));
     last = Math.max(anchor, Math.min(endOf(source.lines, anchor), anchor + 2 * WINDOW_LINES));
   }
-  // Lines that open a block, such as a condition, say little without the rest of that block.
+  // If the lines open a block, such as a condition, add the rest of that block.
   const opener = source.blocksAround(last).findLast((line) => line >= anchor);
   const end = opener && source.isCode
     ? endOf(source.lines, opener, last + BLOCK_REST_LINES + 1)
     : 0;
   if (end > last && end <= last + BLOCK_REST_LINES) last = end;
-  // So do the lines that lead up to an error without that error.
+  // If an error is raised just after the lines, add that error.
   const failure = source.lines.slice(last, last + BLOCK_REST_LINES - 1).findIndex((text, at) =>
     source.isCode && FAILS.test(text) && !source.isComment(last + at + 1) &&
     source.headerOf(last + at + 1) === source.definitionOf(anchor)
@@ -184,7 +184,7 @@ function rangeOf({ source, first, last, anchor, isNamed, score }: Window, most: 
   return { source, first, last, score };
 }
 
-/** What a window needs in order to be an answer: the code under a comment, or the place asked for. */
+/** Returns the lines that complete a window: the code under a comment, or the place that was asked for. */
 function companionsOf(window: Window, query: Query): Range[] {
   const { source, last, header, score } = window;
   const linesFrom = (line: number, count: number): Range => {

@@ -1,8 +1,8 @@
-/** What counts for a file besides its text: its name and its version. */
+/** Adjusts a file's score for its name and for the version in its path. */
 import { coverage, type Query } from "./query.ts";
 import { termsIn, titleOf, wholeTerm } from "./terms.ts";
 
-/** Against 1 for the best match of the text. */
+/** The weight of a matching name, where the best match of the text scores 1. */
 const TITLE_BONUS = 0.6;
 const SYMBOL_TITLE_BONUS = 0.3;
 const FOLDER_BONUS = 0.1;
@@ -11,7 +11,7 @@ const OLD_VERSION_WEIGHT = 0.6;
 /** What is added to a file's score. `rarities` has 1 for a term that just one file has. */
 export function pathBonus(query: Query, rarities: Map<string, number>, path: string): number {
   const title = titleOf(path);
-  // Half a name says little, and so does a name like `types` whose words are everywhere.
+  // Give little for a partial match, or for a name like `types` whose words are common.
   const rarity = Math.max(
     ...[wholeTerm(title), ...termsIn(title)].map((term) => rarities.get(term) ?? 0),
   );

@@ -6,7 +6,7 @@ export const STOP_WORDS = new Set(
   was we what when where which who why with you work works happen happens if me my`.split(/\s+/),
 );
 
-/** These mostly say what is to be done, not to what. Now and then one is part of a name. */
+/** Words that get a low weight. They usually name the action and not its subject, but may be part of a name. */
 const WEAK_WORD =
   /^(add|allow|avoid|chore|code|defined|feat|fix|handl(e[sd]?|ing)|implement(s|ed|ation)?|improve|make|refactor|remove|support|update|us(ed?|ing))$/i;
 const WEAK_WEIGHT = 0.1;
@@ -37,8 +37,8 @@ export interface Query {
 export function parseQuery(text: string): Query {
   const all = (text.replace(ASKS_FOR_NAME, "").match(WORD) ?? []).slice(0, MAX_WORDS);
   const members = new Set(text.match(MEMBER_OR_CALL));
-  const telling = all.filter((word) => members.has(word) || !STOP_WORDS.has(word.toLowerCase()));
-  const words = telling.length > 0 ? telling : all;
+  const meaningful = all.filter((word) => members.has(word) || !STOP_WORDS.has(word.toLowerCase()));
+  const words = meaningful.length > 0 ? meaningful : all;
   const terms = new Map<string, number>();
   // "render template" should find `renderTemplate`.
   for (let at = 1; at < words.length; at++) {
@@ -50,7 +50,7 @@ export function parseQuery(text: string): Query {
   }
   const isLikeCode = (word: string): boolean => partsOf(word).length > 1 || members.has(word);
   const symbols = words.length === 1 ? words : words.filter(isLikeCode);
-  const subjects = new Set(telling.filter((word) => !WEAK_WORD.test(word)).flatMap(termsOf));
+  const subjects = new Set(meaningful.filter((word) => !WEAK_WORD.test(word)).flatMap(termsOf));
   return { text, words, terms, symbols, subjects, hasCode: words.some(isLikeCode) };
 }
 

@@ -1,4 +1,4 @@
-/** Tells how much a question gives a search to go on, from which of its words the repository has. */
+/** Decides whether a question is specific enough to search for, from which of its words the repository has. */
 import type { CodeIndex } from "../../rag.ts";
 import { kindWeigher } from "./kinds.ts";
 import { parseQuery } from "./query.ts";
@@ -12,7 +12,7 @@ const OF_THE_WHOLE = new Set(termsIn(
   newcomer contribute build compile install test development
   projekt proyecto projet projeto progetto проект 项目 仓库 架构 测试 プロジェクト`,
 ));
-/** Beside a word for the whole, these tell nothing either. Alone, they may be the subject. */
+/** Words that are ignored beside a word for the whole repository. Alone, they may be the subject. */
 const COMMON = new Set(termsIn(
   `high level big main major key core part piece file stack point read first new setup set up run
   execute suite unit command local dev environment view`,
@@ -25,9 +25,9 @@ const ASKING = new Set(termsIn(
 ));
 
 export interface Scope {
-  /** Whether it has no subject of its own, and so is about the whole repository or the last answer. */
+  /** Whether the question has no subject, and so is about the whole repository or the last answer. */
   isBroad: boolean;
-  /** Its own words that some file has, and those that none has. */
+  /** The question's subject words that some file has, and those that none has. */
   known: string[];
   unknown: string[];
 }
@@ -56,7 +56,7 @@ export async function scopeOf(
   // "Where is main?" asks for a definition.
   const isLookup = /^\s*(?:where is )?\w+\W*$/i.test(question) &&
     ranker.has(defining(words[0] ?? ""));
-  // A telling word is written like code, or is in a name or a path of the repository.
+  // A word names code if it is written like code, or is part of a name or a path in the repository.
   const namesCode = hasCode || isLookup || /`/.test(question) ||
     own.flatMap(termsOf).filter(isOwn).some(isInName);
   const { known = [], unknown = [] } = Object.groupBy(own, (word) => {

@@ -4,8 +4,8 @@ import { type Language, languageOf, nameIn } from "./languages.ts";
 /** Longer lines are generated, and bounding them bounds the time of every pattern. */
 export const MAX_CODE_LINE = 300;
 
-/** A run of `#define` lines all lead up to each other, which would take quadratic time. */
-const MAX_LEAD_LINES = 80;
+/** Limits the search for a comment's start, which would take quadratic time in a long run of `#define` lines. */
+const MAX_COMMENT_LINES = 80;
 
 const COMMENT_OR_ANNOTATION = /^\s*(?:\/\/|\/?\*|#|@|--|\[|template\b)/;
 
@@ -79,9 +79,9 @@ export function indentOf(line: string): number {
   return line.length - line.trimStart().length;
 }
 
-/** The first line of the comment and annotations that lead up to `line`. */
+/** Returns the first line of the comments and annotations directly above `line`. */
 export function commentStart(lines: string[], line: number): number {
-  const earliest = Math.max(1, line - MAX_LEAD_LINES);
+  const earliest = Math.max(1, line - MAX_COMMENT_LINES);
   while (line > earliest && COMMENT_OR_ANNOTATION.test(lines[line - 2])) line--;
   return line;
 }
@@ -96,7 +96,7 @@ const LONG_QUOTES = /"""|'''/g;
 export class Source {
   readonly isCode: boolean;
   readonly #language?: Language;
-  /** Python describes a definition inside it, and not above it. */
+  /** Python's docstring is inside a definition, and not above it. */
   readonly #hasDocstrings: boolean;
   readonly #isComment: Uint8Array;
   /** For each line, the nearest line above it with less indentation, or 0. */
@@ -139,7 +139,7 @@ export class Source {
     return parent;
   }
 
-  /** As `headerOf`, but a definition's own line, and the comment that leads up to it, belong to it. */
+  /** As `headerOf`, but a definition's first line and the comment above it count as inside that definition. */
   definitionOf(line: number): number {
     const described = this.#hasDocstrings && this.isComment(line) ? line : this.codeFrom(line);
     return this.nameAt(described) ? described : this.headerOf(line);
@@ -156,7 +156,7 @@ export class Source {
 
   /** The first line of code from `line` on. For a comment, that is the code that it describes. */
   codeFrom(line: number): number {
-    const limit = line + MAX_LEAD_LINES;
+    const limit = line + MAX_COMMENT_LINES;
     while (line < limit && (this.isComment(line) || ANNOTATION.test(this.text(line)))) line++;
     return line;
   }

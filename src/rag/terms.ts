@@ -3,7 +3,7 @@
 /** Longer runs are encoded data, not names. */
 const MAX_WORD_LENGTH = 80;
 
-/** The parts of an ID mean nothing, and a table of IDs would fill the index with them. */
+/** Matches IDs, which are not split: their parts mean nothing, and a table of IDs would fill the index. */
 const HEX = /^[\da-f]+$/i;
 
 const CJK = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af";

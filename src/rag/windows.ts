@@ -6,9 +6,9 @@ import { type Lines, MAX_CODE_LINE, type Source } from "./symbols.ts";
 
 export const WINDOW_LINES = 5;
 
-/** What a term counts where it stands, against 1 in a line of code inside the window. */
+/** The weight of a term by where it occurs. A term in a line of code inside the window weighs 1. */
 const COUNT_IN = { comment: 0.6, otherWords: 0.7, header: 0.5, outerHeader: 0.2, path: 0.5 };
-/** A term that stands this often has earned half of its weight, so several terms beat one repeated. */
+/** A term gets half of its weight at this many occurrences, so several terms beat one that is repeated. */
 const HALF_SATURATION = 0.8;
 /** The window's score is multiplied by these. */
 const FACTOR = {
@@ -20,7 +20,7 @@ const FACTOR = {
   imports: 0.5,
   tests: 0.4,
 };
-/** No budget has room for nearly so many, and scoring a line's windows in full is slow. */
+/** Limits the lines whose windows are scored in full, which is slow. No budget could show this many. */
 const ANCHORS_KEPT = 250;
 
 const TEST_MODULE = /^mod tests? \{/;
@@ -95,7 +95,7 @@ function estimatesOf({ matches, weight }: MatchedFile, weights: number[]): numbe
 /** The lines that are scored in full: those whose estimate reaches `least`, or else the best. */
 function anchorsIn(source: Source, estimates: number[], least: number, names: string[]): number[] {
   const bar = Math.min(least, estimates.reduce((a, b) => Math.max(a, b), 0));
-  // A definition that the query names has no more terms than any of its uses.
+  // Always keep a definition that the query names, since its estimate is no higher than that of its uses.
   const isNamed = (line: number): boolean =>
     names.some((name) => source.text(line).includes(name)) && source.nameAt(line) !== undefined;
   return estimates.flatMap((score, at) => {

@@ -1,4 +1,4 @@
-/** Finds the reason not to write a rewrite. Changing nothing is better than a wrong change. */
+/** Checks a model's rewrite before it is written, because no change is better than a wrong one. */
 import { languageOf } from "../rag/languages.ts";
 import { Matcher } from "../rag/matcher.ts";
 import { parseQuery } from "../rag/query.ts";
@@ -60,7 +60,7 @@ function brokenStructure(path: string, before: string[], after: string[]): strin
   }
 }
 
-/** A line may lose words only if the task speaks of that line, or of what takes its place. */
+/** Finds a line that loses words, although the task mentions neither that line nor its replacement. */
 function lostCode(rows: Row[], after: string[], task: Task): string | undefined {
   const matcher = new Matcher(parseQuery(task.text));
   const subject = new Matcher(parseQuery(task.subject));
@@ -93,10 +93,9 @@ function lostCode(rows: Row[], after: string[], task: Task): string | undefined 
     if (isSwap) return changed.length > 1;
     return gone.length > 0 || !task.removes;
   });
-  return lost &&
-    `It drops or changes code that the task does not mention: \`${
-      clip(lost.before!.trim(), 80)
-    }\`.`;
+  if (!lost) return undefined;
+  const line = clip(lost.before!.trim(), 80);
+  return `It drops or changes code that the task does not mention: \`${line}\`.`;
 }
 
 /** The numbers, strings and names that the task asks for must be in the result. */
@@ -116,16 +115,14 @@ function missingValue(before: string[], after: string[], task: Task): string | u
   if (!isWhole && /["']/.test(added)) return `The whole string must be exactly "${exact}".`;
 }
 
-/** Shown the wrong place, a model tends to add a new constant there. */
+/** Finds code that was added where the task asks for a change. A model does this when it is shown the wrong place. */
 function strayAddition(rows: Row[], source: Source, task: Task): string | undefined {
   const head = rows.find(({ line }) => line && !source.isComment(line))!;
   const isOutside = ({ before, after = "" }: Row): boolean =>
     before === undefined && /^\s*\w/.test(after) && indentOf(after) <= indentOf(head.before!);
   const isDefinition = source.nameAt(head.line!) && head.after !== undefined && !task.newFunction;
-  if (
-    isDefinition && !task.onlyAdds &&
-    !task.names.some((name) => !source.lines.join().includes(name)) && rows.some(isOutside)
-  ) {
+  const hasNewName = task.names.some((name) => !source.lines.join().includes(name));
+  if (isDefinition && !task.onlyAdds && !hasNewName && rows.some(isOutside)) {
     return `It adds code outside ${source.nameAt(head.line!)}.`;
   }
   const keepsAll = rows.every(({ before, after }) => before === undefined || before === after);
@@ -142,7 +139,7 @@ function secondDefinition(source: Source, before: string[], after: string[]): st
   return twice && `It defines ${twice} twice.`;
 }
 
-/** A model that sees one method guesses at the other members of its type. */
+/** Finds a use of a member that the file lacks. A model that sees one method guesses the other members. */
 function inventedMember({ lines }: Source, after: string[], task: Task): string | undefined {
   const code = after.join("\n");
   const receiver = code.match(/^func \((\w+) /m)?.[1] ?? "self|this";

@@ -32,7 +32,7 @@ export function textOf({ source, lines }: Place): string {
   return texts.map((text) => text.slice(indent)).join("\n");
 }
 
-/** The code of a reply. A model may first quote the lines that it was `shown`, and that is passed over. */
+/** Extracts the code from a reply. It skips a block that only quotes the lines that the model was `shown`. */
 export function codeIn(reply: string, shown: string): string[] {
   const blocks = codeFencesIn(reply).map(({ code }) => code);
   const isQuote = (code: string): boolean => blocks.length > 1 && isPartOf(code, shown);
@@ -62,7 +62,7 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
   const { source, lines } = place;
   if (task.newFunction) return withNewFunction(place, written, task.newFunction);
   const before = lines.map((line) => source.text(line));
-  // A model adds what it guesses to stand around the place, such as an import or the head of the class.
+  // Drop the imports and class headers that the model added from elsewhere in the file.
   const code = written.filter((text) =>
     !isHeadOf(source, text) || before.some((one) => one.trim() === text.trim())
   );
@@ -77,6 +77,18 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
   if (code.length === 0 || (pairs.length === 0 && !isAlone)) return undefined;
   const [anchor, anchorInCode] = pairs[0] ?? [0, 0];
   const after = reindented(code, anchorInCode, before[anchor], before);
+  const rows = rowsOf(place, after, pairs, task);
+  // Restore a trailing comma. The model leaves it out because it cannot see that the list goes on.
+  const last = rows.findLast(({ after }) => after?.trim());
+  const hasComma = (text: string): boolean => withoutComment(text, source.path).endsWith(",");
+  if (last && hasComma(before.at(-1)!) && !hasComma(last.after!)) last.after += ",";
+  return rows;
+}
+
+/** Walks the `pairs` of old and new lines, and decides which unpaired lines between them are deleted or added. */
+function rowsOf(place: Place, after: string[], pairs: [number, number][], task: Task): Row[] {
+  const { source, lines } = place;
+  const before = lines.map((line) => source.text(line));
   const reply = new Source(source.path, after);
   const isWanted = (text: string, at: number): boolean => {
     if (ELLIPSIS.test(text)) return false;
@@ -99,6 +111,7 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
         indentOf(text) <= leastIndentOf(before) && names.some((name) => text.includes(`${name}(`))
       );
     if (added.every(isFiller) || isExample) added = [];
+    // Old lines that the model skipped with "...", or left off either end, are kept.
     const isSkipped = added.length === 0 &&
       (between.some((text) => ELLIPSIS.test(text)) || (isEdge && !task.removes));
     for (const line of lines.slice(done, at)) {
@@ -121,10 +134,6 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
     }
     [done, doneInCode] = [at + 1, atInCode + 1];
   }
-  // The model cannot see that a list goes on, and so leaves out its last comma.
-  const last = rows.findLast(({ after }) => after?.trim());
-  const hasComma = (text: string): boolean => withoutComment(text, source.path).endsWith(",");
-  if (last && hasComma(before.at(-1)!) && !hasComma(last.after!)) last.after += ",";
   return rows;
 }
 
@@ -192,7 +201,7 @@ function align(before: string[], after: string[]): [number, number][] {
     else if (best[a][b] === best[a + 1][b]) a++;
     else b++;
   }
-  // A bracket or a blank line is found in any code.
+  // Require one pair with a word in it, since brackets and blank lines match in any code.
   return pairs.some(([a]) => /\w/.test(before[a])) ? pairs : [];
 }
 

@@ -19,7 +19,7 @@ const MAX_PLACES = 3;
 const MAX_LINES = 24;
 /** A longer comment is left out of a place, since the model would only have to copy it. */
 const MAX_COMMENT_LINES = 3;
-/** What a word of the task counts beside a line, against 1 on the line itself. */
+/** The weight of a task's word by where it occurs. A word on the line itself weighs 1. */
 const NEARBY = { block: 0.7, comment: 0.5, path: 0.8, related: 0.5 };
 /** What a line's score is multiplied by. The first line of a long class is seldom what is to change. */
 const BOOSTS = { named: 2, described: 1.25, literal: 1.2, longType: 0.5 };
@@ -166,7 +166,7 @@ function boostOf(task: Task, { query }: Matcher, source: Source, line: number): 
   return opensType ? boost * BOOSTS.longType : boost;
 }
 
-/** A task with a new value means a constant's definition, where the line only uses that constant. */
+/** For a task with a new value, returns the definitions of the constants that the line uses, since the value is set there. */
 function constantsSetBy(
   task: Task,
   source: Source,
@@ -185,7 +185,7 @@ function constantsSetBy(
   );
 }
 
-/** The function around a line if it is short, and else the largest whole statements around it that are. */
+/** Returns the function around a line if it is short, and else the largest enclosing statement that is short. */
 export function placeAround(source: Source, line: number, task: Task): Place {
   const linesOf = (first: number, last: number): number[] => {
     const lines = range(first, last);

@@ -15,6 +15,9 @@ const RENAME =
   /^(?:please |can you |(?:in|inside|within) [^,]+, )*rename ([^,]+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)[`"']?(?:\(\))?(?:,? (?:in|inside) \S+| everywhere[a-z ']*|[,.]?(?: [a-z']+){1,4} (?:uses?|usages?|used|calls?|callers?|sites?|references?)(?: [\w./]+){0,4})*[.?]?$/i;
 /** In "the parameter x of parse", the name comes before the words that say where it is. */
 const WHERE = / (?:in|of|on|from|inside|within) .*/;
+/** "in parse", "of the method Parser.parse". The group is the function's name. */
+const IN_FUNCTION =
+  /\b(?:in|of|inside|within) (?:the )?(?:function |method )?\W?(?:\w+\.)?(\w+)(?![\w/]|\.\w)/gi;
 const KIND = /^(?:function|method|variable|constant|class|helper|field|parameter|type)$/;
 
 export interface Rename {
@@ -57,6 +60,7 @@ export async function planRename(
     const isReached = source === scope.source || mayUse(source, from, scope);
     const lines = source.lines.map((text, at) => {
       if (!isReached || at + 1 < scope.first || at + 1 > scope.last) return text;
+      // The new name is taken if deleting it from this line would change the line.
       if (!source.isComment(at + 1) && renamed(source, at + 1, to, "", scope, false) !== text) {
         throw new Failure(
           `${from} was not renamed, because ${source.path}:${at + 1} already has the name ${to}.`,
@@ -71,11 +75,8 @@ export async function planRename(
     if (rest >= 0) left.push(`${source.path}:${rest + 1}`);
   }
   if (left.length > 0) {
-    warn(
-      `${from} is not renamed in ${
-        someOf(left, 10)
-      }, where it may mean something else. Check those.`,
-    );
+    const places = someOf(left, 10);
+    warn(`${from} is not renamed in ${places}, where it may mean something else. Check those.`);
   }
   return files.size > 0 ? { from, to, files } : undefined;
 }
@@ -86,12 +87,8 @@ function scopeOf(name: string, task: string, sources: Source[]): Scope | undefin
   const candidates = sources.filter(({ path, isCode }) =>
     named.length > 0 ? named.includes(path) : isCode
   );
-  const functions = [
-    ...task.matchAll(
-      /\b(?:in|of|inside|within) (?:the )?(?:function |method )?\W?(?:\w+\.)?(\w+)(?![\w/]|\.\w)/gi,
-    ),
-  ]
-    .map(([, outer]) => outer).filter((outer) => outer !== name);
+  const functions = [...task.matchAll(IN_FUNCTION)].map(([, outer]) => outer)
+    .filter((outer) => outer !== name);
   const locals = candidates.flatMap((source) => {
     return definitionsIn(source.path, source.lines).flatMap(
       ({ name: outer, line: first }): Scope[] => {

@@ -123,12 +123,15 @@ async function* tryPlaces(
   options: AgentOptions,
   failure = "",
 ): Events<Answer> {
-  let [place, tried]: [Place, Attempt] = [places[0], {}];
+  let place = places[0];
+  let tried: Attempt = {};
   for (const one of places) {
     yield { type: "notice", message: `Asking the model to rewrite ${nameOf(one)}.` };
     tried = yield* requestRewrite(task, one, options, failure);
-    if (tried.rows || tried.damage) place = one;
-    if (tried.rows || tried.damage) break;
+    if (tried.rows || tried.damage) {
+      place = one;
+      break;
+    }
   }
   if (!tried.rows) {
     const reason = tried.damage ?? "It left the code as it was.";
@@ -162,7 +165,7 @@ interface Attempt {
   damage?: string;
 }
 
-/** A second request gives the `reason` without the first reply, which a small model would only copy. */
+/** Asks for one rewrite, and checks it. A retry gives the `reason` but not the first reply, which a small model would copy. */
 async function* requestRewrite(
   task: Task,
   place: Place,
@@ -197,7 +200,7 @@ async function* requestRewrite(
   return damage ? { damage } : { rows };
 }
 
-/** One reply, or undefined if it has no end. It is read only to the end of its code, which saves a slow model's explanation. */
+/** Returns one reply, or undefined if it is cut off or too long. It stops reading where the explanation after the code starts. */
 async function* requestCode(
   messages: Message[],
   shown: string,
@@ -229,7 +232,8 @@ function applied(rows: Row[], source: Source): string[] {
   const ahead: string[] = [];
   for (const [at, { line, after }] of rows.entries()) {
     const texts = after === undefined ? [] : [after];
-    if (line) pieces[(last = line) - 1] = [...ahead.splice(0), ...texts];
+    last = line || last;
+    if (line) pieces[line - 1] = [...ahead.splice(0), ...texts];
     // A new line goes directly above the next row, and so below a docstring that was left out.
     else if (rows.slice(at).some((row) => row.line)) ahead.push(...texts);
     else pieces[last - 1].push(...texts);
@@ -237,8 +241,10 @@ function applied(rows: Row[], source: Source): string[] {
   return pieces.flat();
 }
 
-/** Calls the editing tool for each file, or `propose_patch` in a turn that may not write.
- * It returns a sentence if that fails, and the user's reason if they gave one for declining. */
+/**
+ * Calls the editing tool for each file, or `propose_patch` in a turn that may not write.
+ * Returns a sentence if that fails, and the user's reason if they gave one for declining.
+ */
 async function* propose(
   files: Map<Source, string[]>,
   options: AgentOptions,

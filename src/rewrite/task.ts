@@ -24,26 +24,24 @@ const ASKS_QUESTION =
 const ASKS_FOR_COMMAND =
   /^(?:(?:re-?)?run|execute|commit|install)\b|^(?:build|compile|lint|format|test)(?: \S+){0,2}$/i;
 
+type Intent = "question" | "command" | "change";
+
 /** With `mustEdit`, as in `ibid edit`, a request is a change unless it is clearly something else. */
-export function intentOf(request: string, mustEdit = false): "question" | "command" | "change" {
-  const intents = request.replace(/"[^"]*"|`[^`]*`/g, "x").trim().split(/(?<=[.?？])\s+/).map(
-    (sentence) => {
-      const text = sentence.replace(POLITE, "");
-      const hasMark = /[?？]$/.test(text) && !/^(?:can|could|would|will) you\b/i.test(sentence);
-      if (hasMark || (ASKS_QUESTION.test(text) && !STARTS_WITH_CHANGE.test(text))) {
-        return "question";
-      }
-      return ASKS_FOR_CHANGE.test(text)
-        ? "change"
-        : ASKS_FOR_COMMAND.test(text)
-        ? "command"
-        : undefined;
-    },
-  );
+export function intentOf(request: string, mustEdit = false): Intent {
+  const unquoted = request.replace(/"[^"]*"|`[^`]*`/g, "x").trim();
+  const intents = unquoted.split(/(?<=[.?？])\s+/).map(intentOfSentence);
   // A question after a wish, as in "It should be 5. Why is it 3?", is what is asked.
   const last = intents.findLast(Boolean);
   if (last === "command" && intents.includes("change")) return "change";
   return last ?? (mustEdit ? "change" : "question");
+}
+
+function intentOfSentence(sentence: string): Intent | undefined {
+  const text = sentence.replace(POLITE, "");
+  const hasMark = /[?？]$/.test(text) && !/^(?:can|could|would|will) you\b/i.test(sentence);
+  if (hasMark || (ASKS_QUESTION.test(text) && !STARTS_WITH_CHANGE.test(text))) return "question";
+  if (ASKS_FOR_CHANGE.test(text)) return "change";
+  if (ASKS_FOR_COMMAND.test(text)) return "command";
 }
 
 /** What the words of a task say about its change. */
@@ -62,7 +60,7 @@ export interface Task {
   /** Whether it only adds, so that nothing may be lost. */
   onlyAdds: boolean;
   removes: boolean;
-  /** Whether it says that something gives way, as in "instead of". */
+  /** Whether the task replaces something, as in "instead of". */
   replaces: boolean;
   /** Whether it gives a value for something that has one, as in "raise the limit to 5". */
   replacesValue: boolean;

@@ -6,7 +6,7 @@ import { MAX_CODE_LINE } from "../rag/symbols.ts";
 const STANDS_FOR_FOLDER = /\/(index|mod|lib|__init__)$/;
 /** Rust keeps the modules of `a.rs` in `a/`, but those of these files beside them. */
 const RUST_FOLDER_OWNER = /(^|\/)(mod|lib|main|(tests|examples|benches|bin)\/[^/]+)\.rs$/;
-/** The import of a larger package is linked only to the files whose names are used. */
+/** An import of a package with more files than this is linked only to the files whose names are used. */
 const MAX_PACKAGE_FILES = 20;
 /** Files that differ only in their extension, such as `a.js` and `a.d.ts`, are at most this many. */
 const MAX_TWINS = 4;
@@ -72,7 +72,7 @@ export class ImportResolver {
     }
   }
 
-  /** Once every file has been added. `words` are those of the importing file. */
+  /** Resolves a file's imports. Call it after every file has been added. `words` are those of the importing file. */
   resolve(from: string, imports: string[], words: string[] = []): string[] {
     const language = this.#languages.get(from) ?? languageOf(from);
     if (!language) return [];
@@ -181,7 +181,7 @@ function folderOf(path: string): string {
 
 /** The files in the folder whose path shares the longest start with `from`. */
 function closestTo(from: string, sorted: string[]): string[] {
-  // In sorted order, those are next to where `from` would stand.
+  // The paths are sorted, so the closest folders are next to where `from` would be inserted.
   let at = 0;
   for (let end = sorted.length; at < end;) {
     const middle = (at + end) >> 1;

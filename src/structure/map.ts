@@ -13,10 +13,10 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { ImportResolver, importsIn } from "./imports.ts";
 
 const MAX_SIGNATURE_LENGTH = 100;
-/** A plain word such as `get` is mostly used for something else than this definition. */
+/** Lowers the weight of a plain word such as `get`, since most of its uses mean some other definition. */
 const PLAIN_NAME_WEIGHT = 0.1;
 const NESTED_WEIGHT = 0.5;
-/** Comments, strings and the keys of tables, whose words are no uses of a name. */
+/** Matches comments, strings and table keys, whose words do not count as uses of a name. */
 const NOT_A_USE = /^[ \t]*(?:(?:\/[/*]|[*#] ).*|[\w$]+\??:(?!:))|"[^"\n]*"|'[\w .-]*'/gm;
 const MANIFEST = /(^|\/)(go\.mod|Cargo\.toml|package\.json|deno\.jsonc?)$/;
 const PACKAGE_NAME = /(?:^module +"?|^name *= *"|"name": *")([^\s"]+)/m;

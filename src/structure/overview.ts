@@ -1,4 +1,4 @@
-/** What a newcomer needs to know of a repository or a package. It reads few files, so every question can have it. */
+/** Builds an overview of a repository or a package. It reads few files, so it can go with every question. */
 import { kindWeigher } from "../rag/kinds.ts";
 import { languageOf } from "../rag/languages.ts";
 import { definitionsIn, endOf, indentOf, MAX_CODE_LINE } from "../rag/symbols.ts";
@@ -15,7 +15,7 @@ const README = /^(?:\.github\/|docs?\/)?readme(?:\.(?:md|markdown|rst|txt|[ar]do
 const MARKUP =
   /\[?!\[[^\]]*\](?:[([][^)\]]*[)\]])?(?:\][([][^)\]]*[)\]])?|<[^>]*(?:>|$)|^\s*(?:\[[^\]]+\]:|\.\. |:\w+:|\w+="|#|(?:[-*]|\d+\.) \[).*|\]\([^)]*\)|https?:\S+/g;
 const MIN_PROSE_WORDS = 4;
-/** As in "Kettle is a queue". "This is a fork" and "Here is a demo" name nothing. */
+/** Matches a sentence that says what the project is, such as "Kettle is a queue", but not "This is a fork". */
 const SAYS_WHAT = /^(?:> )?(?!(?:This|T?[Hh]ere|It) is )\S+(?: \S+){0,2} (?:is an?|provides) /;
 const SECTION = /^(?:##+ |-{4}|={4})/;
 
@@ -51,7 +51,7 @@ const SHARES = { opening: 0.4, commands: 0.25, eachList: 0.12 };
 
 type Text = { path: string; lines: string[] };
 
-/** It takes about `bytes`. What does not fit is left out, the least needed first. */
+/** Returns an overview of about `bytes`. What does not fit is left out, the least needed first. */
 export async function overviewOf(
   workspace: Workspace,
   bytes: number,
@@ -137,7 +137,7 @@ function openingOf({ path, lines }: Text, bytes: number): Excerpt[] {
     at > 0 && text.trim() && (wordsIn(text) === 0 || /^(?:```|~~~)/.test(text))
   );
   const taken = rest.slice(0, end < 0 ? undefined : end);
-  // It ends with a whole paragraph if it can. One that ends in a colon introduces what is left out.
+  // End with a whole paragraph if possible, but not with one that ends in a colon and introduces more.
   const whole = taken.findLastIndex((text, at) =>
     /[^:\s]\s*$/.test(text) && !lines[start + at + 1]?.trim()
   );
@@ -162,17 +162,17 @@ function foldersOf(paths: string[], prefix: string): string[] {
   });
 }
 
-/** Each file's path, with its longest definitions. A name that several share, such as a module's, tells nothing. */
+/** Lists each file with its longest definitions. A name that several files define is left out. */
 function describe(files: Text[]): string[] {
   const lists = files.map(({ path, lines }) => {
     const outer = definitionsIn(path, lines).filter(({ line }) => indentOf(lines[line - 1]) <= 2);
     const lengths = outer.map(({ name, line }) => ({ name, length: endOf(lines, line) - line }));
     return new Set(lengths.sort((a, b) => b.length - a.length).map(({ name }) => name));
   });
-  const isTelling = (name: string): boolean =>
+  const isDistinctive = (name: string): boolean =>
     !/^test/i.test(name) && lists.filter((list) => list.has(name)).length === 1;
   return files.map(({ path }, at) => {
-    const names = [...lists[at]].filter(isTelling).slice(0, MOST.names);
+    const names = [...lists[at]].filter(isDistinctive).slice(0, MOST.names);
     return names.length > 0 ? `${path} (${names.join(", ")})` : path;
   });
 }

@@ -18,7 +18,7 @@ const FILES = {
 const citedFor = async (repo, ...args) =>
   (await ibid(repo, ["ask", "--json", ...args])).json.references.map(citationOf);
 
-Deno.test("with no model, a question with no telling term gets the overview", async () => {
+Deno.test("with no model, a question that names no code gets the overview", async () => {
   using repo = new Repo(FILES);
   const questions = [
     "what is this?",

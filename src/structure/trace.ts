@@ -12,7 +12,7 @@ export interface Trace {
   definitions: Defined[];
   callers: Branch[];
   callees: Branch[];
-  /** Whether some names were not followed, for their number. */
+  /** Whether the trace reached its limit, and left some names unfollowed. */
   is_cut: boolean;
 }
 
@@ -45,7 +45,7 @@ function rowsOf(branches: (Defined | Branch)[], areCallers: boolean): string[] {
   return branches.flatMap((branch, at) => {
     const { name, path } = branch;
     const before = branches[at - 1];
-    // A call does not show whose it is. The name gets its own row, since only code follows a place.
+    // Put the caller's name on its own row, since only code may follow a citation.
     const isNewCaller = areCallers && (before?.name !== name || before.path !== path);
     const heading = isNewCaller ? [name ? `in ${name}` : "outside any definition"] : [];
     const next = "next" in branch ? rowsOf(branch.next, areCallers) : [];

@@ -1,4 +1,4 @@
-/** Follows a symbol to its callers and callees. It goes by names, so namesakes are mixed up. */
+/** Follows a symbol to its callers and callees. It goes by names, so it confuses symbols that share one. */
 import type { CodeIndex } from "../../rag.ts";
 import { kindWeigher, SCRIPT } from "../rag/kinds.ts";
 import { type Language, languageOf, nameIn } from "../rag/languages.ts";
@@ -16,7 +16,7 @@ import { pause } from "../system/pause.ts";
 import { nearest } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
 
-/** A name that more files define says too little about which of them is called. */
+/** A call is not followed if more files than this define its name. */
 const MAX_NAMESAKES = 3;
 /** After following this many names, a trace goes no deeper. */
 const MAX_FOLLOWED = 60;
@@ -67,7 +67,7 @@ export class Tracer {
     this.#weightOf = kindWeigher("", this.#scripts);
   }
 
-  /** The definitions of `run`, `Server.run` or `Server::run`. If there are none, it says so. */
+  /** Returns the definitions of `run`, `Server.run` or `Server::run`, and throws if there are none. */
   async find(symbol: string): Promise<Defined[]> {
     const whole = symbol.replace(/(\(\)|[?!])$/, "");
     const [name = "", owner] = whole.split(/\.|::|(?<=\w)#/).reverse();
@@ -160,9 +160,9 @@ export class Tracer {
     const paths = this.index.filesWith(defining(name));
     if (paths.length > 10 * MAX_NAMESAKES) return [];
     const least = this.#weightOf(from);
-    const rivals = this.#bestFirst(paths).filter((path) => this.#weightOf(path) >= least);
+    const candidates = this.#bestFirst(paths).filter((path) => this.#weightOf(path) >= least);
     const namesakes = await this.#collect(
-      rivals,
+      candidates,
       (file) => file.language === language && file.defined.get(name)?.slice(0, 1) || [],
     );
     return namesakes.length > MAX_NAMESAKES ? [] : namesakes.slice(0, 1);

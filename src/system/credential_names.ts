@@ -1,7 +1,7 @@
 /** Finds the values that stand under a name such as `password`, and tells them from code. */
 import type { Span } from "./credential_blocks.ts";
 
-/** A name tells by its last word, so `db_password` does and `password_field` does not. */
+/** Only a name's last word counts, so `db_password` holds a credential and `password_field` does not. */
 const NAME_END =
   /(pass(?:word|wd|phrase)?|pwd?|psk|secret|token|key|auth(?:orization)?|credentials?|salt)(?:[_-]?(?:base|value|data|prod|staging|dev|\d\d?))?(?![\w-])/gi;
 /** Names under which even a plain word is a credential. */
@@ -57,7 +57,7 @@ const BEFORE_LITERAL = new RegExp(
 const QUOTED =
   /^("""|\\*["'`])(?![\s,;)]|\\*["'`]|\+[\w.]*[+( ])((?:\\.|[^\\\r\n])+?)(?:\1(?!\w)|$)/;
 
-/** What stands where a credential would, and is none. */
+/** Placeholders that are written in place of a credential. */
 export const STAND_IN = new RegExp(anyOf({
   "a variable":
     /^\\?\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|\d)(?![\w!#$%*@])|^[%@]\w+[%@]$/,
@@ -131,7 +131,7 @@ function bareValue(before: string, name: string, sign: string, rest: string): st
   if (/>$|CDATA/.test(sign)) {
     return /^[^<]*?(?=(?:\]\]>)?<\/)/.exec(rest)?.[0] ?? "";
   }
-  // A setting that starts its line owns the line. In a list of settings, a separator ends it.
+  // A setting that starts its line runs to the line's end. In a list of settings, a separator ends it.
   const startsLine = /^(?:\S+[:-]\d+[:-])?[\s+#-]*(?:export |ENV |ARG )?$/.test(before);
   const word = startsLine || /^-|^[A-Z_]+$/.test(name) && before.endsWith(" ")
     ? /^[^\s"'`]*?(?=[,;]?(?:[\s"'`]|$)|;[\w ]+=)/

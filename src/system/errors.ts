@@ -16,7 +16,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Runs `action` where failing is an ordinary answer, such as looking for an optional file. */
+/** Runs `action`, and returns undefined if it throws. Use it only where failure is normal, as for an optional file. */
 export function attempt<T>(action: () => T): T | undefined {
   try {
     return action();

@@ -66,7 +66,7 @@ export class HeadAndTail {
 
   toString(): string {
     if (!this.isCut) return this.#head + this.#tail;
-    // A line that the cut splits goes whole, since half of a credential could not be recognised.
+    // Drop all of a line that the cut splits, since half of a credential could not be recognised and masked.
     const head = this.#head.slice(0, -MAX_SPLIT_LINE) +
       this.#head.slice(-MAX_SPLIT_LINE).replace(/(?:^|\n)[^\n]*$/, "");
     const end = this.#tail.slice(-this.room);

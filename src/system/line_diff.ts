@@ -35,7 +35,7 @@ export async function rowsOf(before: string[], after: string[]): Promise<string[
 
 function isWorthComparing(gone: string[], added: string[]): boolean {
   if (Math.min(gone.length, added.length) === 0 || gone.length + added.length === 2) return false;
-  // Pairs, so that lines which only moved count as changed.
+  // Compare pairs of lines, so that lines which only moved count as changed.
   const surplus = new Map<string, number>();
   for (const [lines, sign] of [[gone, 1], [added, -1]] as const) {
     const pairs = lines.map((line, at) => lines[at - 1] + line);

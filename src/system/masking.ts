@@ -8,17 +8,17 @@ import { linesShownIn } from "./excerpts.ts";
 import { someOf } from "./text.ts";
 import { warn } from "./warnings.ts";
 
-/** The tags are keyed with this, so that nobody can test a guess of a password against its tag. */
+/** A mask's tag is a hash with this random key, so that nobody can test a guessed password against it. */
 const KEY = crypto.getRandomValues(new Uint8Array(32));
 const MASK = /\[secret:[\da-f]{6}\]/g;
-/** A mask as a model may copy it. `keys[secret]` is code, and a line of its own opens a section. */
+/** Matches a mask, even if a model miscopied it. It skips `keys[secret]`, and `[secret]` as a section's heading. */
 const MISCOPIED_MASK = /\[secret:[^\]\n]{0,12}\]|(?<![\w)\]]|^)\[secret\]/gim;
 /** The start of a line of code, as `excerpts.ts` writes it, and the code after it. */
 const SHOWN_LINE = /^(\d+\| | *\S+:\d+: )(.*)/m;
 
 const LINE_NUMBER = /^(?:\S{1,300}?[:-])?\d+[:-]|^ *\d+\t/;
 
-/** A whole text with a mask for each credential. Its lines keep their numbers. */
+/** Replaces each credential in a whole text with its mask. Line numbers stay the same. */
 export function masked(text: string): string {
   let result = "";
   let done = 0;
@@ -41,8 +41,8 @@ export function maskedOutput(text: string): string {
 }
 
 /**
- * Masks in each row the credentials that any of the `readings` has in that row, and the values that
- * are `known` for it. A reading has the text of each row, or nothing for a row that it leaves out.
+ * Masks the credentials in each row. They are found in the `readings`, which are other views of the same rows,
+ * such as one side of a diff. A reading has undefined for a row that it leaves out. `known` adds values by row.
  */
 export function maskedRows(
   rows: string[],
@@ -51,15 +51,7 @@ export function maskedRows(
 ): string[] {
   const values = rows.map((_, at) => new Set(known[at]));
   for (const reading of readings) {
-    const kept = [...reading.keys()].filter((at) => reading[at] !== undefined);
-    const text = kept.map((at) => reading[at]).join("\n");
-    let [row, rowStart] = [0, 0];
-    for (const [start, end] of spansIn(text)) {
-      while (start > rowStart + reading[kept[row]]!.length) {
-        rowStart += reading[kept[row++]]!.length + 1;
-      }
-      values[kept[row]].add(text.slice(start, end));
-    }
+    for (const { row, value } of valuesByRow(reading)) values[row].add(value);
   }
   return rows.map((row, at) => {
     const longestFirst = [...values[at]].filter(Boolean).sort((a, b) => b.length - a.length);
@@ -68,6 +60,17 @@ export function maskedRows(
     const any = new RegExp([MASK.source, ...longestFirst.map(RegExp.escape)].join("|"), "g");
     return row.replace(any, (value) => hasMask(value) ? value : maskFor(value));
   });
+}
+
+/** Reads the rows as one text, and yields each credential with the index of its row. */
+function* valuesByRow(rows: (string | undefined)[]): Generator<{ row: number; value: string }> {
+  const kept = rows.flatMap((text, row) => text === undefined ? [] : { row, text });
+  const whole = kept.map(({ text }) => text).join("\n");
+  let [at, rowStart] = [0, 0];
+  for (const [start, end] of spansIn(whole)) {
+    while (start > rowStart + kept[at].text.length) rowStart += kept[at++].text.length + 1;
+    yield { row: kept[at].row, value: whole.slice(start, end) };
+  }
 }
 
 export function hasMask(text: string): boolean {
@@ -79,38 +82,39 @@ export function hasMask(text: string): boolean {
  * anywhere else, and a credential in a place where it would no longer be masked.
  */
 export function unmasked(edited: string, original: string): string {
-  const valuesByMask = Map.groupBy(
-    new Set(spansIn(original).map((span) => original.slice(...span))),
-    maskFor,
-  );
+  const valuesByMask = Map.groupBy(new Set(valuesIn(original)), maskFor);
   // Two values with one tag cannot be told apart, so neither is restored.
   const text = edited.replace(MASK, (mask) => {
     const [value = mask, other] = valuesByMask.get(mask) ?? [];
     return other === undefined ? value : mask;
   });
-  const [before, after, again] = [masked(original), edited, masked(text)].map(countsOfMasks);
-  const lost = [...before.keys()].filter((mask) => !after.has(mask));
-  const isGained = (piece: string): boolean =>
-    text.split(piece).length > original.split(piece).length;
-  const stray = [...new Set(text.match(MISCOPIED_MASK))].find(isGained) ??
-    (lost.length > 0
-      ? ["[secret]", ...lost.map((mask) => mask.slice(-7, -1))].find(isGained)
-      : undefined);
-  if (stray) {
+  if (hasStrayMask(text, edited, original)) {
     throw new Failure(
       "The new text has a mask that stands for no credential of this file as it is now. Read the file " +
         "again, and copy its masks exactly. Only the user can move a credential to another file, so leave it where it is.",
     );
   }
-  if (after.entries().every(([mask, count]) => count <= (again.get(mask) ?? 0))) return text;
+  // Mask the result again, to see that every restored credential is still recognised.
+  const remasked = countsOfMasks(masked(text));
+  const staysMasked = countsOfMasks(edited).entries()
+    .every(([mask, count]) => count <= (remasked.get(mask) ?? 0));
+  if (staysMasked) return text;
   throw new Failure("A mask stands for a credential, which must stay under a name that says so.");
+}
+
+/** Whether the `restored` text gained a mask that stands for nothing, or a remnant of a mask that the edit dropped. */
+function hasStrayMask(restored: string, edited: string, original: string): boolean {
+  const kept = countsOfMasks(edited);
+  const dropped = [...countsOfMasks(masked(original)).keys()].filter((mask) => !kept.has(mask));
+  const tags = dropped.map((mask) => mask.slice("[secret:".length, -1));
+  const suspects = new Set([...restored.match(MISCOPIED_MASK) ?? [], ...tags]);
+  if (dropped.length > 0) suspects.add("[secret]");
+  return suspects.values().some((one) => restored.split(one).length > original.split(one).length);
 }
 
 /** Whether a diff shows a credential of a file's `versions`, as it is or escaped in JSON. */
 export function showsCredential(diff: string, versions: string[]): boolean {
-  const values = new Set(
-    versions.flatMap((text) => spansIn(text).map((span) => text.slice(...span))),
-  );
+  const values = new Set(versions.flatMap(valuesIn));
   return values.values().some((value) =>
     diff.includes(value) || diff.includes(JSON.stringify(value).slice(1, -1))
   );
@@ -121,9 +125,13 @@ function countsOfMasks(text: string): Map<string, number> {
   return new Map(groups.entries().map(([mask, all]) => [mask, all.length]));
 }
 
-/** A byte-order mark must not change what is found on the first line. */
+/** Finds the credentials. A byte-order mark is read as a line break, so that it does not affect the first line. */
 function spansIn(text: string): [number, number][] {
   return credentialsIn(text.replace(/^\ufeff/, "\n"));
+}
+
+function valuesIn(text: string): string[] {
+  return spansIn(text).map((span) => text.slice(...span));
 }
 
 function maskFor(value: string): string {
@@ -132,14 +140,14 @@ function maskFor(value: string): string {
   return `[secret:${hash.digest("hex").slice(0, 6)}]`;
 }
 
-/** The last step before text leaves. It masks what no source has, and tells the user once where. */
+/** Masks text just before it is sent, and warns the user once for each place that had a credential. */
 export class Masking {
   readonly #told = new Set<string>();
 
   /** `isOn` is the setting `mask_secrets`. */
   constructor(readonly isOn: boolean) {}
 
-  /** Each text's `source` names it for the user, unless it shows lines of files. */
+  /** Masks the texts. The warning names the files whose lines a text shows, or else the text's `source`. */
   apply(texts: { text: string; source?: string }[]): string[] {
     if (!this.isOn) return texts.map(({ text }) => text);
     const results = texts.map(({ text }) => maskedResult(text));

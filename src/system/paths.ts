@@ -42,7 +42,7 @@ export function realFolder(folder: string): string {
   return resolve(Deno.realPathSync(folder));
 }
 
-/** What `look` finds at `path`. Being denied is an error, since something may well be there. */
+/** Returns what `look` finds at `path`, or undefined if nothing is there. Denied access throws, since a file may exist. */
 export function unlessAbsent<T>(path: string, look: (path: string) => T): T | undefined {
   try {
     return look(path);
@@ -53,7 +53,7 @@ export function unlessAbsent<T>(path: string, look: (path: string) => T): T | un
   }
 }
 
-/** A folder as the start of its files' paths. The root, being empty, stays so. */
+/** Returns a folder with a trailing slash. The root is the empty string, and stays empty. */
 export function withSlash(folder: string): string {
   return folder && `${folder}/`;
 }

@@ -64,7 +64,7 @@ export async function runProgram(
     return child[stream].pipeThrough(new TextDecoderStream()).pipeTo(sink, closing);
   }));
   const { code } = await child.status;
-  // What it left in the background would live on, and hold the pipes open.
+  // End the programs that it left in the background, which would hold the pipes open.
   send("SIGKILL");
   after(GRACE_MS, () => closing.abort());
   await reading;
@@ -119,7 +119,7 @@ function spawn(program: string, options: Deno.CommandOptions): Deno.ChildProcess
 }
 
 function environment({ variables, values }: Keys): Deno.CommandOptions {
-  // What cannot be read cannot be filtered, but it can be blanked.
+  // If the environment may not be listed, set the variables that may hold a key to empty values.
   if (!granted({ name: "env" })) {
     return { env: Object.fromEntries(variables.map((name) => [name, ""])) };
   }

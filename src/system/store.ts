@@ -43,7 +43,7 @@ export class Store {
     return entries ? entries.map(({ name }) => name) : [];
   }
 
-  /** Tells this `.ibid` from any copy of it, so a repository cannot ship the value. */
+  /** Identifies this `.ibid` folder. A copy has another value, so a repository cannot ship the right one. */
   identity(): string {
     const { ino, birthtime } = Deno.lstatSync(this.locate("."));
     return `${ino}:${Number(birthtime)}`;
@@ -56,7 +56,7 @@ export class Store {
     return file;
   }
 
-  /** Adds a line. One that a crash tore is closed first, so that it spoils no other. */
+  /** Appends a line. If a crash left the last line unfinished, that line is ended first. */
   append(name: string, line: string): void {
     using file = this.#openToAppend(name);
     const last = Uint8Array.of(NEWLINE);
@@ -108,7 +108,7 @@ export function removeDrafts(folder: string, { keepEmpty = false } = {}): void {
   for (const { name, isFile } of attempt(() => [...Deno.readDirSync(folder)]) ?? []) {
     if (!isFile || !/^\.ibid-[\da-f-]{36}\.tmp$/.test(name)) continue;
     using draft = attempt(() => Deno.openSync(`${folder}/${name}`));
-    // A living writer holds the lock, but only from just before its first byte.
+    // A running writer holds the file's lock, but takes it only just before writing the first byte.
     if (keepEmpty && draft?.statSync().size === 0) continue;
     if (draft?.tryLockSync(true)) unlessAbsent(`${folder}/${name}`, Deno.removeSync);
   }
