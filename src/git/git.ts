@@ -1,6 +1,6 @@
 /** Runs git so that it only reads, and starts no program that a repository's settings name. */
 import { keysIn } from "../settings/keys.ts";
-import { Failure, UsageError } from "../system/errors.ts";
+import { Failure, messageOf, UsageError } from "../system/errors.ts";
 import { dirname, realPathOf, repositoryAround, resolve } from "../system/paths.ts";
 import { granted, mayRun } from "../system/permissions.ts";
 import { outputOf } from "../system/programs.ts";
@@ -137,7 +137,11 @@ export class Git {
   /** The hash of a commit. Only such hashes go on to other subcommands, so none is an option. */
   async commitOf(revision: string): Promise<string | undefined> {
     if (/^[-^]|\0/.test(revision)) return undefined;
-    const found = await this.run("rev-parse", "--verify", `${revision}^{commit}`).catch(() => "");
+    const found = await this.run("rev-parse", "--verify", `${revision}^{commit}`).catch((error) => {
+      // Only git's own refusal means that there is no such commit. A timeout or an interrupt does not.
+      if (!messageOf(error).startsWith("git rev-parse failed.")) throw error;
+      return "";
+    });
     return found.match(/^[\da-f]+(?=\n$)/)?.[0];
   }
 

@@ -62,7 +62,7 @@ export function frameResolver(paths: string[]): (framePath: string) => string | 
   };
 }
 
-/** Returns the frames of a traceback that are in one of `paths`, preferring those at its two ends. */
+/** Returns the frames of a traceback that are in one of `paths`, only the first and last few. */
 export function mainFramesIn(text: string, paths: string[]): Set<Frame> {
   const resolve = frameResolver(paths);
   const byPlace = new Map<string, Frame>();
