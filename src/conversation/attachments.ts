@@ -14,32 +14,32 @@ const ATTACHMENT =
   /(?<![\w@./-])@(?:"([^"]+)"|([^\s，。、；：！？）」]*?[^\s.,;:!?)'"`，。、；：！？）」]))(?:(?::|#L)(\d+)(?:-L?(\d+))?)?(?=(?:['’]s)?[.,;:!?)'"`]*(?:[\s，。、；：！？）」]|$))/g;
 
 export async function attachmentsOf({ question, input = "", index }: Turn): Promise<Excerpts> {
-  const evidence = await filesNamedIn(question, index.workspace);
+  const attached = await filesNamedIn(question, index.workspace);
   const text = `${question}\n${input}`;
-  if (!MAY_HAVE_FRAME.test(text)) return evidence;
+  if (!MAY_HAVE_FRAME.test(text)) return attached;
   const { mainFramesIn } = await import("../logs/frames.ts");
   const paths = index.workspace.lastListed().map(({ path }) => path);
   for (const { path, line } of mainFramesIn(text, paths)) {
     const first = Math.max(1, line - LINES_AROUND_FRAME);
-    await addFile(evidence, index.workspace, path, first, line + LINES_AROUND_FRAME)
+    await addFile(attached, index.workspace, path, first, line + LINES_AROUND_FRAME)
       .catch((error) => warn(`The lines of a frame are not attached: ${messageOf(error)}`));
   }
-  return evidence;
+  return attached;
 }
 
-/** Other words with an @, such as decorators, are left alone. */
+/** Attaches each `@path`. A word with no dot or slash may be a decorator, so it gets no warning. */
 async function filesNamedIn(question: string, workspace: Workspace): Promise<Excerpts> {
-  const evidence: Excerpts = { excerpts: [], notes: [] };
+  const attached: Excerpts = { excerpts: [], notes: [] };
   const matches = new Map(question.matchAll(ATTACHMENT).map((match) => [match[0], match]));
   for (const [, quoted, bare, first, last = first] of matches.values()) {
     const path = quoted ?? bare;
     try {
-      await addFile(evidence, workspace, path, Number(first) || 1, Number(last) || Infinity);
+      await addFile(attached, workspace, path, Number(first) || 1, Number(last) || Infinity);
     } catch (error) {
       if (/[./]/.test(path)) warn(`Not attached: ${messageOf(error)}`);
     }
   }
-  return evidence;
+  return attached;
 }
 
 /** Adds a file's lines from `first` to `last`, and a note if they are too many. */

@@ -15,8 +15,8 @@ import { type PastTurn, type Summary, summaryOf, turnsOutside } from "./turn.ts"
 /** The shares of history's room that are filled after a compaction. The rest is for new turns. */
 const KEPT = { said: 0.3, summary: 0.2, recent: 0.15 };
 const BYTES_PER_WORD = 8;
-const MIN_SAID_LENGTH = 150;
-const FIRST_SAID_SHARE = 0.6;
+const MIN_MESSAGE_LENGTH = 150;
+const EARLY_MESSAGES_SHARE = 0.6;
 
 /** With `keepsRecent`, the last turns stay as they are if they are short. It throws if there is no summary. */
 export async function* compact(
@@ -40,13 +40,13 @@ export async function* compact(
     fill(compactPrompt, { words }),
     historyFor(old, summary),
   );
-  // The text beside a call only announces it.
+  // A reply with a tool call is not a summary, because its text only announces the call.
   if (!text.trim() || calls?.length || isCut) {
     throw new Failure("The model gave no whole summary, so the turns stay as they are.");
   }
   const kept = clip(text.trim(), Math.floor(2 * KEPT.summary * room));
   if (kept !== text.trim()) warn("The summary was too long, so its end was cut.");
-  const said = saidIn(old, KEPT.said * room);
+  const said = userMessagesIn(old, KEPT.said * room);
   warn(
     `${count(old.length, "earlier turn")} went into a summary. The saved conversation stays whole.`,
   );
@@ -54,7 +54,7 @@ export async function* compact(
 }
 
 /** What the user wrote and declined. Refusals may take half of the room, however much was written. */
-function saidIn(turns: PastTurn[], room: number): string {
+function userMessagesIn(turns: PastTurn[], room: number): string {
   // What was added in mid-turn follows the question, and must not be cut off with a long one.
   const written = turns.flatMap(({ question, messages: [{ content }] }) => {
     if (!content.startsWith(question)) return [content];
@@ -68,18 +68,18 @@ function saidIn(turns: PastTurn[], room: number): string {
   return `${listThatFits(written, room - byteLength(declined))}\n${declined}`.trim();
 }
 
-/** Long texts are cut first; then those in the middle go, since rules come early. */
+/** Lists the texts within `room`. It shortens long ones, and then drops the middle ones, since users state their rules early. */
 function listThatFits(texts: string[], room: number): string {
   const said = texts.filter(Boolean).map((text) => `- ${text.trim()}`);
   let cut = said;
   for (
     let length = room;
-    byteLength(cut.join("\n")) > room && length > MIN_SAID_LENGTH;
+    byteLength(cut.join("\n")) > room && length > MIN_MESSAGE_LENGTH;
     length /= 2
   ) {
     cut = said.map((text, at) => clip(text, Math.floor((at === 0 ? room : length) / 2)));
   }
-  const first = itemsThatFit(cut, FIRST_SAID_SHARE * room, Infinity);
+  const first = itemsThatFit(cut, EARLY_MESSAGES_SHARE * room, Infinity);
   const rest = cut.slice(first.length).reverse();
   const last = itemsThatFit(rest, room - byteLength(first.join("\n")), Infinity).reverse();
   const kept = [...first, ...last].join("\n");

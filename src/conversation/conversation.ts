@@ -30,6 +30,7 @@ import { CommandRunner } from "../tools/commands.ts";
 import { changedPaths } from "../tools/diff.ts";
 import { Guides } from "../tools/guides.ts";
 import { toolsFor } from "../tools/table.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { UndoLog } from "../workspace/writes.ts";
 import { attachmentsOf } from "./attachments.ts";
 import { failedEdits } from "./failed_edits.ts";
@@ -50,7 +51,7 @@ import {
   turnsOutside,
 } from "./turn.ts";
 
-/** With no model, `evidence` has the parts that the answer is made of. */
+/** The last event of a turn. With no model, `evidence` holds the excerpts of the answer. */
 export type TurnEnd = { type: "done"; result: TurnResult; evidence?: RankedExcerpts };
 export type TurnEvent = AgentEvent | TurnEnd;
 
@@ -66,7 +67,7 @@ export class Conversation {
     this.#masking = new Masking(index.workspace.settings.mask_secrets);
   }
 
-  /** Yields what happens in a turn, and last its result. */
+  /** Runs one turn, and yields its events. The last event holds the result. */
   async *ask(question: string, options: TurnOptions): AsyncGenerator<TurnEvent> {
     const { seen } = this;
     const { model } = options;
@@ -108,17 +109,15 @@ export class Conversation {
       ),
       transcript: [],
     };
+    // The record saves the turn as it goes, so that a crash loses little.
     const record = new TurnRecord(turn);
     result.session = record.error === undefined && index.workspace.store.writable ? this.id : null;
     let evidence: RankedExcerpts | undefined;
     let failure: unknown;
     let hasEnded = false;
     try {
-      for await (
-        const raw of withWarningEvents(
-          model ? this.#askWithModel(turn, model) : answerWithoutModel(turn),
-        )
-      ) {
+      const events = model ? this.#askWithModel(turn, model) : answerWithoutModel(turn);
+      for await (const raw of withWarningEvents(events)) {
         const event = raw.type.startsWith("tool_") ? withoutKey(raw, model) : raw;
         if (event.type === "answer") evidence = event.evidence;
         addEvent(result, event);
@@ -154,6 +153,7 @@ export class Conversation {
     if (error) warn(error);
   }
 
+  /** Summarises the earlier turns if they fill the context window, and then runs the turn. */
   async *#askWithModel(turn: Turn, model: Model): Events<void> {
     const { signal, approve, mustEdit } = turn;
     if (approve) requireUsableCheck(this.index.workspace, mustEdit);
@@ -170,37 +170,74 @@ export class Conversation {
   }
 }
 
-/** Gathers the messages and the tools, runs the loop, and then the project's check. */
+/** Answers one question with a model. `answerQuestion` in agent.ts is the loop itself. */
 async function* runTurn(turn: Turn, model: Model): Events<void> {
-  const { index, index: { workspace }, seen, transcript, result: { patches } } = turn;
-  const { signal, approve, skill } = turn;
-  const budget = budgetOf(model);
-  const undo = new UndoLog(workspace, turn.question, turnIdOf(turn.session, turn.id));
-  const editor = approve && workspace.writable
-    ? new Editor(workspace, approve, seen, patches, undo)
-    : undefined;
-  const runner = approve &&
-    new CommandRunner(workspace, approve, editor?.undo, turn.mayProposeCommands, turn.onOutput);
+  const { result, skill, index: { workspace } } = turn;
+  // 1. Choose the tools, and write the messages that go ahead of the question.
+  const { editor, runner } = editorAndRunner(turn);
+  turn.transcript.push(...await firstMessages(turn, model));
+  const options = await agentOptions(turn, model, editor, runner);
+  const wantsChange = !skill && intentOf(turn.question, turn.mustEdit) === "change";
+  const mustChange = wantsChange && editor !== undefined;
+  try {
+    // 2. Get the answer. A small model makes a change by rewriting lines, and not by calling tools.
+    const rewritten = wantsChange ? yield* rewriteIfSmall(turn, options) : undefined;
+    let answer = rewritten ?? (yield* runLoop(turn, options, editor?.approve));
+    // 3. If the model has only described the change, ask once more.
+    if (mustChange && !rewritten && !answer.isCutShort && !hasTriedToAct(result)) {
+      yield { type: "notice", message: "The model has made no edit. Asking for it." };
+      answer = yield* answerQuestion(fill(noEditPrompt), { ...options, material: "" });
+    }
+    yield { type: "answer", ...answer };
+    // 4. Run the project's check, such as its tests, and let the model repair what fails.
+    if (runner) yield* runCheck(turn, options, runner, rewritten !== undefined);
+    // 5. Tell the user what is missing: the change, some of the edits, or any citation.
+    if (mustChange && changedPaths(result.patches).size === 0) warn(UNCHANGED);
+    if (editor) noteFailedEdits(result, workspace);
+    if (!mustChange && !rewritten) noteIfUncited(result);
+  } catch (error) {
+    const changed = [...changedPaths(result.patches)].join(", ");
+    if (changed) warn(`Changed, and not checked: ${changed}. ibid undo puts that back.`);
+    throw error;
+  } finally {
+    runner?.warnOfCommands();
+  }
+}
 
-  transcript.push(...await firstMessages(turn, model));
-  const options: AgentOptions = {
+/** The editor changes files, and the runner runs commands. Both need a user who can approve. */
+function editorAndRunner(turn: Turn): { editor?: Editor; runner?: CommandRunner } {
+  const { approve, seen, result, mayProposeCommands, onOutput, index: { workspace } } = turn;
+  if (!approve) return {};
+  const undo = new UndoLog(workspace, turn.question, turnIdOf(turn.session, turn.id));
+  const editor = workspace.writable
+    ? new Editor(workspace, approve, seen, result.patches, undo)
+    : undefined;
+  const runner = new CommandRunner(workspace, approve, editor?.undo, mayProposeCommands, onOutput);
+  return { editor, runner };
+}
+
+/** Returns everything that the loop needs for this turn, including its tools. */
+async function agentOptions(
+  turn: Turn,
+  model: Model,
+  editor?: Editor,
+  runner?: CommandRunner,
+): Promise<AgentOptions> {
+  const { index, index: { workspace }, result: { patches }, approve, signal } = turn;
+  const budget = budgetOf(model);
+  return {
     model,
     index,
-    transcript,
-    seen,
     signal,
+    transcript: turn.transcript,
+    seen: turn.seen,
     masking: turn.masking,
     access: turn.access,
-    tools: await toolsFor(workspace, { patches, approve, editor, runner, signal }),
-    // With no material the loop searches for its own, and with an empty one it does not.
-    material: skill
-      ? fitExcerpts(skill.evidence, budget)
-      : await needsNoSearch(turn)
-      ? ""
-      : undefined,
-    instructions: editor && [fill(editingPrompt), checkAhead(workspace)].join(" ").trim(),
     guides: turn.guides,
     steering: turn.steering,
+    tools: await toolsFor(workspace, { patches, approve, editor, runner, signal }),
+    material: await excerptsInsteadOfSearch(turn, budget),
+    instructions: editor && [fill(editingPrompt), checkAhead(workspace)].join(" ").trim(),
     attach: async (question) =>
       fitExcerpts(await attachmentsOf({ ...turn, question, input: "" }), budget),
     beforeCalls: editor && ((calls, context) => approveTogether(editor, calls, context)),
@@ -210,57 +247,47 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
       return (await approve({ kind: "steps", action })).approved;
     }),
   };
-  try {
-    const isChange = !skill && intentOf(turn.question, turn.mustEdit) === "change";
-    const rewritten = isChange && model.isSmall && !turn.plan && !turn.workers
-      ? yield* (await import("../rewrite/rewrite.ts")).rewrite(
-        turn.question,
-        options,
-        turn.earlier.at(-1)?.result?.patches,
-        turn.commands?.at(-1),
-      )
-      : undefined;
-    let answer = rewritten ?? (yield* answerTurn(turn, options, editor?.approve));
-    const mustChange = isChange && editor !== undefined;
-    if (mustChange && !rewritten && !answer.isCutShort && !hasTriedToAct(turn)) {
-      yield { type: "notice", message: "The model has made no edit. Asking for it." };
-      answer = yield* answerQuestion(fill(noEditPrompt), { ...options, material: "" });
-    }
-    yield { type: "answer", ...answer };
-    if (runner) yield* runCheck(turn, options, runner, rewritten !== undefined);
-    if (mustChange && changedPaths(patches).size === 0) warn(UNCHANGED);
-    // These are shown under the answer, and so are no events.
-    const failed = editor ? failedEdits(turn.result, workspace) : [];
-    if (failed.length > 0) turn.result.failed_edits = failed;
-    turn.result.warnings.push(...failed);
-    if (
-      !mustChange && !rewritten && patches.length === 0 &&
-      turn.result.references.every(isSuggestion)
-    ) {
-      turn.result.warnings.push(UNCITED);
-    }
-  } catch (error) {
-    const changed = [...changedPaths(patches)].join(", ");
-    if (changed) warn(`Changed, and not checked: ${changed}. ibid undo puts that back.`);
-    throw error;
-  } finally {
-    runner?.warnOfCommands();
-  }
 }
 
-/** Whether a change was put to the user, or the user has declined anything. */
-function hasTriedToAct({ result: { patches, tool_calls } }: Turn): boolean {
-  return patches.length > 0 || tool_calls.some(({ skipped }) => skipped === "declined");
+/** Returns a skill's code, "" for a question that needs no search, or undefined to let the loop search. */
+async function excerptsInsteadOfSearch(turn: Turn, budget: number): Promise<string | undefined> {
+  if (turn.skill) return fitExcerpts(turn.skill.evidence, budget);
+  return await needsNoSearch(turn) ? "" : undefined;
 }
 
-/** Runs the loop once, or several times if the turn asks for that. */
-async function* answerTurn(turn: Turn, options: AgentOptions, approve?: Approver): Events<Answer> {
+/** Has a small model rewrite the lines to change. Returns undefined if the loop must do the work. */
+async function* rewriteIfSmall(turn: Turn, options: AgentOptions): Events<Answer | undefined> {
+  if (!options.model.isSmall || turn.plan || turn.workers) return undefined;
+  const { rewrite } = await import("../rewrite/rewrite.ts");
+  const lastPatches = turn.earlier.at(-1)?.result?.patches;
+  return yield* rewrite(turn.question, options, lastPatches, turn.commands?.at(-1));
+}
+
+/** Runs the loop once, or once for each part of a review, step of a plan, or worker's task. */
+async function* runLoop(turn: Turn, options: AgentOptions, approve?: Approver): Events<Answer> {
   const { plan, workers, review } = turn;
   const question = turn.skill?.prompt ?? turn.question;
   if (review) return yield* (await import("./review.ts")).runReview(question, options, review);
   if (plan) return yield* (await import("./plan.ts")).runPlan(question, options, approve);
   if (workers) return yield* (await import("./workers.ts")).runWorkers(question, options, workers);
   return yield* answerQuestion(question, options);
+}
+
+/** Whether the user was asked about a change, or has declined anything. */
+function hasTriedToAct({ patches, tool_calls }: TurnResult): boolean {
+  return patches.length > 0 || tool_calls.some(({ skipped }) => skipped === "declined");
+}
+
+// These two add to the result and do not call `warn`, so that they are shown under the answer.
+
+function noteFailedEdits(result: TurnResult, workspace: Workspace): void {
+  const failed = failedEdits(result, workspace);
+  if (failed.length > 0) result.failed_edits = failed;
+  result.warnings.push(...failed);
+}
+
+function noteIfUncited({ patches, references, warnings }: TurnResult): void {
+  if (patches.length === 0 && references.every(isSuggestion)) warnings.push(UNCITED);
 }
 
 function newId(): string {

@@ -5,7 +5,7 @@ import { attempt } from "../system/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { TurnResult } from "./result.ts";
 
-/** Ours, and those that a model knows from elsewhere, such as `str_replace`. */
+/** Matches our editing tools, and names that a model knows from elsewhere, such as `str_replace`. */
 const EDITING_TOOL = /edit|write|replace|create|move|delete|apply/;
 
 /** One sentence for each file whose edit failed and was not made again. What the user declined is no failure. */
@@ -19,19 +19,19 @@ export function failedEdits({ tool_calls }: TurnResult, workspace: Workspace): s
   const failed = edits.filter(({ name, path, error, skipped, arguments: args }, at) => {
     if (!error || error === NO_CHANGE || skipped === "declined") return false;
     if (edits.some((one) => !one.error && isSame(one.arguments, args))) return false;
-    // An edit that is sent again because it was held back mends no other.
+    // An edit that is sent again because it was held back does not replace another failed edit.
     const later = edits.slice(at + 1).filter((one) => {
       const isResent = error !== HELD_BACK &&
         heldBack.some((held) => isSame(held.arguments, one.arguments));
       return (!one.error && !isResent) || one.skipped === "declined";
     });
-    // A later edit mends this one if it is of the same file, or the same change under the right path.
-    const mends = (one: typeof later[number]): boolean =>
+    // A later edit replaces this one if it is of the same file, or the same change under the right path.
+    const replaces = (one: typeof later[number]): boolean =>
       one.path === path || args.path === undefined ||
       isSame({ ...one.arguments, path: "" }, { ...args, path: "" }) ||
       (!workspace.has(path) && titleOf(one.path) === titleOf(path));
-    if (!later.some(mends)) return true;
-    // An edit that only waited for another is made again as it was, unless the model forgets it.
+    if (!later.some(replaces)) return true;
+    // A held-back edit was valid, so look in the file to see whether the model sent it again.
     if (error !== HELD_BACK || name !== "edit_file" || later.some(({ skipped }) => skipped)) {
       return false;
     }

@@ -26,19 +26,19 @@ import type { Turn } from "./turn.ts";
 const OVERVIEW_ROOM = { share: 0.08, most: 1200 };
 const INPUT_ROOM = { share: 0.25, most: 40_000 };
 
-/** What changes least comes first, so that a server can take it from its cache. */
+/** Returns the messages with the most stable first, so that the server's prompt cache matches longer. */
 export async function firstMessages(turn: Turn, model: Model): Promise<Message[]> {
   const budget = budgetOf(model);
   const { question, input, commands = [], earlier, index: { workspace } } = turn;
   const { excerpts, notes } = await attachmentsOf(turn);
   const recalled = recallNotes(workspace.store, question);
   return [
-    ...asMaterial(turn.guides.ofRoot()),
-    ...asMaterial(await overviewFor(turn, model)),
+    ...asMessages(turn.guides.ofRoot()),
+    ...asMessages(await overviewFor(turn, model)),
     ...historyFor(earlier, turn.summary),
-    ...asMaterial(await earlierLines(turn, budget)),
-    ...asMaterial(fitExcerpts({ excerpts, notes: [...notes, ...recalled] }, budget)),
-    ...asMaterial(input === undefined ? "" : pipedInput(input, budget, workspace)),
+    ...asMessages(await earlierLines(turn, budget)),
+    ...asMessages(fitExcerpts({ excerpts, notes: [...notes, ...recalled] }, budget)),
+    ...asMessages(input === undefined ? "" : pipedInput(input, budget, workspace)),
     ...commands.flatMap(({ command, outcome, output }) => {
       const fitted = fit(
         `The output of ${clip(command, 60)}`,
@@ -46,12 +46,12 @@ export async function firstMessages(turn: Turn, model: Model): Promise<Message[]
         budget / commands.length,
         workspace,
       );
-      return asMaterial(fill(ownCommandPrompt, { command, outcome, output: fitted }));
+      return asMessages(fill(ownCommandPrompt, { command, outcome, output: fitted }));
     }),
   ];
 }
 
-function asMaterial(content: string): Message[] {
+function asMessages(content: string): Message[] {
   return content ? [{ role: "material", content }] : [];
 }
 
@@ -75,7 +75,7 @@ function pipedInput(input: string, budget: number, workspace: Workspace): string
   return fill(inputPrompt, { input: fit("Standard input", plain, budget, workspace) });
 }
 
-/** A text as the model gets it: masked, and then whole if it fits, and else its start and its end. */
+/** Masks a text's credentials, and cuts out its middle if it does not fit. */
 function fit(name: string, text: string, budget: number, workspace: Workspace): string {
   const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(
     workspace.unmasked ? maskedOutput(maskedDiff(text, workspace)) : text,

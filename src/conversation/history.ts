@@ -6,7 +6,7 @@ import { fill } from "../system/text.ts";
 import { changedPaths } from "../tools/diff.ts";
 import { type PastTurn, type Summary, turnsOutside } from "./turn.ts";
 
-/** History may fill the window but for one turn's needs: its tools, its hits and a few reads. */
+/** History may fill the window, except for what one turn needs: its tools, its hits and a few reads. */
 const HISTORY = { share: 0.7, reservedBytes: 6000, leastShare: 0.2 };
 
 export function roomForHistory(model: Model): number {
@@ -43,7 +43,7 @@ export function historyOf(question: string, transcript: Message[], answer: strin
 
 /** The summary, if there is one, and the turns that it does not stand for. */
 export function historyFor(turns: PastTurn[], summary?: Summary): Message[] {
-  // The check takes no lines from a message of the user's, so a summary can never be cited.
+  // The summary is sent as the user's message, so the citation check never counts its lines as seen.
   const start: Message[] = summary ? [{ role: "user", content: summary.text, pinned: true }] : [];
   return [
     ...start,

@@ -1,4 +1,4 @@
-/** With no model, the answer is the best evidence: what the question attaches, and its best hits. */
+/** Answers with no model, by showing the files that the question attaches and its best search hits. */
 import type { Events } from "../agent/events.ts";
 import { referenceTo } from "../citations/references.ts";
 import { isManual } from "../rag/kinds.ts";
@@ -9,13 +9,13 @@ import { someOf } from "../system/text.ts";
 import { attachmentsOf } from "./attachments.ts";
 import type { Turn } from "./turn.ts";
 
-/** With no model, an answer is this many lines, with so many in each excerpt. */
-const EVIDENCE = { budget: 82, lines: 20 };
-const WEAK_EVIDENCE = { budget: 20, lines: 10 };
+/** How many lines the whole answer has, and how many each excerpt has. */
+const ANSWER_SIZE = { budget: 82, lines: 20 };
+const WEAK_ANSWER_SIZE = { budget: 20, lines: 10 };
 const OVERVIEW_BYTES = 2500;
 const GETTING_STARTED =
   /\b(?:install|set ?up|build|compil|run|test|contribut|develop|architectur|design)/i;
-/** These say nothing of what a project is, however often they have the word "project". */
+/** Files that do not describe a project, however often they have the word "project". */
 const BOILERPLATE =
   /conduct|licen[cs]e|copying|(?:^|\/)(?:notice|security|authors|funding)\b|_template/i;
 const BADGE = /!\[|<img\b|\.\. (?:\|\w+\| )?image::/;
@@ -25,7 +25,7 @@ export async function* answerWithoutModel(turn: Turn): Events<void> {
   const given = skill?.evidence ?? await attachmentsOf(turn);
   const found = skill
     ? { excerpts: [], notes: [] }
-    : await evidenceFor(turn, given.excerpts.length > 0);
+    : await excerptsFor(turn, given.excerpts.length > 0);
   const excerpts = [...given.excerpts, ...found.excerpts];
   const notes = [...given.notes, ...found.notes];
   if (excerpts.length + notes.length === 0) notes.push("Nothing in this folder matches.");
@@ -41,18 +41,18 @@ export async function* answerWithoutModel(turn: Turn): Events<void> {
   };
 }
 
-async function evidenceFor(
+async function excerptsFor(
   { question, index, signal }: Turn,
   hasAttachment: boolean,
 ): Promise<Excerpts & { isOverview?: boolean }> {
   const scope = await scopeOf(question, index, signal);
   const hits = await index.search(question, {
-    ...isWeak(scope) ? WEAK_EVIDENCE : EVIDENCE,
+    ...isWeak(scope) ? WEAK_ANSWER_SIZE : ANSWER_SIZE,
     signal,
   });
   if (scope.isBroad && !hasAttachment) {
     const { excerpts, notes } = await overviewOf(index.workspace, OVERVIEW_BYTES);
-    // With no word of its own, a question still finds the manual's page on installing or testing.
+    // A question with no known term, such as "how do I install it?", keeps only hits in the manual.
     const isUseful = (hit: Excerpt): boolean =>
       (scope.known.length > 0 || (isManual(hit.path) && GETTING_STARTED.test(question))) &&
       !BOILERPLATE.test(hit.path) && !BADGE.test(hit.snippet) && !excerpts.some((one) =>
@@ -74,7 +74,7 @@ function overlap(a: Excerpt, b: Excerpt): boolean {
   return a.path === b.path && a.start_line <= b.end_line && b.start_line <= a.end_line;
 }
 
-/** The excerpts, and after them the headers that are shown with them, since those are cited too. */
+/** Adds a reference for each header that is shown above an excerpt, since the answer cites that line too. */
 function withHeaders(excerpts: Excerpt[]): Excerpt[] {
   const all = [...excerpts];
   for (const { header, ...excerpt } of excerpts) {

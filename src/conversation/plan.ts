@@ -38,7 +38,7 @@ export async function* runPlan(
   const maxSteps = approve ? options.maxSteps : stepsForEach(tasks, options);
   for (const task of tasks) {
     for (let tries = 0; tries < TRIES && task.status !== "done"; tries++) {
-      // A second try is among these, so it learns why the first failed.
+      // The reports include this step's first try, so the model learns why that failed.
       const reports = reportsOf(tasks, budgetOf(options.model));
       task.status = "running";
       yield progress(tasks);
@@ -80,7 +80,7 @@ async function* agreedPlan(
   }
 }
 
-/** A fresh context sees only the step, what its tools returned, and its report. */
+/** Asks the model whether a step succeeded, showing only the step, its tools' results and its report. */
 async function* judge(task: Task, transcript: Message[], options: AgentOptions): Events<void> {
   const results = transcript.filter(isResult).map(({ content }): Message => ({
     role: "material",

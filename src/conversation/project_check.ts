@@ -23,7 +23,7 @@ export function requireUsableCheck({ settings: { check } }: Workspace, mustRun =
   throw new UsageError(`Cannot run the check. ${advice}`);
 }
 
-/** What the model is told of the check that its edits will meet. */
+/** Returns the sentence that tells the model which command will check its edits. */
 export function checkAhead(workspace: Workspace): string {
   const command = workspace.settings.check ?? usualTestOf(workspace)?.command;
   return command && mayRun(wordsOf(command)[0]) ? fill(aheadPrompt, { command }) : "";

@@ -133,7 +133,7 @@ export function withoutKey<Data>(data: Data, model?: Model): Data {
   });
 }
 
-/** A copy with the credentials masked, except in what the user wrote. A masked diff would apply, so it goes. */
+/** Masks the credentials, except in what the user wrote. A diff with one is emptied, since applying it would write the mask. */
 function withoutCredentials(record: object): object {
   return JSON.parse(JSON.stringify(record), function (field, value) {
     const isUsers = field === "question" || (field === "content" && this.role === "user");

@@ -61,17 +61,17 @@ export async function* runReview(
 }
 
 /** The findings as one list, or as they are if the model cannot join them. */
-async function* joined(material: string, options: AgentOptions, room: number): Events<string> {
+async function* joined(findings: string, options: AgentOptions, room: number): Events<string> {
   try {
-    if (byteLength(material) > room) throw new Failure("They do not fit the context window.");
-    const alone = { ...options, material, tools: [], transcript: [] };
+    if (byteLength(findings) > room) throw new Failure("They do not fit the context window.");
+    const alone = { ...options, material: findings, tools: [], transcript: [] };
     const { text, isCutShort } = yield* answerQuestion(fill(joinPrompt), alone);
     if (isCutShort) throw new Failure("The model's list was cut short.");
     return text;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     warn(`The findings are listed part by part, and not as one list. ${error.message}`);
-    return material;
+    return findings;
   }
 }
 

@@ -93,7 +93,7 @@ function summaryIn(records: Record<string, unknown>[]): Summary | undefined {
   const { covers, turns, text } = records[at] ?? {};
   if (typeof text !== "string") return undefined;
   if (covers) return { covers: Object(covers), text };
-  // Earlier releases saved a count, which may take in another process's turn. The text does not quote that one.
+  // Earlier releases saved a count, which may include another process's turn. Keep only the turns that the summary quotes.
   const counted = turnsIn(records.slice(0, at)).slice(0, Number(turns));
   const isQuoted = ({ question }: PastTurn): boolean =>
     text.includes(`- ${question.trim().slice(0, QUOTED_LENGTH)}`);

@@ -8,9 +8,10 @@ import testSuggest from "../../prompts/skills/test-suggest.md" with { type: "tex
 import type { CodeIndex } from "../../rag.ts";
 import type { Hit } from "../rag/hits.ts";
 import { userFolder } from "../settings/load.ts";
-import { attempt, messageOf, UsageError } from "../system/errors.ts";
+import { messageOf, UsageError } from "../system/errors.ts";
 import { granted } from "../system/permissions.ts";
 import { fill } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { textOf } from "../workspace/boundary.ts";
 
 const BUNDLED = { explain, review, summary, compare, "test-suggest": testSuggest };
@@ -28,13 +29,22 @@ export interface Skill {
 function findSkills(): Map<string, () => string> {
   const skills = new Map(Object.entries(BUNDLED).map(([name, text]) => [name, () => text]));
   const path = `${userFolder()}/skills`;
-  const entries = userFolder() && granted({ name: "read", path }) &&
-    attempt(() => [...Deno.readDirSync(path)]);
-  for (const { name } of entries || []) {
+  if (!userFolder() || !granted({ name: "read", path })) return skills;
+  for (const name of namesIn(path)) {
     const read = (): string => textOf(`${path}/${name}`, Deno.readFileSync(`${path}/${name}`));
     if (/^[\w-]+\.md$/i.test(name)) skills.set(name.slice(0, -".md".length).toLowerCase(), read);
   }
   return skills;
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return [...Deno.readDirSync(folder)].map(({ name }) => name);
+  } catch (error) {
+    const isAbsent = error instanceof Deno.errors.NotFound;
+    if (!isAbsent) warn(`Going on without your own skills. ${messageOf(error)}`);
+    return [];
+  }
 }
 
 export function skillNames(): string[] {

@@ -11,7 +11,7 @@ const FILES = {
 const run = (repo, server, args, input) =>
   ibid(repo, [...args, "--base-url", server.url], { allow: ALL, input });
 
-Deno.test("with no model, a skill prints its evidence; a bad subject gets the nearest", async () => {
+Deno.test("with no model, a skill prints its excerpts; a bad subject gets the nearest", async () => {
   using repo = new Repo(FILES);
   const cases = [
     [["explain", "retry"], /^src\/retry.ts:1-4[^]*src\/a.ts:2: return retry/],

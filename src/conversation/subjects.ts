@@ -17,7 +17,7 @@ const OVERVIEW_BYTES = 3000;
 export class UnknownSubject extends Failure {}
 
 export async function addSubject(
-  evidence: Excerpts,
+  gathered: Excerpts,
   index: CodeIndex,
   subject: string,
 ): Promise<void> {
@@ -25,16 +25,16 @@ export async function addSubject(
   const isFile = (path?: string): boolean => Boolean(path && attempt(() => workspace.file(path)));
   const [, path, first, last] = subject.match(/^(.+):(\d+)-(\d+)$/) ?? [];
   const [, within, symbol] = subject.match(/^(.+?):(?!:)(.+)$/) ?? [];
-  if (isFile(subject)) return await addFile(evidence, workspace, subject);
+  if (isFile(subject)) return await addFile(gathered, workspace, subject);
   if (isFile(path)) {
-    return await addFile(evidence, workspace, path, Number(first) || 1, Number(last));
+    return await addFile(gathered, workspace, path, Number(first) || 1, Number(last));
   }
-  if (isFile(within)) return await addSymbol(evidence, index, symbol, workspace.file(within).path);
-  if (workspace.isFolder(subject)) return await addFolder(evidence, index, subject);
+  if (isFile(within)) return await addSymbol(gathered, index, symbol, workspace.file(within).path);
+  if (workspace.isFolder(subject)) return await addFolder(gathered, index, subject);
   try {
-    await addSymbol(evidence, index, subject);
+    await addSymbol(gathered, index, subject);
   } catch (error) {
-    if (error instanceof UsageError) throw error;
+    if (!(error instanceof Failure) || error instanceof UsageError) throw error;
     const paths = workspace.lastListed().flatMap((
       { path },
     ) => [path, path.replace(/\/[^/]*$/, "")]);
@@ -50,23 +50,26 @@ export async function isSubject(index: CodeIndex, word: string): Promise<boolean
   if (index.workspace.has(word)) return true;
   if (!/^\w+$/.test(word) || /^(HEAD|[\da-f]{7,})$/.test(word)) return false;
   await index.refresh();
-  const found = await new Tracer(index).find(word).catch(() => []);
+  const found = await new Tracer(index).find(word).catch((error) => {
+    if (error instanceof Failure) return []; // No definition was found.
+    throw error;
+  });
   return found.some(({ name }) => name === word);
 }
 
 async function addFolder(
-  evidence: Excerpts,
+  gathered: Excerpts,
   { workspace }: CodeIndex,
   folder: string,
 ): Promise<void> {
   const { excerpts, notes } = await overviewOf(workspace, OVERVIEW_BYTES, folder);
-  evidence.excerpts.push(...excerpts);
-  evidence.notes.push(...notes, (await mapOf(workspace, folder)).text);
+  gathered.excerpts.push(...excerpts);
+  gathered.notes.push(...notes, (await mapOf(workspace, folder)).text);
 }
 
 /** Within a file, `symbol` may also be the number of a line in the definition. */
 async function addSymbol(
-  evidence: Excerpts,
+  gathered: Excerpts,
   index: CodeIndex,
   symbol: string,
   within?: string,
@@ -89,7 +92,7 @@ async function addSymbol(
   }
   for (const { path, line, end_line } of found) {
     await addFile(
-      evidence,
+      gathered,
       index.workspace,
       path,
       commentStart(await index.workspace.readLines(path), line),
@@ -98,5 +101,5 @@ async function addSymbol(
   }
   const callers = await tracer.callersOf(found[0].name, 1);
   const uses = itemsThatFit(callers.map(formatLine), undefined, MAX_USES);
-  if (uses.length > 0) evidence.notes.push(`Some uses, matched by name:\n${uses.join("\n")}`);
+  if (uses.length > 0) gathered.notes.push(`Some uses, matched by name:\n${uses.join("\n")}`);
 }

@@ -24,26 +24,26 @@ export async function* askForTasks(
   options: AgentOptions,
 ): Events<Task[]> {
   const { transcript = [] } = options;
-  const material = await materialFor(question, options);
+  const material = await excerptsFor(question, options);
   const subject: Message[] = material ? [{ role: "material", content: material }] : [];
   return tasksIn((yield* consult(options, prompt, [...transcript, ...subject])).text, most);
 }
 
-async function materialFor(
+async function excerptsFor(
   query: string,
   { index, model, material, signal }: AgentOptions,
 ): Promise<string> {
   return material ?? (await bestHits(query, index, { budget: budgetOf(model), signal })).excerpts;
 }
 
-/** One reply with no tools. `shown` is what the model sees before the prompt. */
+/** Asks the model once, with no tools. `shown` is what the model sees before the prompt. */
 export async function* consult(
   options: AgentOptions,
   prompt: string,
   shown: Message[],
 ): Events<Reply> {
   const messages: Message[] = [...shown, { role: "user", content: prompt, pinned: true }];
-  return yield* quietly(askModel(options, { messages, tools: [], mayCall: false }));
+  return yield* withoutDraft(askModel(options, { messages, tools: [], mayCall: false }));
 }
 
 /** The items of a numbered or bulleted list, or of a JSON array. Prose has none. */
@@ -55,7 +55,7 @@ export function tasksIn(reply: string, most: number): Task[] {
     const rows = [
       ...reply.matchAll(new RegExp(`^( *)(?:#+ )?[*]{0,2}${marker}[*]{0,2} +(\\S.*)`, "gim")),
     ];
-    // Those that are indented further are the details of another.
+    // Skip the items that are indented further, because they are details of another item.
     return rows.filter((row) => row[1].length < rows[0][1].length + 3).map((row) =>
       row[2].replaceAll("**", "")
     );
@@ -77,8 +77,8 @@ export function stepsForEach(tasks: Task[], { index, maxSteps }: AgentOptions): 
   return Math.max(1, Math.min(whole, Math.floor(STEP_ALLOWANCE * whole / tasks.length)));
 }
 
-/** Passes on the events of `work`, but not its draft, which is no part of the turn's answer. */
-async function* quietly<Result>(work: Events<Result>): Events<Result> {
+/** Passes on the events of `work` except its streamed text, which is not the turn's answer. */
+async function* withoutDraft<Result>(work: Events<Result>): Events<Result> {
   let next = await work.next();
   try {
     for (; !next.done; next = await work.next()) {
@@ -113,10 +113,10 @@ export async function* runTask(
   if (earlier) transcript.push({ role: "material", content: earlier });
   const start = transcript.length;
   try {
-    const material = await materialFor(task.title, options);
+    const material = await excerptsFor(task.title, options);
     const prompt = fill(taskPrompt, { question, task: task.title });
     task.report =
-      (yield* quietly(answerQuestion(prompt, { ...options, transcript, material }))).text;
+      (yield* withoutDraft(answerQuestion(prompt, { ...options, transcript, material }))).text;
     task.status = "done";
     return transcript.slice(start);
   } catch (error) {

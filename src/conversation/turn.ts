@@ -17,10 +17,10 @@ import type { PartedChange } from "./review.ts";
 const MAX_ACTION_LENGTH = 300;
 
 export interface TurnOptions {
-  /** With none, the answer is the best evidence. */
+  /** With no model, the answer is the best search hits. */
   model?: Model;
   signal?: AbortSignal;
-  /** With it, the model is also offered the writing tools that Deno's permissions allow. */
+  /** Asks the user. If it is given, the model gets the writing tools that Deno's permissions allow. */
   approve?: Approver;
   /** Whether the turn was asked to edit, so that a set check runs even if nothing changed. */
   mustEdit?: boolean;
@@ -35,7 +35,7 @@ export interface TurnOptions {
   input?: string;
   /** A skill's prompt, and its subject's code, which takes the place of the search hits. */
   skill?: { prompt: string; evidence: Excerpts };
-  /** These three run the loop several times: for each step, each part of a question or of a change. */
+  /** These three run the loop several times: for each step of a plan, part of a question, or part of a diff. */
   plan?: boolean;
   workers?: number;
   review?: PartedChange;
@@ -77,7 +77,7 @@ export interface PastTurn {
   messages: Message[];
   /** Absent if it had no answer. */
   result?: TurnResult;
-  /** The lines that the model was first shown in it: for each path, pairs of a number and a form. */
+  /** The lines that the model first saw in this turn: for each path, pairs of a line number and a hash. */
   shown?: Record<string, [number, LineHash][]>;
   unfinished?: Unfinished;
   /** The model that the user chose for it, and its server. */
@@ -99,7 +99,7 @@ export function turnIdOf(session: string, id: string): string {
   return `${session}/${id}`;
 }
 
-/** The reason comes first, so that it is the last to be cut. The action may be a model's text, so it is quoted. */
+/** Describes a refusal, with the reason first so that it is cut last. The action may be a model's text, so it is quoted. */
 export function refusalOf(action: string, reason?: string): string {
   const why = reason?.trim() ? ` (reason: ${reason.trim()})` : "";
   return `Declined${why}: ${JSON.stringify(clip(action, MAX_ACTION_LENGTH))}`;
@@ -114,7 +114,7 @@ export function checkQuestion(question: string, limit: number): void {
   throw new UsageError(`The question is over the limit of ${limit} characters. ${advice}`);
 }
 
-/** It stands for some turns, which stay saved as they were. */
+/** The text that replaces some turns in later requests. The turns themselves stay saved. */
 export interface Summary {
   /** The revision of each of those turns, by its ID. */
   covers: Record<string, number>;
@@ -125,7 +125,7 @@ export function summaryOf(turns: PastTurn[], text: string): Summary {
   return { covers: Object.fromEntries(turns.map(({ id, revision }) => [id, revision])), text };
 }
 
-/** The turns that a summary does not stand for. That includes one which another process has gone on with. */
+/** Returns the turns that a summary does not cover, including any that another process has since added to. */
 export function turnsOutside(summary: Summary | undefined, turns: PastTurn[]): PastTurn[] {
   return turns.filter(({ id, revision }) => revision > (summary?.covers[id] ?? 0));
 }

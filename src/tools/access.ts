@@ -8,7 +8,7 @@ import { type Approver, requireApproval } from "./approval.ts";
 export class Access {
   readonly #approved = new Set<string>();
 
-  /** `questions` are the user's own words. What the model has `seen` was allowed before, or is its own. */
+  /** `questions` are the user's own words. A file in `seen` was allowed before, or was written by the model. */
   constructor(
     readonly workspace: Workspace,
     readonly questions: string[] = [],
@@ -17,8 +17,8 @@ export class Access {
   ) {}
 
   allows(path: string): boolean {
-    const hider = this.workspace.hiddenBy(path);
-    if (hider !== "git") return hider === undefined;
+    const cause = this.workspace.hiddenBy(path);
+    if (cause !== "git") return cause === undefined;
     return this.#approved.has(path) || Boolean(this.seen?.files.has(path)) || this.#isNamed(path);
   }
 
@@ -42,8 +42,8 @@ export class Access {
   }
 
   /**
-   * The whole path counts, and so does its end from any folder on, unless that end could mean another
-   * file. A plain word counts only after `@` or a quote.
+   * Whether the user has named the file: by its whole path, or by an end such as `b/c.ts` that fits
+   * no other file. A name with no dot or slash counts only after `@` or a quote.
    */
   #isNamed(path: string): boolean {
     const isMentioned = (pattern: string): boolean => {
@@ -56,12 +56,12 @@ export class Access {
     if (isMentioned(RegExp.escape(`${this.workspace.root}/${path}`))) return true;
     const ends = path.split("/").map((_, at, names) => names.slice(at).join("/")).slice(1);
     return ends.some((end) =>
-      /[./]/.test(end) && isMentioned(start + RegExp.escape(end)) && !this.#hasNamesake(path, end)
+      /[./]/.test(end) && isMentioned(start + RegExp.escape(end)) && !this.#isAmbiguous(path, end)
     );
   }
 
   /** Whether another file's path has the same `end`. Ignored folders are looked into only at their top. */
-  #hasNamesake(path: string, end: string): boolean {
+  #isAmbiguous(path: string, end: string): boolean {
     const { workspace } = this;
     const ignored = workspace.omissions().filter(({ reason }) => reason === "ignored");
     const known = [...workspace.lastListed(), ...ignored].map((file) => file.path);

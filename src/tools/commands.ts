@@ -37,7 +37,7 @@ export interface Check {
 
 /** Runs the commands of one turn, and keeps their output for `read_output`. */
 export class CommandRunner {
-  /** The model's commands in a turn that can be undone, unless the user was there to see them. */
+  /** The commands to warn of, because `undo` cannot take them back and the user was not asked about each. */
   readonly #ran = new Set<string>();
   #lastOutput: string[] = [];
 
@@ -188,7 +188,7 @@ export function wordsOf(command: string): string[] {
   });
 }
 
-/** Errors tend to come first, and totals last. */
+/** Returns the start and the end of an output, because errors tend to come first and totals last. */
 function endsOf(lines: string[]): string {
   const head = itemsThatFit(lines, SHOWN.bytes, SHOWN.lines);
   const tail = itemsThatFit(lines.slice(head.length).reverse(), SHOWN.bytes, SHOWN.lines).reverse();

@@ -5,8 +5,8 @@ import { clip, nearest, splitLines } from "../system/text.ts";
 
 const MAX_PLACES_SHOWN = 5;
 const MAX_LINES_SHOWN = 12;
-/** A closing brace matches anywhere. */
-const MIN_TELLING_LENGTH = 3;
+/** A match must be longer than this, because a closing brace matches anywhere. */
+const MIN_MATCH_LENGTH = 3;
 
 /** Here and below, both texts have `\n` for their line ends. */
 export function noMatch(path: string, text: string, wanted: string): Failure {
@@ -28,7 +28,7 @@ export function noMatch(path: string, text: string, wanted: string): Failure {
   );
 }
 
-/** Where most of the `wanted` lines stand as they are, or else where the longest nearly does. */
+/** Returns where most of the `wanted` lines match exactly, or else where the longest one nearly matches. */
 function likeliestStart(lines: string[], wanted: string[]): number {
   const equal = lines.map((_, start) => {
     return wanted.reduce(
@@ -37,7 +37,7 @@ function likeliestStart(lines: string[], wanted: string[]): number {
     );
   });
   const most = equal.reduce((a, b) => Math.max(a, b), 0);
-  if (most > MIN_TELLING_LENGTH) return equal.indexOf(most);
+  if (most > MIN_MATCH_LENGTH) return equal.indexOf(most);
   const longest = wanted.reduce((a, b) => b.length > a.length ? b : a);
   // Cut to length, so that a comment after the code does not count against its line.
   const starts = lines.map((line) => line.slice(0, longest.length).replaceAll("/", " "));

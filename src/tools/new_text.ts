@@ -1,4 +1,4 @@
-/** Refuses new text that shows a slip of the model's, by which an edit would destroy something. */
+/** Refuses new text that would damage a file: copied line numbers, or a placeholder such as `// rest unchanged`. */
 import { languageOf } from "../rag/languages.ts";
 import { Failure } from "../system/errors.ts";
 import { clip, splitLines } from "../system/text.ts";
@@ -10,12 +10,12 @@ const COMMENT =
   /(?:(?:^|\s|\{)(?:\/\/+|#+|\/\*+|<!--|--|;+|%+|\(\*)|^\s*(?:[*[(<]|"""|(?=\.\.\.\s|…))|^(?=\.\.\.$))(.{0,120})$/;
 /** `...rest` is code. */
 const ELLIPSIS = /^\W*(?:\.\.\.(?!\w)|…)|(?:\.\.\.|…)\W*$/;
-/** A stand-in speaks of other code, or says that it is the same. */
+/** A placeholder mentions other code, or says that the code is the same. */
 const OTHER_CODE =
   /\b(?:(?:rest|remainder)(?: of (?:the )?\w+(?=\W*$)|(?: of (?:the )?\w+)? (?:is |stays |remains )?(?:unchanged|the same)(?! by))|everything else|(?:remaining|existing|previous|original|other|more|all|of the) (?:\w+ )?(?:code|lines|functions|methods|imports|tests|fields|cases|classes|sections))\b/i;
 const IS_SAME =
   /\b(?:unchanged|unmodified|the same|as before|as is|omitted|for brevity|no changes?(?: here| below| above)?|(?:code|content|implementation|logic)(?: goes| continues)? here)\W*$/i;
-/** Whatever its words or their language, a comment with one such sign is a stand-in if this many lines go. */
+/** If an edit removes this many lines, a comment that matches just one of the three patterns is a placeholder. */
 const MANY_LINES = 3;
 
 /** Only lines that the file does not have yet are judged, so a file that holds such lines can be edited. */
@@ -37,20 +37,22 @@ export function checkNewText(path: string, before = "", after: string): void {
   // A manual may well show such a comment in an example.
   if (!languageOf(path) && lost <= 0) return;
   const onlyAdds = before !== "" && kept.isSubsetOf(new Set(newLines)) && lost <= 0;
-  const standIn = !onlyAdds && added.find((line) => standsInForCode(line, lost));
-  if (standIn) {
-    const cause = `"${clip(standIn.trim(), 80)}" seems to stand in for code, which would be lost.`;
+  const placeholder = !onlyAdds && added.find((line) => isPlaceholder(line, lost));
+  if (placeholder) {
+    const cause = `"${
+      clip(placeholder.trim(), 80)
+    }" seems to stand in for code, which would be lost.`;
     throw new Failure(
       `${cause} Write that code out, or use edit_file on only the lines that change.`,
     );
   }
 }
 
-function standsInForCode(line: string, linesLost: number): boolean {
+function isPlaceholder(line: string, linesLost: number): boolean {
   const words = line.length < 1000 ? line.match(COMMENT)?.[1] : undefined;
   if (words === undefined) return false;
   const signs = [ELLIPSIS, OTHER_CODE, IS_SAME].filter((sign) => sign.test(words));
-  // A comment of a few words says nothing else.
-  const isCurt = linesLost > 0 && words.trim().split(" ").length <= 4 && !ELLIPSIS.test(words);
-  return signs.length >= (linesLost >= MANY_LINES || isCurt ? 1 : 2);
+  // One pattern is also enough in a very short comment, which can mean nothing else.
+  const isShort = linesLost > 0 && words.trim().split(" ").length <= 4 && !ELLIPSIS.test(words);
+  return signs.length >= (linesLost >= MANY_LINES || isShort ? 1 : 2);
 }

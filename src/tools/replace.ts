@@ -46,7 +46,7 @@ export function replace(
   return { text: starts.reduceRight((edited, at) => splice(edited, at, wanted, by), text), places };
 }
 
-/** `start` and `old` are as in `withLf(text)`. What `old` and `by` share keeps its own bytes. */
+/** Replaces `old` at `start`, both as in `withLf(text)`. Text that `old` and `by` share keeps its line endings. */
 export function splice(text: string, start: number, old: string, by: string): string {
   const flatBy = text.includes("\r\n") ? withLf(by) : by;
   const { head, tail } = sharedEnds(old, flatBy);

@@ -14,7 +14,7 @@ export interface ToolContext {
   access?: Access;
   /** @internal */
   guides?: Guides;
-  /** @internal Whether ibid made the call itself, from the file as it is, so that no model need have seen it. */
+  /** @internal Whether ibid made the call itself from the current file, so that the model need not have read it. */
   isOwnCall?: boolean;
   /** What the model said before its call. */
   reason?: string;
@@ -70,7 +70,7 @@ export function checkArguments(tool: Tool, json: string): object {
   return args;
 }
 
-/** Our tools stay well within this and say how to get more. It is for those that do not. */
+/** Cuts an oversized result. Our own tools stay well within the limit, but a library user's may not. */
 export function withinHardLimit(text: string): string {
   const lines = text.split("\n").map((line) => clip(line, MAX_RESULT_BYTES / 3));
   const room = { bytes: MAX_RESULT_BYTES * 1.25, lines: MAX_RESULT_LINES * 1.25 };

@@ -76,7 +76,7 @@ export class Boundary {
     return this.unmasked ? masked(text) : text;
   }
 
-  /** As `list`, where a slightly old answer will do. */
+  /** Returns the last result of `list`, for callers that can use a slightly old one. */
   lastListed(): FileEntry[] {
     return this.#listing?.files ?? this.list();
   }
@@ -123,7 +123,7 @@ export class Boundary {
     throw new Failure(`${path} is hidden by the ignore setting, so no model is shown it.`);
   }
 
-  /** Where `path` really leads, relative to the root. It need not exist. */
+  /** Resolves the links in `path`, and returns it relative to the root. It need not exist. */
   locate(path: string): string {
     if (path.length > MAX_PATH_LENGTH) {
       throw new Failure(`A path may have ${MAX_PATH_LENGTH} characters, not ${path.length}.`);
@@ -139,7 +139,7 @@ export class Boundary {
     return this.#inside(resolve(real + `${this.root}/${named}`.slice(existing.length)), path);
   }
 
-  /** Whether there is anything at `path`. Unlike `file`, it spends no time on what was meant. */
+  /** Whether there is anything at `path`. Unlike `file`, it does not look for similar names. */
   has(path: string): boolean {
     return attempt(() => Deno.statSync(`${this.root}/${this.locate(path)}`)) !== undefined;
   }

@@ -111,7 +111,7 @@ export function withHome(path: string): string {
   return path.replace(/^~(?=\/)/, () => homeFolder() ?? "~");
 }
 
-/** Empty where there is no such file. To pass over one that exists would show what it hides. */
+/** Returns "" if there is no such file. An unreadable one is an error, since skipping it would show the files that it hides. */
 export function readGitFile(path: string): string {
   const info = granted({ name: "read", path }) ? unlessAbsent(path, Deno.statSync) : undefined;
   if (!info?.isFile) return "";

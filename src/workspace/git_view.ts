@@ -11,7 +11,7 @@ import { trackedPaths } from "./git_index.ts";
 import { IgnoreRules, isIgnoredWithin, verdictOf } from "./ignore.ts";
 import { Repository } from "./repository.ts";
 
-/** What git makes of one folder. */
+/** The ignore rules and the tracked files that hold in one folder. */
 export interface GitView {
   /** The strongest come first. */
   rules: IgnoreRules[];

@@ -1,4 +1,4 @@
-/** A line break in a file's name would start a row that seems to be about another file. */
+/** Finds and escapes control characters in file names. A line break in one could forge a row about another file. */
 
 const CONTROL_CHARACTERS = /[\p{Cc}\u2028\u2029]/gu;
 

@@ -21,7 +21,7 @@ const SECRET_FILE = new RegExp(
 );
 const TEMPLATE_NAME = /(^|[._-])(example|sample|template|dist)(\.(env|json|ya?ml|toml))?$/i;
 
-/** The armour line and then key material, so that code which only mentions the line is readable. */
+/** Matches a key's BEGIN line and then its Base64, so that code which only mentions the line is readable. */
 const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----[^]{0,200}?[A-Za-z0-9+/]{40}|^PuTTY-User-Key-File-/;
 const PRIVATE_KEY_FILE = /^\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY/;
 

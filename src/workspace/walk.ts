@@ -46,7 +46,7 @@ export interface Listing extends Omit<Layout, "paths"> {
   files: FileEntry[];
 }
 
-/** File times advance in ticks, so a second change within this long may leave the same time. */
+/** File times have this resolution, so a second change within it may leave the same time. */
 const CLOCK_TICK_MS = 10;
 /** Rules from outside the tree, such as git's global excludes, take at most this long to count. */
 const LAYOUT_LIFE_MS = 10_000;

@@ -1,5 +1,5 @@
 /** The files that are read through a converter, and the conversions made so far. */
-import { attempt, messageOf, Unavailable } from "../../system/errors.ts";
+import { attempt, Failure, Unavailable } from "../../system/errors.ts";
 import { splitLines } from "../../system/text.ts";
 import type { Boundary } from "../boundary.ts";
 import type { Range, ReadRequest } from "../pages.ts";
@@ -118,7 +118,10 @@ export class Documents {
     if (!more) return lines;
     // It comes last, so that the other lines have the same numbers where its program is missing.
     const metadata = await convert(this.files, path, more, part, signal)
-      .catch((error) => [`[${messageOf(error)}]`]);
+      .catch((error) => {
+        if (!(error instanceof Failure)) throw error;
+        return [`[${error.message}]`];
+      });
     signal?.throwIfAborted();
     return [...lines, "", "# Metadata", ...metadata];
   }

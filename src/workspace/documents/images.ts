@@ -1,4 +1,4 @@
-/** Tells images by their names, and by their first bytes. */
+/** Recognises images by their names, and by their first bytes. */
 import { Failure } from "../../system/errors.ts";
 import type { Boundary } from "../boundary.ts";
 
