@@ -82,7 +82,7 @@ verify_ignore: [] # documents that `ibid verify FOLDER` leaves out, such as date
 # is given that argument; for the others, ibid picks the part by `#` headings and form feeds.
 
 converters:
-  pdf: [pdftotext, -enc, UTF-8, "{file}", "-"]
+  pdf: [pdftotext, -bbox-layout, -enc, UTF-8, "{file}", "-"]
   pdf.metadata: [pdfinfo, -enc, UTF-8, "{file}"]
   docx: [
     pandoc,

@@ -99,6 +99,12 @@ for column, (value, pattern) in enumerate(formats, 1):
 book.active["A1"].comment = openpyxl.comments.Comment("Check", "Ann")
 book.save("formats.xlsx")
 
+book = openpyxl.Workbook()
+book.active.append(["mode", "fast | safe", True])
+for column, stored in enumerate(["2024.0", "2.5", "0.30000000000000004", "1.2E3", "-17.0"], 1):
+    book.active.cell(2, column, stored).data_type = "n"
+book.save("general.xlsx")
+
 image = Image.new("RGB", (600, 120), "white")
 ImageDraw.Draw(image).text((20, 30), "INVOICE 4217", "black", ImageFont.load_default(48))
 for ending in "png", "jpg", "gif", "webp":

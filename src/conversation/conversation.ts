@@ -34,7 +34,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { UndoLog } from "../workspace/writes.ts";
 import { attachmentsOf } from "./attachments.ts";
 import { failedEdits } from "./failed_edits.ts";
-import { firstMessages } from "./first_messages.ts";
+import { firstMessages, withGuides } from "./first_messages.ts";
 import { needsNoSearch } from "./follow_ups.ts";
 import { historyFor, roomForHistory } from "./history.ts";
 import { answerWithoutModel } from "./no_model.ts";
@@ -239,7 +239,7 @@ async function agentOptions(
     material: await excerptsInsteadOfSearch(turn, budget),
     instructions: editor && [fill(editingPrompt), checkAhead(workspace)].join(" ").trim(),
     attach: async (question) =>
-      fitExcerpts(await attachmentsOf({ ...turn, question, input: "" }), budget),
+      withGuides(await attachmentsOf({ ...turn, question, input: "" }), turn, budget),
     beforeCalls: editor && ((calls, context) => approveTogether(editor, calls, context)),
     maxSteps: editor && workspace.settings.max_edit_steps,
     mayGoOn: approve && (async (steps) => {

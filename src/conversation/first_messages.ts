@@ -10,7 +10,7 @@ import type { Message, Model } from "../model/messages.ts";
 import { isWeak, scopeOf } from "../rag/scope.ts";
 import { overviewOf } from "../structure/overview.ts";
 import { UsageError } from "../system/errors.ts";
-import { formatByFile } from "../system/excerpts.ts";
+import { type Excerpts, formatByFile } from "../system/excerpts.ts";
 import { HeadAndTail } from "../system/limits.ts";
 import { maskedOutput } from "../system/masking.ts";
 import { clip, fill } from "../system/text.ts";
@@ -30,14 +30,14 @@ const INPUT_ROOM = { share: 0.25, most: 40_000 };
 export async function firstMessages(turn: Turn, model: Model): Promise<Message[]> {
   const budget = budgetOf(model);
   const { question, input, commands = [], earlier, index: { workspace } } = turn;
-  const { excerpts, notes } = await attachmentsOf(turn);
-  const recalled = recallNotes(workspace.store, question);
+  const attached = await attachmentsOf(turn);
+  attached.notes.push(...recallNotes(workspace.store, question));
   return [
     ...asMessages(turn.guides.ofRoot()),
     ...asMessages(await overviewFor(turn, model)),
     ...historyFor(earlier, turn.summary),
     ...asMessages(await earlierLines(turn, budget)),
-    ...asMessages(fitExcerpts({ excerpts, notes: [...notes, ...recalled] }, budget)),
+    ...asMessages(withGuides(attached, turn, budget, subjectsOf(turn))),
     ...asMessages(input === undefined ? "" : pipedInput(input, budget, workspace)),
     ...commands.flatMap(({ command, outcome, output }) => {
       const fitted = fit(
@@ -49,6 +49,24 @@ export async function firstMessages(turn: Turn, model: Model): Promise<Message[]
       return asMessages(fill(ownCommandPrompt, { command, outcome, output: fitted }));
     }),
   ];
+}
+
+/** Fits attached lines into their room, with the guides of their packages and of any other `paths`. */
+export function withGuides(
+  { excerpts, notes }: Excerpts,
+  { guides }: Turn,
+  budget: number,
+  paths: string[] = [],
+): string {
+  const guide = guides.onWayTo(...excerpts.map(({ path }) => path), ...paths);
+  return fitExcerpts({ excerpts, notes: guide ? [...notes, guide] : notes }, budget);
+}
+
+/** The paths that a skill is about. Its question is its name and operands, which may be folders. */
+function subjectsOf({ skill, review, question }: Turn): string[] {
+  if (!skill) return [];
+  const files = [...skill.evidence.excerpts, ...review?.parts.flat() ?? []];
+  return [...files.map(({ path }) => path), ...question.split(" ").slice(1)];
 }
 
 function asMessages(content: string): Message[] {

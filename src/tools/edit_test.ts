@@ -175,3 +175,16 @@ Deno.test("all replaces every match, and keeps each line's ending", async () => 
   await run("edit_file", { path: "a.txt", old: "old", new: "new", all: true });
   assertEquals(repo.read("a.txt"), "new a\r\nb\nnew new\n");
 });
+
+Deno.test("after a formatter moves a line, the model is told that the file has changed", async () => {
+  using repo = new Repo({ "rates.py": "def a():\n    return 10\ndef b():\n    return 20\n" });
+  const { run, read, edit } = turn(repo);
+  const change = () => run("edit_file", { path: "rates.py", old: "return 20", new: "return 25" });
+  assertMatch(await change(), /as it is now. Call read_file/);
+  await read("rates.py");
+  const formatted = "def a():\n    return 10\n\n\ndef b():\n    return 20\n";
+  repo.write({ "rates.py": formatted });
+  assertStringIncludes(await change(), "The file has changed since you read it.");
+  await edit("rates.py", "return 20", "return 25");
+  assertEquals(repo.read("rates.py"), formatted.replace("20", "25"));
+});

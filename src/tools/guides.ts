@@ -12,7 +12,8 @@ import type { Workspace } from "../workspace/workspace.ts";
 const NAMES = ["AGENTS.md", "CLAUDE.md"];
 
 export class Guides {
-  readonly #sent = new Set<string>();
+  /** The folders whose guides were sent. `ofRoot` sends the root's, which is "" or "/". */
+  readonly #sent = new Set(["", "/"]);
 
   /** `fit` cuts a guide to its share of a request. */
   constructor(readonly workspace: Workspace, readonly fit: (excerpt: string) => string) {}
@@ -30,33 +31,42 @@ export class Guides {
     return [...guides, this.#guideIn(workspace, "", "")].filter(Boolean).join("\n\n");
   }
 
-  /** The guides between the root and a file, unless this turn has sent them. */
-  onWayTo(path: string): string {
-    const folders = foldersAbove(attempt(() => this.workspace.locate(path)) ?? "").slice(1);
-    const unsent = folders.filter((folder) => !this.#sent.has(folder));
+  /** The guides on the way from the root to some files or folders, unless this turn has sent them. */
+  onWayTo(...paths: string[]): string {
+    const { workspace } = this;
+    // A path that is refused has no guide, and the code that opens it reports the refusal.
+    const real = paths.flatMap((path) =>
+      attempt(() => workspace.locate(path) + (workspace.isFolder(path) ? "/" : "")) ?? []
+    );
+    const unsent = new Set(real.flatMap(foldersAbove)).difference(this.#sent);
     for (const folder of unsent) this.#sent.add(folder);
-    return unsent.map((folder) => this.#guideIn(this.workspace, folder, folder)).filter(Boolean)
+    return [...unsent].map((folder) => this.#guideIn(workspace, folder, folder)).filter(Boolean)
       .join("\n\n");
   }
 
+  /** Returns a folder's first guide that may be sent. `label` is the folder as the model names it. */
   #guideIn(boundary: Boundary, folder: string, label: string): string {
-    const held = attempt(() => [...Deno.readDirSync(`${boundary.root}/${folder}`)]) ?? [];
-    const name = NAMES.flatMap((wanted) =>
-      held.filter(({ name }) => name.toLowerCase() === wanted.toLowerCase())
-    )
-      .find(({ name }) =>
-        boundary.has(folder + name) && !boundary.hiddenBy(boundary.locate(folder + name))
-      )?.name;
-    if (!name) return "";
-    try {
-      const lines = splitLines(this.workspace.mask(boundary.readText(folder + name)));
-      if (lines.length === 0) return "";
-      const excerpt = this.fit(formatExcerpt(excerptOf(label + name, lines, 1, lines.length)));
-      return fill(guidePrompt, { excerpt });
-    } catch (error) {
-      warn(`Going on without the repository's guide. ${messageOf(error)}`);
-      return "";
+    const entries = attempt(() => [...Deno.readDirSync(`${boundary.root}/${folder}`)]) ?? [];
+    const guides = NAMES.flatMap((wanted) =>
+      entries.filter(({ name }) => name.toLowerCase() === wanted.toLowerCase())
+    );
+    for (const { name } of guides) {
+      try {
+        const hiddenBy = boundary.hiddenBy(boundary.locate(folder + name));
+        if (hiddenBy === "git") {
+          const advice = `To send it, add "!${name}" to the ignore setting.`;
+          warn(`${label}${name} is ignored by git, so it is not sent as a guide. ${advice}`);
+        }
+        if (hiddenBy) continue;
+        const lines = splitLines(this.workspace.mask(boundary.readText(folder + name)));
+        if (lines.length === 0) return "";
+        const excerpt = this.fit(formatExcerpt(excerptOf(label + name, lines, 1, lines.length)));
+        return fill(guidePrompt, { excerpt });
+      } catch (error) {
+        warn(`Going on without the repository's guide. ${messageOf(error)}`);
+      }
     }
+    return "";
   }
 }
 

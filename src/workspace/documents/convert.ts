@@ -10,8 +10,12 @@ import type { Boundary } from "../boundary.ts";
 import { holdsPrivateKey } from "../secrets.ts";
 import script from "./describe_data.py" with { type: "text" };
 import { imageType, isImage } from "./images.ts";
+import { pagesOf } from "./pdf_layout.ts";
 
 const MAX_OUTPUT_LENGTH = 16_000_000;
+/** With this flag, pdftotext prints each word's position, which is many times longer than the text. */
+const WORD_POSITIONS = "-bbox-layout";
+const MAX_POSITIONS_LENGTH = 200_000_000;
 const PROBE = { seconds: 10, limit: MAX_OUTPUT_LENGTH, tooMuch: "It prints too much." };
 const PLACEHOLDER = /\{(file|part|script)\}/g;
 /** Where a program is in a package of another name. */
@@ -47,7 +51,12 @@ export async function convert(
   const values: Record<string, string> = { file: absolute, part, script };
   const words = command.map((word) => word.replace(PLACEHOLDER, (_, key) => values[key]));
 
-  const { code, stdout, stderr } = await runConverter(words, path, workspace.settings, signal);
+  const { code, stdout: printed, stderr } = await runConverter(
+    words,
+    path,
+    workspace.settings,
+    signal,
+  );
   if (code !== 0) {
     const said = splitLines(stderr.trim()).slice(-2).join(" ").replaceAll(absolute, path);
     const message = `Cannot read ${path}: ${clip(said, 400) || `${words[0]} ended with ${code}`}`;
@@ -55,6 +64,7 @@ export async function convert(
     const guess = part ? "" : " It may be damaged or encrypted.";
     throw new Failure(message.replace(/\.?$/, ".") + guess);
   }
+  const stdout = words.includes(WORD_POSITIONS) ? pagesOf(printed).join("\f") + "\f" : printed;
   if (holdsPrivateKey(stdout)) throw new Failure(`${path} holds a private key: access refused.`);
   if (words[0] === "pandoc") {
     const text = stdout.replace(CODE_OR_ESCAPE, (code, escaped) => escaped ?? code);
@@ -75,13 +85,14 @@ async function runConverter(
 ): ReturnType<typeof outputOf> {
   const [program] = words;
   const seconds = settings.converter_seconds;
+  const limit = words.includes(WORD_POSITIONS) ? MAX_POSITIONS_LENGTH : MAX_OUTPUT_LENGTH;
   const output = await outputOf(words, {
     cwd: "/", // outside the repository, whose files it must not load
     seconds,
     keys: keysIn(settings),
     signal,
-    limit: MAX_OUTPUT_LENGTH,
-    tooMuch: `${path} converts to over ${formatBytes(MAX_OUTPUT_LENGTH)} of text.`,
+    limit,
+    tooMuch: `${path} converts to over ${formatBytes(limit)} of text.`,
   }).catch((error) => {
     if (!(error instanceof Unavailable)) throw error;
     throw new Unavailable(`Cannot convert ${path}. ${adviceFor(program)}`);

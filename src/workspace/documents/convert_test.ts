@@ -114,6 +114,16 @@ Deno.test("documents written by their own libraries", { ignore }, async (t) => {
     );
   });
 
+  await t.step(
+    "a plain number has no needless digits, and a bar in a cell is escaped",
+    async () => {
+      assertStringIncludes(
+        await read("general.xlsx"),
+        "| mode | fast \\| safe | TRUE |\n3| | 2024 | 2.5 | 0.3 | 1200 | -17 |",
+      );
+    },
+  );
+
   await t.step("a page is made readable, and fetches nothing", async () => {
     await using server = new ModelServer([]);
     repo.write({
@@ -201,28 +211,4 @@ Deno.test("a missing program or permission, and a converter past its limits, get
   assertMatch(await read("a.gone", ALL), /Install no-such-program.\n$/);
   assertMatch(await read("a.slow", ALL), /sleep took over 0.5 s/);
   assertMatch(await read("a.loud", ALL, "../loud.yaml"), /converts to over 16 MB/);
-});
-
-Deno.test("a PDF in two columns is read one column after the other", {
-  ignore: !available(["pdftotext", "-v"]),
-}, async () => {
-  const rows = [1, 2, 3, 4, 5];
-  const lineOf = (side, row) => `This is line ${row} of the ${side} column`;
-  const drawn = rows.flatMap((row) => [
-    `BT /F 10 Tf 72 ${700 - 12 * row} Td (${lineOf("left", row)}) Tj ET`,
-    `BT /F 10 Tf 320 ${700 - 12 * row} Td (${lineOf("right", row)}) Tj ET`,
-  ]).join("\n");
-  using repo = new Repo({
-    "a.pdf": `%PDF-1.4
-1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
-2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj
-3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R
-  /Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>> >> >> >> endobj
-4 0 obj <</Length ${drawn.length}>> stream\n${drawn}\nendstream endobj
-trailer <</Root 1 0 R>>`,
-  });
-  assertEquals(
-    (await repo.workspace().readLines("a.pdf")).filter((line) => line.includes("column")),
-    ["left", "right"].flatMap((side) => rows.map((row) => lineOf(side, row))),
-  );
 });

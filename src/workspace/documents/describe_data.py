@@ -380,14 +380,20 @@ def print_variables(attrs, variables, part):
 
 def as_shown(value, pattern):
     """A cell as its number format shows it. A format that is not understood is given beside it."""
-    if type(value) not in (int, float) or pattern in ("General", "@"):
+    if type(value) is bool:
+        return str(value).upper()
+    if type(value) not in (int, float):
         return " ".join(str("" if value is None else value).split()).removesuffix(" 00:00:00")
+    # A sheet keeps 15 digits, so 0.1 + 0.2 is 0.3 there.
+    value = Decimal(f"{value:.15g}") if type(value) is float else value
+    if pattern.lower() in ("general", "@"):
+        return str(value)
     sections = re.sub(r'\[\$([^]-]*)[^]]*\]|\[[A-Za-z]+\]|[_*].|["\\]', r"\1", pattern).split(";")
     sign, section = ("", sections[1]) if value < 0 and sections[1:] else ("-", sections[0])
     if not (match := re.fullmatch(r"([^#0?[]*)([#,]*0+|[#,]*#)(?:\.(0+))?([^#0?,]*)", section)):
         return f"{value} (format {pattern})"
     before, whole, places, after = match.groups("")
-    number = abs(Decimal(str(value))) * (100 if "%" in section and '"%' not in pattern else 1)
+    number = abs(Decimal(value)) * (100 if "%" in section and '"%' not in pattern else 1)
     width = whole.count("0") + bool(places) + len(places)
     with localcontext(Context(rounding=ROUND_HALF_UP)):
         digits = f"{number:0{width or 1}{',' * (',' in whole)}.{len(places)}f}"
@@ -414,7 +420,7 @@ def print_workbook(path):
                 for cell, formula in zip(row, source)
             ]
             if any(cells):
-                print("|", " | ".join(cells), "|")
+                print("|", " | ".join(cell.replace("|", r"\|") for cell in cells), "|")
     names = " ".join(zipfile.ZipFile(path).namelist())
     if left := sorted(set(re.findall(r"xl/(comments|charts|media)", names))):
         print(f"[Not shown: the workbook's {', '.join(left)}.]")

@@ -43,3 +43,16 @@ Deno.test("checking the citations of many files keeps the conversions that were 
   for (const path of others) documents.versionsOf(path);
   assertEquals(documents.versionsOf("a.memo"), [["quince"]]);
 });
+
+Deno.test("version 1 of documents.json opens, but without its PDFs and sheets", () => {
+  using repo = new Repo({ ".ibid/documents.json": "" });
+  const paths = ["a.PDF", "a.xlsx", "a.docx"];
+  const files = paths.map((path) => [path, { fingerprint: 1, text: "old" }]);
+  const textsOf = (version) => {
+    const { store, documents } = repo.workspace();
+    store.write("documents.json", JSON.stringify({ version, made_in: store.identity(), files }));
+    return paths.map((path) => documents.texts.of({ path, fingerprint: 1 }));
+  };
+  assertEquals(textsOf(1), [undefined, undefined, "old"]);
+  assertEquals(textsOf(2), ["old", "old", "old"]);
+});

@@ -7,7 +7,9 @@ import type { FileEntry } from "../walk.ts";
 
 export const DOCUMENTS_FILE = "documents.json";
 
-const VERSION = 1;
+const VERSION = 2;
+/** Version 1 laid these files out differently, so they are converted again. */
+const CHANGED_SINCE_1 = /\.(pdf|xlsx)$/i;
 const SAVE_INTERVAL_MS = 5000;
 
 /** A document that could not be converted has an empty text. */
@@ -79,7 +81,10 @@ export class DocumentTexts {
       if (made_in !== store.identity()) return undefined;
       const texts: Texts = new Map(files);
       const isWhole = texts.values().every(({ text }) => typeof text === "string");
-      return version === VERSION && isWhole ? texts : undefined;
+      for (const path of texts.keys()) {
+        if (version === 1 && CHANGED_SINCE_1.test(path)) texts.delete(path);
+      }
+      return [1, VERSION].includes(version) && isWhole ? texts : undefined;
     });
     return this.#texts = saved ?? null;
   }
