@@ -26,13 +26,15 @@ const GAP_IN_LETTERS = 1.4;
 const PROSE_WIDTH = 10;
 /** A column may also hold headings, formulas and tables, so only this share of its rows must be prose. */
 const PROSE_SHARE = 1 / 3;
+/** Shorter text may be higher than it is wide even when it is upright. */
+const MIN_TURNED_LENGTH = 5;
 const POINTS_PER_SPACE = 5;
 
 /** Returns the text of each page. */
 export function pagesOf(xhtml: string): string[] {
   return xhtml.split("<page ").slice(1).map((page) => {
-    const lines = page.split("<line ").map(wordsOf).filter((words) => words.length > 0);
-    // Text that is turned on its side belongs to no row, so it comes last.
+    const lines = upright(page.split("<line ").map(wordsOf).filter((words) => words.length > 0));
+    // Text that is still on its side, such as a stamp in the margin, belongs to no row, so it comes last.
     const turned = lines.filter(isTurned).map((words) => words.map(({ text }) => text).join(" "));
     const boxes = lines.filter((words) => !isTurned(words)).flatMap(boxesOf);
     return [...inReadingOrder(boxes), ...turned].join("\n")
@@ -51,9 +53,21 @@ function wordsOf(line: string): Box[] {
   });
 }
 
+/** Turns a page back if most of its text is on its side, as a wide table may be. */
+function upright(lines: Box[][]): Box[][] {
+  const long = lines.filter((words) => joined(words).text.length >= MIN_TURNED_LENGTH);
+  if (long.filter(isTurned).length <= long.length / 2) return lines;
+  const runsDown = long.some(([first, second]) => second && second.top > first.bottom);
+  const turn = ({ left, top, right, bottom, text }: Box): Box =>
+    runsDown
+      ? { left: top, right: bottom, top: -right, bottom: -left, text }
+      : { left: -bottom, right: -top, top: left, bottom: right, text };
+  return lines.map((words) => words.map(turn));
+}
+
 function isTurned(words: Box[]): boolean {
   const { left, right, top, bottom, text } = joined(words);
-  return text.length > 4 && bottom - top > 2 * (right - left);
+  return text.length >= MIN_TURNED_LENGTH && bottom - top > 2 * (right - left);
 }
 
 /** Splits a line at its wide gaps, because pdftotext joins columns that stand close together. */

@@ -67,6 +67,16 @@ Deno.test("a page may have a table between columns, and turned text", { ignore }
   }
 });
 
+Deno.test(
+  "a table on its side keeps its rows, whichever way it is turned",
+  { ignore },
+  async () => {
+    const cells = grid(TABLE, 400, 160, 20);
+    assertEquals(await linesOf(cells.map(([x, y, text]) => [600 - y, x, text, "0 1 -1 0"])), ROWS);
+    assertEquals(await linesOf(cells.map(([x, y, text]) => [y, 700 - x, text, "0 -1 1 0"])), ROWS);
+  },
+);
+
 Deno.test("a hyphenated word is joined, and Hebrew reads from the right", () => {
   const line = (text, at) =>
     `<line ><word xMin="0" yMin="${12 * at}" xMax="50" yMax="${12 * at + 10}">${text}</word>`;
