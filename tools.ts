@@ -94,7 +94,7 @@ export async function runTool(
     const output = typeof result === "string" ? { text: result } : result;
 
     // Mask any credentials before the text is cut to size, since half of one could not be recognised.
-    const text = withinHardLimit(workspace.unmasked ? maskedResult(output.text) : output.text);
+    const text = withinHardLimit(workspace.isMasked ? maskedResult(output.text) : output.text);
     // Show the tool's warnings to the user, and add them to the result for the model.
     warnings.forEach(warn);
     const notes = warnings.filter((one) => !output.text.includes(one)).map((one) => `[${one}]`);

@@ -180,7 +180,10 @@ function isShort({ sentence }: Claim): boolean {
 
 /** Merges the references that have the same lines and the same verdict. */
 export function merged(references: Reference[]): Reference[] {
-  const same = Map.groupBy(references, (one) => [citationOf(one), one.support, one.reason].join());
+  const same = Map.groupBy(
+    references,
+    (one) => [citationOf(one), one.status, one.support, one.reason].join(),
+  );
   return [...same.values()].map((group) => ({
     ...group[0],
     spans: group.flatMap(({ spans }) => spans),

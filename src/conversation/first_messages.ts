@@ -66,7 +66,7 @@ export function withGuides(
 function subjectsOf({ skill, review, question }: Turn): string[] {
   if (!skill) return [];
   const files = [...skill.evidence.excerpts, ...review?.parts.flat() ?? []];
-  return [...files.map(({ path }) => path), ...question.split(" ").slice(1)];
+  return [...files.map(({ path }) => path), ...skill.paths ?? [], ...question.split(" ").slice(1)];
 }
 
 function asMessages(content: string): Message[] {
@@ -96,7 +96,7 @@ function pipedInput(input: string, budget: number, workspace: Workspace): string
 /** Masks a text's credentials, and cuts out its middle if it does not fit. */
 function fit(name: string, text: string, budget: number, workspace: Workspace): string {
   const ends = new HeadAndTail(Math.floor(roomFor(INPUT_ROOM, budget) / 2)).add(
-    workspace.unmasked ? maskedOutput(maskedDiff(text, workspace)) : text,
+    workspace.isMasked ? maskedOutput(maskedDiff(text, workspace)) : text,
   );
   if (ends.isCut) warn(`${name} does not fit the context window, so its middle was cut.`);
   return `${ends}`.trimEnd();

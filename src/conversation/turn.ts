@@ -34,7 +34,7 @@ export interface TurnOptions {
   /** What `@-` in the question stands for. */
   input?: string;
   /** A skill's prompt, and its subject's code, which takes the place of the search hits. */
-  skill?: { prompt: string; evidence: Excerpts };
+  skill?: { prompt: string; evidence: Excerpts; paths?: string[] };
   /** These three run the loop several times: for each step of a plan, part of a question, or part of a diff. */
   plan?: boolean;
   workers?: number;

@@ -6,7 +6,7 @@ export const INDEX_FILE = "index.json";
 export const VECTORS_FILE = "vectors.json";
 
 /** Raise this with any change to the format, the chunks, the terms or a language's patterns. */
-const VERSION = 4;
+const VERSION = 5;
 
 /** The fingerprint of a file that could not be read. It matches none, so the file is tried again. */
 export const UNREAD = 0;

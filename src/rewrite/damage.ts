@@ -109,10 +109,6 @@ function missingValue(before: string[], after: string[], task: Task): string | u
   if (wanted.length > 0 && !task.removes && !wanted.some((value) => has(added, value))) {
     return `It does not have ${wanted.join(" or ")}.`;
   }
-  const [, exact] = task.text.match(/\bto "([^"]*)"\W*$/) ?? [];
-  const isWhole = !exact || task.oldValues.length > 0 ||
-    after.flatMap(tokensOf).includes(`"${exact}"`);
-  if (!isWhole && /["']/.test(added)) return `The whole string must be exactly "${exact}".`;
 }
 
 /** Finds code that was added where the task asks for a change. A model does this when it is shown the wrong place. */

@@ -5,7 +5,7 @@
 import { languageOf } from "../rag/languages.ts";
 import { commentStart, definitionsIn, endOf, indentOf, Source } from "../rag/symbols.ts";
 import { codeFencesIn, splitLines } from "../system/text.ts";
-import type { Place } from "./places.ts";
+import { type Place, unitEnd } from "./places.ts";
 import { hasValue, type Task } from "./task.ts";
 
 /** Two lines with this share of their words and signs in common are one line, before and after. */
@@ -64,7 +64,7 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
   const before = lines.map((line) => source.text(line));
   // Drop the imports and class headers that the model added from elsewhere in the file.
   const code = written.filter((text) =>
-    !isHeadOf(source, text) || before.some((one) => one.trim() === text.trim())
+    !isHeadOf(place, text) || before.some((one) => one.trim() === text.trim())
   );
   // A constant or an entry that is to be added may come back alone, without the one that it follows.
   const key = tokensOf(before.at(-1)!).slice(0, 2).join(" ");
@@ -156,7 +156,17 @@ function lineAfter(
     (comment && hasNewValue && likenessOf(comment, newComment) >= MIN_LIKENESS);
   const isSame = indentOf(code) === indentOf(newCode) &&
     tokensOf(code).join(" ") === tokensOf(newCode).join(" ");
-  return (isSame ? code : newCode) + (takesComment ? newComment : comment);
+  return (isSame ? code : withExactString(newCode, code, task)) +
+    (takesComment ? newComment : comment);
+}
+
+/** A model that is told the new string often mixes it with the old one, so the task's own is put in its place. */
+function withExactString(code: string, before: string, { exactString }: Task): string {
+  const [written, other] = tokensOf(code).filter((token) =>
+    /^".+"$/.test(token) && !tokensOf(before).includes(token)
+  );
+  if (!exactString || other || !written?.includes(exactString)) return code;
+  return code.replace(written.slice(1, -1), () => exactString);
 }
 
 /** The new function goes after the one that was shown. Whatever else the reply holds is passed over. */
@@ -170,7 +180,7 @@ function withNewFunction(
   const first = commentStart(code, defined.line);
   const body = code.slice(first - 1, endOf(code, defined.line));
   const start = lines.find((line) => source.nameAt(line)) ?? lines[0];
-  const line = endOf(source.lines, start);
+  const line = unitEnd(source, start);
   const added = reindented(
     body,
     defined.line - first,
@@ -249,7 +259,10 @@ function leastIndentOf(lines: string[]): number {
   return Math.min(...lines.filter((text) => text.trim()).map(indentOf));
 }
 
-function isHeadOf(source: Source, text: string): boolean {
+function isHeadOf({ source, lines }: Place, text: string): boolean {
+  if (source.blocksAround(lines[0]).some((line) => source.text(line).trim() === text.trim())) {
+    return true;
+  }
   return /^\s*(?:import|from|package|use|require|class|module|impl|#include)\b/.test(text) &&
     source.lines.some((line) => line.trim() === text.trim());
 }

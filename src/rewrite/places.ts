@@ -194,7 +194,7 @@ export function placeAround(source: Source, line: number, task: Task): Place {
     return keepsComments ? lines : lines.filter((one) => !source.isComment(one));
   };
   const unitAt = (start: number): number[] =>
-    linesOf(commentStart(source.lines, start), endOf(source.lines, start));
+    linesOf(commentStart(source.lines, start), unitEnd(source, start));
   const start = source.isComment(line) ? source.definitionOf(line) || line : line;
   const holder = [start, ...source.blocksAround(start)].find((one) => isFunction(source, one));
   if (holder && unitAt(holder).length <= MAX_LINES) return { source, lines: unitAt(holder) };
@@ -209,11 +209,18 @@ export function placeAround(source: Source, line: number, task: Task): Place {
   const isSibling = (one: number): boolean =>
     source.text(one).trim() !== "" && indentOf(source.text(one)) === indent;
   while (holder && isSibling(lines.at(-1)! + 1)) {
-    const wider = linesOf(lines[0], endOf(source.lines, lines.at(-1)! + 1));
+    const wider = linesOf(lines[0], unitEnd(source, lines.at(-1)! + 1));
     if (wider.length > MAX_LINES / 2) break;
     lines = wider;
   }
   return { source, lines };
+}
+
+/** Returns the last line of the statement at `line`, without a bracket that closes the block around it. */
+export function unitEnd(source: Source, line: number): number {
+  let end = endOf(source.lines, line);
+  while (end > line && indentOf(source.text(end)) < indentOf(source.text(line))) end--;
+  return end;
 }
 
 function isFunction(source: Source, line: number): boolean {

@@ -10,9 +10,12 @@ import { warn } from "../system/warnings.ts";
 import { withoutComment } from "./merge.ts";
 import { filesNamedIn } from "./task.ts";
 
-/** A task that is one rename and nothing else. The groups describe the old name, and are the new one. */
+/** The groups are the words for the old name, the new name, and the rest of the task. */
 const RENAME =
-  /^(?:please |can you |(?:in|inside|within) [^,]+, )*rename ([^,]+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)[`"']?(?:\(\))?(?:,? (?:in|inside) \S+| everywhere[a-z ']*|[,.]?(?: [a-z']+){1,4} (?:uses?|usages?|used|calls?|callers?|sites?|references?)(?: [\w./]+){0,4})*[.?]?$/i;
+  /^(?:please |can you |(?:in|inside|within) [^,]+, )*rename ([^,]+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)[`"']?(?:\(\))?(?=$|[,.;?]| (?:in|inside|everywhere|throughout|across|with|and|along|including|wherever)\b)(.*)/is;
+/** The rest of a rename may speak of its uses. With one of these, it asks for another change too. */
+const FURTHER_CHANGE =
+  /(?<![\w./-])\d|"| (?:to|make|set|add|remove|delete|return|change|raise|lower|rename|move) /i;
 /** In "the parameter x of parse", the name comes before the words that say where it is. */
 const WHERE = / (?:in|of|on|from|inside|within) .*/;
 /** "in parse", "of the method Parser.parse". The group is the function's name. */
@@ -41,10 +44,12 @@ export async function planRename(
   index: CodeIndex,
   signal?: AbortSignal,
 ): Promise<Rename | undefined> {
-  const [, described = "", to] = task.trim().match(RENAME) ?? [];
+  const [, described = "", to, rest] = task.trim().match(RENAME) ?? [];
   const words = described.replace(WHERE, "");
   const from = words.match(/[A-Za-z_$][\w$]*/g)?.findLast((word) => !KIND.test(word));
-  if (!from || /\b(?:file|module|package|folder|and)\b/.test(words)) return undefined;
+  if (!from || FURTHER_CHANGE.test(rest) || /\b(?:file|module|package|folder|and)\b/.test(words)) {
+    return undefined;
+  }
   await index.refresh(signal);
   const sources: Source[] = [];
   for (const path of index.filesWith(wholeTerm(from))) {
@@ -71,8 +76,8 @@ export async function planRename(
     if (lines.some((text, at) => text !== source.lines[at])) files.set(source, lines);
     // Outside its function, a parameter can only be meant as a keyword argument.
     const use = wordPattern(from, scope.kind === "local" ? "=" : "");
-    const rest = lines.findIndex((text) => text.search(use) >= 0);
-    if (rest >= 0) left.push(`${source.path}:${rest + 1}`);
+    const kept = lines.findIndex((text) => text.search(use) >= 0);
+    if (kept >= 0) left.push(`${source.path}:${kept + 1}`);
   }
   if (left.length > 0) {
     const places = someOf(left, 10);

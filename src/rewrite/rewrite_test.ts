@@ -164,11 +164,6 @@ Deno.test("damage is not written, and the model is asked once more with the reas
     [LEVEL, fenced(`${LOGGER}\n\nsetup()`), /outside make_logger/],
     ["Allow 5 retries.", "Set MAX_RETRIES = 5", /not a whole rewrite/],
     ["Allow 5 retries.", fenced("MAX_RETRIES = 4"), /does not have 5/],
-    [
-      'Change the body of a 404 to "not found".',
-      fenced('var missingBody = []byte("not found page")'),
-      /exactly/,
-    ], // real
     ["Allow 5 retries.", fenced("# Allow 5 retries\nMAX_RETRIES = 3"), /left the code as it was/],
     ["Allow 5 retries.", [delta({ content: "```\nMAX_RETRIES = 5" }, "length")], /not a whole/],
   ];
@@ -222,7 +217,8 @@ Deno.test("no reply changes a line outside its place, whatever it holds", async 
 
 Deno.test("a rename needs no model, covers the uses, and names what it left", async () => {
   const files = { ...FILES, "use.go": "var a, lastByteCount = lastByte(b), 1\n" };
-  const task = "Rename the function lastByte to finalByte everywhere.";
+  const task =
+    "Rename the function lastByte to finalByte, and update its comment and wherever it is called.";
   const { after, warnings, server } = await edit(task, [], files);
   assertEquals(after, {
     ...files,
@@ -275,6 +271,17 @@ Deno.test("a rename leaves what only shares the name", async () => {
   ) {
     assertEquals((await edit(task, ["No."], files)).after, files, task);
   }
+});
+
+Deno.test("a string gets the task's own words, and a last entry stands without its bracket", async () => {
+  const mixed = fenced('var missingBody = []byte("not found page")'); // real
+  const { after } = await edit('Change the body of a 404 to "not found".', [mixed]);
+  assertEquals(after["text.go"], TEXT.replace("404 page not", "not"));
+
+  const dialer = "var Dialer = &Options{\n\tProxy: nil,\n\tTimeout: 45,\n}\n";
+  const withHead = fenced("var Dialer = &Options{\n\tTimeout: 20,\n}"); // real
+  const last = await edit("Make the timeout 20 instead of 45.", [withHead], { "a.go": dialer });
+  assertEquals(last.after["a.go"], dialer.replace("45", "20"));
 });
 
 Deno.test("one value for another needs no word of the task", async () => {

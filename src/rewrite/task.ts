@@ -60,6 +60,8 @@ export interface Task {
   /** Whether it only adds, so that nothing may be lost. */
   onlyAdds: boolean;
   removes: boolean;
+  /** The whole new string of a task such as `change the greeting to "hi"`. */
+  exactString?: string;
   /** Whether the task replaces something, as in "instead of". */
   replaces: boolean;
   /** Whether it gives a value for something that has one, as in "raise the limit to 5". */
@@ -106,6 +108,10 @@ export function parseTask(text: string): Task {
     newFunction: nameIn(text, NEW_FUNCTION),
     onlyAdds: /\b(?:add|also|append|insert)\b/i.test(words) && !removes && !replaces,
     removes,
+    exactString: found.some(({ isOld }) => isOld) ||
+        /\b(?:prefix|suffix|start|end|part|word| in the)\b/.test(words)
+      ? undefined
+      : text.match(/\bto "([^"]+)"\W*$/)?.[1],
     replaces,
     replacesValue:
       /\b(?:instead of|rather than) [\d"']|\b(?:change|raise|lower|increase|decrease|reduce|bump)\b.* to [\d"']/i

@@ -115,7 +115,7 @@ export class CommandRunner {
     );
     // A long line is split, so that each page has room for some of it.
     this.#lastOutput =
-      (this.workspace.unmasked
+      (this.workspace.isMasked
         ? maskedOutput(maskedDiff(check.output, this.workspace))
         : check.output).split("\n").flatMap((line) => line.match(PIECE_OF_LINE) ?? [""]);
     return { ...check, output: endsOf(this.#lastOutput) };

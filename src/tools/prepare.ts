@@ -29,7 +29,7 @@ export function prepareEdit(
   edited: string,
 ): string {
   const shown = stored && shownText(path, stored);
-  const text = workspace.unmasked ? unmasked(edited, shown ?? "") : edited;
+  const text = workspace.isMasked ? unmasked(edited, shown ?? "") : edited;
   checkNewText(path, shown, text);
   return storedText(path, stored, text);
 }

@@ -67,13 +67,17 @@ export class Boundary {
     return ((this.unmasked ?? this).#lastListing = this.#lister.list()).files;
   }
 
+  get isMasked(): boolean {
+    return this.unmasked !== undefined;
+  }
+
   get #listing(): Listing | undefined {
     return (this.unmasked ?? this).#lastListing;
   }
 
   /** A whole text, such as a file or a program's output, as this workspace shows it. */
   mask(text: string): string {
-    return this.unmasked ? masked(text) : text;
+    return this.isMasked ? masked(text) : text;
   }
 
   /** Returns the last result of `list`, for callers that can use a slightly old one. */

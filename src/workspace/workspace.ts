@@ -14,7 +14,7 @@ export class Workspace extends Boundary {
 
   /** The workspace as a model sees it. Each file is masked whole, before any line is numbered or cut. */
   get masked(): Workspace {
-    if (this.unmasked || !this.settings.mask_secrets) return this;
+    if (this.isMasked || !this.settings.mask_secrets) return this;
     return this.#masked ??= new Workspace(this.root, this.settings, this.outer, this);
   }
 
