@@ -109,7 +109,15 @@ async function reviewChanges(
       ? { excerpts: [], notes: [formatPart(pieces)] }
       : excerptsOf(pieces);
     const evidence = { excerpts, notes: [...background, ...notes] };
-    return chat.exitCodeOf(await chat.takeTurn(question, { skill: { prompt, evidence } }));
+    return chat.exitCodeOf(
+      await chat.takeTurn(question, {
+        skill: {
+          prompt,
+          evidence,
+          paths: pieces.map(({ path }) => path),
+        },
+      }),
+    );
   }
 
   if (flags.plan || flags.workers) warn("A review in parts takes no --plan or --workers.");

@@ -10,6 +10,7 @@ import { hasValue, type Task } from "./task.ts";
 
 /** Two lines with this share of their words and signs in common are one line, before and after. */
 const MIN_LIKENESS = 0.5;
+const CLOSER = /^\s*(?:[{}\])]+[,;]?|end)$/;
 const LINE_NUMBER = /^ *\d+(?:[|:.] ?|\t| |$)/;
 /** Prose starts with a capital, a bullet or a number, and does not end as a statement does. */
 const SENTENCE =
@@ -103,8 +104,7 @@ function rowsOf(place: Place, after: string[], pairs: [number, number][], task: 
     const isEdge = done === 0 || at === before.length;
     let added = between.filter((text, step) => isWanted(text, doneInCode + step));
     // At the edges, it may also close the blocks that it guesses to be open.
-    const isFiller = (text: string): boolean =>
-      !text.trim() || (isEdge && /^\s*(?:[{}]|end)$/.test(text));
+    const isFiller = (text: string): boolean => !text.trim() || (isEdge && CLOSER.test(text));
     // Code after a function that calls that function is an example of its use.
     const isExample = at === before.length && done === at &&
       added.some((text) =>
@@ -241,7 +241,8 @@ function reindented(code: string[], anchor: number, anchorText: string, like: st
   // Lines that are wrapped in a new block move right, and the block does not move left.
   const shift = Math.max(
     indentOf(anchorText) - widthOf(code[anchor]),
-    leastIndentOf(like) - Math.round(leastIndentOf(code) * scale),
+    leastIndentOf(like) -
+      Math.round(leastIndentOf(code.filter((text) => !CLOSER.test(text))) * scale),
   );
   return code.map((text) =>
     text.trim() && (sign ?? text[0]).repeat(Math.max(0, widthOf(text) + shift)) + text.trim()
