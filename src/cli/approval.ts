@@ -21,7 +21,7 @@ const CHOICES = {
 
 interface Asking {
   yes: boolean;
-  /** Ctrl-C or Escape at the prompt ends it. */
+  /** The running turn, which Ctrl-C or Escape at the prompt aborts. */
   turn: AbortController;
   /** The commands that the user has approved for the whole conversation. */
   trusted: Set<string>;
@@ -33,12 +33,12 @@ export function approver({ yes, turn, trusted, typeAhead }: Asking): Approver {
   const allowed = new Set<ApprovalRequest["kind"]>(yes ? ["edit", "command", "note", "plan"] : []);
   return async ({ kind, action, diff, reason, details, hasParts }) => {
     turn.signal.throwIfAborted();
-    // The bar keeps the model's words from passing for a diff or a prompt.
+    // Show the model's words beside a bar, so that they cannot be mistaken for a diff or a prompt.
     if (reason?.trim()) note(reason.trim().replace(/^/gm, dim("│ ")));
     if (diff) note(renderDiff(diff));
     if (details) note(details);
     const isCovered = allowed.has(kind) || trusted.has(action) || (kind === "plan" && !keyboard);
-    // A line that the model has not read yet may be meant to prevent this very thing.
+    // A message that the user has typed, and the model has not read yet, may forbid this action.
     if (isCovered && !typeAhead?.steering.length) return { approved: true };
     if (!keyboard) {
       return {

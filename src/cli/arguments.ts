@@ -81,7 +81,7 @@ export function parseCommandLine(args: string[], commands: Commands): Parsed {
   return withResumeRead({ words, flags }, args);
 }
 
-/** The ID after `--resume` is optional, so the word that was taken for it may be something else. */
+/** The ID after `--resume` is optional. If the next word is no ID, this reads it as an ordinary argument. */
 function withResumeRead({ words, flags }: Parsed, args: string[]): Parsed {
   const { resume: word } = flags;
   const at = args.indexOf("--resume");

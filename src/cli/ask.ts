@@ -45,7 +45,7 @@ export async function edit(invocation: Invocation): Promise<number> {
   return isLeftUndone || !is_complete ? 1 : chat.exitCodeOf(result);
 }
 
-/** Scripts loop over standard input, so it is read only for `-`, or for `@-` in the question. */
+/** Reads standard input only for `-`, or for `@-` in the question, because a calling script may be looping over it. */
 async function questionOf(
   { operands, settings }: Invocation,
 ): Promise<{ question: string; input?: string }> {
@@ -62,7 +62,7 @@ async function questionOf(
   return { question };
 }
 
-/** Telling a pipe from /dev/null takes a module that is slow to load, so scripts are spared it. */
+/** Whether a user at a terminal has piped something in. Scripts skip the check, whose module is slow to load. */
 async function isPipedByHand(): Promise<boolean> {
   if (Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) return false;
   const { fstatSync } = await import("node:fs");

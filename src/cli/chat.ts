@@ -30,7 +30,7 @@ const OWN_COMMAND_SPARE_ROWS = 7;
 export class Chat {
   conversation: Conversation;
   model?: ModelClient;
-  /** Made for the first turn that can be steered. */
+  /** Reads what the user types during a turn. It is created when a turn first needs it. */
   typeAhead?: TypeAhead;
   /** The user's own commands, whose output goes with the next question. */
   commands: Check[] = [];
@@ -113,7 +113,7 @@ export class Chat {
     return 0;
   }
 
-  /** Runs a turn and prints its result. If the user presses Ctrl-C, there is none. */
+  /** Runs a turn, and prints and returns its result. It returns undefined after Ctrl-C. */
   async takeTurn(
     question: string,
     { mayWrite, ...given }: TurnOptions & { mayWrite?: boolean },
@@ -124,7 +124,7 @@ export class Chat {
     try {
       const { yes, plan, workers } = flags;
       const isAttended = Boolean(mayWrite && keyboard);
-      // A single command with --yes may be a script's, which needs what is typed for itself.
+      // Do not read the keyboard in a single command with --yes: a calling script may need that input.
       if (isAttended && model && canRedraw(Deno.stderr) && (this.isInteractive || !yes)) {
         this.typeAhead ??= new (await import("./type_ahead.ts")).TypeAhead();
       }

@@ -1,4 +1,4 @@
-/** The table of commands. Each row loads its own code, so that no command waits for another's. */
+/** The table of commands. Each row imports its code only when it runs, so that ibid starts quickly. */
 import type { Commands, Flag } from "./arguments.ts";
 
 const EDIT_FLAGS: Record<string, Flag> = {

@@ -49,7 +49,7 @@ export async function readAll(limit: number, advice: string): Promise<string> {
   return text.replaceAll("\r\n", "\n").trim();
 }
 
-/** Fails as soon as one line is too long, so that it is never held whole. */
+/** Throws as soon as a line is too long, before the whole line is in memory. */
 function limitLines(): TransformStream<string, string> {
   let length = 0;
   return new TransformStream({

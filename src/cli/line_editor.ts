@@ -90,7 +90,7 @@ export class LineEditor {
       // Enter is a carriage return, so a line feed by itself is Ctrl-J, or Shift-Enter set up to send it.
       else if (NEW_LINE_KEY.test(key) || (input === "\n" && this.text)) this.insert("\n");
       else if (!/^[\r\n]/.test(key)) this.#press(key);
-      // Where pastes are not bracketed, a line end with more behind it is part of one.
+      // In a terminal without bracketed paste, a line end that more input follows is part of a paste.
       else if (at < keys.length - 1) this.insert("\n");
       else return "send";
     }
@@ -151,7 +151,7 @@ export class LineEditor {
     this.#replace(0, this.text.length, this.history[this.#recalled]);
   }
 
-  /** Types as much as the choices share, and lists them if that adds nothing. */
+  /** Completes the common prefix of the choices, or lists the choices if that adds nothing. */
   #complete(before: string): void {
     const choices = this.complete(before);
     if (choices.length === 0) return;

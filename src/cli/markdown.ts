@@ -20,7 +20,7 @@ const STYLES: Record<string, Style> = {
   code: yellow,
   link: underline,
 };
-/** These would lose their meaning with no styles, so then they keep their marks. */
+/** These nodes keep their Markdown marks when colours are off, or their meaning would be lost. */
 const MARKS: Record<string, string> = Deno.noColor ? { code: "`", strike: "~~" } : {};
 /** A line end, a space or a word. Chinese and Japanese have no spaces, and may break anywhere. */
 const WORD =
@@ -82,7 +82,7 @@ export function renderMarkdown(
         wanted[at] = Math.max(wanted[at] ?? 1, ...wrap(runs, Infinity).map(({ width }) => width));
       });
     }
-    // The widest columns give way first. If that is not enough, each cell gets a row of its own.
+    // Narrow the widest columns first. If that is not enough, each cell gets a row of its own.
     const fits = (most: number): boolean =>
       wanted.reduce((sum, one) => sum + Math.min(one, most) + 3, -3) <= width;
     let most = width;
@@ -114,7 +114,7 @@ function pad(row: Row = { text: "", width: 0 }, width: number, align?: string): 
   return " ".repeat(left) + row.text + " ".repeat(spare - left);
 }
 
-/** A word may go through several runs, as a citation in brackets does. It breaks only if it must. */
+/** Wraps at words. A word may span several runs, as a citation in brackets does, and is split only if it is too long. */
 function wrap(runs: Run[], columns: number): Row[] {
   const limit = Math.max(columns, MIN_WIDTH);
   const rows: Run[][] = [[]];

@@ -103,7 +103,7 @@ export class Progress {
     this.endCommand({ command: `${command}`, passed: outcome === "exit code 0", outcome });
   }
 
-  /** The bar keeps a program's output from passing for a diff or a prompt. */
+  /** Shows a program's output beside a bar, so that it cannot be mistaken for a diff or a prompt. */
   #outputRows(most: number): string[] {
     const { rows, above } = this.#output.lastRows(most);
     const lines = rows.map((row) => besideBar(" ", clip(row, MAX_ROW_LENGTH), Deno.stderr));

@@ -1,4 +1,4 @@
-/** What saves typing: earlier questions, and the names that Tab completes. */
+/** The history of questions, and the names that Tab completes. */
 import { messageOf } from "../system/errors.ts";
 import { appendRecord, readRecords } from "../system/journal.ts";
 import type { Store } from "../system/store.ts";
@@ -11,7 +11,7 @@ const KEPT_LINES = 500;
 /** A line that runs a command. `![` starts an image in Markdown. */
 export const OWN_COMMAND = /^\s*!(?!\[)/;
 
-/** A repository can ship the file, so no command is recalled from it. */
+/** Commands are left out of the history, because a repository could ship a history file with its own. */
 export class History {
   lines: string[] = [];
 
@@ -40,7 +40,7 @@ export class History {
   }
 }
 
-/** What the last word of `before` may become. A path goes one folder at a time, as in a shell. */
+/** Lists the completions of the last word of `before`. A path is completed one folder at a time, as in a shell. */
 export function completions(before: string, commands: string[], workspace: Workspace): string[] {
   if (/^\/\S*$/.test(before)) {
     return commands.map((name) => `/${name} `).filter((one) => one.startsWith(before)).sort();

@@ -31,7 +31,7 @@ export function renderResult(
   { question, root, howToSeeAll, explained }: ResultOptions,
 ): string {
   const { answer, references, patches, check, warnings, failed_edits } = result;
-  if (evidence) return renderEvidence(evidence, question, howToSeeAll);
+  if (evidence) return renderWithoutModel(evidence, question, howToSeeAll);
   return [
     // A terminal has just shown this warning. A pipe gets no warnings, and must not miss this one.
     warnings.includes(UNCHANGED) && !Deno.stdout.isTerminal() && UNCHANGED,
@@ -52,7 +52,7 @@ export function renderCost({ steps, usage }: TurnResult): string {
   return `${count(steps, "step")}, ${usage.total_tokens > 0 ? tokens : "token use not reported"}`;
 }
 
-/** What was written was shown when it was approved, so it is only named. */
+/** Shows the diffs that were not applied. An applied one is only named, since the user saw it at the prompt. */
 function renderPatches(patches: Patch[]): string[] {
   const changed = changedPaths(patches);
   // What was declined or proposed for a file that then changed no longer applies.
@@ -84,7 +84,7 @@ function renderCheck({ command, passed, outcome, output }: Check): string {
 }
 
 /** With no model, the answer is excerpts. An overview's notes follow the lines that say what the project is. */
-function renderEvidence(
+function renderWithoutModel(
   { excerpts, notes, given, isOverview }: RankedExcerpts,
   question: string,
   howToSeeAll?: string,

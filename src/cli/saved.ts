@@ -22,7 +22,7 @@ export function sessions(invocation: Invocation): void {
   });
 }
 
-/** Outside a conversation, it shows the latest one's. */
+/** Shows the diffs of this conversation, or outside a conversation, those of the latest one. */
 export function diff({ index, output }: Invocation, chat?: Chat): void {
   const { turns } = chat?.conversation ?? resume(index, "");
   const ends = turns.map(({ result, unfinished }) => result ?? unfinished);
@@ -36,7 +36,7 @@ export function diff({ index, output }: Invocation, chat?: Chat): void {
   });
 }
 
-/** `undo`, and under that name `redo`. With `skip`, it passes over a turn and changes no file. */
+/** Runs `undo` or `redo`. With `skip`, it passes over a turn and changes no file. */
 export async function undo({ name, operands, workspace, output }: Invocation): Promise<number> {
   const stack = name === "redo" ? "redo" : "undo";
   const skips = operands.length > 0;

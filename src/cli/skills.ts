@@ -52,24 +52,24 @@ export async function runSkill(
   }
   chat ??= new Chat(invocation);
   const { index, index: { workspace } } = chat;
-  let evidence: Excerpts = { excerpts: [], notes: [] };
+  let code: Excerpts = { excerpts: [], notes: [] };
   let subject = "this change";
   if (input) {
-    evidence = excerptsOf(
+    code = excerptsOf(
       await piecesOf(workspace, pipedChanges(workspace, input)),
     );
   } else {
     if (needsInput) throw new UsageError(`Usage: ibid ${name} ${usage}`);
     for (const one of operands.length > 0 ? operands : ["."]) {
-      await addSubject(evidence, index, one);
+      await addSubject(code, index, one);
     }
     subject = operands.join(" and ") || "this repository";
   }
   const hits = await relatedTo(skill, subject, index);
-  evidence.excerpts.push(
-    ...hits.filter((hit) => !evidence.excerpts.some(({ path }) => path === hit.path)),
+  code.excerpts.push(
+    ...hits.filter((hit) => !code.excerpts.some(({ path }) => path === hit.path)),
   );
-  const prepared = { prompt: fill(skill.prompt, { subject }), evidence };
+  const prepared = { prompt: fill(skill.prompt, { subject }), evidence: code };
   return chat.exitCodeOf(await chat.takeTurn([name, ...operands].join(" "), { skill: prepared }));
 }
 

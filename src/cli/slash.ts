@@ -12,7 +12,7 @@ import { renderSources } from "./verdicts.ts";
 
 type SlashCommands = Record<string, Pick<Command, "usage" | "summary" | "run">>;
 
-/** Those that only a conversation has, and those of the `commands` that it can run too. */
+/** Returns the slash commands: the conversation's own, and the `commands` that also run in a conversation. */
 export function slashCommands(chat: Chat, commands: Commands): SlashCommands {
   const all: SlashCommands = {
     help: {

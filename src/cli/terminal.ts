@@ -1,6 +1,6 @@
 /**
  * All output goes through here, and every control code in it is made visible. Our own colours
- * survive because they travel under a mark that no file or model can know.
+ * are kept, because they carry a random marker that no file or model can guess.
  */
 import { attempt, Failure, Interrupted, messageOf, UsageError } from "../system/errors.ts";
 import { env } from "../system/permissions.ts";
@@ -42,7 +42,7 @@ export function print(text: string): void {
 }
 
 export function printJson(data: object): void {
-  // Escapes in JSON's own notation, so the data is unchanged.
+  // Control codes are escaped in JSON's own notation, so the data is unchanged.
   print(JSON.stringify(data, null, Deno.stdout.isTerminal() ? 2 : 0));
 }
 

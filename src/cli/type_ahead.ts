@@ -1,11 +1,13 @@
 /** Takes what the user types while a turn runs. A line goes to the model, and Escape stops the turn. */
 import { delay } from "@std/async/delay";
+import { messageOf } from "../system/errors.ts";
 import { beforeEnding } from "../system/programs.ts";
+import { warn } from "../system/warnings.ts";
 import { keyboard, readKeys } from "./keyboard.ts";
 import { LineEditor } from "./line_editor.ts";
 import { dim, note } from "./terminal.ts";
 
-/** A prompt waits until the keys have been still for this long, so that no word runs on into it. */
+/** A prompt waits until no key has been pressed for this long, so that the user's typing does not answer it. */
 const STILL_MS = 700;
 
 export class TypeAhead {
@@ -25,7 +27,7 @@ export class TypeAhead {
     return [...waiting, ...draft];
   }
 
-  /** The lines that are for the model. A command, or a wish to leave, waits for the turn's end. */
+  /** The lines for the model. A command, or a request to quit, waits for the turn's end. */
   get steering(): string[] {
     const end = this.lines.findIndex((line) =>
       /^(?:\/[\w-]+(?:\s|$)|!(?!\[)|exit$|quit$)/i.test(line)
@@ -59,7 +61,11 @@ export class TypeAhead {
       if (!(error instanceof Deno.errors.NotSupported)) throw error;
       keyboard?.setRaw(true); // Windows has no cbreak, so there Ctrl-C arrives as a key.
     }
-    this.#read(stop.signal).catch(() => {});
+    this.#read(stop.signal).catch((error) => {
+      if (!stop.signal.aborted) {
+        warn(`What you type during this turn is not read: ${messageOf(error)}`);
+      }
+    });
     return { [Symbol.dispose]: () => this.#listening?.[Symbol.dispose]() };
   }
 

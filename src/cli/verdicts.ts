@@ -44,8 +44,10 @@ export function renderSources(references: Reference[], root?: string): string {
   const rows = references.flatMap((reference) => {
     const verdict = verdictOf(reference);
     const { mark, colour } = VERDICTS[verdict];
-    const fault = hasFailed(reference) ? colour(` ${verdict}: ${failureOf(reference)}`) : "";
-    const remark = verdict === "unchecked" && !isSuggestion(reference) ? dim(" unchecked") : fault;
+    const failure = hasFailed(reference) ? colour(` ${verdict}: ${failureOf(reference)}`) : "";
+    const remark = verdict === "unchecked" && !isSuggestion(reference)
+      ? dim(" unchecked")
+      : failure;
     const quotes = reference.quotes.flatMap(({ line, text }) =>
       besideBar(String(line).padStart(6), clip(text.trim(), MAX_QUOTE_LENGTH), Deno.stdout)
     );
@@ -71,7 +73,7 @@ export function renderBriefly(references: Reference[], root: string): string {
     .join("\n");
 }
 
-/** Says what each mark of `references` means, unless it is among those `explained`, to which it is added. */
+/** Explains each mark of `references` that is not yet in `explained`, and adds it there. */
 export function renderLegend(references: Reference[], explained = new Set<string>()): string {
   const listed = references.filter((one) =>
     !isSuggestion(one) && (references.length <= MAX_LISTED || !isSupported(one))
@@ -84,11 +86,13 @@ export function renderLegend(references: Reference[], explained = new Set<string
 }
 
 export function tallyOf(references: Reference[]): string {
-  const [ticked, crossed] = [isSupported, hasFailed].map((test) => references.filter(test).length);
-  const unchecked = references.length - ticked - crossed;
+  const [supported, failed] = [isSupported, hasFailed].map((test) =>
+    references.filter(test).length
+  );
+  const unchecked = references.length - supported - failed;
   return `${
     count(references.length, "citation")
-  }: ${ticked} supported, ${unchecked} unchecked, ${crossed} failed.`;
+  }: ${supported} supported, ${unchecked} unchecked, ${failed} failed.`;
 }
 
 export function colourOf(reference: Reference): (text: string) => string {

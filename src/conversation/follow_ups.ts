@@ -3,9 +3,11 @@ import earlierPrompt from "../../prompts/earlier.md" with { type: "text" };
 import undonePrompt from "../../prompts/undone.md" with { type: "text" };
 import { fitExcerpts, roomFor } from "../agent/excerpts.ts";
 import { scopeOf } from "../rag/scope.ts";
-import { attempt } from "../system/errors.ts";
+import { attempt, messageOf, UsageError } from "../system/errors.ts";
 import type { Excerpts } from "../system/excerpts.ts";
+import type { Store } from "../system/store.ts";
 import { clip, fill } from "../system/text.ts";
+import { warn } from "../system/warnings.ts";
 import { newRangesIn } from "../tools/diff.ts";
 import { undoneTurns } from "../workspace/writes.ts";
 import { addFile } from "./attachments.ts";
@@ -13,9 +15,10 @@ import { type Turn, turnIdOf } from "./turn.ts";
 
 const MAX_EARLIER_LINES = 40;
 const MAX_CHANGED_PLACES = 6;
-/** They are fitted as if the window were this much smaller, since the new question comes first. */
+/** The earlier lines get this share of a request, up to `most` bytes, so that the new question has room. */
 const EARLIER_ROOM = { share: 0.25, most: 20_000 };
 
+/** Whether a follow-up, or a question about piped input, names nothing to search for, such as "make it shorter". */
 export async function needsNoSearch({ question, earlier, index, signal }: Turn): Promise<boolean> {
   if (!earlier.some(({ result }) => result) && !question.includes("@-")) return false;
   return (await scopeOf(question, index, signal)).isBroad;
@@ -37,21 +40,33 @@ export async function earlierLines(turn: Turn, budget: number): Promise<string> 
     ...cited.filter(({ status }) => status === "verified"),
   ];
   const notes = patches.map(({ path, diff, applied, has_credential }) => {
-    const shown = has_credential ? `A change of ${path}.\n` : diff;
-    return `${applied ? "Applied at the time" : "Not applied"}:\n${shown}`;
+    const change = has_credential ? `A change of ${path}.\n` : diff;
+    return `${applied ? "Applied at the time" : "Not applied"}:\n${change}`;
   });
-  const evidence: Excerpts = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
-  const undone = attempt(() => undoneTurns(workspace.store)) ?? [];
+  const shown: Excerpts = { excerpts: [], notes: notes.length > 0 ? [notes.join("")] : [] };
+  const undone = earlier.length > 0 ? readUndoneTurns(workspace.store) : [];
   for (const [at, { id, question }] of earlier.entries()) {
     if (!undone.includes(turnIdOf(turn.session, id))) continue;
-    evidence.notes.push(fill(undonePrompt, { number: `${at + 1}`, question: clip(question, 100) }));
+    shown.notes.push(fill(undonePrompt, { number: `${at + 1}`, question: clip(question, 100) }));
   }
   for (const { path, start_line, end_line } of places) {
     if (!turn.access.allows(attempt(() => workspace.locate(path)) ?? path)) continue;
-    // The lines may have gone since, and then the model can look for itself.
     const last = Math.min(end_line, start_line + MAX_EARLIER_LINES);
-    await addFile(evidence, workspace, path, start_line, last).catch(() => {});
+    await addFile(shown, workspace, path, start_line, last).catch((error) => {
+      // If the file or the lines are gone, the model can search for itself. Any other failure is reported.
+      if (error instanceof UsageError || !workspace.has(path)) return;
+      warn(`The model does not get the earlier lines of ${path}: ${messageOf(error)}`);
+    });
   }
-  const text = fitExcerpts(evidence, roomFor(EARLIER_ROOM, budget));
+  const text = fitExcerpts(shown, roomFor(EARLIER_ROOM, budget));
   return text && fill(earlierPrompt, { earlier: text });
+}
+
+function readUndoneTurns(store: Store): string[] {
+  try {
+    return undoneTurns(store);
+  } catch (error) {
+    warn(`The model is not told which edits were undone: ${messageOf(error)}`);
+    return [];
+  }
 }

@@ -63,3 +63,28 @@ Deno.test("a follow-up has every line that was cited", async () => {
   await ask("why is it so?");
   assertEquals(server.text(-1).match(/1\| limit = 3/g).length, paths.length);
 });
+
+Deno.test("a follow-up warns if the undo data cannot be read", async () => {
+  using repo = new Repo({ ".ibid/redo/1-a/turn": "" });
+  Deno.truncateSync(repo.at(".ibid/redo/1-a/turn"), 2 ** 32);
+  await using server = new ModelServer(["Yes."]);
+  const ask = talk(repo, server);
+  await ask("hello");
+  assertMatch((await ask("why?")).notices, /not told which edits were undone: .*too large/);
+});
+
+Deno.test("a follow-up warns of cited lines that cannot be read, unless they are gone", async () => {
+  const paths = ["binary.py", "deleted.py", "shorter.py"];
+  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, "\nlimit = 3\n"])));
+  const reads = call(...paths.map((path) => ["read_file", { path }]));
+  await using server = new ModelServer([
+    reads,
+    paths.map((path) => `${path}:2`).join(", "),
+    "Yes.",
+  ]);
+  const ask = talk(repo, server);
+  await ask("limit?");
+  repo.write({ "binary.py": "a\0\0\0b", "shorter.py": "x\n" });
+  Deno.removeSync(repo.at("deleted.py"));
+  assertEquals((await ask("why?")).notices.match(/(?<=earlier lines of )\w+/g), ["binary"]);
+});

@@ -1,4 +1,4 @@
-/** What a request must pass before any work is done. Any web page can send one to loopback. */
+/** Checks a request before any work is done, because any web page can send requests to loopback. */
 import { timingSafeEqual } from "@std/crypto/timing-safe-equal";
 import { LimitedBytesTransformStream } from "@std/streams/limited-bytes-transform-stream";
 import { toText } from "@std/streams/to-text";
@@ -12,7 +12,7 @@ export class HttpError extends Failure {
   }
 }
 
-/** A foreign Host is how DNS rebinding shows, and a foreign Origin is another site's script. */
+/** Refuses a foreign Host, which means DNS rebinding, and a foreign Origin, which means another site's script. */
 export function checkSource({ headers }: Request, port: number): void {
   const host = headers.get("host")?.toLowerCase();
   const own = ["127.0.0.1", "localhost"].map((name) => new URL(`http://${name}:${port}`).host);
@@ -44,7 +44,7 @@ export class Fields {
       throw new HttpError(415, "The body must be JSON, sent as application/json.");
     }
     const limit = new LimitedBytesTransformStream(MAX_BODY_BYTES, { error: true });
-    // A body that is cancelled takes the connection with it, and the client would get no answer.
+    // Do not cancel an oversized body: that closes the connection before the client gets the error.
     const body = (request.body ?? new Blob().stream()).pipeThrough(limit, { preventCancel: true });
     const text: string = await toText(body).catch((error: unknown) => {
       throw error instanceof RangeError ? new HttpError(413, "The body is over 1 MB.") : error;

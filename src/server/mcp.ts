@@ -11,9 +11,9 @@ import { toolsFor } from "../tools/table.ts";
 import type { Tool } from "../tools/tool.ts";
 import { verifyCitations } from "./verify_tool.ts";
 
-/** These open with `initialize`. The newest comes first. */
+/** The protocol revisions in which a client first sends `initialize`, newest first. */
 const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-/** This one has no handshake: each request names it. */
+/** This revision has no handshake. Each request names the revision instead. */
 const STATELESS_REVISION = "2026-07-28";
 const REVISIONS = [STATELESS_REVISION, ...HANDSHAKE_REVISIONS];
 
@@ -50,7 +50,7 @@ export class McpServer {
     this.#masking = new Masking(index.workspace.settings.mask_secrets);
   }
 
-  /** The reply to one line, if it calls for one. */
+  /** Returns the reply to one line, or undefined if the line needs none. */
   async receive(line: string): Promise<object | undefined> {
     const parsed = attempt(() => JSON.parse(line));
     if (parsed === undefined) {

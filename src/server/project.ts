@@ -3,7 +3,7 @@ import { CodeIndex } from "../../rag.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import { listSessions, resume, type SessionSummary } from "../conversation/sessions.ts";
 import type { Settings } from "../settings/shape.ts";
-import { attempt } from "../system/errors.ts";
+import { UsageError } from "../system/errors.ts";
 import { onWarning } from "../system/warnings.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { HttpError } from "./guard.ts";
@@ -16,18 +16,18 @@ interface Running {
 }
 
 export class Project {
-  /** The least recently used first. Where nothing can be saved, this is all there is. */
+  /** The conversations in memory, least recently used first. Without write permission, they exist only here. */
   readonly #open = new Map<string, { conversation: Conversation; updated: string }>();
   readonly #answering = new Map<Conversation, Running>();
 
-  /** `warnings` are those about its settings. */
+  /** `warnings` are the warnings about the project's settings. */
   constructor(
     readonly index: CodeIndex,
     readonly warnings: string[],
     readonly settingsFor: (folder: string) => Settings,
   ) {}
 
-  /** The project in one of this one's folders. */
+  /** Opens a subfolder as a project of its own. */
   inner(folder: string): Project {
     const outer = this.index.workspace;
     const warnings = new Set(this.warnings);
@@ -43,14 +43,20 @@ export class Project {
   find(id: string): Conversation {
     const open = this.#open.get(id)?.conversation;
     if (open && this.#answering.has(open)) return open;
-    // A terminal may have gone on with it.
-    const saved = attempt(() => resume(this.index, id));
+    // Read the saved conversation again, because a terminal may have added turns to it.
+    let saved: Conversation | undefined;
+    try {
+      saved = resume(this.index, id);
+    } catch (error) {
+      // A `UsageError` only says that no saved conversation has this ID.
+      if (!(error instanceof UsageError)) throw error;
+    }
     const conversation = saved && saved.turns.length > (open?.turns.length ?? 0) ? saved : open;
     if (conversation?.id === id) return conversation;
     throw new HttpError(404, "There is no such conversation in this project.");
   }
 
-  /** Takes a conversation for one turn, until `release`. With no ID, a new one. */
+  /** Reserves a conversation for one turn, until `release`. With no ID, it starts a new conversation. */
   claim(id: string | undefined, stop: AbortController): Conversation {
     const conversation = id ? this.find(id) : new Conversation(this.index);
     if (this.#answering.has(conversation)) {
@@ -76,7 +82,7 @@ export class Project {
   }
 
   sessions(): SessionSummary[] {
-    // Two conversations can share one tick of the clock. The sort keeps this order for such a tie.
+    // Two conversations can have the same timestamp. The sort then keeps this order.
     const latestFirst = [...this.#open.values()].reverse();
     const open = latestFirst.flatMap(({ conversation: { id, turns }, updated }) => {
       return turns.length > 0 ? { id, title: turns[0].question, turns: turns.length, updated } : [];

@@ -100,7 +100,7 @@ interface StartedTurn {
   stop: AbortController;
 }
 
-/** What is wrong with the request is thrown at once, while it can still be a status. */
+/** Starts a turn. A bad request throws at once, before the stream begins, so that it gets an HTTP status. */
 function startTurn({ project, fields, signal: gone }: Call): StartedTurn {
   const { workspace } = project.index;
   const message = fields.required("message");
@@ -136,7 +136,7 @@ function forClients(event: TurnEvent, { index }: Project): StreamEvent | undefin
   }
 }
 
-/** The turn is run to its end whether or not anyone reads, so that it always frees its conversation. */
+/** Streams a turn's events. The turn runs to its end even if nobody reads, so that its conversation is released. */
 function streamOf({ conversation, events, stop }: StartedTurn): Response {
   const { readable, writable }: TransformStream<{ event: string; data: string }, Uint8Array> =
     new ServerSentEventStream();

@@ -19,7 +19,7 @@ export function turnOf(turn: PastTurn, workspace: Workspace): object {
   };
 }
 
-/** All that a turn proposed as one diff, and the folder in which `git apply` takes it. */
+/** Joins a turn's proposed patches into one diff, and names the folder in which to run `git apply`. */
 export function patchOf(patches: Patch[], workspace: Workspace): object | undefined {
   const proposed = patches.filter(({ applied }) => !applied);
   // A part of a change could break the code, so a turn gives all of its patches or none.

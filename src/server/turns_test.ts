@@ -108,7 +108,7 @@ Deno.test("the server's headers never go to a URL that a request names", async (
   assertEquals(model.heard.map(({ headers }) => headers.get("x-team")), ["dummy-team", null]);
 });
 
-Deno.test("conversations that were saved in one tick of the clock are listed latest first", async () => {
+Deno.test("conversations that were saved with the same timestamp are listed latest first", async () => {
   using repo = new Repo();
   await using api = await serve(repo, [], { allow: ALL });
   const ids = [];
@@ -119,4 +119,14 @@ Deno.test("conversations that were saved in one tick of the clock are listed lat
   for (const id of ids) Deno.utimeSync(`${repo.root}/.ibid/sessions/${id}.jsonl`, 1000, 1000);
   const { sessions } = await api.json("sessions");
   assertEquals(sessions.map(({ title }) => title), ["b", "c", "a"]);
+});
+
+Deno.test("a conversation that needs a newer ibid says so, and only an unknown one is a 404", async () => {
+  using repo = new Repo({ ".ibid/sessions/a.jsonl": '{"version":99}\n' });
+  await using api = await serve(repo);
+  assertMatch((await api.json("sessions/a")).error, /needs a newer ibid/);
+  assertMatch((await api.json("chat", { message: "x", conversation_id: "a" })).error, /newer ibid/);
+  const unknown = await api.send("sessions/b");
+  await unknown.body.cancel();
+  assertEquals(unknown.status, 404);
 });

@@ -13,15 +13,15 @@ export async function visit(url, options = {}) {
     permissions: ["clipboard-read", "clipboard-write"],
     ...options,
   });
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error));
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error));
   page.on("console", (message) => {
     // The browser logs each refusal of the API, which the page shows in its own words.
     const isRefusal = message.location().url.includes("/api/");
-    if (message.type() === "error" && !isRefusal) faults.push(message.text());
+    if (message.type() === "error" && !isRefusal) errors.push(message.text());
   });
   page.on("request", (request) => {
-    if (new URL(request.url()).origin !== new URL(url).origin) faults.push(request.url());
+    if (new URL(request.url()).origin !== new URL(url).origin) errors.push(request.url());
   });
   await page.goto(url);
   await page.locator("#index-state", { hasText: "chunk" }).waitFor({ state: "attached" });
@@ -41,7 +41,7 @@ export async function visit(url, options = {}) {
     valueOf: (label) => page.getByLabel(label, { exact: true }).inputValue(),
     async [Symbol.asyncDispose]() {
       await browser.close();
-      assertEquals(faults, []);
+      assertEquals(errors, []);
     },
   };
 }

@@ -100,7 +100,7 @@ Deno.test("28,000 citations and 50,000 code spans are shown", async () => {
   assertEquals(counts, [28_000, 50_000]);
 });
 
-Deno.test("the five verdicts are told apart, and a cross says why", async () => {
+Deno.test("the five verdicts are told apart, and a failed one says why", async () => {
   const answer = [
     "`retry` is 3 (retry.ts:2).",
     "Look at the top of it for more on this (retry.ts:1).",
@@ -122,12 +122,12 @@ Deno.test("the five verdicts are told apart, and a cross says why", async () => 
   await tab.see(".sources [open]", "5 citations: 1 supported, 1 unchecked, 3 failed");
 });
 
-Deno.test("a long answer shows its crosses and a count, and the likely line opens", async () => {
+Deno.test("a long answer shows its failed citations and a count, and the likely line opens", async () => {
   const files = { "a.ts": `${numberedLines(40)}const retryDelay = backoffBase * 2;\n` };
-  const sound = [1, 2, 3, 4, 5].map((line) => `See a.ts:${line}.\n\n`).join("");
+  const unchecked = [1, 2, 3, 4, 5].map((line) => `See a.ts:${line}.\n\n`).join("");
   const misplaced = "`retryDelay` comes from `backoffBase` (a.ts:9).";
   const read = call(["read_file", { path: "a.ts" }]);
-  await using tab = await start([read, whole(sound + misplaced)], files);
+  await using tab = await start([read, whole(unchecked + misplaced)], files);
   await tab.ask("retry");
   await tab.see(".sources summary", "6 citations: 5 unchecked, 1 failed");
   assertEquals(await tab.textsOf(".sources .citation:visible"), ["a.ts:9✗ unsupported"]);
@@ -135,7 +135,7 @@ Deno.test("a long answer shows its crosses and a count, and the likely line open
   await tab.see("#cited .cited mark", "backoffBase");
 });
 
-Deno.test("an answer that cites nothing has one warning, and leads with no tick", async () => {
+Deno.test("an answer that cites nothing has one warning, and suggested lines that are not marked as supported", async () => {
   const files = { "wait.ts": "// retry\nconst retryDelay = 250;\n" };
   await using tab = await start(["`retryDelay` is 250."], files);
   await tab.ask("retry");
@@ -318,7 +318,7 @@ Deno.test("the settings are two keys from the question, and the conversations on
   assertEquals(await tab.page.locator(":focus").getAttribute("id"), "base_url");
 });
 
-Deno.test("with no model, on a dark phone, passages have their headers and nothing is cut", async () => {
+Deno.test("with no model, on a dark phone, excerpts have their headers and nothing is cut", async () => {
   const long = `def outer():\n${numberedLines(90, "    x =")}    zebra = 1\n`;
   const phone = { colorScheme: "dark", viewport: { width: 390, height: 700 } };
   await using tab = await start(undefined, { "a.py": long, "b.txt": `zebra ${HOSTILE}` }, phone);
@@ -356,7 +356,7 @@ Deno.test("the end of a long turn is in view, and so is its first supporting ter
   ]);
 });
 
-Deno.test("a passage's path opens its lines, and the file can be read to both ends", async () => {
+Deno.test("an excerpt's path opens its lines, and the file can be read to both ends", async () => {
   const files = { "a.txt": `${numberedLines(80)}zebra\n${numberedLines(80, "after")}` };
   await using tab = await start(undefined, files);
   await tab.ask("zebra");
@@ -373,7 +373,7 @@ Deno.test("a passage's path opens its lines, and the file can be read to both en
 Deno.test("a search hit and a link to a file open in Source, and a cell can break a line", async () => {
   await using tab = await start(["| File | Holds |\n|-|-|\n| [the list](far.txt) | one<br>two |"]);
   await tab.ask("retry");
-  await tab.page.locator("#evidence").getByRole("button", { name: "retry.ts:1-2" }).click();
+  await tab.page.locator("#hits").getByRole("button", { name: "retry.ts:1-2" }).click();
   await tab.see("#cited .cited", "export const retry");
   await tab.page.getByRole("button", { name: "the list" }).click();
   await tab.see("#cited figcaption", "far.txt");
@@ -489,7 +489,7 @@ Deno.test("the models of a slow server are dropped once the URL has changed", as
   ]);
 });
 
-Deno.test("a stream that is cut keeps its last letter, but no telling part of the key", async () => {
+Deno.test("a stream that is cut keeps its last letter, but no recognisable part of the key", async () => {
   const cut = (text) =>
     stream([...say(text).slice(0, -1), { error: { code: 401, message: "no" } }]);
   await using tab = await start([cut("Half an answer is"), cut("The key is sk-dummy-se")]);

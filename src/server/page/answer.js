@@ -1,4 +1,4 @@
-/** An answer as elements: its text, what it rests on, and how it ended. No text is parsed as HTML. */
+/** Renders an answer: its text, citations, patch and warnings. No text is parsed as HTML. */
 import { parseMarkdown } from "../../markdown.js";
 import {
   citation,
@@ -19,9 +19,9 @@ import {
   wrappable,
 } from "./views.js";
 
-/** Under an answer with more references, only the crosses are in view at first. */
+/** With more references than this, only the failed ones are shown until the user opens the list. */
 const MAX_OPEN_REFERENCES = 5;
-const CROSSES = ["unsupported", "unread", "missing"];
+const FAILURES = ["unsupported", "unread", "missing"];
 
 const TAGS = {
   paragraph: "p",
@@ -45,7 +45,7 @@ function render(node) {
     case "citation":
       return citation(reference, text, node.isLast);
     case "code":
-      if (isChip(node)) return inner(node);
+      if (isCitation(node)) return inner(node);
       return element(
         "code",
         {},
@@ -81,7 +81,7 @@ function literal({ text, reference }) {
   return reference ? citation(reference, text) : text;
 }
 
-/** Each cell knows its column's title, which it shows where the columns do not fit side by side. */
+/** Each cell stores its column's title, which is shown when the columns do not fit side by side. */
 function table([head, ...body]) {
   const titles = head.children.map((cell) => element("th", { className: cell.align }, inner(cell)));
   const cellOf = (cell, column) => {
@@ -96,14 +96,15 @@ function table([head, ...body]) {
   return box;
 }
 
-function isChip({ type, children }) {
-  return type === "citation" || (type === "code" && children.every(isChip));
+function isCitation({ type, children }) {
+  return type === "citation" || (type === "code" && children.every(isCitation));
 }
 
-/** A chip in prose needs no brackets, and a line could break between it and them. */
+/** Removes the brackets around a citation's button, because a line could break between them and the button. */
 function withoutBrackets(nodes) {
   const isBracketed = (at) =>
-    nodes[at - 1]?.text?.endsWith("(") && nodes[at + 1]?.text?.startsWith(")") && isChip(nodes[at]);
+    nodes[at - 1]?.text?.endsWith("(") && nodes[at + 1]?.text?.startsWith(")") &&
+    isCitation(nodes[at]);
   return nodes.map((node, at) => {
     if (node.type !== "text") return node;
     const text = node.text.slice(isBracketed(at - 1) ? 1 : 0, isBracketed(at + 1) ? -1 : undefined);
@@ -116,7 +117,7 @@ export function outcomeOf(turn) {
   const { answer, partial_answer, mode, patch, patches = [], warnings = [], error } = turn;
   const applied = patches.filter(({ applied }) => applied);
   return [
-    answer && (mode === "evidence" ? passagesOf(turn) : answerOf(turn)),
+    answer && (mode === "evidence" ? excerptsOf(turn) : answerOf(turn)),
     !answer && partial_answer &&
     [markdown(partial_answer), note("This text is unfinished, and its citations are not checked.")],
     applied.map(({ path, diff }) => diffFigure(`Applied: ${path}`, "", diff)),
@@ -126,20 +127,23 @@ export function outcomeOf(turn) {
   ];
 }
 
-function passagesOf({ answer, references }) {
+function excerptsOf({ answer, references }) {
   if (references.length === 0) return element("p", {}, answer);
   // A header is also a reference of its own, and is shown with its passage.
   const headers = references.filter(({ header }) => header)
     .map(({ path, header }) => `${path}:${header.line}`);
   const passages = references.filter((one) => !headers.includes(placeOf(one)));
-  return [note("No model is set, so these are the passages that fit best."), passages.map(excerpt)];
+  return [
+    note("No model is set, so these are the excerpts that match best."),
+    passages.map(excerpt),
+  ];
 }
 
 function answerOf({ answer, references, steps = 0, usage }) {
-  const isCross = (reference) => CROSSES.includes(verdictOf(reference));
-  const { crosses = [], others = [] } = Object.groupBy(
+  const hasFailed = (reference) => FAILURES.includes(verdictOf(reference));
+  const { failed = [], others = [] } = Object.groupBy(
     references,
-    (reference) => isCross(reference) ? "crosses" : "others",
+    (reference) => hasFailed(reference) ? "failed" : "others",
   );
   const summary = [
     tallyOf(references),
@@ -150,23 +154,23 @@ function answerOf({ answer, references, steps = 0, usage }) {
     "details",
     { open: references.length <= MAX_OPEN_REFERENCES },
     element("summary", { className: "state" }, summary),
-    others.map(groundsOf),
+    others.map(sourceRow),
   );
-  const sources = [crosses.map(groundsOf), others.length > 0 ? list : note(summary)];
+  const sources = [failed.map(sourceRow), others.length > 0 ? list : note(summary)];
   return [markdown(answer, references), element("div", { className: "sources" }, sources)];
 }
 
-/** Leads are not counted, since the answer does not cite them. */
+/** Counts the citations by verdict. Lines that ibid suggests are left out, since the answer does not cite them. */
 function tallyOf(references) {
-  const verdicts = references.map(verdictOf).filter((verdict) => verdict !== "lead");
-  const kinds = Map.groupBy(verdicts, (verdict) => CROSSES.includes(verdict) ? "failed" : verdict);
+  const verdicts = references.map(verdictOf).filter((verdict) => verdict !== "suggested");
+  const kinds = Map.groupBy(verdicts, (verdict) => FAILURES.includes(verdict) ? "failed" : verdict);
   const amounts = ["supported", "unchecked", "failed"].filter((kind) => kinds.has(kind))
     .map((kind) => `${kinds.get(kind).length} ${kind}`);
   return verdicts.length > 0 && `${count(verdicts.length, "citation")}: ${amounts.join(", ")}`;
 }
 
-/** A reference with the reason for its verdict, and the lines that speak for or against the claim. */
-function groundsOf(reference) {
+/** Renders a reference with the reason for its verdict, and the lines that support or contradict the claim. */
+function sourceRow(reference) {
   const { path, found, lacking, quotes, likely_line } = reference;
   const needsReason = !["supported", "unchecked"].includes(verdictOf(reference));
   const likely = { path, start_line: likely_line, end_line: likely_line, found: lacking };

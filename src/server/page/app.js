@@ -1,13 +1,13 @@
 /** The conversations: asking, stopping, and going from one to another. */
 import { call, eventsIn, send, turnsOf } from "./api.js";
 import { modelFields, showProject, startSettings } from "./settings.js";
-import { showEvidence, showSource } from "./source.js";
+import { showSource, showSourceAndHits } from "./source.js";
 import { Turn } from "./turn.js";
 import { $, element, fill, problem } from "./views.js";
 
-/** The conversation on show. While it answers, its `stop` ends the turn. */
+/** The conversation that is shown. While a turn runs, aborting its `stop` ends that turn. */
 let shown = newChat();
-/** Those that are answering, whether on show or not. */
+/** The conversations with a running turn, whether they are shown or not. */
 const answering = new Set();
 
 function newChat(id) {
@@ -42,7 +42,7 @@ async function ask(chat, message) {
       $("message").value = message;
       $("message").setSelectionRange(0, message.length);
     }
-    // The turn already says what went wrong, and a server that is gone has nothing to add.
+    // Ignore a failure here: the turn already shows its error, and the server may have ended.
     if (hasBegun) chat.ready = showSaved(chat, turn).catch(() => {});
   }
   chat.stop = undefined;
@@ -70,8 +70,8 @@ function showState() {
   $("send").hidden = Boolean(shown.stop);
   $("stop").hidden = !shown.stop;
   const last = shown.turns.at(-1);
-  showEvidence(last?.result, shown.project_path);
-  // Passages are read from the best one down.
+  showSourceAndHits(last?.result, shown.project_path);
+  // The best excerpt comes first, so scroll to the start of the answer.
   if (last?.result?.mode === "evidence") $("chat").scrollTop = last.article.offsetTop;
 }
 

@@ -2,7 +2,7 @@
 import { call } from "./api.js";
 import { $, count, element, fill, warning } from "./views.js";
 
-/** These outlast a reload. The key is not among them. */
+/** These fields are restored after a reload. The API key is never stored. */
 const KEPT = ["provider", "base_url", "model", "project_path", "message"];
 
 /** What the server was started with. */
@@ -23,7 +23,7 @@ function chosenServer() {
   return provider === "custom" ? "" : provider || (started.provider ?? "");
 }
 
-/** A key that was typed for one server must not go to the next. */
+/** Clears the key and the model when the server changes, so that one server never gets another's key. */
 function changeServer() {
   const hasLeft = server && server !== chosenServer();
   const losesKey = hasLeft && $("api_key").value;
@@ -40,7 +40,7 @@ function showModels() {
   $("model-state").textContent = "Asking for its models…";
   const listing = server || provider ? call("providers/models", modelFields()) : undefined;
   fill("model-state", async () => {
-    if (!listing) return "With no model, answers are ranked passages.";
+    if (!listing) return "With no model, answers are excerpts of the code.";
     return `${count((await listing).models.length, "model")} on offer`;
   });
   fill("models", async () => {

@@ -16,7 +16,7 @@ import {
 const CONTEXT_LINES = 3;
 const MAX_LINES_AT_ONCE = 1000;
 const MORE_LINES = 100;
-const EVIDENCE_HITS = 6;
+const MAX_HITS = 6;
 
 /** A place is a path, and may have lines, and the terms to mark in them. */
 export async function showSource(place, project_path) {
@@ -63,7 +63,7 @@ async function sourceOf(place, project_path) {
     warnings.replaceChildren(...read.warnings.map(warning));
   }
 
-  /** The buttons wait meanwhile, so that a double click does not add the same lines twice. */
+  /** Disables the buttons while it loads, so that a double click does not add the same lines twice. */
   async function addMore(from, to) {
     const edge = from < first ? code.firstChild : code.lastChild;
     earlier.disabled = later.disabled = true;
@@ -78,7 +78,7 @@ async function sourceOf(place, project_path) {
   }
 
   earlier.onclick = () => addMore(Math.max(1, first - MORE_LINES), first - 1);
-  // A long citation may not be whole yet, and then its rest comes first.
+  // If only a part of a long citation is shown, load the rest of it too.
   later.onclick = () => addMore(last + 1, Math.max(last, end_line ?? 0) + MORE_LINES);
   pane.before(earlier);
   pane.after(later);
@@ -103,15 +103,15 @@ async function readLines(path, first, last, project_path) {
   return { lines, total_lines, warnings: [...warnings] };
 }
 
-/** With no model the hits are the answer itself, and are not repeated here. */
-export function showEvidence(turn, project_path) {
+/** Shows a turn's first citation and its search hits. With no model the hits are the answer itself, and are not repeated here. */
+export function showSourceAndHits(turn, project_path) {
   const hasModel = turn?.mode === "model";
   const cited = hasModel && turn.references.find(({ status }) => status !== "missing");
   if (cited) showSource(cited, project_path);
   else fill("cited", () => []);
-  fill("evidence", async () => {
+  fill("hits", async () => {
     if (!hasModel) return [];
-    const body = { query: turn.question, top_k: EVIDENCE_HITS, project_path };
+    const body = { query: turn.question, top_k: MAX_HITS, project_path };
     return (await call("projects/search", body)).results.map(excerpt);
   });
 }

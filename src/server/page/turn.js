@@ -24,12 +24,12 @@ export class Turn {
 
   start() {
     const started = Date.now();
-    const tick = () => {
+    const showTime = () => {
       const seconds = Math.round((Date.now() - started) / 1000);
       this.#status.textContent = `${this.#activity} ${seconds} s`;
     };
-    tick();
-    this.#timer = setInterval(tick, 250);
+    showTime();
+    this.#timer = setInterval(showTime, 250);
     this.#answer.ariaBusy = "true";
     this.article.append(this.#warnings, this.#status);
   }
@@ -55,7 +55,7 @@ export class Turn {
     this.#isWriting = type === "answer_delta";
   }
 
-  /** Ends it with what the page has heard. */
+  /** Ends the turn with an error, and keeps the text and the warnings that have arrived. */
   fail(error, is_stopped) {
     this.end({ error, is_stopped, partial_answer: this.#draft, warnings: this.#warned });
   }

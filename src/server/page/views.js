@@ -2,12 +2,15 @@
 
 /** Each verdict's label beside a citation, and what it means. */
 const VERDICTS = {
-  supported: ["✓", "These lines have a telling part of the claim, and nothing speaks against it."],
-  unchecked: ["unchecked", "The lines exist, and ibid cannot tell if they bear out the claim."],
-  unsupported: ["✗ unsupported", "There is evidence against this citation."],
+  supported: ["✓", "The cited lines have a name or value from the claim."],
+  unchecked: ["unchecked", "The lines exist, but ibid cannot tell if they show the claim."],
+  unsupported: ["✗ unsupported", "The lines do not fit the claim."],
   unread: ["? unread", "The model was not shown these lines."],
   missing: ["✗ missing", "There is no such file or line."],
-  lead: ["matches the answer", "The model cited no lines. ibid found words of its answer here."],
+  suggested: [
+    "matches the answer",
+    "The model cited no lines. ibid found words of its answer here.",
+  ],
 };
 
 const PATCH_BASE = "It is made against the files on disk, not against an earlier patch, " +
@@ -28,12 +31,12 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-/** The marks that reorder text could make code read otherwise than it runs. */
+/** Escapes Unicode's bidirectional controls, which could make code look different from what runs. */
 function visible(text) {
   return text.replace(/\p{Bidi_Control}/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 }
 
-/** Fills an element with what `make` gives, or with why it could not. A later call outranks it. */
+/** Fills an element with the result of `make`, or with its error. If calls overlap, the latest wins. */
 export async function fill(id, make) {
   const call = $(id).latest = {};
   const content = await Promise.try(make).catch(problem);
@@ -57,7 +60,7 @@ export function placeOf({ path, start_line, end_line }) {
 }
 
 export function verdictOf({ origin, status, support }) {
-  if (origin === "ibid") return "lead";
+  if (origin === "ibid") return "suggested";
   return status === "verified" ? support : status;
 }
 
@@ -79,8 +82,8 @@ export function linkTo(place, ...label) {
 export function citation(reference, label, showsVerdict) {
   const verdict = verdictOf(reference);
   const remark = showsVerdict && element("small", {}, VERDICTS[verdict][0]);
-  const chip = linkTo(reference, wrappable(label), remark);
-  return Object.assign(chip, { className: `citation ${verdict}`, title: meaningOf(reference) });
+  const button = linkTo(reference, wrappable(label), remark);
+  return Object.assign(button, { className: `citation ${verdict}`, title: meaningOf(reference) });
 }
 
 /** Makes the function that marks `terms` in a text. */
@@ -140,7 +143,8 @@ export function proposal({ folder, diff }) {
 export function traceRow({ name, arguments: args, error, text }, isRunning = false) {
   const values = Object.values(args ?? {}).map((value) => JSON.stringify(value)).join(" ");
   const summary = element("summary", {}, element("b", {}, name), ` ${values}`);
-  const result = text ?? error ?? (isRunning ? "It has not ended." : "Its output was not saved.");
+  const result = text ?? error ??
+    (isRunning ? "The call is still running." : "Its output was not saved.");
   const details = element("details", {}, summary, element("pre", { tabIndex: 0 }, result));
   return element("li", { className: isRunning ? "running" : error ? "failed" : "" }, details);
 }
