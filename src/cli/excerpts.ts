@@ -1,6 +1,6 @@
 /** How excerpts look in a terminal: one heading for each file, and as many as fit on the screen. */
-import { parseQuery } from "../rag/query.ts";
-import { termsOf, WORD } from "../rag/terms.ts";
+import { matchedWords } from "../rag/highlight.ts";
+import { WORD } from "../rag/terms.ts";
 import { type Excerpt, numberedLines } from "../system/excerpts.ts";
 import { count } from "../system/text.ts";
 import { besideBar, visible, widthOf } from "./rows.ts";
@@ -11,11 +11,9 @@ const SPARE_ROWS = 7;
 
 /** Each file's lines in order, under a heading that cites them. The words of `query` are highlighted. */
 export function renderExcerpts(excerpts: Excerpt[], query: string): string {
-  const { subjects, terms } = parseQuery(query);
-  const wanted = subjects.size > 0 ? subjects : terms;
-  const isWanted = (word: string): boolean => termsOf(word).some((term) => wanted.has(term));
+  const matched = new Set(matchedWords(excerpts, query));
   const highlight = (text: string): string =>
-    text.replace(WORD, (word) => isWanted(word) ? bold(yellow(word)) : word);
+    text.replace(WORD, (word) => matched.has(word) ? bold(yellow(word)) : word);
   return [...Map.groupBy(excerpts, ({ path }) => path)].map(([path, ofFile]) => {
     const texts = new Map(ofFile.flatMap(numberedLines).map(({ line, text }) => [line, text]));
     const lines = [...texts.keys()].sort((a, b) => a - b);

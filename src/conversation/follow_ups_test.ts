@@ -88,3 +88,38 @@ Deno.test("a follow-up warns of cited lines that cannot be read, unless they are
   Deno.removeSync(repo.at("deleted.py"));
   assertEquals((await ask("why?")).notices.match(/(?<=earlier lines of )\w+/g), ["binary"]);
 });
+
+Deno.test("a follow-up is told whether the user has applied a proposed patch", async () => {
+  const cases = [
+    ["a\nlimit = 3\n", "3", "4"],
+    ["\ufeffa\r\nlimit = 3\r\n", "3", "4"],
+    ["a\nb\n", "b\n", "b\nc\n"],
+    ["a\nb\n", "b\n", ""],
+    ["a\nb", "b", "c"],
+    [undefined, "", "new\n"],
+  ];
+  for (const [text, old, replacement] of cases) {
+    for (const isApplied of [false, true]) {
+      using repo = new Repo(text ? { "a.py": text } : {});
+      const propose = call(["propose_patch", { path: "a.py", old, new: replacement }]);
+      await using server = new ModelServer([propose, "Done."]);
+      const ask = talk(repo, server);
+      repo.write({ "../a.patch": (await ask("hello")).patches[0].diff });
+      if (isApplied) repo.git("apply", "../a.patch");
+      await ask("why?");
+      const told = server.text(-1).match(/since applied it|Not applied/g);
+      assertEquals(told, [isApplied ? "since applied it" : "Not applied"], JSON.stringify(text));
+    }
+  }
+});
+
+Deno.test("a follow-up has the lines of a proposal that the user made in another way", async () => {
+  using repo = new Repo({ "a.py": "limit = 3\n" });
+  const propose = call(["propose_patch", { path: "a.py", old: "3", new: "4" }]);
+  await using server = new ModelServer([propose, "Done."]);
+  const ask = talk(repo, server);
+  await ask("hello");
+  repo.write({ "a.py": "limit = 5\n" });
+  await ask("why?");
+  assertMatch(server.text(-1), /1\| limit = 5[^]*may have changed since/);
+});

@@ -7,6 +7,7 @@ import { checkSource, checkToken, Fields, HttpError } from "./guard.ts";
 import answer from "./page/answer.js" with { type: "text" };
 import api from "./page/api.js" with { type: "text" };
 import app from "./page/app.js" with { type: "text" };
+import excerpts from "./page/excerpts.js" with { type: "text" };
 import html from "./page/index.html" with { type: "text" };
 import settings from "./page/settings.js" with { type: "text" };
 import source from "./page/source.js" with { type: "text" };
@@ -16,7 +17,7 @@ import views from "./page/views.js" with { type: "text" };
 import type { Project } from "./project.ts";
 import { ROUTES } from "./routes.ts";
 
-const SCRIPTS = { answer, api, app, markdown, settings, source, turn, views };
+const SCRIPTS = { answer, api, app, excerpts, markdown, settings, source, turn, views };
 const PAGE = new Map([["/", [html, "text/html"]], ["/style.css", [css, "text/css"]]]);
 for (const [name, code] of Object.entries(SCRIPTS)) {
   PAGE.set(`/${name}.js`, [code, "text/javascript"]);

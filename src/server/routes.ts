@@ -7,11 +7,12 @@ import type { Conversation, TurnEvent } from "../conversation/conversation.ts";
 import { checkQuestion } from "../conversation/turn.ts";
 import { listModels } from "../model/discovery.ts";
 import { endpointOf, providerNamed } from "../model/endpoint.ts";
+import { matchedWords } from "../rag/highlight.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { VERSION } from "../system/version.ts";
 import { type Fields, HttpError } from "./guard.ts";
 import type { Project } from "./project.ts";
-import { patchOf, turnOf } from "./turns.ts";
+import { excerptFieldsOf, patchOf, turnOf } from "./turns.ts";
 
 const MAX_HITS = 100;
 
@@ -53,7 +54,9 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   },
   async "POST /api/projects/search"({ project, fields, signal }): Promise<object> {
     const limit = fields.number("top_k", MAX_HITS);
-    return { results: await project.index.search(fields.required("query"), { limit, signal }) };
+    const query = fields.required("query");
+    const results = await project.index.search(query, { limit, signal });
+    return { results, matched_words: matchedWords(results, query) };
   },
   async "POST /api/projects/read"({ project, fields, signal }): Promise<object> {
     const { workspace } = project.index;
@@ -112,7 +115,7 @@ function startTurn({ project, fields, signal: gone }: Call): StartedTurn {
   async function* run(): AsyncGenerator<StreamEvent> {
     try {
       for await (const event of conversation.ask(message, { model, signal })) {
-        const shown = forClients(event, project);
+        const shown = forClients(event, message, project);
         if (shown) yield { ...shown, conversation_id: conversation.id };
       }
     } catch (error) {
@@ -124,9 +127,15 @@ function startTurn({ project, fields, signal: gone }: Call): StartedTurn {
   return { conversation, events: run(), stop };
 }
 
-function forClients(event: TurnEvent, { index }: Project): StreamEvent | undefined {
+function forClients(
+  event: TurnEvent,
+  question: string,
+  { index }: Project,
+): StreamEvent | undefined {
   if (event.type === "done") {
-    return { type: "done", ...event.result, patch: patchOf(event.result.patches, index.workspace) };
+    const { result } = event;
+    const patch = patchOf(result.patches, index.workspace);
+    return { type: "done", ...result, ...excerptFieldsOf(result, question), patch };
   }
   if (event.type === "notice") {
     return { type: "thinking", message: event.message, is_warning: event.isWarning };

@@ -1,5 +1,8 @@
 /** A turn as the API gives it. */
+import type { TurnResult } from "../conversation/result.ts";
 import type { PastTurn } from "../conversation/turn.ts";
+import { matchedWords } from "../rag/highlight.ts";
+import { citationOf, type Excerpt } from "../system/excerpts.ts";
 import { repositoryAround } from "../system/paths.ts";
 import { type Patch, quotedPath, unsavedDiffs } from "../tools/diff.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -12,11 +15,24 @@ export function turnOf(turn: PastTurn, workspace: Workspace): object {
   return {
     question,
     ...result,
+    ...result && excerptFieldsOf(result, question),
     ...(unfinished || !result) && failure,
     warnings: [...warnings, ...unsavedDiffs(patches)],
     tool_calls: tool_calls.map((call, at) => ({ ...call, text: outputs?.[at] })),
     patch: patchOf(patches, workspace),
   };
+}
+
+/** For an answer with no model, returns the words to highlight, and the paragraphs that are not excerpts. */
+export function excerptFieldsOf(
+  { mode, answer, references }: TurnResult,
+  question: string,
+): object {
+  if (mode !== "evidence") return {};
+  const excerpts = references.filter(({ snippet }) => typeof snippet === "string") as Excerpt[];
+  const headings = new Set(excerpts.map(citationOf));
+  const notes = answer.split("\n\n").filter((text) => !headings.has(text.split("\n", 1)[0]));
+  return { notes, matched_words: matchedWords(excerpts, question) };
 }
 
 /** Joins a turn's proposed patches into one diff, and names the folder in which to run `git apply`. */

@@ -1,8 +1,8 @@
 /** The web page in headless Chromium. */
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { numberedLines, Repo, until } from "../fixtures.ts";
-import { call, delta, ModelServer, refusal, say, stream } from "../model_server.ts";
-import { serve } from "../run.ts";
+import { call, delta, hang, ModelServer, refusal, say, stream } from "../model_server.ts";
+import { ALL, ibid, serve } from "../run.ts";
 import { visit } from "./browser.ts";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
@@ -15,13 +15,20 @@ async function start(script, files = FILES, options = {}) {
   await using stack = new AsyncDisposableStack();
   const repo = stack.use(new Repo(files));
   const model = stack.use(new ModelServer(script ?? ["Fine."]));
-  const ibid = await serve(repo, script ? ["--base-url", model.url] : []);
+  const served = await serve(repo, script ? ["--base-url", model.url] : []);
   const server = stack.use(new AsyncDisposableStack());
-  server.use(ibid);
-  const tab = stack.use(await visit(ibid.url, options));
+  server.use(served);
+  const tab = stack.use(await visit(served.url, options));
   const all = stack.move();
   const kill = () => server.disposeAsync();
-  return { ...tab, repo, model, ibid, kill, [Symbol.asyncDispose]: () => all.disposeAsync() };
+  return {
+    ...tab,
+    repo,
+    model,
+    ibid: served,
+    kill,
+    [Symbol.asyncDispose]: () => all.disposeAsync(),
+  };
 }
 
 /** A reply that says `text`, and then waits for `finish`. */
@@ -122,15 +129,16 @@ Deno.test("the five verdicts are told apart, and a failed one says why", async (
   await tab.see(".sources [open]", "5 citations: 1 supported, 1 unchecked, 3 failed");
 });
 
-Deno.test("a long answer shows its failed citations and a count, and the likely line opens", async () => {
+Deno.test("a long answer shows its failed and unchecked citations with their code, and the likely line opens", async () => {
   const files = { "a.ts": `${numberedLines(40)}const retryDelay = backoffBase * 2;\n` };
   const unchecked = [1, 2, 3, 4, 5].map((line) => `See a.ts:${line}.\n\n`).join("");
   const misplaced = "`retryDelay` comes from `backoffBase` (a.ts:9).";
   const read = call(["read_file", { path: "a.ts" }]);
   await using tab = await start([read, whole(unchecked + misplaced)], files);
   await tab.ask("retry");
-  await tab.see(".sources summary", "6 citations: 5 unchecked, 1 failed");
-  assertEquals(await tab.textsOf(".sources .citation:visible"), ["a.ts:9✗ unsupported"]);
+  await tab.see(".sources", "6 citations: 5 unchecked, 1 failed");
+  assertEquals((await tab.textsOf(".sources .citation:visible"))[0], "a.ts:9✗ unsupported");
+  assertMatch(await tab.textOf(".sources"), /a.ts:5\s*unchecked\s+5\s*line 5/);
   await tab.page.getByRole("button", { name: "Open line 41" }).click();
   await tab.see("#cited .cited mark", "backoffBase");
 });
@@ -139,7 +147,7 @@ Deno.test("an answer that cites nothing has one warning, and suggested lines tha
   const files = { "wait.ts": "// retry\nconst retryDelay = 250;\n" };
   await using tab = await start(["`retryDelay` is 250."], files);
   await tab.ask("retry");
-  await tab.see(".sources", "cited no lines");
+  await tab.see(".sources", "These lines match it");
   assertEquals(await tab.textsOf(".citation small"), ["matches the answer"]);
   assertEquals(await tab.textsOf(".answer .warning"), ["This answer cites no code."]);
 });
@@ -323,7 +331,7 @@ Deno.test("with no model, on a dark phone, excerpts have their headers and nothi
   const phone = { colorScheme: "dark", viewport: { width: 390, height: 700 } };
   await using tab = await start(undefined, { "a.py": long, "b.txt": `zebra ${HOSTILE}` }, phone);
   await tab.ask("zebra");
-  await tab.see("#chat .header", "def outer");
+  await tab.see("#chat figure", "def outer");
   await tab.see("#chat figure", HOSTILE);
   assertEquals((await tab.textsOf("#chat figure")).length, 2);
   const layout = await tab.page.evaluate(() => [
@@ -499,4 +507,157 @@ Deno.test("a stream that is cut keeps its last letter, but no recognisable part 
     const answer = tab.page.locator(".answer[aria-busy=false]").nth(turn);
     assertEquals(await answer.locator("p").first().innerText(), kept);
   }
+});
+
+Deno.test("with no model, a weak match and an overview have the terminal's notes", async () => {
+  const files = { ...FILES, "README.md": "# Shop\n\nIt sells tea.\n", "lib/a.ts": "let a;\n" };
+  await using tab = await start(undefined, files);
+  await tab.ask("kubernetes autoscaler retry");
+  await tab.see(".answer p", "Nothing matches well. No file has kubernetes, autoscaler.");
+  await tab.ask("what is this project?");
+  await tab.see(".answer figure + p", "lib/");
+  await tab.page.reload();
+  await tab.see(".answer p", "Nothing matches well.");
+  assert(!(await tab.textOf("#chat")).includes("| "));
+});
+
+Deno.test("a conversation that cannot be read is named in a warning", async () => {
+  await using tab = await start(undefined, { ".ibid/sessions/a.jsonl": '{"version":99}\n' });
+  await tab.see("#warnings", "needs a newer ibid");
+});
+
+Deno.test("a file's excerpts share a heading, in order, with gaps and matched words marked", async () => {
+  const text = `zebra\n${numberedLines(150)}zebraCount zebras\n`;
+  await using tab = await start(undefined, { "a.txt": text });
+  await tab.ask("zebra @a.txt:152 @a.txt:70");
+  await tab.see("#chat figure");
+  assertMatch(
+    (await tab.textsOf("#chat figcaption")).join("|"),
+    /^a.txt:1[-\d]*,70-\d+,[-\d]*152$/,
+  );
+  const labels = await tab.textsOf("#chat i");
+  const lines = labels.map(Number).filter(Boolean);
+  assertEquals(lines, [...new Set(lines)].sort((a, b) => a - b));
+  assertEquals(labels.length - lines.length, 2);
+  assertEquals(await tab.textsOf("#chat mark"), ["zebra", "zebraCount", "zebras"]);
+  await tab.page.getByRole("button", { name: /^70-/ }).click();
+  await tab.see("#cited figcaption", "a.txt:70");
+});
+
+Deno.test("an answer's changes to neighbouring lines apply together, and a follow-up knows", async () => {
+  const edit = (path, old, text) => ["propose_patch", { path, old, new: text }];
+  const script = [
+    call(edit("a.txt", "one", "1"), edit("a.txt", "two", "2")),
+    call(edit("./a.txt", "three", "3")),
+    "Done.",
+  ];
+  await using tab = await start(script, { "a.txt": "one\ntwo\nthree\n" });
+  await tab.ask("use digits");
+  tab.repo.write({ "../ibid.patch": await tab.page.locator(".patch pre").textContent() });
+  tab.repo.git("apply", "../ibid.patch");
+  assertEquals(tab.repo.read("a.txt"), "1\n2\n3\n");
+  await tab.ask("why?");
+  await tab.see(".answer", "cites no code");
+  assertMatch(tab.model.text(-1), /3\| 3[^]*the user has since applied it/);
+});
+
+Deno.test("a call's long arguments can be read whole", async () => {
+  const text = `${"long".repeat(100)}\nthe end`;
+  const propose = call(["propose_patch", { path: "b.txt", old: "", new: text }]);
+  await using tab = await start([propose, "Done."]);
+  await tab.ask("retry");
+  await tab.see(".patch");
+  await tab.page.locator("#trace summary").click();
+  assertStringIncludes(await tab.textOf(".arguments"), `new: ${text}`);
+  assert(
+    await tab.page.locator(".arguments").evaluate((one) => one.scrollWidth <= one.clientWidth),
+  );
+});
+
+Deno.test("Escape in Source returns to the citation, and leaves an answer running", async () => {
+  await using tab = await start(["`retry` is 3 (retry.ts:2).", slow("So far").step]);
+  await tab.ask("retry");
+  await tab.see("p .citation");
+  await tab.ask("why?");
+  await tab.see(".answer", "So far");
+  await tab.page.locator("p .citation").press("Enter");
+  await tab.see("#cited:focus");
+  await tab.page.keyboard.press("Tab");
+  await tab.page.keyboard.press("Escape");
+  await tab.see("p .citation:focus");
+  assertEquals((await tab.textsOf(".answer[aria-busy=true]")).length, 1);
+});
+
+Deno.test("a silent provider is named as what the page waits for", async () => {
+  await using tab = await start([() => hang()]);
+  await tab.ask("retry");
+  await tab.see("[role=timer]", "Waiting for the model's reply");
+});
+
+Deno.test("a second tab says which link to open, and works with that link", async () => {
+  await using tab = await start();
+  const second = await tab.page.context().browser().newPage();
+  await second.goto(tab.page.url());
+  assertMatch(await second.locator("#chat").getByRole("alert").innerText(), /link that ibid serve/);
+  await second.goto(tab.ibid.url);
+  await second.locator("#index-state", { hasText: "chunk" }).waitFor();
+});
+
+Deno.test("after a reload the page asks for the key, until it is entered again", async () => {
+  await using tab = await start(["Fine."], FILES, { viewport: { width: 390, height: 700 } });
+  await tab.page.reload();
+  await tab.page.getByText("Settings and conversations").click();
+  await tab.see("#index-state", "chunk");
+  assertEquals(await tab.textsOf("#key-state"), [""]);
+  await tab.set("API key", "dummy-key");
+  for (let round = 0; round < 2; round++) {
+    await tab.page.reload();
+    await tab.see("#key-state", "Enter your API key again");
+  }
+  await tab.set("API key", "dummy-key");
+  assertEquals(await tab.textsOf("#key-state"), [""]);
+});
+
+Deno.test("an empty reply is called empty", async () => {
+  await using tab = await start([whole("")]);
+  await tab.ask("retry");
+  await tab.see(".answer .problem");
+  assertMatch(await tab.textOf(".answer"), /empty repl/);
+});
+
+Deno.test("a small model's rewrite is a patch", async () => {
+  const files = { "a.py": "def retry_limit():\n    return 3\n" };
+  await using tab = await start(["```py\ndef retry_limit():\n    return 5\n```"], files);
+  await tab.set("Model", "tiny-1b");
+  await tab.ask("Change retry_limit in a.py to return 5");
+  await tab.see(".answer", "The model rewrote a.py");
+  assertEquals(await tab.textsOf(".patch .added"), ["+    return 5\n"]);
+});
+
+Deno.test("a terminal's failed edit, and a patch saved without its diff, are named", async () => {
+  const token = `ghp_${"a1B2c3".repeat(6)}`;
+  const edit = (path, old) => call(["edit_file", { path, old, new: "4" }]);
+  const script = [call(["read_file", { path: "a.py" }]), edit("a.py", "= 3"), edit("far.txt", "x")];
+  await using tab = await start([...script, "Done."], {
+    ...FILES,
+    "a.py": `TOKEN = "${token}"\nlimit = 3\n`,
+  });
+  await ibid(tab.repo, ["edit", "raise it", "--yes", "--base-url", tab.model.url], { allow: ALL });
+  await tab.page.reload();
+  await tab.page.getByTitle("raise it").click();
+  await tab.see(".answer .warning", "An edit of far.txt was not made");
+  await tab.see(".answer .warning", "The diff of a.py has a credential");
+  assertEquals(await tab.textsOf(".patch, .problem"), []);
+});
+
+Deno.test("an external citation is shown as unchecked, as in the terminal", async () => {
+  await using tab = await start();
+  const text = await tab.page.evaluate(async () => {
+    const { outcomeOf } = await import("/answer.js");
+    const { element } = await import("/views.js");
+    const place = { path: "a.ts", start_line: 1, end_line: 1, quotes: [], spans: [[0, 6]] };
+    const references = [{ ...place, status: "external", support: "unchecked" }];
+    return element("div", {}, outcomeOf({ answer: "a.ts:1", references })).textContent;
+  });
+  assertStringIncludes(text, "1 citation: 1 unchecked");
 });

@@ -1,11 +1,11 @@
 /** Renders an answer: its text, citations, patch and warnings. No text is parsed as HTML. */
 import { parseMarkdown } from "../../markdown.js";
+import { excerptFigures } from "./excerpts.js";
 import {
   citation,
   count,
   diffFigure,
   element,
-  excerpt,
   linkTo,
   markerOf,
   meaningOf,
@@ -19,8 +19,12 @@ import {
   wrappable,
 } from "./views.js";
 
-/** With more references than this, only the failed ones are shown until the user opens the list. */
+/** With more references than this, the list starts closed. */
 const MAX_OPEN_REFERENCES = 5;
+/** A closed list still shows the failed citations, and this many unchecked ones with their code. */
+const MAX_UNCHECKED_ROWS = 8;
+/** The server's warning for an answer with no citation. It is shown directly under the answer. */
+const UNCITED = "This answer cites no code.";
 const FAILURES = ["unsupported", "unread", "missing"];
 
 const TAGS = {
@@ -114,37 +118,43 @@ function withoutBrackets(nodes) {
 
 /** A turn that has ended, whether or not with an answer. */
 export function outcomeOf(turn) {
-  const { answer, partial_answer, mode, patch, patches = [], warnings = [], error } = turn;
-  const applied = patches.filter(({ applied }) => applied);
+  const { answer, partial_answer, mode, patch, patches = [], warnings = [], check, error } = turn;
+  const applied = patches.filter(({ applied, diff }) => applied && diff);
   return [
     answer && (mode === "evidence" ? excerptsOf(turn) : answerOf(turn)),
     !answer && partial_answer &&
     [markdown(partial_answer), note("This text is unfinished, and its citations are not checked.")],
     applied.map(({ path, diff }) => diffFigure(`Applied: ${path}`, "", diff)),
     patch && proposal(patch),
-    warnings.map(warning),
+    warnings.filter((text) => text !== UNCITED).map(warning),
+    check?.passed === false && warning(`The check failed (${check.outcome}): ${check.command}`),
     error && (turn.is_stopped ? note(error) : problem({ message: error })),
   ];
 }
 
-function excerptsOf({ answer, references }) {
-  if (references.length === 0) return element("p", {}, answer);
-  // A header is also a reference of its own, and is shown with its passage.
+/** An answer with no model. Its notes come first, or after the README that says what the project is. */
+function excerptsOf({ references, notes, matched_words }) {
+  // A header is also a reference of its own, but is not among the ranges of a heading.
   const headers = references.filter(({ header }) => header)
     .map(({ path, header }) => `${path}:${header.line}`);
-  const passages = references.filter((one) => !headers.includes(placeOf(one)));
+  const excerpts = references.filter((one) => !headers.includes(placeOf(one)));
+  const figures = excerptFigures(excerpts, matched_words);
+  const notesAt = /readme/i.test(excerpts[0]?.path) ? 1 : 0;
   return [
-    note("No model is set, so these are the excerpts that match best."),
-    passages.map(excerpt),
+    figures.length > 0 && note("No model is set, so these are the excerpts that match best."),
+    figures.toSpliced(notesAt, 0, notes.map((text) => element("p", {}, text))),
   ];
 }
 
-function answerOf({ answer, references, steps = 0, usage }) {
-  const hasFailed = (reference) => FAILURES.includes(verdictOf(reference));
-  const { failed = [], others = [] } = Object.groupBy(
-    references,
-    (reference) => hasFailed(reference) ? "failed" : "others",
-  );
+function answerOf({ answer, references, warnings = [], steps = 0, usage }) {
+  const withVerdict = (...verdicts) =>
+    references.filter((one) => verdicts.includes(verdictOf(one)));
+  const isLong = references.length > MAX_OPEN_REFERENCES;
+  const inView = new Set([
+    ...withVerdict(...FAILURES, "suggested"),
+    ...withVerdict("unchecked").slice(0, isLong ? MAX_UNCHECKED_ROWS : 0),
+  ]);
+  const others = references.filter((one) => !inView.has(one));
   const summary = [
     tallyOf(references),
     count(steps, "step"),
@@ -152,11 +162,16 @@ function answerOf({ answer, references, steps = 0, usage }) {
   ].filter(Boolean).join(" · ");
   const list = element(
     "details",
-    { open: references.length <= MAX_OPEN_REFERENCES },
+    { open: !isLong },
     element("summary", { className: "state" }, summary),
     others.map(sourceRow),
   );
-  const sources = [failed.map(sourceRow), others.length > 0 ? list : note(summary)];
+  const sources = [
+    warnings.includes(UNCITED) && warning(UNCITED),
+    withVerdict("suggested").length > 0 && note("These lines match it:"),
+    [...inView].map(sourceRow),
+    others.length > 0 ? list : note(summary),
+  ];
   return [markdown(answer, references), element("div", { className: "sources" }, sources)];
 }
 
@@ -171,8 +186,8 @@ function tallyOf(references) {
 
 /** Renders a reference with the reason for its verdict, and the lines that support or contradict the claim. */
 function sourceRow(reference) {
-  const { path, found, lacking, quotes, likely_line } = reference;
-  const needsReason = !["supported", "unchecked"].includes(verdictOf(reference));
+  const { found, lacking, quotes, likely_line, likely_path: path = reference.path } = reference;
+  const needsReason = !["supported", "unchecked", "suggested"].includes(verdictOf(reference));
   const likely = { path, start_line: likely_line, end_line: likely_line, found: lacking };
   const reason = [
     meaningOf(reference),

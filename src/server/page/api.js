@@ -1,6 +1,8 @@
 /** Calls to the server. The token leaves the address bar, and lasts as long as the tab. */
 
 const RESTART = "Start ibid again, and open the address that it prints.";
+const NO_TOKEN = "This tab has no valid token. Open the whole link that ibid serve printed in " +
+  `its terminal. It looks like ${location.origin}/#token=…`;
 
 const given = new URLSearchParams(location.hash.slice(1)).get("token");
 if (given) sessionStorage.setItem("token", given);
@@ -19,6 +21,7 @@ export async function send(path, body, signal) {
   }).catch(() => {
     throw new Error(`Cannot reach ibid. ${RESTART}`);
   });
+  if (response.status === 401) throw new Error(NO_TOKEN);
   if (!response.ok) throw new Error((await response.json()).error);
   return response;
 }

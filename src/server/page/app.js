@@ -9,6 +9,8 @@ import { $, element, fill, problem } from "./views.js";
 let shown = newChat();
 /** The conversations with a running turn, whether they are shown or not. */
 const answering = new Set();
+/** The citation or link that last opened Source. Escape in Source returns the focus to it. */
+let sourceOpener;
 
 function newChat(id) {
   return { id, project_path: $("project_path").value, turns: [] };
@@ -134,9 +136,12 @@ $("message").onkeydown = (event) => {
 };
 addEventListener("keydown", ({ key, isComposing, target }) => {
   // In a settings field, Escape closes the field's own list.
-  if (key === "Escape" && !isComposing && !target.matches("input, select")) shown.stop?.abort();
+  if (key !== "Escape" || isComposing || target.matches("input, select")) return;
+  if (!sourceOpener || !$("cited").contains(target)) shown.stop?.abort();
+  else (sourceOpener.isConnected ? sourceOpener : $("message")).focus();
 });
 addEventListener("open-source", async ({ detail }) => {
+  sourceOpener = document.activeElement;
   await showSource(detail, shown.project_path);
   $("cited").scrollIntoView({ block: "nearest" });
   $("cited").focus({ preventScroll: true });

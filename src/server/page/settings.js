@@ -4,6 +4,7 @@ import { $, count, element, fill, warning } from "./views.js";
 
 /** These fields are restored after a reload. The API key is never stored. */
 const KEPT = ["provider", "base_url", "model", "project_path", "message"];
+const KEY_AGAIN = "Enter your API key again. It is never stored, so a reload clears it.";
 
 /** What the server was started with. */
 let started = {};
@@ -60,9 +61,11 @@ export function showProject() {
     return `${count(files, "file")}, ${count(chunks, "chunk")}, ${place}`;
   });
   fill("warnings", async () => {
-    const health = call(`health?${new URLSearchParams(project)}`);
+    const others = ["health", "sessions"].map((path) =>
+      call(`${path}?${new URLSearchParams(project)}`)
+    );
     // The state of the index already says why a project cannot be opened.
-    const results = await Promise.allSettled([health, indexing]);
+    const results = await Promise.allSettled([...others, indexing]);
     return [...new Set(results.flatMap(({ value }) => value?.warnings ?? []))].map(warning);
   });
 }
@@ -77,8 +80,14 @@ export async function startSettings() {
   );
   $("root").textContent = `${started.root.split("/").at(-1)}/`;
   for (const id of KEPT) $(id).value ||= sessionStorage.getItem(id) ?? "";
+  if (sessionStorage.getItem("needs_key") === "true" && !$("api_key").value) {
+    $("key-state").textContent = KEY_AGAIN;
+    $("settings").open = true;
+  }
   addEventListener("pagehide", () => {
     for (const id of KEPT) sessionStorage.setItem(id, $(id).value);
+    const needsKey = $("api_key").value !== "" || $("key-state").textContent === KEY_AGAIN;
+    sessionStorage.setItem("needs_key", needsKey);
   });
   $("index").onclick = showProject;
   $("api_key").onchange = changeServer;

@@ -1,9 +1,9 @@
 /** The pane that shows the lines of a citation, and the search hits for a question. */
 import { call } from "./api.js";
+import { excerptFigures } from "./excerpts.js";
 import {
   $,
   element,
-  excerpt,
   figure,
   fill,
   markerOf,
@@ -112,6 +112,7 @@ export function showSourceAndHits(turn, project_path) {
   fill("hits", async () => {
     if (!hasModel) return [];
     const body = { query: turn.question, top_k: MAX_HITS, project_path };
-    return (await call("projects/search", body)).results.map(excerpt);
+    const { results, matched_words } = await call("projects/search", body);
+    return excerptFigures(results, matched_words);
   });
 }

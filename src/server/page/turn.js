@@ -2,6 +2,14 @@
 import { markdown, outcomeOf } from "./answer.js";
 import { $, element, note, problem, traceRow, warning } from "./views.js";
 
+/** After this long with no event, the page says what it is waiting for. */
+const SILENCE_MS = 3000;
+const WAITING = {
+  start: "Waiting for the search, or for the model's server to list its models.",
+  thinking: "Waiting for the model's reply. It may be loading, reading the prompt or reasoning.",
+  answer_delta: "Waiting for the rest of the model's reply.",
+};
+
 export class Turn {
   #answer = element("div", { className: "answer" });
   #rows = element("ol");
@@ -9,6 +17,8 @@ export class Turn {
   #status = Object.assign(note(), { role: "timer" });
   #activity = "Thinking…";
   #isWriting = false;
+  #waitingFor = WAITING.start;
+  #lastEventAt = Date.now();
   #timer;
   #frame;
   /** A finished draft stays while it is being repaired. */
@@ -26,7 +36,9 @@ export class Turn {
     const started = Date.now();
     const showTime = () => {
       const seconds = Math.round((Date.now() - started) / 1000);
-      this.#status.textContent = `${this.#activity} ${seconds} s`;
+      const isSilent = this.#waitingFor && Date.now() - this.#lastEventAt > SILENCE_MS;
+      const hint = isSilent ? `. ${this.#waitingFor} Escape stops it.` : "";
+      this.#status.textContent = `${this.#activity} ${seconds} s${hint}`;
     };
     showTime();
     this.#timer = setInterval(showTime, 250);
@@ -53,6 +65,8 @@ export class Turn {
       if (message) this.#rows.append(element("li", { className: "notice" }, this.#activity));
     }
     this.#isWriting = type === "answer_delta";
+    this.#lastEventAt = Date.now();
+    if (!message) this.#waitingFor = WAITING[type];
   }
 
   /** Ends the turn with an error, and keeps the text and the warnings that have arrived. */

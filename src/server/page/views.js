@@ -9,7 +9,7 @@ const VERDICTS = {
   missing: ["✗ missing", "There is no such file or line."],
   suggested: [
     "matches the answer",
-    "The model cited no lines. ibid found words of its answer here.",
+    "ibid found words of the answer here.",
   ],
 };
 
@@ -61,7 +61,7 @@ export function placeOf({ path, start_line, end_line }) {
 
 export function verdictOf({ origin, status, support }) {
   if (origin === "ibid") return "suggested";
-  return status === "verified" ? support : status;
+  return status === "unread" || status === "missing" ? status : support;
 }
 
 export function meaningOf(reference) {
@@ -102,15 +102,6 @@ export function numbered(line, content, className = "") {
   return element("span", { className }, element("i", {}, `${line}`), content, "\n");
 }
 
-/** A passage under its place, after the line that declares what it is part of. */
-export function excerpt(hit) {
-  const { header, snippet, start_line, score } = hit;
-  return figure(linkTo(hit, wrappable(placeOf(hit))), element("small", {}, score?.toFixed(2)), [
-    header && numbered(header.line, header.text, "header"),
-    snippet.split("\n").map((text, at) => numbered(start_line + at, text)),
-  ]);
-}
-
 export function diffFigure(title, aside, diff) {
   const kinds = { "+": "added", "-": "removed", "@": "hunk" };
   const lines = diff.replace(/\n$/, "").split("\n").map((text) => {
@@ -139,13 +130,23 @@ export function proposal({ folder, diff }) {
   return made;
 }
 
-/** One tool call, which opens to show its result. */
+/** One tool call, which opens to show its whole arguments and its result. */
 export function traceRow({ name, arguments: args, error, text }, isRunning = false) {
   const values = Object.values(args ?? {}).map((value) => JSON.stringify(value)).join(" ");
   const summary = element("summary", {}, element("b", {}, name), ` ${values}`);
   const result = text ?? error ??
     (isRunning ? "The call is still running." : "Its output was not saved.");
-  const details = element("details", {}, summary, element("pre", { tabIndex: 0 }, result));
+  const inFull = Object.entries(args ?? {}).map(([name, value]) => [
+    element("b", {}, `${name}: `),
+    `${typeof value === "string" ? value : JSON.stringify(value)}\n`,
+  ]);
+  const details = element(
+    "details",
+    {},
+    summary,
+    values && element("pre", { className: "arguments", tabIndex: 0 }, inFull),
+    element("pre", { tabIndex: 0 }, result),
+  );
   return element("li", { className: isRunning ? "running" : error ? "failed" : "" }, details);
 }
 
