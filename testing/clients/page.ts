@@ -539,7 +539,7 @@ Deno.test("a file's excerpts share a heading, in order, with gaps and matched wo
   const lines = labels.map(Number).filter(Boolean);
   assertEquals(lines, [...new Set(lines)].sort((a, b) => a - b));
   assertEquals(labels.length - lines.length, 2);
-  assertEquals(await tab.textsOf("#chat mark"), ["zebra", "zebraCount", "zebras"]);
+  assertEquals(await tab.textsOf("#chat mark"), ["zebra", "70", "zebraCount", "zebras"]);
   await tab.page.getByRole("button", { name: /^70-/ }).click();
   await tab.see("#cited figcaption", "a.txt:70");
 });
