@@ -19,6 +19,7 @@ const SHRINK_TO = 0.6;
 const STUB_BYTES = 200;
 const REASONING_KEPT = 1000;
 const CUT_NOTE = "[Cut to fit the context window. Read on from there, or ask for less at a time.]";
+export const EMPTY_REPLY = "The model's reply was empty.";
 
 /** How many bytes a request to a model may hold. */
 export function budgetOf(model: Model): number {
@@ -63,15 +64,18 @@ export class ContextWindow {
 
   /** Lowers the budget below what was `sent` and refused. It throws if nothing more can go, or after several `shrinks`. */
   shrinkAfter(refusal: Error, shrinks: number, sent: Message[], toolBytes: number): void {
+    // An empty reply may have any cause, so it is not blamed on the request's length.
+    const isEmpty = refusal.message === EMPTY_REPLY;
     const smaller = SHRINK_TO * (sizeOf(sent) + toolBytes);
     const size = sizeOf(new ContextWindow().fit(sent, smaller - toolBytes));
     if (shrinks === MAX_SHRINKS || size >= sizeOf(sent)) {
+      if (isEmpty) throw new Failure(`${EMPTY_REPLY} Ask again, or check the server's log.`);
       throw new Failure(
         `${refusal.message}\nRaise the server's context size, or ask a shorter question.`,
       );
     }
     this.loweredBudget = Math.max(smaller, size + toolBytes);
-    warn("The request was too long for the model. Sending less.");
+    warn(`${isEmpty ? EMPTY_REPLY : "The request was too long for the model."} Sending less.`);
   }
 
   /** The messages to send. Pinned ones always stay, so the outcome can still be over the budget. */

@@ -2,7 +2,7 @@
 import { attempt, messageOf } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { sizeOf } from "./context_window.ts";
+import { EMPTY_REPLY, sizeOf } from "./context_window.ts";
 import type { Dialect, Draft } from "./dialects/dialect.ts";
 import { describeGuess } from "./discovery.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
@@ -172,7 +172,9 @@ function requireUsable(draft: Draft, endpoint: Endpoint): void {
   }
   // An empty 200 is how LM Studio says "too long".
   if (finish === "model_context_window_exceeded" || (isEmpty && !usage?.completion_tokens)) {
-    const message = "The server sent no whole reply. Its context may be too small.";
+    const message = isEmpty && finish !== "model_context_window_exceeded"
+      ? EMPTY_REPLY
+      : "The server sent no whole reply. Its context may be too small.";
     throw new ServerError(message, "too_long");
   }
 }

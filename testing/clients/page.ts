@@ -619,10 +619,19 @@ Deno.test("after a reload the page asks for the key, until it is entered again",
 });
 
 Deno.test("an empty reply is called empty", async () => {
-  await using tab = await start([whole("")]);
+  await using tab = await start([
+    whole(""),
+    whole(""),
+    whole(""),
+    stream([...whole(""), "[DONE]"]),
+  ]);
   await tab.ask("retry");
   await tab.see(".answer .problem");
   assertMatch(await tab.textOf(".answer"), /empty repl/);
+  // This time the server reports no token count.
+  await tab.ask("retry");
+  await tab.see("article + article .problem", "reply was empty");
+  assert(!/too long|context size/.test(await tab.textOf("#chat")));
 });
 
 Deno.test("a small model's rewrite is a patch", async () => {
