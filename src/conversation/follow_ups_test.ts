@@ -63,3 +63,63 @@ Deno.test("a follow-up has every line that was cited", async () => {
   await ask("why is it so?");
   assertEquals(server.text(-1).match(/1\| limit = 3/g).length, paths.length);
 });
+
+Deno.test("a follow-up warns if the undo data cannot be read", async () => {
+  using repo = new Repo({ ".ibid/redo/1-a/turn": "" });
+  Deno.truncateSync(repo.at(".ibid/redo/1-a/turn"), 2 ** 32);
+  await using server = new ModelServer(["Yes."]);
+  const ask = talk(repo, server);
+  await ask("hello");
+  assertMatch((await ask("why?")).notices, /not told which edits were undone: .*too large/);
+});
+
+Deno.test("a follow-up warns of cited lines that cannot be read, unless they are gone", async () => {
+  const paths = ["binary.py", "deleted.py", "shorter.py"];
+  using repo = new Repo(Object.fromEntries(paths.map((path) => [path, "\nlimit = 3\n"])));
+  const reads = call(...paths.map((path) => ["read_file", { path }]));
+  await using server = new ModelServer([
+    reads,
+    paths.map((path) => `${path}:2`).join(", "),
+    "Yes.",
+  ]);
+  const ask = talk(repo, server);
+  await ask("limit?");
+  repo.write({ "binary.py": "a\0\0\0b", "shorter.py": "x\n" });
+  Deno.removeSync(repo.at("deleted.py"));
+  assertEquals((await ask("why?")).notices.match(/(?<=earlier lines of )\w+/g), ["binary"]);
+});
+
+Deno.test("a follow-up is told whether the user has applied a proposed patch", async () => {
+  const cases = [
+    ["a\nlimit = 3\n", "3", "4"],
+    ["\ufeffa\r\nlimit = 3\r\n", "3", "4"],
+    ["a\nb\n", "b\n", "b\nc\n"],
+    ["a\nb\n", "b\n", ""],
+    ["a\nb", "b", "c"],
+    [undefined, "", "new\n"],
+  ];
+  for (const [text, old, replacement] of cases) {
+    for (const isApplied of [false, true]) {
+      using repo = new Repo(text ? { "a.py": text } : {});
+      const propose = call(["propose_patch", { path: "a.py", old, new: replacement }]);
+      await using server = new ModelServer([propose, "Done."]);
+      const ask = talk(repo, server);
+      repo.write({ "../a.patch": (await ask("hello")).patches[0].diff });
+      if (isApplied) repo.git("apply", "../a.patch");
+      await ask("why?");
+      const told = server.text(-1).match(/since applied it|Not applied/g);
+      assertEquals(told, [isApplied ? "since applied it" : "Not applied"], JSON.stringify(text));
+    }
+  }
+});
+
+Deno.test("a follow-up has the lines of a proposal that the user made in another way", async () => {
+  using repo = new Repo({ "a.py": "limit = 3\n" });
+  const propose = call(["propose_patch", { path: "a.py", old: "3", new: "4" }]);
+  await using server = new ModelServer([propose, "Done."]);
+  const ask = talk(repo, server);
+  await ask("hello");
+  repo.write({ "a.py": "limit = 5\n" });
+  await ask("why?");
+  assertMatch(server.text(-1), /1\| limit = 5[^]*may have changed since/);
+});

@@ -1,14 +1,16 @@
-/** Reads one streamed reply, and refuses one that is broken. */
+/** Reads one streamed reply, and throws if it is broken. */
 import { attempt, messageOf } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import { warn } from "../system/warnings.ts";
-import { sizeOf } from "./context_window.ts";
+import { EMPTY_REPLY, sizeOf } from "./context_window.ts";
 import type { Dialect, Draft } from "./dialects/dialect.ts";
+import { describeGuess } from "./discovery.ts";
 import { type Endpoint, hideKey } from "./endpoint.ts";
 import { DONE, request } from "./http.ts";
 import { LiveText } from "./live_text.ts";
 import type { Message, ModelEvents, ToolCall } from "./messages.ts";
 import { CLOSING } from "./reasoning.ts";
+import { CHECK_MODEL_NAME } from "./retries.ts";
 import { ServerError } from "./server_error.ts";
 
 /** Any other ending leaves a reply incomplete. */
@@ -18,7 +20,7 @@ const ORDINARY_ENDING =
 const MAX_BYTES_PER_TOKEN = 10;
 const MIN_BYTES_TO_JUDGE = 8000;
 
-/** Is shown each request and reply, with the key hidden. */
+/** Is called with each request and reply, with the key hidden. */
 export type Trace = (title: string, json: string) => void;
 
 /** A reply as the server sent it, and the text of it that was shown while it came. */
@@ -73,11 +75,14 @@ export class ReplyReader {
     } catch (error) {
       const text = live.rest();
       if (text) yield { type: "answer_delta", text };
-      throw error;
+      throw withGuessExplained(error, endpoint);
     } finally {
       this.unansweredBytes = 0;
     }
 
+    // This waits for a reply, so that a server which is down gives one error and no warning.
+    const guess = describeGuess(endpoint);
+    if (guess) warn(guess);
     warnIfCut(draft, endpoint, sizeOf(sent));
     return { draft, shown: live.shown };
   }
@@ -95,6 +100,17 @@ export class ReplyReader {
     const rest = text.startsWith(shown) && text.slice(shown.length);
     if (rest) yield { type: "answer_delta", text: rest };
   }
+}
+
+/** If the server refuses a model's name that ibid made up, says why no model was found. */
+function withGuessExplained(error: unknown, endpoint: Endpoint): unknown {
+  if (!(error instanceof ServerError) || endpoint.guess?.what !== "model") return error;
+  if (endpoint.guess.reason.includes(error.message)) return error; // The server is down.
+  if (!["final", "rejected"].includes(error.kind) && !/\bmodel\b/i.test(error.message)) {
+    return error;
+  }
+  const refusal = error.message.replace(`\n${CHECK_MODEL_NAME}`, "");
+  return new ServerError(`${refusal}\n${describeGuess(endpoint)}`, error.kind, error.waitMs);
 }
 
 /** Has the dialect add one piece of a stream to the draft, and returns the piece's text. */
@@ -125,13 +141,16 @@ export function providerDataOf(
   return hasData ? { ...draft.providerData, from: sourceOf(endpoint) } : undefined;
 }
 
-/** Removes the reasoning of any other provider from the messages, because a provider may refuse it. */
+/** Removes the reasoning that another model or provider made, because this one may refuse it. */
 export function withOwnReasoning(messages: Message[], endpoint: Endpoint): Message[] {
   return messages.map((message) => {
-    const { from = sourceOf(endpoint), ...providerData } = message.providerData ?? {};
+    const { from = serverOf(endpoint), ...providerData } = message.providerData ?? {};
     if (from === sourceOf(endpoint)) return { ...message, providerData };
+    // Older releases did not save which model reasoned. Only plain text, which has no signature, is safe to send.
+    const plain = Object.entries(providerData).filter(([, value]) => typeof value === "string");
+    const kept = from === serverOf(endpoint) ? Object.fromEntries(plain) : undefined;
     const calls = message.calls?.map((call) => ({ ...call, providerData: undefined }));
-    return { ...message, calls, providerData: undefined };
+    return { ...message, calls, providerData: kept };
   });
 }
 
@@ -153,7 +172,9 @@ function requireUsable(draft: Draft, endpoint: Endpoint): void {
   }
   // An empty 200 is how LM Studio says "too long".
   if (finish === "model_context_window_exceeded" || (isEmpty && !usage?.completion_tokens)) {
-    const message = "The server sent no whole reply. Its context may be too small.";
+    const message = isEmpty && finish !== "model_context_window_exceeded"
+      ? EMPTY_REPLY
+      : "The server sent no whole reply. Its context may be too small.";
     throw new ServerError(message, "too_long");
   }
 }
@@ -186,6 +207,10 @@ export function withUsableIdsAndNames(calls: ToolCall[], offered: string[]): Too
   });
 }
 
-function sourceOf({ base_url, provider, api = "openai" }: Endpoint): string {
+function sourceOf(endpoint: Endpoint): string {
+  return `${serverOf(endpoint)}/${endpoint.model}`;
+}
+
+function serverOf({ base_url, provider, api = "openai" }: Endpoint): string {
   return `${provider}/${api}/${new URL(base_url).hostname}`;
 }

@@ -1,4 +1,4 @@
-/** Tells from a server's error what went wrong, and how long to wait before trying again. */
+/** Classifies a server's error, and decides how long to wait before trying again. */
 import { attempt } from "../system/errors.ts";
 import { clip } from "../system/text.ts";
 import { type Kind, ServerError } from "./server_error.ts";
@@ -32,9 +32,13 @@ const WORDINGS: [Kind, RegExp][] = [
   ["no_tools", /tools param requires|tool choice requires|tool.{0,20}(not |un)supported/i],
 ];
 
-/** An error inside a 200 has no status, so only its code or type tells that it would come again. */
+/** An error inside a 200 has no status, so only its code or type shows that a retry would fail too. */
 const BLAMES_REQUEST =
   /"(code|type)":\s*"\w*(invalid|policy|residency|authentication|permission|billing)/;
+
+/** A 403 may be about the key, but also about moderation, a region or a model's terms. */
+const BLAMES_KEY = /api.?key|\b(key|token)\b|authenticat|credential/i;
+export const CHECK_MODEL_NAME = "Check the model's name against the server's list (ibid models).";
 
 /** The error that a server has reported in `body`, with a status or inside a 200. */
 export function diagnose(body: string, response: Response): ServerError {
@@ -44,14 +48,17 @@ export function diagnose(body: string, response: Response): ServerError {
   const message = `${response.url} answered ${status === 200 ? "with an error" : status}: ${said}`;
   const final = (advice: string): ServerError => new ServerError(`${message}\n${advice}`);
 
-  if (status === 401 || status === 403) return final("Check the API key.");
+  if (status === 401 || (status === 403 && BLAMES_KEY.test(said))) {
+    return final("Check the API key.");
+  }
+  if (status === 403) return new ServerError(message);
   const worded = WORDINGS.find(([, wording]) => wording.test(body))?.[0];
   if (worded && worded !== "throttled") return new ServerError(message, worded);
   if (status === 402) return new ServerError(message);
   if (status === 413) return new ServerError(message, "too_long");
   if (status === 404 || status === 405) {
     return /model/i.test(said)
-      ? final("Check the model's name against the server's list (ibid models).")
+      ? final(CHECK_MODEL_NAME)
       : final("Check the base URL: most end in /v1, and Ollama needs the provider ollama.");
   }
 

@@ -4,13 +4,13 @@
  */
 import { languageOf } from "../rag/languages.ts";
 import { commentStart, definitionsIn, endOf, indentOf, Source } from "../rag/symbols.ts";
-import { splitLines } from "../system/text.ts";
-import type { Place } from "./places.ts";
+import { codeFencesIn, splitLines } from "../system/text.ts";
+import { type Place, unitEnd } from "./places.ts";
 import { hasValue, type Task } from "./task.ts";
 
 /** Two lines with this share of their words and signs in common are one line, before and after. */
 const MIN_LIKENESS = 0.5;
-const FENCED = /^[ \t]*(```+|~~~+)[^\n`]*\n([^]*?)(?:^[ \t]*\1|(?![^]))/gm;
+const CLOSER = /^\s*(?:[{}\])]+[,;]?|end)$/;
 const LINE_NUMBER = /^ *\d+(?:[|:.] ?|\t| |$)/;
 /** Prose starts with a capital, a bullet or a number, and does not end as a statement does. */
 const SENTENCE =
@@ -33,9 +33,9 @@ export function textOf({ source, lines }: Place): string {
   return texts.map((text) => text.slice(indent)).join("\n");
 }
 
-/** The code of a reply. A model may first quote the lines that it was `shown`, and that is passed over. */
+/** Extracts the code from a reply. It skips a block that only quotes the lines that the model was `shown`. */
 export function codeIn(reply: string, shown: string): string[] {
-  const blocks = [...reply.matchAll(FENCED)].map(([, , code]) => code);
+  const blocks = codeFencesIn(reply).map(({ code }) => code);
   const isQuote = (code: string): boolean => blocks.length > 1 && isPartOf(code, shown);
   let lines = splitLines(blocks.find((code) => !isQuote(code)) ?? blocks[0] ?? reply);
   if (blocks.length === 0) {
@@ -63,9 +63,9 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
   const { source, lines } = place;
   if (task.newFunction) return withNewFunction(place, written, task.newFunction);
   const before = lines.map((line) => source.text(line));
-  // A model adds what it guesses to stand around the place, such as an import or the head of the class.
+  // Drop the imports and class headers that the model added from elsewhere in the file.
   const code = written.filter((text) =>
-    !isHeadOf(source, text) || before.some((one) => one.trim() === text.trim())
+    !isHeadOf(place, text) || before.some((one) => one.trim() === text.trim())
   );
   // A constant or an entry that is to be added may come back alone, without the one that it follows.
   const key = tokensOf(before.at(-1)!).slice(0, 2).join(" ");
@@ -78,6 +78,18 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
   if (code.length === 0 || (pairs.length === 0 && !isAlone)) return undefined;
   const [anchor, anchorInCode] = pairs[0] ?? [0, 0];
   const after = reindented(code, anchorInCode, before[anchor], before);
+  const rows = rowsOf(place, after, pairs, task);
+  // Restore a trailing comma. The model leaves it out because it cannot see that the list goes on.
+  const last = rows.findLast(({ after }) => after?.trim());
+  const hasComma = (text: string): boolean => withoutComment(text, source.path).endsWith(",");
+  if (last && hasComma(before.at(-1)!) && !hasComma(last.after!)) last.after += ",";
+  return rows;
+}
+
+/** Walks the `pairs` of old and new lines, and decides which unpaired lines between them are deleted or added. */
+function rowsOf(place: Place, after: string[], pairs: [number, number][], task: Task): Row[] {
+  const { source, lines } = place;
+  const before = lines.map((line) => source.text(line));
   const reply = new Source(source.path, after);
   const isWanted = (text: string, at: number): boolean => {
     if (ELLIPSIS.test(text)) return false;
@@ -92,14 +104,14 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
     const isEdge = done === 0 || at === before.length;
     let added = between.filter((text, step) => isWanted(text, doneInCode + step));
     // At the edges, it may also close the blocks that it guesses to be open.
-    const isFiller = (text: string): boolean =>
-      !text.trim() || (isEdge && /^\s*(?:[{}]|end)$/.test(text));
+    const isFiller = (text: string): boolean => !text.trim() || (isEdge && CLOSER.test(text));
     // Code after a function that calls that function is an example of its use.
     const isExample = at === before.length && done === at &&
       added.some((text) =>
         indentOf(text) <= leastIndentOf(before) && names.some((name) => text.includes(`${name}(`))
       );
     if (added.every(isFiller) || isExample) added = [];
+    // Old lines that the model skipped with "...", or left off either end, are kept.
     const isSkipped = added.length === 0 &&
       (between.some((text) => ELLIPSIS.test(text)) || (isEdge && !task.removes));
     for (const line of lines.slice(done, at)) {
@@ -122,10 +134,6 @@ export function merge(place: Place, written: string[], task: Task): Row[] | unde
     }
     [done, doneInCode] = [at + 1, atInCode + 1];
   }
-  // The model cannot see that a list goes on, and so leaves out its last comma.
-  const last = rows.findLast(({ after }) => after?.trim());
-  const hasComma = (text: string): boolean => withoutComment(text, source.path).endsWith(",");
-  if (last && hasComma(before.at(-1)!) && !hasComma(last.after!)) last.after += ",";
   return rows;
 }
 
@@ -148,7 +156,17 @@ function lineAfter(
     (comment && hasNewValue && likenessOf(comment, newComment) >= MIN_LIKENESS);
   const isSame = indentOf(code) === indentOf(newCode) &&
     tokensOf(code).join(" ") === tokensOf(newCode).join(" ");
-  return (isSame ? code : newCode) + (takesComment ? newComment : comment);
+  return (isSame ? code : withExactString(newCode, code, task)) +
+    (takesComment ? newComment : comment);
+}
+
+/** A model that is told the new string often mixes it with the old one, so the task's own is put in its place. */
+function withExactString(code: string, before: string, { exactString }: Task): string {
+  const [written, other] = tokensOf(code).filter((token) =>
+    /^".+"$/.test(token) && !tokensOf(before).includes(token)
+  );
+  if (!exactString || other || !written?.includes(exactString)) return code;
+  return code.replace(written.slice(1, -1), () => exactString);
 }
 
 /** The new function goes after the one that was shown. Whatever else the reply holds is passed over. */
@@ -162,7 +180,7 @@ function withNewFunction(
   const first = commentStart(code, defined.line);
   const body = code.slice(first - 1, endOf(code, defined.line));
   const start = lines.find((line) => source.nameAt(line)) ?? lines[0];
-  const line = endOf(source.lines, start);
+  const line = unitEnd(source, start);
   const added = reindented(
     body,
     defined.line - first,
@@ -193,7 +211,7 @@ function align(before: string[], after: string[]): [number, number][] {
     else if (best[a][b] === best[a + 1][b]) a++;
     else b++;
   }
-  // A bracket or a blank line is found in any code.
+  // Require one pair with a word in it, since brackets and blank lines match in any code.
   return pairs.some(([a]) => /\w/.test(before[a])) ? pairs : [];
 }
 
@@ -223,7 +241,8 @@ function reindented(code: string[], anchor: number, anchorText: string, like: st
   // Lines that are wrapped in a new block move right, and the block does not move left.
   const shift = Math.max(
     indentOf(anchorText) - widthOf(code[anchor]),
-    leastIndentOf(like) - Math.round(leastIndentOf(code) * scale),
+    leastIndentOf(like) -
+      Math.round(leastIndentOf(code.filter((text) => !CLOSER.test(text))) * scale),
   );
   return code.map((text) =>
     text.trim() && (sign ?? text[0]).repeat(Math.max(0, widthOf(text) + shift)) + text.trim()
@@ -241,7 +260,10 @@ function leastIndentOf(lines: string[]): number {
   return Math.min(...lines.filter((text) => text.trim()).map(indentOf));
 }
 
-function isHeadOf(source: Source, text: string): boolean {
+function isHeadOf({ source, lines }: Place, text: string): boolean {
+  if (source.blocksAround(lines[0]).some((line) => source.text(line).trim() === text.trim())) {
+    return true;
+  }
   return /^\s*(?:import|from|package|use|require|class|module|impl|#include)\b/.test(text) &&
     source.lines.some((line) => line.trim() === text.trim());
 }

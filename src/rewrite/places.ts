@@ -19,7 +19,7 @@ const MAX_PLACES = 3;
 const MAX_LINES = 24;
 /** A longer comment is left out of a place, since the model would only have to copy it. */
 const MAX_COMMENT_LINES = 3;
-/** What a word of the task counts beside a line, against 1 on the line itself. */
+/** The weight of a task's word by where it occurs. A word on the line itself weighs 1. */
 const NEARBY = { block: 0.7, comment: 0.5, path: 0.8, related: 0.5 };
 /** What a line's score is multiplied by. The first line of a long class is seldom what is to change. */
 const BOOSTS = { named: 2, described: 1.25, literal: 1.2, longType: 0.5 };
@@ -166,7 +166,7 @@ function boostOf(task: Task, { query }: Matcher, source: Source, line: number): 
   return opensType ? boost * BOOSTS.longType : boost;
 }
 
-/** A task with a new value means a constant's definition, where the line only uses that constant. */
+/** For a task with a new value, returns the definitions of the constants that the line uses, since the value is set there. */
 function constantsSetBy(
   task: Task,
   source: Source,
@@ -185,7 +185,7 @@ function constantsSetBy(
   );
 }
 
-/** The function around a line if it is short, and else the largest whole statements around it that are. */
+/** Returns the function around a line if it is short, and else the largest enclosing statement that is short. */
 export function placeAround(source: Source, line: number, task: Task): Place {
   const linesOf = (first: number, last: number): number[] => {
     const lines = range(first, last);
@@ -194,7 +194,7 @@ export function placeAround(source: Source, line: number, task: Task): Place {
     return keepsComments ? lines : lines.filter((one) => !source.isComment(one));
   };
   const unitAt = (start: number): number[] =>
-    linesOf(commentStart(source.lines, start), endOf(source.lines, start));
+    linesOf(commentStart(source.lines, start), unitEnd(source, start));
   const start = source.isComment(line) ? source.definitionOf(line) || line : line;
   const holder = [start, ...source.blocksAround(start)].find((one) => isFunction(source, one));
   if (holder && unitAt(holder).length <= MAX_LINES) return { source, lines: unitAt(holder) };
@@ -209,11 +209,18 @@ export function placeAround(source: Source, line: number, task: Task): Place {
   const isSibling = (one: number): boolean =>
     source.text(one).trim() !== "" && indentOf(source.text(one)) === indent;
   while (holder && isSibling(lines.at(-1)! + 1)) {
-    const wider = linesOf(lines[0], endOf(source.lines, lines.at(-1)! + 1));
+    const wider = linesOf(lines[0], unitEnd(source, lines.at(-1)! + 1));
     if (wider.length > MAX_LINES / 2) break;
     lines = wider;
   }
   return { source, lines };
+}
+
+/** Returns the last line of the statement at `line`, without a bracket that closes the block around it. */
+export function unitEnd(source: Source, line: number): number {
+  let end = endOf(source.lines, line);
+  while (end > line && indentOf(source.text(end)) < indentOf(source.text(line))) end--;
+  return end;
 }
 
 function isFunction(source: Source, line: number): boolean {

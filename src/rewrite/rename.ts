@@ -10,11 +10,17 @@ import { warn } from "../system/warnings.ts";
 import { withoutComment } from "./merge.ts";
 import { filesNamedIn } from "./task.ts";
 
-/** A task that is one rename and nothing else. The groups describe the old name, and are the new one. */
+/** The groups are the words for the old name, the new name, and the rest of the task. */
 const RENAME =
-  /^(?:please |can you |(?:in|inside|within) [^,]+, )*rename ([^,]+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)[`"']?(?:\(\))?(?:,? (?:in|inside) \S+| everywhere[a-z ']*|[,.]?(?: [a-z']+){1,4} (?:uses?|usages?|used|calls?|callers?|sites?|references?)(?: [\w./]+){0,4})*[.?]?$/i;
+  /^(?:please |can you |(?:in|inside|within) [^,]+, )*rename ([^,]+?) (?:to|as) [`"']?([A-Za-z_$][\w$]*)[`"']?(?:\(\))?(?=$|[,.;?]| (?:in|inside|everywhere|throughout|across|with|and|along|including|wherever)\b)(.*)/is;
+/** The rest of a rename may speak of its uses. With one of these, it asks for another change too. */
+const FURTHER_CHANGE =
+  /(?<![\w./-])\d|"| (?:to|make|set|add|remove|delete|return|change|raise|lower|rename|move) /i;
 /** In "the parameter x of parse", the name comes before the words that say where it is. */
 const WHERE = / (?:in|of|on|from|inside|within) .*/;
+/** "in parse", "of the method Parser.parse". The group is the function's name. */
+const IN_FUNCTION =
+  /\b(?:in|of|inside|within) (?:the )?(?:function |method )?\W?(?:\w+\.)?(\w+)(?![\w/]|\.\w)/gi;
 const KIND = /^(?:function|method|variable|constant|class|helper|field|parameter|type)$/;
 
 export interface Rename {
@@ -38,10 +44,12 @@ export async function planRename(
   index: CodeIndex,
   signal?: AbortSignal,
 ): Promise<Rename | undefined> {
-  const [, described = "", to] = task.trim().match(RENAME) ?? [];
+  const [, described = "", to, rest] = task.trim().match(RENAME) ?? [];
   const words = described.replace(WHERE, "");
   const from = words.match(/[A-Za-z_$][\w$]*/g)?.findLast((word) => !KIND.test(word));
-  if (!from || /\b(?:file|module|package|folder|and)\b/.test(words)) return undefined;
+  if (!from || FURTHER_CHANGE.test(rest) || /\b(?:file|module|package|folder|and)\b/.test(words)) {
+    return undefined;
+  }
   await index.refresh(signal);
   const sources: Source[] = [];
   for (const path of index.filesWith(wholeTerm(from))) {
@@ -57,6 +65,7 @@ export async function planRename(
     const isReached = source === scope.source || mayUse(source, from, scope);
     const lines = source.lines.map((text, at) => {
       if (!isReached || at + 1 < scope.first || at + 1 > scope.last) return text;
+      // The new name is taken if deleting it from this line would change the line.
       if (!source.isComment(at + 1) && renamed(source, at + 1, to, "", scope, false) !== text) {
         throw new Failure(
           `${from} was not renamed, because ${source.path}:${at + 1} already has the name ${to}.`,
@@ -67,15 +76,12 @@ export async function planRename(
     if (lines.some((text, at) => text !== source.lines[at])) files.set(source, lines);
     // Outside its function, a parameter can only be meant as a keyword argument.
     const use = wordPattern(from, scope.kind === "local" ? "=" : "");
-    const rest = lines.findIndex((text) => text.search(use) >= 0);
-    if (rest >= 0) left.push(`${source.path}:${rest + 1}`);
+    const kept = lines.findIndex((text) => text.search(use) >= 0);
+    if (kept >= 0) left.push(`${source.path}:${kept + 1}`);
   }
   if (left.length > 0) {
-    warn(
-      `${from} is not renamed in ${
-        someOf(left, 10)
-      }, where it may mean something else. Check those.`,
-    );
+    const places = someOf(left, 10);
+    warn(`${from} is not renamed in ${places}, where it may mean something else. Check those.`);
   }
   return files.size > 0 ? { from, to, files } : undefined;
 }
@@ -86,12 +92,8 @@ function scopeOf(name: string, task: string, sources: Source[]): Scope | undefin
   const candidates = sources.filter(({ path, isCode }) =>
     named.length > 0 ? named.includes(path) : isCode
   );
-  const functions = [
-    ...task.matchAll(
-      /\b(?:in|of|inside|within) (?:the )?(?:function |method )?\W?(?:\w+\.)?(\w+)(?![\w/]|\.\w)/gi,
-    ),
-  ]
-    .map(([, outer]) => outer).filter((outer) => outer !== name);
+  const functions = [...task.matchAll(IN_FUNCTION)].map(([, outer]) => outer)
+    .filter((outer) => outer !== name);
   const locals = candidates.flatMap((source) => {
     return definitionsIn(source.path, source.lines).flatMap(
       ({ name: outer, line: first }): Scope[] => {

@@ -7,11 +7,12 @@ import type { Conversation, TurnEvent } from "../conversation/conversation.ts";
 import { checkQuestion } from "../conversation/turn.ts";
 import { listModels } from "../model/discovery.ts";
 import { endpointOf, providerNamed } from "../model/endpoint.ts";
+import { matchedWords } from "../rag/highlight.ts";
 import { messageOf, UsageError } from "../system/errors.ts";
 import { VERSION } from "../system/version.ts";
 import { type Fields, HttpError } from "./guard.ts";
 import type { Project } from "./project.ts";
-import { patchOf, turnOf } from "./turns.ts";
+import { excerptFieldsOf, patchOf, turnOf } from "./turns.ts";
 
 const MAX_HITS = 100;
 
@@ -53,7 +54,9 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   },
   async "POST /api/projects/search"({ project, fields, signal }): Promise<object> {
     const limit = fields.number("top_k", MAX_HITS);
-    return { results: await project.index.search(fields.required("query"), { limit, signal }) };
+    const query = fields.required("query");
+    const results = await project.index.search(query, { limit, signal });
+    return { results, matched_words: matchedWords(results, query) };
   },
   async "POST /api/projects/read"({ project, fields, signal }): Promise<object> {
     const { workspace } = project.index;
@@ -74,7 +77,7 @@ export const ROUTES: Record<string, (call: Call) => object | Promise<object>> = 
   },
 };
 
-/** A model for this request alone. */
+/** Returns the model that a request names, or else the one in the settings. */
 function modelFor(fields: Fields, { index }: Project): ModelClient | undefined {
   const own = index.workspace.settings;
   const names = ["provider", "model", "base_url", "api_key"];
@@ -89,7 +92,7 @@ function modelFor(fields: Fields, { index }: Project): ModelClient | undefined {
     base_url: base_url ?? base.base_url,
   });
   if (!endpoint) return undefined;
-  // A URL that a request names gets that request's key or none, and never the server's or its headers.
+  // A URL in the request gets only that request's key, never the key or the headers in the settings.
   const credentials = base_url ? { key: api_key, headers: {} } : { key: api_key ?? endpoint.key };
   return new ModelClient({ ...endpoint, ...credentials }, own);
 }
@@ -100,7 +103,7 @@ interface StartedTurn {
   stop: AbortController;
 }
 
-/** What is wrong with the request is thrown at once, while it can still be a status. */
+/** Starts a turn. A bad request throws at once, before the stream begins, so that it gets an HTTP status. */
 function startTurn({ project, fields, signal: gone }: Call): StartedTurn {
   const { workspace } = project.index;
   const message = fields.required("message");
@@ -112,7 +115,7 @@ function startTurn({ project, fields, signal: gone }: Call): StartedTurn {
   async function* run(): AsyncGenerator<StreamEvent> {
     try {
       for await (const event of conversation.ask(message, { model, signal })) {
-        const shown = forClients(event, project);
+        const shown = forClients(event, message, project);
         if (shown) yield { ...shown, conversation_id: conversation.id };
       }
     } catch (error) {
@@ -124,9 +127,15 @@ function startTurn({ project, fields, signal: gone }: Call): StartedTurn {
   return { conversation, events: run(), stop };
 }
 
-function forClients(event: TurnEvent, { index }: Project): StreamEvent | undefined {
+function forClients(
+  event: TurnEvent,
+  question: string,
+  { index }: Project,
+): StreamEvent | undefined {
   if (event.type === "done") {
-    return { type: "done", ...event.result, patch: patchOf(event.result.patches, index.workspace) };
+    const { result } = event;
+    const patch = patchOf(result.patches, index.workspace);
+    return { type: "done", ...result, ...excerptFieldsOf(result, question), patch };
   }
   if (event.type === "notice") {
     return { type: "thinking", message: event.message, is_warning: event.isWarning };
@@ -136,7 +145,7 @@ function forClients(event: TurnEvent, { index }: Project): StreamEvent | undefin
   }
 }
 
-/** The turn is run to its end whether or not anyone reads, so that it always frees its conversation. */
+/** Streams a turn's events. The turn runs to its end even if nobody reads, so that its conversation is released. */
 function streamOf({ conversation, events, stop }: StartedTurn): Response {
   const { readable, writable }: TransformStream<{ event: string; data: string }, Uint8Array> =
     new ServerSentEventStream();

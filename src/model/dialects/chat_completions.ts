@@ -1,4 +1,4 @@
-/** OpenAI's chat completions, with the liberties that compatible servers take. */
+/** OpenAI's chat completions, and the ways in which compatible servers differ from it. */
 import type { Endpoint } from "../endpoint.ts";
 import { type Image, type Message, type ToolCall, type Usage, usageOf } from "../messages.ts";
 import { describeTool, parseArguments, type ToolDescription } from "../tool_description.ts";
@@ -51,6 +51,7 @@ export const chatCompletions: Dialect = {
     messages: turns.map((turn) => toWire(turn, endpoint)),
     stream_options: { include_usage: true },
     temperature,
+    cache_control: isClaudeAtOpenRouter(endpoint) ? { type: "ephemeral" } : null,
   }),
 
   reader(draft: Draft): (chunk: Chunk) => string {
@@ -73,6 +74,12 @@ export const chatCompletions: Dialect = {
   },
 };
 
+/** OpenRouter caches a prompt for Claude only on request. Other servers may refuse that field. */
+function isClaudeAtOpenRouter({ provider, base_url, model = "" }: Endpoint): boolean {
+  const isOpenRouter = provider === "openrouter" || URL.parse(base_url)?.host === "openrouter.ai";
+  return isOpenRouter && /claude/i.test(model);
+}
+
 function toWire(message: Message, endpoint: Endpoint): object {
   const { role, content, calls, providerData, answers, images } = message;
   if (images) return { role, content: partsOf(content, images) };
@@ -84,7 +91,9 @@ function toWire(message: Message, endpoint: Endpoint): object {
     function: { name, arguments: json.trim() && parseArguments(json) ? json : "{}" },
     ...providerData,
   }));
-  return { ...endpoint.assistant, ...providerData, role, content, tool_calls };
+  // Gateways to Bedrock refuse a blank text.
+  const text = content.trim() ? content : null;
+  return { ...endpoint.assistant, ...providerData, role, content: text, tool_calls };
 }
 
 function partsOf(text: string, images: Image[]): object[] {
@@ -109,7 +118,7 @@ function callOf(piece: CallPiece, calls: ToolCall[], known: KnownCalls): ToolCal
   const expected = typeof piece.index === "number"
     ? known.get(piece.index)
     : withSameId ?? calls.at(-1);
-  if (expected && !leaves(expected, piece)) return expected;
+  if (expected && !isAnotherCall(expected, piece)) return expected;
 
   // A piece with no name goes back to the call that has its ID, or else calls the same tool again.
   const hasName = Boolean(piece.function?.name);
@@ -119,8 +128,8 @@ function callOf(piece: CallPiece, calls: ToolCall[], known: KnownCalls): ToolCal
   return call;
 }
 
-/** Whether a piece is no part of `call`. Some servers give every call the same index, or none. */
-function leaves(call: ToolCall, { id, function: called }: CallPiece): boolean {
+/** Whether a piece belongs to a call other than `call`. Some servers give every call the same index, or none. */
+function isAnotherCall(call: ToolCall, { id, function: called }: CallPiece): boolean {
   if (id && call.id && id !== call.id) return true;
   const { name, arguments: json } = called ?? {};
   const hasOtherName = name && name !== call.name;

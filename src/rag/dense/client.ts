@@ -4,6 +4,7 @@ import { checkUsable, type Endpoint, endpointOf } from "../../model/endpoint.ts"
 import { request } from "../../model/http.ts";
 import { describeWait, retryDelay } from "../../model/retries.ts";
 import { ServerError } from "../../model/server_error.ts";
+import { isSameServer } from "../../settings/keys.ts";
 import type { Settings } from "../../settings/shape.ts";
 import { Failure, UsageError } from "../../system/errors.ts";
 import { Masking } from "../../system/masking.ts";
@@ -11,12 +12,15 @@ import { clip } from "../../system/text.ts";
 import { warn } from "../../system/warnings.ts";
 
 type Mask = (texts: string[]) => string[];
+/** Many embedders were trained with one prompt before a query, and another before a document. */
+type Prompts = { query: string; document: string };
+type Input = { kind: keyof Prompts; text: string };
 type Embeddings = { embeddings?: number[][]; data?: { index: number; embedding: number[] }[] };
 
 /** About the 512 tokens that small embedding models take. */
 export const MAX_TEXT_LENGTH = 1200;
 const MIN_TEXT_LENGTH = 200;
-const PATIENCE_MS = 30_000;
+const SEARCH_TIMEOUT_MS = 30_000;
 
 /** Scores each text for how well it answers the query. */
 export type Reranker = (query: string, texts: string[], signal?: AbortSignal) => Promise<number[]>;
@@ -42,9 +46,9 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   }
   if (reranking && embedding) {
     // The key is the embedding server's, and goes nowhere else.
-    const isSameServer = new URL(reranking.base_url).origin === new URL(embedding.base_url).origin;
-    reranking.key = isSameServer ? embedding.key : undefined;
-    reranking.headers = isSameServer ? embedding.headers : undefined;
+    const sharesServer = isSameServer(embedding.base_url, reranking.base_url);
+    reranking.key = sharesServer ? embedding.key : undefined;
+    reranking.headers = sharesServer ? embedding.headers : undefined;
   }
   const batchSize = embedding?.embedding_batch ?? settings.providers.custom.embedding_batch!;
   const masking = new Masking(own.mask_secrets);
@@ -53,10 +57,21 @@ export function denseClients(own: Settings): { model?: EmbeddingModel; reranker?
   const mask: Mask = (texts) =>
     masking.apply(texts.map((text) => ({ text, source: sourceOf(text) })));
   return {
-    model: embedding && new EmbeddingModel(embedding, model!, batchSize, mask),
+    model: embedding && new EmbeddingModel(embedding, model!, batchSize, mask, promptsOf(own)),
     reranker: reranking && reranker(reranking, mask, rerank_model),
   };
 }
+
+function promptsOf({ embedding, embedding_prompts }: Settings): Prompts {
+  const name = embedding!.model!.toLowerCase();
+  const known = embedding_prompts
+    .find(({ models }) => models.some((part) => name.includes(part.toLowerCase())));
+  const { query_prompt = "", document_prompt = "" } = { ...known, ...embedding };
+  return { query: query_prompt, document: document_prompt };
+}
+
+export const asQuery = (text: string): Input => ({ kind: "query", text });
+export const asDocument = (text: string): Input => ({ kind: "document", text });
 
 export class EmbeddingModel {
   constructor(
@@ -64,6 +79,7 @@ export class EmbeddingModel {
     readonly model: string,
     readonly batchSize: number,
     readonly mask: Mask,
+    readonly prompts: Prompts,
   ) {}
 
   /** Vectors under different names are never compared. */
@@ -72,7 +88,7 @@ export class EmbeddingModel {
   }
 
   /** Embeds the few texts that a search is waiting for. */
-  async embedNow(texts: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+  async embedNow(texts: Input[], signal?: AbortSignal): Promise<Int8Array[]> {
     const vectors: Int8Array[] = [];
     for (let at = 0; at < texts.length; at += this.batchSize) {
       vectors.push(...await this.embed(texts.slice(at, at + this.batchSize), withTimeout(signal)));
@@ -80,10 +96,11 @@ export class EmbeddingModel {
     return vectors;
   }
 
-  async embed(input: string[], signal?: AbortSignal): Promise<Int8Array[]> {
+  async embed(input: Input[], signal?: AbortSignal): Promise<Int8Array[]> {
     const { endpoint, model } = this;
     const path = endpoint.api === "ollama" ? "/api/embed" : "/embeddings";
-    const body = { model, input: this.mask(input) };
+    const masked = this.mask(input.map(({ text }) => text));
+    const body = { model, input: input.map(({ kind }, at) => this.prompts[kind] + masked[at]) };
     try {
       const { embeddings, data } = await post<Embeddings>(endpoint, path, body, signal);
       const vectors = embeddings ??
@@ -94,15 +111,16 @@ export class EmbeddingModel {
       throw new Failure(`${endpoint.base_url} did not give one vector for each text.`);
     } catch (error) {
       if (!(error instanceof ServerError) || error.kind !== "too_long") throw error;
-      // Smaller batches come first. Only a text that is too long by itself is shortened.
+      // Split the batch first. Shorten a text only if it is too long by itself.
       const middle = input.length >> 1;
       if (middle > 0) {
         const firstHalf = await this.embed(input.slice(0, middle), signal);
         return firstHalf.concat(await this.embed(input.slice(middle), signal));
       }
-      if (input[0].length < 2 * MIN_TEXT_LENGTH) throw error;
+      const [{ kind, text }] = input;
+      if (text.length < 2 * MIN_TEXT_LENGTH) throw error;
       warn(`${model} got only the start of some long texts.`);
-      return this.embed([clip(input[0], input[0].length >> 1)], signal);
+      return this.embed([{ kind, text: clip(text, text.length >> 1) }], signal);
     }
   }
 }
@@ -115,15 +133,16 @@ function quantised(vector: number[]): Int8Array {
 
 /** Hashed search can answer alone, so it does not wait long for a silent server. */
 function withTimeout(signal?: AbortSignal): AbortSignal {
-  return AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...signal ? [signal] : []]);
+  return AbortSignal.any([AbortSignal.timeout(SEARCH_TIMEOUT_MS), ...signal ? [signal] : []]);
 }
 
 function reranker(endpoint: Endpoint, mask: Mask, model?: string): Reranker {
-  type Reply = { results?: { index: number; relevance_score: number }[] };
+  // Voyage gives its ranking as `data`, and the others as `results`.
+  type Reply = Record<"results" | "data", { index: number; relevance_score: number }[]>;
   return async (query, documents, signal) => {
     const body = { model, query, documents: mask(documents) };
-    const { results } = await post<Reply>(endpoint, "", body, withTimeout(signal));
-    if (!results) throw new Failure(`${endpoint.base_url} gave no ranking.`);
+    const { data, results = data } = await post<Reply>(endpoint, "", body, withTimeout(signal));
+    if (!Array.isArray(results)) throw new Failure(`${endpoint.base_url} gave no ranking.`);
     // A server may return only its best.
     const scores = new Map(results.map(({ index, relevance_score }) => [index, relevance_score]));
     return documents.map((_, at) => scores.get(at) ?? Math.min(...scores.values(), 0));

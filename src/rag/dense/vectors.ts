@@ -1,4 +1,4 @@
-/** One model's dense vectors, at one byte a dimension in `.ibid/vectors.json`, and their upkeep. */
+/** Makes and updates one model's dense vectors, and saves them in `.ibid/vectors.json` at one byte a dimension. */
 import { attempt } from "../../system/errors.ts";
 import type { Progress } from "../../system/pause.ts";
 import { clip, sha256 } from "../../system/text.ts";
@@ -7,11 +7,11 @@ import { tryReadLines } from "../../workspace/try_read.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { bestFirst, type RankedFile } from "../hits.ts";
 import { type IndexData, VECTORS_FILE } from "../index_file.ts";
-import { type EmbeddingModel, MAX_TEXT_LENGTH } from "./client.ts";
+import { asDocument, asQuery, type EmbeddingModel, MAX_TEXT_LENGTH } from "./client.ts";
 
 const VERSION = 2;
 const SAVE_INTERVAL_MS = 2000;
-/** Another model may be loaded under the same name, and then gives this text another vector. */
+/** This text is embedded on each run. If its vector changes, another model was loaded under the same name. */
 const PROBE = "function parse(text) reads a date, and throws an error if it cannot";
 const SAME_MODEL_COSINE = 0.98;
 
@@ -24,7 +24,7 @@ export class Vectors {
   #files: Files = new Map();
   #probe?: Int8Array;
 
-  /** Starts empty if what is saved is damaged, or from another model. */
+  /** Starts empty if what is saved is damaged, or was made with another model or prompt. */
   constructor(
     readonly workspace: Workspace,
     readonly model: EmbeddingModel,
@@ -33,6 +33,7 @@ export class Vectors {
     attempt(() => {
       const saved = JSON.parse(workspace.store.readText(VECTORS_FILE)!);
       if (saved.version !== VERSION || saved.model !== model.name) return;
+      if ((saved.prompt ?? "") !== model.prompts.document) return;
       for (const [hash, text] of saved.vectors) {
         this.#byHash.set(hash, new Int8Array(Uint8Array.fromBase64(text).buffer));
       }
@@ -42,7 +43,7 @@ export class Vectors {
     });
   }
 
-  /** It saves as it goes, so an interrupt loses little. */
+  /** Embeds the chunks that have no vector. It saves as it goes, so an interrupt loses little. */
   async update(data: IndexData, signal?: AbortSignal): Promise<void> {
     await this.#checkModel(signal);
     const missing = [...await this.#missingTexts(data)];
@@ -55,7 +56,7 @@ export class Vectors {
       for (let done = 0; done < missing.length; done += this.model.batchSize) {
         this.onProgress?.(done, missing.length);
         const batch = missing.slice(done, done + this.model.batchSize);
-        const embedded = await this.model.embed(batch.map(([, text]) => text), signal);
+        const embedded = await this.model.embed(batch.map(([, text]) => asDocument(text)), signal);
         batch.forEach(([hash], at) => this.#byHash.set(hash, embedded[at]));
         if (Date.now() - savedAt < SAVE_INTERVAL_MS) continue;
         this.#save();
@@ -69,7 +70,7 @@ export class Vectors {
   /** Each file, scored by its chunk that is most like `text`. The vectors are updated first. */
   async nearest(text: string, data: IndexData, signal?: AbortSignal): Promise<RankedFile[]> {
     await this.update(data, signal);
-    const [asked] = await this.model.embedNow([text], signal);
+    const [asked] = await this.model.embedNow([asQuery(text)], signal);
     return [...filesIn(data)].flatMap(({ path, ends }) => {
       const chunks = this.#files.get(path)!.hashes.map((hash, at) => {
         const score = cosine(asked, this.#byHash.get(hash)!);
@@ -81,7 +82,7 @@ export class Vectors {
 
   /** Drops the vectors if the server now runs another model. */
   async #checkModel(signal?: AbortSignal): Promise<void> {
-    const [probe] = await this.model.embedNow([PROBE], signal);
+    const [probe] = await this.model.embedNow([asDocument(PROBE)], signal);
     const old = this.#probe ??= probe;
     const isAlike = old.join() === probe.join() || cosine(old, probe) > SAME_MODEL_COSINE;
     if (isAlike && old.length === probe.length) return;
@@ -119,7 +120,8 @@ export class Vectors {
     const used = new Set([...this.#files.values()].flatMap(({ hashes }) => hashes));
     const vectors = [...this.#byHash].filter(([hash]) => used.has(hash))
       .map(([hash, vector]) => [hash, new Uint8Array(vector.buffer).toBase64()]);
-    const head = { version: VERSION, model: this.model.name, probe: [...this.#probe ?? []] };
+    const { name: model, prompts: { document: prompt } } = this.model;
+    const head = { version: VERSION, model, prompt, probe: [...this.#probe ?? []] };
     store.write(VECTORS_FILE, JSON.stringify({ ...head, files: [...this.#files], vectors }));
   }
 }

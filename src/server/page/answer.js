@@ -1,11 +1,11 @@
-/** An answer as elements: its text, what it rests on, and how it ended. No text is parsed as HTML. */
+/** Renders an answer: its text, citations, patch and warnings. No text is parsed as HTML. */
 import { parseMarkdown } from "../../markdown.js";
+import { excerptFigures } from "./excerpts.js";
 import {
   citation,
   count,
   diffFigure,
   element,
-  excerpt,
   linkTo,
   markerOf,
   meaningOf,
@@ -19,9 +19,13 @@ import {
   wrappable,
 } from "./views.js";
 
-/** Under an answer with more references, only the crosses are in view at first. */
+/** With more references than this, the list starts closed. */
 const MAX_OPEN_REFERENCES = 5;
-const CROSSES = ["unsupported", "unread", "missing"];
+/** A closed list still shows the failed citations, and this many unchecked ones with their code. */
+const MAX_UNCHECKED_ROWS = 8;
+/** The server's warning for an answer with no citation. It is shown directly under the answer. */
+const UNCITED = "This answer cites no code.";
+const FAILURES = ["unsupported", "unread", "missing"];
 
 const TAGS = {
   paragraph: "p",
@@ -45,7 +49,7 @@ function render(node) {
     case "citation":
       return citation(reference, text, node.isLast);
     case "code":
-      if (isChip(node)) return inner(node);
+      if (isCitation(node)) return inner(node);
       return element(
         "code",
         {},
@@ -81,7 +85,7 @@ function literal({ text, reference }) {
   return reference ? citation(reference, text) : text;
 }
 
-/** Each cell knows its column's title, which it shows where the columns do not fit side by side. */
+/** Each cell stores its column's title, which is shown when the columns do not fit side by side. */
 function table([head, ...body]) {
   const titles = head.children.map((cell) => element("th", { className: cell.align }, inner(cell)));
   const cellOf = (cell, column) => {
@@ -96,14 +100,15 @@ function table([head, ...body]) {
   return box;
 }
 
-function isChip({ type, children }) {
-  return type === "citation" || (type === "code" && children.every(isChip));
+function isCitation({ type, children }) {
+  return type === "citation" || (type === "code" && children.every(isCitation));
 }
 
-/** A chip in prose needs no brackets, and a line could break between it and them. */
+/** Removes the brackets around a citation's button, because a line could break between them and the button. */
 function withoutBrackets(nodes) {
   const isBracketed = (at) =>
-    nodes[at - 1]?.text?.endsWith("(") && nodes[at + 1]?.text?.startsWith(")") && isChip(nodes[at]);
+    nodes[at - 1]?.text?.endsWith("(") && nodes[at + 1]?.text?.startsWith(")") &&
+    isCitation(nodes[at]);
   return nodes.map((node, at) => {
     if (node.type !== "text") return node;
     const text = node.text.slice(isBracketed(at - 1) ? 1 : 0, isBracketed(at + 1) ? -1 : undefined);
@@ -113,34 +118,43 @@ function withoutBrackets(nodes) {
 
 /** A turn that has ended, whether or not with an answer. */
 export function outcomeOf(turn) {
-  const { answer, partial_answer, mode, patch, patches = [], warnings = [], error } = turn;
-  const applied = patches.filter(({ applied }) => applied);
+  const { answer, partial_answer, mode, patch, patches = [], warnings = [], check, error } = turn;
+  const applied = patches.filter(({ applied, diff }) => applied && diff);
   return [
-    answer && (mode === "evidence" ? passagesOf(turn) : answerOf(turn)),
+    answer && (mode === "evidence" ? excerptsOf(turn) : answerOf(turn)),
     !answer && partial_answer &&
     [markdown(partial_answer), note("This text is unfinished, and its citations are not checked.")],
     applied.map(({ path, diff }) => diffFigure(`Applied: ${path}`, "", diff)),
     patch && proposal(patch),
-    warnings.map(warning),
+    warnings.filter((text) => text !== UNCITED).map(warning),
+    check?.passed === false && warning(`The check failed (${check.outcome}): ${check.command}`),
     error && (turn.is_stopped ? note(error) : problem({ message: error })),
   ];
 }
 
-function passagesOf({ answer, references }) {
-  if (references.length === 0) return element("p", {}, answer);
-  // A header is also a reference of its own, and is shown with its passage.
+/** An answer with no model. Its notes come first, or after the README that says what the project is. */
+function excerptsOf({ references, notes, matched_words }) {
+  // A header is also a reference of its own, but is not among the ranges of a heading.
   const headers = references.filter(({ header }) => header)
     .map(({ path, header }) => `${path}:${header.line}`);
-  const passages = references.filter((one) => !headers.includes(placeOf(one)));
-  return [note("No model is set, so these are the passages that fit best."), passages.map(excerpt)];
+  const excerpts = references.filter((one) => !headers.includes(placeOf(one)));
+  const figures = excerptFigures(excerpts, matched_words);
+  const notesAt = /readme/i.test(excerpts[0]?.path) ? 1 : 0;
+  return [
+    figures.length > 0 && note("No model is set, so these are the excerpts that match best."),
+    figures.toSpliced(notesAt, 0, notes.map((text) => element("p", {}, text))),
+  ];
 }
 
-function answerOf({ answer, references, steps = 0, usage }) {
-  const isCross = (reference) => CROSSES.includes(verdictOf(reference));
-  const { crosses = [], others = [] } = Object.groupBy(
-    references,
-    (reference) => isCross(reference) ? "crosses" : "others",
-  );
+function answerOf({ answer, references, warnings = [], steps = 0, usage }) {
+  const withVerdict = (...verdicts) =>
+    references.filter((one) => verdicts.includes(verdictOf(one)));
+  const isLong = references.length > MAX_OPEN_REFERENCES;
+  const inView = new Set([
+    ...withVerdict(...FAILURES, "suggested"),
+    ...withVerdict("unchecked").slice(0, isLong ? MAX_UNCHECKED_ROWS : 0),
+  ]);
+  const others = references.filter((one) => !inView.has(one));
   const summary = [
     tallyOf(references),
     count(steps, "step"),
@@ -148,27 +162,32 @@ function answerOf({ answer, references, steps = 0, usage }) {
   ].filter(Boolean).join(" · ");
   const list = element(
     "details",
-    { open: references.length <= MAX_OPEN_REFERENCES },
+    { open: !isLong },
     element("summary", { className: "state" }, summary),
-    others.map(groundsOf),
+    others.map(sourceRow),
   );
-  const sources = [crosses.map(groundsOf), others.length > 0 ? list : note(summary)];
+  const sources = [
+    warnings.includes(UNCITED) && warning(UNCITED),
+    withVerdict("suggested").length > 0 && note("These lines match it:"),
+    [...inView].map(sourceRow),
+    others.length > 0 ? list : note(summary),
+  ];
   return [markdown(answer, references), element("div", { className: "sources" }, sources)];
 }
 
-/** Leads are not counted, since the answer does not cite them. */
+/** Counts the citations by verdict. Lines that ibid suggests are left out, since the answer does not cite them. */
 function tallyOf(references) {
-  const verdicts = references.map(verdictOf).filter((verdict) => verdict !== "lead");
-  const kinds = Map.groupBy(verdicts, (verdict) => CROSSES.includes(verdict) ? "failed" : verdict);
+  const verdicts = references.map(verdictOf).filter((verdict) => verdict !== "suggested");
+  const kinds = Map.groupBy(verdicts, (verdict) => FAILURES.includes(verdict) ? "failed" : verdict);
   const amounts = ["supported", "unchecked", "failed"].filter((kind) => kinds.has(kind))
     .map((kind) => `${kinds.get(kind).length} ${kind}`);
   return verdicts.length > 0 && `${count(verdicts.length, "citation")}: ${amounts.join(", ")}`;
 }
 
-/** A reference with the reason for its verdict, and the lines that speak for or against the claim. */
-function groundsOf(reference) {
-  const { path, found, lacking, quotes, likely_line } = reference;
-  const needsReason = !["supported", "unchecked"].includes(verdictOf(reference));
+/** Renders a reference with the reason for its verdict, and the lines that support or contradict the claim. */
+function sourceRow(reference) {
+  const { found, lacking, quotes, likely_line, likely_path: path = reference.path } = reference;
+  const needsReason = !["supported", "unchecked", "suggested"].includes(verdictOf(reference));
   const likely = { path, start_line: likely_line, end_line: likely_line, found: lacking };
   const reason = [
     meaningOf(reference),

@@ -2,6 +2,14 @@
 import { markdown, outcomeOf } from "./answer.js";
 import { $, element, note, problem, traceRow, warning } from "./views.js";
 
+/** After this long with no event, the page says what it is waiting for. */
+const SILENCE_MS = 3000;
+const WAITING = {
+  start: "Waiting for the search, or for the model's server to list its models.",
+  thinking: "Waiting for the model's reply. It may be loading, reading the prompt or reasoning.",
+  answer_delta: "Waiting for the rest of the model's reply.",
+};
+
 export class Turn {
   #answer = element("div", { className: "answer" });
   #rows = element("ol");
@@ -9,6 +17,8 @@ export class Turn {
   #status = Object.assign(note(), { role: "timer" });
   #activity = "Thinking…";
   #isWriting = false;
+  #waitingFor = WAITING.start;
+  #lastEventAt = Date.now();
   #timer;
   #frame;
   /** A finished draft stays while it is being repaired. */
@@ -24,12 +34,14 @@ export class Turn {
 
   start() {
     const started = Date.now();
-    const tick = () => {
+    const showTime = () => {
       const seconds = Math.round((Date.now() - started) / 1000);
-      this.#status.textContent = `${this.#activity} ${seconds} s`;
+      const isSilent = this.#waitingFor && Date.now() - this.#lastEventAt > SILENCE_MS;
+      const hint = isSilent ? `. ${this.#waitingFor} Escape stops it.` : "";
+      this.#status.textContent = `${this.#activity} ${seconds} s${hint}`;
     };
-    tick();
-    this.#timer = setInterval(tick, 250);
+    showTime();
+    this.#timer = setInterval(showTime, 250);
     this.#answer.ariaBusy = "true";
     this.article.append(this.#warnings, this.#status);
   }
@@ -53,9 +65,11 @@ export class Turn {
       if (message) this.#rows.append(element("li", { className: "notice" }, this.#activity));
     }
     this.#isWriting = type === "answer_delta";
+    this.#lastEventAt = Date.now();
+    if (!message) this.#waitingFor = WAITING[type];
   }
 
-  /** Ends it with what the page has heard. */
+  /** Ends the turn with an error, and keeps the text and the warnings that have arrived. */
   fail(error, is_stopped) {
     this.end({ error, is_stopped, partial_answer: this.#draft, warnings: this.#warned });
   }
