@@ -245,7 +245,8 @@ async function updateIndex(
 /** Turns files into vectors. A vector is kept as entries, each a bucket, its chunk and its count. */
 class Embedder {
   readonly entries = new NewEntries();
-  readonly #words = new WordCounter();
+  /** The word `retryUpload` has the terms "retr", "upload" and "retryupload", so it counts in three buckets. */
+  readonly #words = new WordCounter(this.entries, (word) => termsOf(word).map(bucketOf));
 
   constructor(readonly data: IndexData) {}
 
@@ -262,24 +263,9 @@ class Embedder {
       while (terms[nextTerm]?.line <= end) {
         this.entries.add(bucketOf(terms[nextTerm++].term), chunk, 1);
       }
-      this.data.lengths.push(this.#addChunk(chunk, text, start, offset));
+      this.data.lengths.push(this.#words.count(chunk, text, start, offset));
     }
     return ends.length;
-  }
-
-  /**
-   * Adds the vector of the text from `start` to `end`, and returns its number of terms.
-   * The word `retryUpload` has the terms "retr", "upload" and "retryupload", so it counts in three buckets.
-   */
-  #addChunk(chunk: number, text: string, start: number, end: number): number {
-    let length = 0;
-    for (const word of this.#words.count(text, start, end)) {
-      // Code repeats its words, so each one is split and hashed only the first time.
-      word.buckets ??= termsOf(word.text).map(bucketOf);
-      for (const bucket of word.buckets) this.entries.add(bucket, chunk, word.count);
-      length += word.count * word.buckets.length;
-    }
-    return length;
   }
 }
 

@@ -1,32 +1,34 @@
 /** Counts the words of a chunk. This code sees every character of the repository, so it is built for speed. */
+import type { NewEntries } from "./columns.ts";
 
 /** The size of the word cache. A new word overwrites the word in its slot. */
 const CACHE_SLOTS = 2 ** 19;
-/** A slot holds two hashes of its word, and how often that word is in the current chunk. */
-const [KEY, CHECK, COUNT, SLOT_SIZE] = [0, 1, 2, 3];
+/** A slot holds two hashes of its word, where its buckets start, and how often it is in the current chunk. */
+const [KEY, CHECK, FIRST, COUNT, SLOT_SIZE] = [0, 1, 2, 3, 4];
+/** Tables of IDs have no end of new words, so the cache is emptied when it holds this many buckets. */
+const MAX_CACHED_BUCKETS = 2 ** 22;
 
 const IS_WORD_CHAR = Uint8Array.from({ length: 128 }, (_, code) => {
   return Number(/\w/.test(String.fromCharCode(code)));
 });
 
-export interface Word {
-  text: string;
-  /** How often it is in the chunk that was counted last. */
-  count: number;
-  /** The caller keeps the word's buckets here, and finds them again while the word is cached. */
-  buckets?: number[];
-}
-
 /** Finds a word again by its hashes, without cutting it out of the text. A `Map` takes 60% more time. */
 export class WordCounter {
   readonly #slots = new Int32Array(CACHE_SLOTS * SLOT_SIZE);
-  readonly #words = new Array<Word>(CACHE_SLOTS);
+  /** The buckets of each cached word, ended by -1. An object for each word takes 13% more time. */
+  readonly #buckets = [-1];
 
-  /** Returns the words from `start` to `end` of `text`. A word that lost its slot meanwhile comes twice. */
-  count(text: string, start: number, end: number): Word[] {
+  constructor(readonly entries: NewEntries, readonly bucketsOf: (word: string) => number[]) {}
+
+  /** Adds the words from `start` to `end` of `text` to the entries of `chunk`, and returns their number of terms. */
+  count(chunk: number, text: string, start: number, end: number): number {
     const slots = this.#slots;
     const used: number[] = [];
-    const words: Word[] = [];
+    let terms = 0;
+    if (this.#buckets.length > MAX_CACHED_BUCKETS) {
+      slots.fill(0);
+      this.#buckets.length = 1;
+    }
     for (let at = start; at < end; at++) {
       const wordStart = at;
       let key = 0;
@@ -38,31 +40,29 @@ export class WordCounter {
         check = (Math.imul(check, 131) + code) | 0;
       }
       if (at === wordStart) continue;
-      const slot = key & (CACHE_SLOTS - 1);
-      const base = slot * SLOT_SIZE;
-      if (slots[base + KEY] !== key || slots[base + CHECK] !== check) {
-        this.#collect(slot, words);
-        slots[base + KEY] = key;
-        slots[base + CHECK] = check;
-        // A plain slice would keep the whole file in memory for as long as the word is cached.
-        this.#words[slot] = {
-          text: ` ${text.slice(wordStart, at)}`.slice(1),
-          count: 0,
-          buckets: undefined,
-        };
+      const slot = (key & (CACHE_SLOTS - 1)) * SLOT_SIZE;
+      if (slots[slot + KEY] !== key || slots[slot + CHECK] !== check) {
+        terms += this.#add(slot, chunk);
+        slots[slot + KEY] = key;
+        slots[slot + CHECK] = check;
+        slots[slot + FIRST] = this.#buckets.length;
+        for (const bucket of this.bucketsOf(text.slice(wordStart, at))) this.#buckets.push(bucket);
+        this.#buckets.push(-1);
       }
-      if (slots[base + COUNT]++ === 0) used.push(slot);
+      if (slots[slot + COUNT]++ === 0) used.push(slot);
     }
-    for (const slot of used) this.#collect(slot, words);
-    return words;
+    for (const slot of used) terms += this.#add(slot, chunk);
+    return terms;
   }
 
-  /** Moves the word of a slot to `words`, if it has been counted. */
-  #collect(slot: number, words: Word[]): void {
-    const count = this.#slots[slot * SLOT_SIZE + COUNT];
-    if (count === 0) return;
-    this.#slots[slot * SLOT_SIZE + COUNT] = 0;
-    this.#words[slot].count = count;
-    words.push(this.#words[slot]);
+  /** Moves the count of a slot's word to the entries, and returns how many terms that is. */
+  #add(slot: number, chunk: number): number {
+    const count = this.#slots[slot + COUNT];
+    if (count === 0) return 0;
+    this.#slots[slot + COUNT] = 0;
+    const first = this.#slots[slot + FIRST];
+    let at = first;
+    for (; this.#buckets[at] >= 0; at++) this.entries.add(this.#buckets[at], chunk, count);
+    return count * (at - first);
   }
 }
