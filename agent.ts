@@ -3,14 +3,18 @@
  * the model answers. Then it checks the answer's citations, which are its `path:line` references.
  * The file has four parts: the loop, one request, the two protocols for calls, and the check.
  *
- * - The transcript is the list of all messages so far. A server remembers nothing, so each request holds it whole.
+ * - The transcript is the list of all messages so far. A server remembers nothing between requests,
+ *   so each one holds the whole transcript.
  * - A step is one request to the model, with the calls in its reply.
- * - A call travels in the API's own fields (the native protocol), or as a line of the reply (the text protocol).
- * - `seen` records which lines of which files the model was sent. Edits and citations are checked against it.
+ * - A call travels in the API's own fields, which is the native protocol, or as a line of the
+ *   reply, which is the text protocol.
+ * - `seen` records which lines of which files the model was sent. An edit or a citation is checked
+ *   against that record.
  * - A message with the role `material` holds excerpts of the repository. It is sent as the user's.
  *
  * Nothing here prints. Each generator yields events, such as a piece of the answer, and returns its
- * result. `src/model/` does HTTP and each provider's JSON, and `src/citations/` parses and judges claims.
+ * result. The folder `src/model/` does HTTP and each provider's JSON, and `src/citations/` parses
+ * and judges claims.
  *
  * @module
  */
@@ -111,7 +115,7 @@ const MAX_REPEATS = 3;
 const MAX_CALLS = 16;
 const TOO_MANY_CALLS = `Only ${MAX_CALLS} calls of one reply are run. The rest must be made again.`;
 
-/** Answers one question, for a program that uses ibid as a library. The last event is the `answer`. */
+/** Answers one question for a program that imports ibid. The last event is the `answer`. */
 export async function* runAgent(question: string, options: AgentOptions): Events<Answer> {
   await options.model.prepare?.(options.signal);
   const answer = yield* withWarningEvents(answerQuestion(question, options));
@@ -119,14 +123,14 @@ export async function* runAgent(question: string, options: AgentOptions): Events
   return answer;
 }
 
-/** @internal Searches for the question, runs the loop, and gives failed citations one round of repair. */
+/** @internal Searches, runs the loop, and gives failed citations one round of repair. */
 export async function* answerQuestion(question: string, options: AgentOptions): Events<Answer> {
   // `run` is the options with their defaults, and the counters that bound the loop.
   const run = startRun(question, options);
   const { model, index, transcript, material, signal } = run;
 
   // Search before the first request, so that an easy question needs no tool at all.
-  // The outline lists the other names that the best files define, so that the model knows what to read next.
+  // The outline lists what else the best files define, so that the model knows what to read next.
   const triesWithoutTools = material === undefined && startsWithoutTools(question, options);
   const { excerpts, outline } = material === undefined
     ? await bestHits(question, index, {
@@ -142,18 +146,18 @@ export async function* answerQuestion(question: string, options: AgentOptions): 
 
   const firstReply = triesWithoutTools && excerpts ? yield* firstTry(run, outline) : undefined;
   let answer = yield* loop(run, firstReply);
-  // A citation has failed if it is missing, unread or unsupported. The last part of this file explains those.
+  // A citation has failed if it is missing, unread or unsupported: see `checkCitations` below.
   if (failuresIn(answer).length > 0) answer = yield* repair(run, answer);
   answer.unplaced.map(unplacedWarning).forEach(warn);
   return answer;
 }
 
-/** Gets a reply and runs its calls, again and again, until a reply has no calls. That reply is the answer. */
+/** Gets a reply and runs its calls, until a reply has no calls. That reply is the answer. */
 async function* loop(run: Run, firstReply?: Reply): Events<Answer> {
   while (true) {
     const reply = firstReply ?? (yield* step(run));
     firstReply = undefined;
-    // `providerData` is what the server wants back in later requests, such as the model's reasoning.
+    // `providerData` is what the server wants back later, such as the model's reasoning.
     const { text, calls, providerData } = reply;
     if (calls?.length && !run.stop) {
       yield* runCalls(run, reply);
@@ -163,20 +167,20 @@ async function* loop(run: Run, firstReply?: Reply): Events<Answer> {
     const checked = await checkCitations(text, run);
     const limit = limitReached(run);
     if (limit) warn(limit);
-    // A model that was stopped may still write a call. The text beside it is an answer only if it cites something.
+    // A stopped model may still write a call. The text beside it counts only if it cites something.
     if (text && (!calls?.length || checked.references.some(({ origin }) => origin === "model"))) {
       run.transcript.push({ role: "assistant", content: text, providerData });
       return { text, ...checked, isCutShort: limit !== undefined || reply.isCut };
     }
     if (run.stop) throw new Failure("The model gave no answer. Try another question or model.");
-    // The reply was empty. That can happen in the middle of a task, so only a second one stops the model.
+    // The reply was empty. That can happen amid a task, so only a second one stops the model.
     if (run.hasBeenSilent) run.stop = "empty reply";
     else run.transcript.push({ role: "user", content: fill(emptyReplyPrompt) });
     run.hasBeenSilent = true;
   }
 }
 
-/** Gets the next reply. Once `run.stop` is set, because a limit was reached, that reply must be the answer. */
+/** Gets the next reply. Once a limit has set `run.stop`, that reply must be the answer. */
 async function* step(run: Run): Events<Reply> {
   if (run.steps === run.stepLimit && run.stop !== "repeats") {
     // In a terminal, the user may allow as many steps again.
@@ -193,7 +197,7 @@ async function* step(run: Run): Events<Reply> {
   return yield* run.stop ? forceAnswer(run) : requestReply(run, { mayCall: true });
 }
 
-/** Runs a reply's calls in order, and adds each result to the transcript. Servers demand a result for every call. */
+/** Runs a reply's calls in order. Each gets a result in the transcript, as servers demand. */
 async function* runCalls(run: Run, reply: Reply): Events<void> {
   const { index, tools, transcript, outcomes, access, guides, question, signal } = run;
   // `text` is the reply as the user sees it, and `content` as it goes back to the model.
@@ -204,7 +208,7 @@ async function* runCalls(run: Run, reply: Reply): Events<void> {
   const context = { index, access, guides, signal, reason: text || undefined };
   const outcomesBefore = outcomes.size;
   for (const [at, call] of calls.entries()) {
-    // `beforeCalls` asks the user about several edits at once: all those up to the next `run_command`.
+    // `beforeCalls` asks the user at once about all the edits up to the next `run_command`.
     const isFirstOfBatch = at === 0 || calls[at - 1].name === "run_command";
     if (isFirstOfBatch && !isCut) await run.beforeCalls?.(calls.slice(at, MAX_CALLS), context);
 
@@ -214,7 +218,8 @@ async function* runCalls(run: Run, reply: Reply): Events<void> {
     const refusal = isCut ? fill(cutCallPrompt) : at >= MAX_CALLS && TOO_MANY_CALLS;
     const { image, ...result } = refusal ? failed(refusal) : await runTool(tools, call, context);
 
-    // Tell the model if it had this result before. Remind a small one of the question, or it answers about the error.
+    // Tell the model if it had this result before. Remind a small model of the question, since it
+    // would otherwise answer about the error.
     const outcome = JSON.stringify([summary, result.text]);
     const isError = result.error !== null;
     const parts = [
@@ -262,8 +267,8 @@ function limitReached({ stop, stepLimit, tools }: Run): string | undefined {
 }
 
 /**
- * Asks a small model with no tools, because it would call one whether it needed to or not. If it says
- * that it cannot tell, this returns nothing, and the loop goes on with the tools.
+ * Asks a small model with no tools, because it would call one whether it needed to or not. If it
+ * says that it cannot tell, this returns nothing, and the loop goes on with the tools.
  */
 async function* firstTry(run: Run, outline: string): Events<Reply | undefined> {
   const { question, transcript } = run;
@@ -278,7 +283,7 @@ async function* firstTry(run: Run, outline: string): Events<Reply | undefined> {
 
 // --- One request
 
-/** Sends the system prompt, the transcript and the tools. `mayCall` is only a hint, for a program's own model. */
+/** Sends the system prompt, the transcript and the tools. `mayCall` is a hint to a custom model. */
 function requestReply(
   run: Run,
   offer: Pick<ModelRequest, "mayCall" | "hidesTools">,
@@ -297,10 +302,11 @@ export async function* askModel(options: AgentOptions, request: ModelRequest): E
   signal?.throwIfAborted();
   maskCredentials(request.messages, options);
   yield { type: "thinking" };
-  // The model is the `ModelClient` below, unless a program has brought its own, which need not stream.
+  // The model is the `ModelClient` below, or a program's own, which need not stream.
   const started = await model.reply({ ...request, signal });
   const reply = Symbol.asyncIterator in started ? yield* started : started;
-  // Read the `a.ts:3-4` headings and `3| …` rows back out of what was really sent, and keep a hash of each line.
+  // Record what was really sent: read its `a.ts:3-4` headings and its `3| …` rows, and keep a hash
+  // of each line that they show.
   seen?.record(reply.sent ?? request.messages);
   return reply;
 }
@@ -312,7 +318,7 @@ export function connect(chosen: Partial<Settings>, trace?: Trace): ModelClient |
   return endpoint && new ModelClient(endpoint, settings, trace);
 }
 
-/** @internal A model behind an HTTP API. `endpoint` has the server's address and key, and the model's name. */
+/** @internal A model behind an HTTP API. `endpoint` has its address, its key and its name. */
 export class ModelClient implements Model {
   endpoint: Endpoint;
   readonly replies: ReplyReader;
@@ -333,7 +339,7 @@ export class ModelClient implements Model {
     this.endpoint = await discover(this.endpoint, this.settings, signal);
   }
 
-  /** Sends one request, and yields the reply's text as it comes. If the request fails, it is tried again where that can help. */
+  /** Sends one request, and yields the reply's text as it comes. It retries where that can help. */
   async *reply(request: ModelRequest): ModelEvents<Reply> {
     const { signal } = request;
     if (!this.endpoint.model) await this.prepare(signal);
@@ -344,7 +350,7 @@ export class ModelClient implements Model {
     while (true) {
       const { endpoint } = this;
       const quirks = this.#quirks;
-      // Cut old results, and then old exchanges, until the messages fit the context window beside the tools.
+      // Cut old results, then old exchanges, until the messages and tools fit the context window.
       const toolBytes = byteLength(
         quirks.protocol === "text" ? describeInText(tools) : JSON.stringify(tools.map(asFunction)),
       );
@@ -369,14 +375,14 @@ export class ModelClient implements Model {
           await delay(wait, { signal });
         } else if (error.kind === "too_long") {
           this.#window.shrinkAfter(error, tries.shrinks++, sent, toolBytes);
-        } else if (quirks === this.#quirks) { // If they differ, a parallel request has just adapted them.
+        } else if (quirks === this.#quirks) { // If not, a parallel request has just adapted them.
           yield* this.#adapt(error, sent);
         }
       }
     }
   }
 
-  /** Changes the next request so that the server does not refuse it again. It throws if no change would help. */
+  /** Changes the next request so that the server accepts it. It throws if nothing would help. */
   *#adapt(error: ServerError, sent: Message[]): Generator<{ type: "notice"; message: string }> {
     const hasChosenEffort = Boolean(
       this.settings.reasoning_effort ?? this.endpoint.body?.reasoning_effort,
@@ -385,7 +391,7 @@ export class ModelClient implements Model {
     if (refusesTools && quirks.protocol === "native") {
       throw new Failure(`${error.message}\nSet protocol to text, as --protocol text does.`);
     }
-    // The default protocol, "auto", is native until the server refuses tools, and text from then on.
+    // The default protocol, "auto", is native until the server refuses tools, and then text.
     this.#quirks = refusesTools ? { ...quirks, protocol: "text" } : quirks;
     if (notice) yield { type: "notice", message: notice };
   }
@@ -394,10 +400,10 @@ export class ModelClient implements Model {
   #body(dialect: Dialect, sent: Message[], tools: readonly ToolDescription[]): object {
     const { endpoint, settings: { temperature, reasoning_effort: effort } } = this;
     const messages = withOwnReasoning(adaptMessages(sent, this.#quirks), endpoint);
-    // Some servers refuse native calls in a request with no tools, so earlier calls then go as text.
+    // Some servers refuse native calls in a request with no tools, so earlier calls go as text.
     const hasCallsButNoTools = tools.length === 0 && messages.some(({ calls }) => calls);
     const isText = this.#quirks.protocol === "text" || hasCallsButNoTools;
-    // `turnsOf` joins neighbouring messages of the user, since many servers demand that the roles alternate.
+    // `turnsOf` joins adjacent messages of the user, since many servers want alternating roles.
     const turns = turnsOf(isText ? asText(messages, tools) : messages, dialect.imagesInResults);
     const nativeTools = isText || tools.length === 0 ? undefined : tools;
     const body = dialect.body({ turns, tools: nativeTools, endpoint, temperature, effort });
@@ -425,11 +431,11 @@ export class ModelClient implements Model {
 
 // --- The two protocols for tool calls
 //
-//               Native, in OpenAI's API                        Text, for any model
-// The tools     the request's `tools`, as JSON Schemas         a list at the end of the system prompt
-// A call        the reply's `tool_calls`, with an ID,          a line in the reply's text:
-//               a name, and arguments as JSON                  tool: read_file({"path":"a.ts"})
-// Its result    a message with the role `tool` and that ID     a user's message: "Result of read_file: …"
+//               Native, in OpenAI's API                  Text, for any model
+// The tools     the request's `tools`, as JSON Schemas   a list at the end of the system prompt
+// A call        the reply's `tool_calls`, with an ID,    a line in the reply's text:
+//               a name, and arguments as JSON            tool: grep({"pattern":"retry"})
+// Its result    a `tool` message with that ID            a user's message: "Result of grep: …"
 //
 // The transcript always has the native form, and is turned into text only as it is sent. So the
 // loop and the tools never know the protocol, and it can change in the middle of a conversation.
@@ -452,7 +458,7 @@ function describeInText(tools: readonly ToolDescription[]): string {
   return tools.length > 0 ? `\n\n${fill(textProtocolPrompt, { tools: rows.join("\n") })}` : "";
 }
 
-/** Takes a reply apart into its text for the user and its calls. `draft` is the reply as the server streamed it. */
+/** Splits `draft`, the reply as the server streamed it, into text for the user and calls. */
 function replyOf(
   draft: Draft,
   endpoint: Endpoint,
@@ -461,12 +467,13 @@ function replyOf(
 ): Reply {
   const offered = tools.map(({ name }) => name);
   const content = withoutChannels(draft.content);
-  // The text is searched in either protocol, because a server may miss a call that its model has written.
+  // The text is searched in either protocol, because a server may miss a call that is in it.
   const written = findTextCalls(withoutReasoning(content), offered, protocol);
   const isNative = draft.calls.length > 0;
   const calls = withUsableIdsAndNames(isNative ? draft.calls : written.calls, offered);
   return {
-    // A server may echo the API key, so it is hidden. It is left in the calls, where it may be an ordinary word.
+    // A server may echo the API key, so it is hidden in the text. It is left in the calls, where it
+    // may be an ordinary word of the code.
     text: hideKey([written.prose, ...draft.notes].filter(Boolean).join("\n\n"), endpoint),
     content: isNative ? content : written.prose,
     calls: calls.length > 0 ? calls : undefined,
@@ -475,7 +482,7 @@ function replyOf(
   };
 }
 
-/** A call is `tool: NAME(JSON)` at the start of a line, or a form that some model was trained on, such as `<tool_call>`. */
+/** Finds `tool: NAME(JSON)` at a line's start, or a model's own form, such as `<tool_call>`. */
 const CALL_FORMS: CallForm[] = [
   { opening: /^tool: *([\w.-]+) *\(\s*/imy, read: jsonArguments },
   ...OTHER_CALL_FORMS,
@@ -491,14 +498,14 @@ export function findTextCalls(
   protocol: Settings["protocol"],
 ): { prose: string; calls: ToolCall[] } {
   const written = new WrittenCalls(text, CALL_FORMS);
-  // With native tools, a call in a code block is only a quotation, unless the reply holds nothing else.
+  // With native tools, a call in a code block is a quotation, unless the reply has nothing else.
   const runsQuoted = protocol === "text" || (protocol === "auto" && written.areAllThereIs);
   const calls: ToolCall[] = [];
   let prose = text;
   for (const { start, isQuoted } of written.openings()) {
     if (isQuoted && !runsQuoted && calls.length === 0) continue;
     const call = written.readAt(start);
-    // A call of an unknown tool is kept if it is plainly a call, so that the model hears of its mistake.
+    // A plain call of an unknown tool is kept, so that the model hears of its mistake.
     if (!call || (!offered.includes(call.name) && (isQuoted || !call.isUnmistakable))) continue;
     if (calls.length === 0) prose = written.proseBefore(start);
     calls.push({ id: "", name: call.name || "(unreadable call)", arguments: call.arguments });
@@ -511,8 +518,8 @@ export function findTextCalls(
 /**
  * @internal Checks each citation of a text, with no model. A citation gets a `status`, which says
  * whether its lines exist and the model has seen them, and a `support`, which says whether they fit
- * its claim. The claim is the sentence around the citation, and its terms are that sentence's names,
- * numbers, quotations and words.
+ * its claim. The claim is the sentence around the citation, and its terms are that sentence's
+ * names, numbers, quotations and words.
  *
  * If line 3 is `MAX_RETRIES = 3`, then "`MAX_RETRIES` is 3 (a.py:3)" is supported, "`MAX_RETRIES`
  * is 5 (a.py:3)" is unsupported, and "It gives up soon (a.py:3)" is unchecked. The check compares
@@ -535,19 +542,20 @@ export async function checkCitations(text: string, context: CheckContext): Promi
       await pause(signal);
       const found = resolved.get(citation);
       if (!found) {
-        unplaced.push(text.slice(...citation.span)); // A line number with no file cannot be checked.
+        unplaced.push(text.slice(...citation.span)); // It is a line number with no file.
         continue;
       }
-      // 3. Choose the status. A line counts as seen only if it was sent with the text that it has now.
+      // 3. Choose the status. A line counts as seen only if it was sent with its present text.
       let status: Reference["status"];
       if (found.isExternal) status = "external"; // It is a line of another repository.
-      else if (!found.cited) status = "missing"; // There are no such lines, or they may not be read.
-      else if (!seen) status = "exists"; // The text came from no model of ours, as in `ibid verify`.
+      else if (!found.cited) status = "missing"; // The lines do not exist, or may not be read.
+      else if (!seen) status = "exists"; // No model of ours wrote the text, as in `ibid verify`.
       else status = found.wasShown ? "verified" : "unread";
 
-      // 4. Compare the claim's terms with the lines. The claim is supported if the lines have a term that
-      // is rare in their file, and lack none that it states. It is unsupported if the lines have another
-      // value, or its names are elsewhere or nowhere. Otherwise it stays unchecked.
+      // 4. Compare the claim's terms with the lines. The claim is supported if the lines have a
+      // term that is rare in their file, and lack none that it states. It is unsupported if the
+      // lines have another value, or its names are elsewhere or nowhere. Otherwise it stays
+      // unchecked.
       const isJudged = status === "verified" || status === "exists";
       const verdict = isJudged ? verdictOn(claim, found, resolved, isKnown) : {};
       references.push({
@@ -562,13 +570,13 @@ export async function checkCitations(text: string, context: CheckContext): Promi
   return { references: [...merged(references), ...suggested], unplaced };
 }
 
-/** Tells the model which citations failed, and lets it answer once more. The second answer stands unless it is worse. */
+/** Lets the model correct its failed citations once. The new answer stands unless it is worse. */
 async function* repair(run: Run, first: Answer): Events<Answer> {
   run.transcript.push(...repairRequest(first));
   const failures = clip(failuresIn(first).join(", "), 300);
   yield { type: "notice", message: `These citations failed: ${failures}. Asking for a repair.` };
   try {
-    // The second answer may be dropped, so whatever the user types meanwhile waits for a turn of its own.
+    // The new answer may be dropped, so what the user types meanwhile waits for its own turn.
     const second = yield* loop({ ...run, steering: undefined });
     const isCutShort = first.isCutShort || second.isCutShort;
     return isImprovement(second, first) ? { ...second, isCutShort } : first;

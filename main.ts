@@ -7,12 +7,13 @@
  * - tools.ts has the tools that search, read and edit.
  * - rag.ts turns the code into vectors, and ranks the files for a query.
  *
- * A turn is one request of the user's, with its answer. `ibid ask "where is main?"` gets from here to the loop by these calls:
+ * A turn is one request of the user's, with its answer. These calls take the turn
+ * `ibid ask "where is main?"` from here to the loop:
  *
  *     main
  *       ask                  src/cli/ask.ts                    reads the question
- *       Chat.takeTurn        src/cli/chat.ts                   shows progress, and prints the result
- *       Conversation.ask     src/conversation/conversation.ts  adds earlier turns, picks the tools, saves the turn
+ *       Chat.takeTurn        src/cli/chat.ts                   shows progress, then the result
+ *       Conversation.ask     src/conversation/conversation.ts  adds history and tools, and saves
  *       answerQuestion       agent.ts
  *
  * `ibid edit` takes the same path, with the tools that write. With no model, the answer is the best
@@ -34,9 +35,9 @@ import { VERSION } from "./src/system/version.ts";
 import { onWarning } from "./src/system/warnings.ts";
 import { repairCutWrite } from "./src/workspace/in_place.ts";
 
-/** Runs one command, and returns its exit code. `warnings` are those that have been shown so far. */
+/** Runs one command, and returns its exit code. `warnings` are those that were shown so far. */
 async function main(args: string[], warnings: Set<string>): Promise<number> {
-  // 1. Read the arguments. The first word names the command, and with none, ibid starts a conversation.
+  // 1. Read the arguments. The first word names the command. With none, a conversation starts.
   const { words, flags } = parseCommandLine(args, COMMANDS);
   const [name = "chat", ...operands] = words;
   if (flags.version && !flags.help) {

@@ -1,11 +1,12 @@
 /**
  * Searches a repository's code, with no model unless the user sets one up. The steps are:
  *
- * 1. A file is cut into chunks, mostly of 20 to 80 lines, which end before a definition where they can.
- * 2. Each word of a chunk becomes terms, which are its parts in lower case and without their endings.
- * 3. Each term is hashed to a number, its bucket. A chunk's vector says how often each bucket occurs
+ * 1. A file is cut into chunks, mostly of 20 to 80 lines, which try to end before a definition.
+ * 2. Each word of a chunk becomes terms: its parts, in lower case and without their endings.
+ * 3. Each term is hashed to a number, its bucket. A chunk's vector says how often each bucket is
  *    in the chunk. This is all that "embedding" means here, so no vocabulary is stored.
- * 4. The index holds all the vectors. It is saved as `.ibid/index.json`, and only changed files are read again.
+ * 4. The index holds all the vectors. It is saved as `.ibid/index.json`, so that only the files
+ *    that have changed are read again.
  * 5. A query's words become buckets in the same way, and the formula BM25 ranks the files by them.
  *
  * This file leaves to `src/rag/` where chunks end, how words are split, how the vectors are packed
@@ -55,7 +56,7 @@ export { onWarning } from "./src/system/warnings.ts";
 
 // --- Searching
 
-/** Opens the repository in `folder`. It throws if there is no such folder, and reads no file yet. */
+/** Opens the repository in `folder`, and reads no file yet. It throws if the folder is missing. */
 export function openIndex(
   folder: string,
   settings: Partial<Settings> = {},
@@ -91,10 +92,11 @@ export class CodeIndex {
     this.#state = state;
   }
 
-  /** Returns the lines that best fit a question or a symbol's name, from the files as they are now. */
+  /** Returns the lines that best fit a question or a name, from the files as they are now. */
   async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
     const { budget = Infinity, limit = options.budget ?? 10, lines = 20, signal } = options;
-    // Drop words such as "the", give each term a weight, and note the `symbols`: the words that are written like code.
+    // Drop words such as "the", and give each term a weight. The `symbols` of the query are those
+    // of its words that are written like code.
     const query = parseQuery(text);
     await this.workspace.documents.texts.update(false, this.onProgress, signal);
     const ranker = await this.refresh(signal);
@@ -116,7 +118,7 @@ export class CodeIndex {
     );
   }
 
-  /** @internal The same index as a model sees it, with the credentials in its files and hits masked. */
+  /** @internal The index as a model sees it, with the credentials in files and hits masked. */
   get masked(): CodeIndex {
     return new CodeIndex(this.workspace.masked, this.onProgress, this.#state);
   }
@@ -149,7 +151,10 @@ export class CodeIndex {
     return this.#state.ranker ?? await this.refresh(signal);
   }
 
-  /** Refreshes the index for `ibid index`, and throws if it cannot be saved. `documents` turns on the search of PDFs and the like. */
+  /**
+   * Refreshes the index for `ibid index`, and throws if it cannot be saved. `documents` turns on
+   * the search of PDFs and the like.
+   */
   async build(
     { documents = false, signal }: { documents?: boolean; signal?: AbortSignal },
   ): Promise<Statistics> {
@@ -193,7 +198,7 @@ export interface Statistics {
 
 // --- From text to vectors
 
-/** There are so many buckets that two terms of one repository rarely share one. Empty ones take no room. */
+/** With this many buckets, two terms of a repository rarely share one. Empty ones take no room. */
 const BUCKETS = 2 ** 28;
 
 /**
@@ -206,7 +211,7 @@ export function bucketOf(term: string): number {
   return (hash ^ (hash >>> 28)) & (BUCKETS - 1);
 }
 
-/** Returns the index with the vectors of the files as they are now, or `old` itself if none has changed. */
+/** Returns the index of the files as they are now, or `old` itself if none has changed. */
 async function updateIndex(
   old: IndexData,
   workspace: Workspace,
@@ -242,18 +247,19 @@ async function updateIndex(
   return data;
 }
 
-/** Turns files into vectors. A vector is kept as entries, each a bucket, its chunk and its count. */
+/** Turns files into vectors. A vector is kept as entries, each a bucket, a chunk and a count. */
 class Embedder {
   readonly entries = new NewEntries();
-  /** The word `retryUpload` has the terms "retr", "upload" and "retryupload", so it counts in three buckets. */
+  /** `retryUpload` has the terms "retr", "upload" and "retryupload", so it is in three buckets. */
   readonly #words = new WordCounter(this.entries, (word) => termsOf(word).map(bucketOf));
 
   constructor(readonly data: IndexData) {}
 
   /** Adds a vector for each chunk of a file, and returns the number of chunks. */
   addFile(path: string, text: string): number {
-    // `ends` has the last line of each chunk. `terms` are extra ones, which the ranking favours: "path:retr"
-    // for the path, "symbol:retr" for a part of a name that the file defines, and "def:retryUpload" for that name.
+    // `ends` has the last line of each chunk. `terms` are extra ones, which the ranking favours:
+    // "path:retr" for the path, "symbol:retr" for a part of a name that the file defines, and
+    // "def:retryUpload" for that whole name.
     const { ends, terms } = chunksOf(path, splitLines(text));
     let [line, offset, nextTerm] = [0, 0, 0];
     for (const end of ends) {
@@ -271,23 +277,32 @@ class Embedder {
 
 // --- Ranking
 
-/** BM25's two parameters: `k1` is how slowly repeats of a term stop counting, and `b` how much length counts against a text. */
+/**
+ * These are BM25's two parameters. `k1` is how slowly repeats of a term stop counting, and `b` is
+ * how much its length counts against a text.
+ */
 const CHUNK_BM25 = { k1: 3, b: 0.35 };
 const FILE_BM25 = { k1: 5, b: 0.25 };
-/** A term counts as this many occurrences if it is in a file's path, in a name that the file defines, or only a synonym. */
+/**
+ * A term counts as this many occurrences if it is in a file's path, in a name that the file
+ * defines, or only a synonym of the query's word.
+ */
 const COUNTS = { path: 3, symbol: 4, synonym: 0.2 };
 /** The best chunk makes up this share of a file's score, and the file as a whole the rest. */
 const CHUNK_SHARE = 0.4;
-/** A file's score gains this much if it defines the name that is asked for. The best score is about 1. */
+/** A file gains this much if it defines the name that is asked for. The best score is about 1. */
 const DEFINITION_BONUS = 0.3;
-/** Larger files hold more of a project's work, so a file of ten times the size scores a tenth more. */
+/** Larger files hold more of a project's work, so ten times the size scores a tenth more. */
 const SIZE_EXPONENT = 0.04;
 /** Weighing a path is slow, so only this many files are weighed: those whose terms match best. */
 const CANDIDATES = 200;
 
-/** @internal Ranks the files of an index for a query. Files and chunks are known by their numbers. */
+/** @internal Ranks an index's files for a query. Files and chunks are known by their numbers. */
 export class Ranker {
-  /** The vectors as an inverted index: for each bucket, its chunks and counts. A query reads only its own buckets. */
+  /**
+   * The vectors as an inverted index, which lists the chunks and counts of each bucket. So a query
+   * reads only its own buckets.
+   */
   readonly #columns: Columns;
   readonly #fileOfChunk: Int32Array;
   readonly #fileLengths: Float64Array;
@@ -314,7 +329,8 @@ export class Ranker {
       .slice(0, Math.max(CANDIDATES, limit));
     const candidatePaths = candidates.map((file) => paths[file]);
 
-    // A file whose name fits the query gains. Tests, docs and old versions lose, unless they are asked for.
+    // A file gains if its name fits the query. Tests, docs and old versions lose, unless the query
+    // asks for them.
     const kindWeight = kindWeigher(query.text, new Set(this.filesWith(SCRIPT)));
     const ranked = candidates.map((file) => {
       const path = paths[file];
@@ -326,7 +342,7 @@ export class Ranker {
     return ranked.sort((a, b) => bestFirst(a, b) || (a.path < b.path ? -1 : 1));
   }
 
-  /** Scores each file with BM25 twice: as a whole, and by its best chunk. It also says how rare each term is. */
+  /** Scores each file with BM25, whole and by its best chunk, and says how rare each term is. */
   #score(
     query: Query,
   ): { bestChunkScores: Float64Array; fileScores: Float64Array; rarities: Map<string, number> } {
@@ -338,7 +354,8 @@ export class Ranker {
         chunks.count(chunk, share * times);
         files.count(this.#fileOfChunk[chunk], share * times);
       });
-    // Only a question gets synonyms, such as "max" for "largest". Keywords are in the code's own words already.
+    // Only a question gets synonyms, such as "max" for "largest". A query of keywords is taken to
+    // be in the code's own words already.
     const synonyms = query.text.includes("?") ? relatedTerms(query) : undefined;
     const rarities = new Map<string, number>();
     for (const [term, weight] of query.terms) {
@@ -358,7 +375,7 @@ export class Ranker {
     }
 
     const chunkScores = chunks.relativeScores();
-    // The bonus is divided by `CHUNK_SHARE` here, because `rank` multiplies a chunk's score by that.
+    // The bonus is divided by `CHUNK_SHARE`, because `rank` multiplies a chunk's score by that.
     const bonus = DEFINITION_BONUS / CHUNK_SHARE / query.symbols.length;
     for (const symbol of query.symbols) {
       this.#eachChunkWith(defining(symbol), (chunk) => chunkScores[chunk] += bonus);
@@ -411,7 +428,10 @@ class Bm25 {
     this.#counts[textId] += times;
   }
 
-  /** Adds the term that was just counted to the scores. It returns the term's rarity, which is 1 if only one text has it. */
+  /**
+   * Adds the term that was just counted to the scores. It returns the term's rarity, which is 1 if
+   * only one text has the term.
+   */
   scoreTerm(weight: number): number {
     const { k1, b } = this.parameters;
     const rarity = this.#rarity(this.#matched.length) / this.#rarity(1);

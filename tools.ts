@@ -5,8 +5,8 @@
  *
  * To add a tool, write a value like `searchCode` below, and list it in `READ_TOOLS`.
  *
- * - Read a file with `await index.workspace.readLines(path)`. The workspace refuses secret files and
- *   paths outside the repository, and masks credentials.
+ * - Read a file with `await index.workspace.readLines(path)`. The workspace refuses secret files
+ *   and paths outside the repository, and masks credentials.
  * - Call a path argument `path`, so that a file which git ignores needs the user's consent.
  * - Show code with `formatExcerpt` or `formatLine`, or the model cannot cite those lines.
  * - List a tool that changes something in `src/tools/table.ts` instead.
@@ -71,7 +71,7 @@ export type { Tool, ToolContext } from "./src/tools/tool.ts";
 /** An argument with one of these names is a path, and must be one that the model may open. */
 const PATH_ARGUMENTS = ["path", "to", "glob"];
 
-/** @internal Runs one call of a model. It never throws: an error becomes a result, so that the model can try again. */
+/** @internal Runs one call. An error becomes its result, so that the model can try again. */
 export async function runTool(
   tools: readonly Tool[],
   call: { name: string; arguments: string },
@@ -85,7 +85,8 @@ export async function runTool(
       const offered = tools.map(signatureOf).join(", ");
       throw new Failure(`There is no tool named ${clip(call.name, 80)}. Use one of: ${offered}`);
     }
-    // Parse the JSON, and check it against the tool's parameters. A file that git ignores needs the user's consent.
+    // Parse the JSON, and check it against the tool's parameters. If it names a file that git
+    // ignores, the user is asked for consent.
     const args = checkArguments(tool, call.arguments);
     for (const [name, value] of Object.entries(args)) {
       if (PATH_ARGUMENTS.includes(name)) await access.admit(String(value));
@@ -93,7 +94,7 @@ export async function runTool(
     const { result, warnings } = await withWarnings(() => tool.run(args, context));
     const output = typeof result === "string" ? { text: result } : result;
 
-    // Mask any credentials before the text is cut to size, since half of one could not be recognised.
+    // Mask credentials before the text is cut to size, since half of one is not recognised.
     const text = withinHardLimit(workspace.isMasked ? maskedResult(output.text) : output.text);
     // Show the tool's warnings to the user, and add them to the result for the model.
     warnings.forEach(warn);
@@ -107,7 +108,7 @@ export async function runTool(
   }
 }
 
-// --- Reading. A result has about 200 lines or 12 kB at most, and says how to get what it leaves out.
+// --- Reading. A result has at most about 200 lines or 12 kB, and says how to get the rest.
 
 const SEARCH_LINES = 100;
 const MAX_HITS = 20;
@@ -147,7 +148,7 @@ export const readFile: Tool<ReadRequest> = {
   },
 };
 
-/** @internal Reads as many of the requested lines as fit one result. `howToGoOn` words the hint for the next page. */
+/** @internal Reads as many lines as fit one result. `howToGoOn` says how to get the next page. */
 export async function readPage(
   workspace: Workspace,
   request: ReadRequest,
@@ -156,7 +157,7 @@ export async function readPage(
     `use start_line=${line}${part ? ` and part=${part}` : ""}`,
 ): Promise<Excerpts> {
   const { path } = request;
-  // A document, such as a PDF, is converted to lines first. `ranges` are those of the part that was asked for.
+  // A document, such as a PDF, is converted to lines first. `ranges` cover the requested part.
   const { lines, ranges, part, note, overview } = await workspace.documents.read(request, signal);
   if (lines.length === 0) {
     const state = workspace.documents.needsConverter(path) ? "has no text" : "is empty";
@@ -251,12 +252,15 @@ export class Editor {
   // writes nothing. It asks the user once about them all, and leaves the outcome in these fields.
   /** The user's decision on each diff. A refusal is also kept under its file's path. */
   decisions = new Map<string, Decision>();
-  /** Whether one of the edits cannot apply. Then none is made, since half a change may break the code. */
+  /** Whether one of the edits cannot apply. Then none is made, as half a change breaks code. */
   isHeldBack = false;
   /** Only the second editor has this: the files as they would be after its edits. */
   dryRun?: Map<string, FileSnapshot>;
 
-  /** `approve` asks the user, `seen` has the lines that the model was shown, and each change is added to `patches`. */
+  /**
+   * `approve` asks the user, `seen` has the lines that the model was shown, and each change that is
+   * proposed is added to `patches`.
+   */
   constructor(
     readonly workspace: Workspace,
     readonly approve: Approver,
@@ -280,11 +284,12 @@ export class Editor {
       checkTexts(args.old, args.new);
       const file = this.open(args.path);
       const { path } = file;
-      // 2. Find `old`. If it is absent, or there more than once without `all`, the error shows the likeliest lines.
+      // 2. Find `old`. If it is absent, or is there more than once without `all`, the error shows
+      // the model the likeliest lines.
       const before = editableText(this.workspace, path, exactText(file));
       const { text, places } = replace(before, { ...args, path });
-      // 3. Refuse to change lines that the model has not seen, or that have changed since it saw them.
-      // A read earlier in the same reply counts. The calls that src/rewrite/ makes itself are exempt.
+      // 3. Refuse to change lines that the model has not seen, or that have changed since then.
+      // A read earlier in the same reply counts. The calls of src/rewrite/ itself are exempt.
       const unseen = context.isOwnCall ? undefined : this.seen.firstUnseen(path, before, places);
       if (unseen) {
         const place = citationOf({ path, start_line: unseen[0], end_line: unseen[1] });
@@ -299,10 +304,11 @@ export class Editor {
     },
   };
 
-  /** Reads the file at `path` for a change. It refuses a secret, and a path outside the repository or in `.git`. */
+  /** Reads a file for a change. It refuses a secret, `.git`, and a path outside the repository. */
   open(path: string): FileSnapshot {
     const file = snapshotOf(this.workspace, path);
-    // If the user declined one edit of this file, the next would fail for lack of it and mislead the model.
+    // If the user declined one edit of this file, the next one would fail for lack of it, and that
+    // error would mislead the model.
     const decision = this.decisions.get(file.path);
     const wasDeclined = this.patches.some((patch) => patch.is_declined && patch.path === file.path);
     if (decision && wasDeclined) throw new Declined(decision.reason);
@@ -312,7 +318,10 @@ export class Editor {
     return this.dryRun?.get(file.path) ?? file;
   }
 
-  /** Gives a file its `edited` text, in which the lines at `places` were replaced. It returns what the model is told. */
+  /**
+   * Gives a file its `edited` text, in which the lines at `places` were replaced. It returns the
+   * result that the model is sent.
+   */
   async write(
     file: FileSnapshot,
     edited: string,
@@ -337,13 +346,16 @@ export class Editor {
       () => this.undo.write(file, bytes),
     );
 
-    // 7. The model now knows the lines that it wrote. It gets them back with their numbers, so that it can cite them.
+    // 7. The model knows the lines that it wrote. It gets them with their numbers, to cite them.
     const [before, after = ""] = [old, stored].map((text) => editableText(workspace, path, text));
     this.seen.recordEdit(path, before, after, places);
     return `Wrote ${path}.\n${await changedLinesOf(path, before, after)}`;
   }
 
-  /** Asks the user about a patch, and then calls `write`. Moves and deletions come here too. `after` are the files as they will be. */
+  /**
+   * Asks the user about a patch, and then calls `write`. Moves and deletions come here too. `after`
+   * holds the files as they will be.
+   */
   async apply(
     action: string,
     patch: Patch,
@@ -357,7 +369,8 @@ export class Editor {
       for (const file of after) this.dryRun.set(file.path, file);
       return;
     }
-    // 5. Show the diff with the model's reason, and wait for the answer. `--yes` gives it, unless the file has other hard links.
+    // 5. Show the diff with the model's reason, and wait for the user's answer. `--yes` gives that
+    // answer, unless the file has other hard links.
     const request = requestFor(action, patch.diff, patch.kind === "edit" ? after : []);
     const decision = this.decisions.get(patch.diff) ?? await this.approve({ ...request, reason });
     if (!decision.approved) {
