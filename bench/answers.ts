@@ -103,12 +103,12 @@ async function scoreClaims(index: CodeIndex, question: Question): Promise<Scores
   const misplaced = await checked(question.misplaced);
   const wrong = question.false_kind === "meaning" ? "reversed meaning" : "wrong fact";
   return {
-    "true answer: not flagged": !sound.some(hasFailed),
-    "true answer: wholly ticked": sound.length > 0 && sound.every(isSupported),
-    [`${wrong}: not ticked`]: !untrue.every(isSupported),
-    [`${wrong}: flagged`]: untrue.some(hasFailed),
-    "misplaced citation: not ticked": !misplaced.every(isSupported),
-    "misplaced citation: flagged": misplaced.some(hasFailed),
+    "true answer: not failed": !sound.some(hasFailed),
+    "true answer: wholly supported": sound.length > 0 && sound.every(isSupported),
+    [`${wrong}: not supported`]: !untrue.every(isSupported),
+    [`${wrong}: failed`]: untrue.some(hasFailed),
+    "misplaced citation: not supported": !misplaced.every(isSupported),
+    "misplaced citation: failed": misplaced.some(hasFailed),
   };
 }
 
@@ -123,11 +123,11 @@ async function scoreModel(index: CodeIndex, question: Question, url: string): Pr
   // A pattern may start with its flags, as in `(?i)`, which JavaScript takes apart from it.
   const [, flags, pattern] = question.answer.match(/^(?:\(\?([ims]+)\))?(.*)/s)!;
   const isRight = new RegExp(pattern, flags).test(answer.replace(CITATION, ""));
-  const ticked = references.filter(isSupported);
+  const supported = references.filter(isSupported);
   return {
     "right": isRight,
-    "right, with the evidence ticked": isRight && covers(index, question, citedBy(ticked)),
-    "wrong, with a tick": !isRight && ticked.length > 0,
+    "right, with the evidence supported": isRight && covers(index, question, citedBy(supported)),
+    "wrong, with a supported citation": !isRight && supported.length > 0,
   };
 }
 

@@ -29,11 +29,11 @@ for (const one of texts) {
     const { references } = await onWarning(() => {}, () => checkCitations(text, { index }));
     return references.filter(({ spans }) => spans.some(([from, to]) => from < end && start < to));
   };
-  const areTicked = (found: Reference[]): boolean => found.length > 0 && found.every(isSupported);
+  const areSupported = (found: Reference[]): boolean => found.length > 0 && found.every(isSupported);
 
   for (const { span: [start, end], path } of one.citations.filter(({ is_true }) => is_true)) {
     const found = await referencesAt(text, [start, end]);
-    scores.push(["true: not flagged", !found.some(hasFailed)], ["true: ticked", areTicked(found)]);
+    scores.push(["true: not failed", !found.some(hasFailed)], ["true: supported", areSupported(found)]);
 
     const written = text.slice(start, end);
     const [first, last = first] = written.match(RANGE)?.[0].split("-").map(Number) ?? [];
@@ -48,8 +48,8 @@ for (const one of texts) {
       start,
       start + shifted.length,
     ]);
-    scores.push(["shifted: not ticked", !areTicked(moved)], [
-      "shifted: flagged",
+    scores.push(["shifted: not supported", !areSupported(moved)], [
+      "shifted: failed",
       moved.some(hasFailed),
     ]);
   }
