@@ -123,6 +123,14 @@ function strayAddition(rows: Row[], source: Source, task: Task): string | undefi
   }
   const keepsAll = rows.every(({ before, after }) => before === undefined || before === after);
   if (task.replacesValue && keepsAll) return "It only adds lines, where a value is to be replaced.";
+  if (task.replacesValue && rows.some(gainsNumberInString) && !/["']/.test(task.text)) {
+    return "It writes the number into a string, where a value is to be replaced.";
+  }
+}
+
+function gainsNumberInString({ before = "", after = "" }: Row): boolean {
+  const hasOne = (text: string): boolean => tokensOf(text).some((token) => /^".*\d/.test(token));
+  return hasOne(after) && !hasOne(before) && !/\d/.test(before);
 }
 
 function secondDefinition(source: Source, before: string[], after: string[]): string | undefined {

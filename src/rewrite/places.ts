@@ -21,8 +21,11 @@ const MAX_LINES = 24;
 const MAX_COMMENT_LINES = 3;
 /** The weight of a task's word by where it occurs. A word on the line itself weighs 1. */
 const NEARBY = { block: 0.7, comment: 0.5, path: 0.8, related: 0.5 };
-/** What a line's score is multiplied by. The first line of a long class is seldom what is to change. */
-const BOOSTS = { named: 2, described: 1.25, literal: 1.2, longType: 0.5 };
+/**
+ * What a line's score is multiplied by. The first line of a long class is seldom what is to change,
+ * and a line with no value cannot be where a value is replaced.
+ */
+const BOOSTS = { named: 2, described: 1.25, literal: 1.2, longType: 0.5, noValue: 0.5 };
 /** A later place must score this share of the best, since a small model changes whatever it is shown. */
 const WEAKEST_SHARE = 0.7;
 
@@ -144,12 +147,16 @@ function isCandidate(task: Task, source: Source, line: number): boolean {
 /** `LIMIT = 5`, `"limit": 5` or `#define LIMIT 5`. The group is the name. */
 const SETS_NAME =
   /^\s*(?:#\s*define\s+(\w+)\s|(?:[\w<>[\]()*&]+ +)*?[@:"']?(?:\w+\.)?([\w-]+)["']?(?:: [^=]+| [\w.]+)? *(?::?=(?![=~])|: ))/;
+/** `set("limit", 5)`, `getenv("LIMIT", "5")` or `set :limit, 5`. The group is the name. */
+const SETS_KEY = /^[^"']*?\w[( ]["':]([\w .-]+)["']?, /;
+/** The string in `get("limit")` or `config["limit"]` names a value that is set elsewhere. */
+const READS_KEY = /(?:\b(?:get|getenv|fetch)\(|\w\[)(["'])[^"']*\1[)\]](?! *=[^=])/gi;
 const LITERAL = /["']|\b(?:\d|true|false|True|False)/;
 
 /** A definition counts for more than a use, and most if the task spells its name out. */
 function boostOf(task: Task, { query }: Matcher, source: Source, line: number): number {
-  const text = source.text(line);
-  const assigned = text.match(SETS_NAME);
+  const text = source.text(line).replace(READS_KEY, "");
+  const assigned = text.match(SETS_KEY) ?? text.match(SETS_NAME);
   const setName = assigned?.slice(1).find(Boolean);
   const around = [line, ...source.blocksAround(line)].map((one) => source.nameAt(one));
   const isNamed = (name?: string): boolean => Boolean(name && task.names.includes(name));
@@ -160,6 +167,9 @@ function boostOf(task: Task, { query }: Matcher, source: Source, line: number): 
   // A new number most likely takes the place of a number, and a new string that of a string.
   const likeValue = task.values.map((value) => /^[\d.]+$/.test(value) ? /\b\d/ : /["']/);
   if (likeValue.some((literal) => literal.test(text))) boost *= BOOSTS.literal;
+  else if (task.replacesValue && !around[0] && constantsIn(text).length === 0) {
+    boost *= BOOSTS.noValue;
+  }
   if (setsValue && task.values.length > 0) boost *= BOOSTS.literal;
   const opensType = around[0] && !isFunction(source, line) &&
     endOf(source.lines, line) > line + MAX_LINES;
@@ -218,6 +228,7 @@ export function placeAround(source: Source, line: number, task: Task): Place {
 
 /** Returns the last line of the statement at `line`, without a bracket that closes the block around it. */
 export function unitEnd(source: Source, line: number): number {
+  if (source.text(line).trimEnd().endsWith(";")) return line;
   let end = endOf(source.lines, line);
   while (end > line && indentOf(source.text(end)) < indentOf(source.text(line))) end--;
   return end;

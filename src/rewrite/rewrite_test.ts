@@ -3,7 +3,7 @@ import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/as
 import { Random, Repo } from "../../testing/fixtures.ts";
 import { call, delta, ModelServer } from "../../testing/model_server.ts";
 import { ALL, ibid, talk } from "../../testing/run.ts";
-import { intentOf, needsTools } from "./task.ts";
+import { intentOf, needsTools, parseTask } from "./task.ts";
 
 const APP = `import logging
 
@@ -126,6 +126,39 @@ Deno.test("the place is a definition in the code, and not its use, its docs or i
     const { server } = await edit(task, ["ok"]);
     assertMatch(server.text(0), RegExp(`\`\`\`\\w+\n${RegExp.escape(start)}`));
   }
+});
+
+Deno.test("a new value goes where the old one is set, and not where it is read or mentioned", async () => {
+  const cases = [
+    [
+      'Change the default view engine to "pug".',
+      "function render() {\n  const engine = engines[app.get('view engine')];\n}\n",
+      "app.set('view engine', 'ejs');",
+    ],
+    [
+      "Change the worker count to 8.",
+      "function start() {\n  const workerCount = Number(config['worker count']);\n}\n",
+      "config.set('worker count', 2);",
+    ],
+    [
+      "Make moves use status 308 by default.",
+      "function move() {\n  // The text is used by default.\n  return 'Moved with status ' + status;\n}\n",
+      "const moveStatus = 301;",
+    ],
+  ];
+  for (const [task, use, setting] of cases) {
+    const { server } = await edit(task, ["ok"], { "use.js": use, "setup.js": `${setting}\n` });
+    assertStringIncludes(server.text(0), setting);
+  }
+});
+
+Deno.test("a new number is not written into a message, and the 8 of utf-8 is no number", async () => {
+  const files = { "move.py": 'def move(status):\n    return "Moved " + status\n' };
+  const reply = fenced('def move(status):\n    return "Moved 308 " + status');
+  const { after, server } = await edit("Make move use status 308 by default.", [reply], files);
+  assertEquals(after, files);
+  assertMatch(server.text(-1), /into a string/);
+  assertEquals(parseTask("Fall back to utf-8, and to -1 after that.").values, ["1"]);
 });
 
 Deno.test("an added entry gets its comma, and a new method follows its neighbour", async () => {

@@ -4,9 +4,9 @@ import { partsOf } from "../rag/terms.ts";
 
 const CHANGE_VERB =
   "add|allow|append|bump|cap|change|clamp|convert|correct|create|decrease|delete|disable|double|" +
-  "drop|enable|ensure|extend|extract|fix|guard|halve|implement|increase|insert|let|limit|" +
+  "drop|enable|ensure|extend|extract|fix|guard|halve|hide|implement|increase|insert|let|limit|" +
   "lower|make|modify|move|prevent|raise|reduce|refactor|reject|remove|rename|replace|" +
-  "reword|rewrite|set|shorten|stop|swap|switch|treat|turn|update|use";
+  "reword|rewrite|set|shorten|skip|stop|swap|switch|treat|turn|update|use";
 const POLITE = /^\s*(?:(?:please|now|also|and|then|(?:can|could|would|will) you),? )*/i;
 /** A verb of change at the start of a clause, or a "should". `set_cookie` and `add()` are names. */
 const ASKS_FOR_CHANGE = new RegExp(
@@ -70,9 +70,16 @@ export interface Task {
 }
 
 const FILE_NAME = /(?<![\w./-])(?:[\w.-]+\/)*[\w-]+\.[a-z]{1,5}(?![\w(])/g;
-const VALUE = /"([^"]+)"|“([^”]+)”|(?<!\w)'([^']+)'(?!\w)|(?<![\w.])(\d+(?:[,_]\d{3})*(?:\.\d+)?)/g;
+/** A quoted string or a number. The 8 of "utf-8" is part of a word. */
+const VALUE =
+  /"([^"]+)"|“([^”]+)”|(?<!\w)'([^']+)'(?!\w)|(?<![\w.]|[a-z]-)(\d+(?:[,_]\d{3})*(?:\.\d+)?)/gi;
 const BEFORE_OLD_VALUE =
-  /\b(?:instead of|rather than|from|not|replace|remove|delete|drop|currently|no longer|after|before|next to)(?: (?!to\b|with\b)\w+){0,2} \W?$/i;
+  /\b(?:instead of|rather than|from|not|replace|remove|delete|drop|currently|no longer|after|before|next to|as well as|besides)(?: (?!to\b|with\b)\w+){0,2} \W?$/i;
+const GIVES_VALUE = [
+  /\b(?:instead of|rather than) [\d"']/i,
+  /\b(?:change|raise|lower|increase|decrease|reduce|bump)\b.* to [\d"']/i,
+  / [\d"'].* by default\b|\bdefaults? to [\d"']/i,
+];
 const ADDS = String.raw`\b(?:add|create|implement|write|give \S+) an? (?:[\w-]+ ){0,3}?`;
 /** "Add a method size", and "add a size method". The group is the name. */
 const NEW_FUNCTION = [
@@ -97,6 +104,7 @@ export function parseTask(text: string): Task {
   }).map(([word]) => word);
   const removes = /\b(?:remove|delete|drop|stop|no longer|get rid)\b/i.test(words);
   const replaces = /\b(?:instead|rather|replace|change|rename|update|from)\b/i.test(words);
+  const onlyAdds = /\b(?:add|also|append|insert)\b/i.test(words) && !removes && !replaces;
   // Of several values, the last is mostly the new one: "the body of a 404 is 'gone'".
   const newest = found.findLast(({ isOld }) => !isOld)?.written ?? "";
   return {
@@ -106,16 +114,14 @@ export function parseTask(text: string): Task {
     oldValues: found.filter(({ isOld }) => isOld).map(({ value }) => value),
     values: found.filter(({ isOld }) => !isOld).map(({ value }) => value),
     newFunction: nameIn(text, NEW_FUNCTION),
-    onlyAdds: /\b(?:add|also|append|insert)\b/i.test(words) && !removes && !replaces,
+    onlyAdds,
     removes,
     exactString: found.some(({ isOld }) => isOld) ||
         /\b(?:prefix|suffix|start|end|part|word| in the)\b/.test(words)
       ? undefined
       : text.match(/\bto "([^"]+)"\W*$/)?.[1],
     replaces,
-    replacesValue:
-      /\b(?:instead of|rather than) [\d"']|\b(?:change|raise|lower|increase|decrease|reduce|bump)\b.* to [\d"']/i
-        .test(text),
+    replacesValue: GIVES_VALUE.some((form) => form.test(text)) && !onlyAdds,
     isAboutComments: /\b(?:comments?|docstrings?|doc|documentation|document|typo|spelling)\b/i.test(
       words,
     ),
