@@ -29,11 +29,15 @@ for (const one of texts) {
     const { references } = await onWarning(() => {}, () => checkCitations(text, { index }));
     return references.filter(({ spans }) => spans.some(([from, to]) => from < end && start < to));
   };
-  const areSupported = (found: Reference[]): boolean => found.length > 0 && found.every(isSupported);
+  const areSupported = (found: Reference[]): boolean =>
+    found.length > 0 && found.every(isSupported);
 
   for (const { span: [start, end], path } of one.citations.filter(({ is_true }) => is_true)) {
     const found = await referencesAt(text, [start, end]);
-    scores.push(["true: not failed", !found.some(hasFailed)], ["true: supported", areSupported(found)]);
+    scores.push(["true: not failed", !found.some(hasFailed)], [
+      "true: supported",
+      areSupported(found),
+    ]);
 
     const written = text.slice(start, end);
     const [first, last = first] = written.match(RANGE)?.[0].split("-").map(Number) ?? [];

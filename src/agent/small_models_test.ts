@@ -18,6 +18,16 @@ Deno.test("a small model answers from the excerpts, with no tools", async () => 
   assertEquals(server.requests.map((body) => "tools" in body), [false]);
 });
 
+Deno.test("in a conversation that may edit, a small model's question says nothing of editing", async () => {
+  const approve = () => Promise.resolve({ approved: true });
+  for (const [small_model, isTold] of [[true, false], [false, true]]) {
+    using repo = new Repo(FILES);
+    await using server = new ModelServer(["Three times."]);
+    await talk(repo, server, { ...LOCAL, small_model })("how often do we retry?", { approve });
+    assertEquals(server.text(0).includes("say what you changed"), isTold);
+  }
+});
+
 Deno.test("a small model that cannot tell gets the tools, and keeps the question in view", async () => {
   using repo = new Repo(FILES);
   const script = ["I cannot tell.", call(["read_file", { path: "made_up.ts" }]), "Three times."];

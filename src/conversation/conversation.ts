@@ -14,6 +14,7 @@ import {
 } from "../agent/events.ts";
 import { cutExcerpt, fitExcerpts, roomFor } from "../agent/excerpts.ts";
 import type { AgentOptions } from "../agent/run.ts";
+import { startsWithoutTools } from "../agent/small_models.ts";
 import { isSuggestion, UNCITED } from "../citations/references.ts";
 import { Seen } from "../citations/seen.ts";
 import { budgetOf, sizeOf } from "../model/context_window.ts";
@@ -179,6 +180,8 @@ async function* runTurn(turn: Turn, model: Model): Events<void> {
   const options = await agentOptions(turn, model, editor, runner);
   const wantsChange = !skill && intentOf(turn.question, turn.mustEdit) === "change";
   const mustChange = wantsChange && editor !== undefined;
+  // A small model that is told how to edit ends even its answers with a report of its changes.
+  if (!wantsChange && startsWithoutTools(turn.question, options)) options.instructions = undefined;
   try {
     // 2. Get the answer. A small model makes a change by rewriting lines, and not by calling tools.
     const rewritten = wantsChange ? yield* rewriteIfSmall(turn, options) : undefined;
