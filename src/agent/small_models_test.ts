@@ -78,8 +78,8 @@ Deno.test("a failed call of an earlier turn gets no reminder of a later question
   const ask = talk(repo, server, LOCAL);
   await ask("What does retry return?");
   await ask("Is retry exported?");
-  const results = server.requests.at(-1).messages.filter(({ role }) => role === "tool");
-  assertEquals(results.map(({ content }) => content), ["[No longer shown.]"]);
+  assertStringIncludes(server.text(-1), "[No longer shown.]");
+  assertEquals(server.text(-1).includes("The question is still"), false);
 });
 
 Deno.test("a call that fails on the last step gets one reminder of the question", async () => {
