@@ -2,7 +2,7 @@
 import type { Commands, Flag } from "./arguments.ts";
 
 const EDIT_FLAGS: Record<string, Flag> = {
-  yes: { summary: "approve edits and allowed commands without asking" },
+  yes: { summary: "approve edits, notes, plans and listed commands without asking" },
   check: { value: "COMMAND", summary: "run it when the edits are done" },
 };
 
