@@ -166,10 +166,9 @@ function boostOf(task: Task, { query }: Matcher, source: Source, line: number): 
   let boost = names.some(isNamed) ? BOOSTS.named : names.some(isDescribed) ? BOOSTS.described : 1;
   // A new number most likely takes the place of a number, and a new string that of a string.
   const likeValue = task.values.map((value) => /^[\d.]+$/.test(value) ? /\b\d/ : /["']/);
+  const leadsToValue = isNamed(around[0]) || isDescribed(around[0]) || constantsIn(text).length > 0;
   if (likeValue.some((literal) => literal.test(text))) boost *= BOOSTS.literal;
-  else if (task.replacesValue && !around[0] && constantsIn(text).length === 0) {
-    boost *= BOOSTS.noValue;
-  }
+  else if (task.replacesValue && !leadsToValue) boost *= BOOSTS.noValue;
   if (setsValue && task.values.length > 0) boost *= BOOSTS.literal;
   const opensType = around[0] && !isFunction(source, line) &&
     endOf(source.lines, line) > line + MAX_LINES;

@@ -141,6 +141,11 @@ Deno.test("a new value goes where the old one is set, and not where it is read o
       "config.set('worker count', 2);",
     ],
     [
+      'Change the message for a blocked upload to "Too big".',
+      "// Logs a blocked upload.\nfunction note(message) {\n  log(message);\n}\n",
+      "const upload = { message: 'No' };",
+    ],
+    [
       "Make moves use status 308 by default.",
       "function move() {\n  // The text is used by default.\n  return 'Moved with status ' + status;\n}\n",
       "const moveStatus = 301;",
