@@ -150,7 +150,7 @@ const SETS_NAME =
 /** `set("limit", 5)`, `getenv("LIMIT", "5")` or `set :limit, 5`. The group is the name. */
 const SETS_KEY = /^[^"']*?\w[( ]["':]([\w .-]+)["']?, /;
 /** The string in `get("limit")` or `config["limit"]` names a value that is set elsewhere. */
-const READS_KEY = /(?:\b(?:get|getenv|fetch)\(|\w\[)(["'])[^"']*\1[)\]](?! *=[^=])/gi;
+const READS_KEY = /(?:\b(?:get|getenv)\(|\w\[)(["'])[^"']*\1[)\]](?! *=[^=])/gi;
 const LITERAL = /["']|\b(?:\d|true|false|True|False)/;
 
 /** A definition counts for more than a use, and most if the task spells its name out. */
