@@ -98,11 +98,14 @@ function lostCode(rows: Row[], after: string[], task: Task): string | undefined 
   return `It drops or changes code that the task does not mention: \`${line}\`.`;
 }
 
-/** The numbers, strings and names that the task asks for must be in the result. */
+/** The numbers and strings that the task asks for must be in the result, and an addition must add. */
 function missingValue(before: string[], after: string[], task: Task): string | undefined {
   const added = after.filter((line) => !before.includes(line)).join("\n");
   const has = (code: string, value: string): boolean =>
     hasValue(code, value) || UNITS.some((unit) => numbersIn(code).includes(Number(value) * unit));
+  if (task.onlyAdds && after.join("").length <= before.join("").length) {
+    return "It adds nothing, and changes what is there instead.";
+  }
   const isNew = (value: string): boolean => !hasValue(before.join("\n"), value);
   const wanted = task.values.filter(isNew);
   // The other values of a task may only describe the place, as "404" does in "the body of a 404".

@@ -200,6 +200,11 @@ Deno.test("damage is not written, and the model is asked once more with the reas
       /does not mention/,
     ],
     [LEVEL, fenced(`${LOGGER}\n\nsetup()`), /outside make_logger/],
+    [
+      "Add the opposite of may_retry.",
+      fenced("def may_retry(self, attempt):\n    return attempt > MAX_RETRIES"),
+      /adds nothing/,
+    ],
     ["Allow 5 retries.", "Set MAX_RETRIES = 5", /not a whole rewrite/],
     ["Allow 5 retries.", fenced("MAX_RETRIES = 4"), /does not have 5/],
     ["Allow 5 retries.", fenced("# Allow 5 retries\nMAX_RETRIES = 3"), /left the code as it was/],
