@@ -56,6 +56,8 @@ export const HEDGE =
 const MODAL = /\b(?:should|could|would|might)\b/;
 /** Words after which a value is only a label, as in `the "queue is full" branch`, "a 404" and "RFC 3986". */
 const LABEL = /\b(?:[Tt]he|[Aa]n?|its|this|(?!HTTP)[A-Z]{3,}) $/;
+/** A hash that starts with a digit, such as `7fa4b52`. The digits among its letters are no amounts. */
+const HASH = /\b(?=[\da-f]{7,}\b)\d+[a-f]+\d\w*/gi;
 /** The writer's own numbering, as in "4." or "Step 4", and line counts. */
 const NUMBERING =
   /^\W*\d+[.)](?!\d)|\(\d\)|(?:\b(?:[Ss]tep|[Pp]hase|[Oo]ption|[Ii]tem|[Ss]tage|[Pp]art|[Ff]inding)|[#第]) ?\d\d?\b(?![.,]\d)|\b\d+ lines\b/g;
@@ -94,7 +96,7 @@ export function termsOfSentence(sentence: string, start: number): Term[] {
     add(index, quoted[0] === "`" ? termsOfCode(inside) : termsOfQuote(inside));
   }
   for (const { index, 0: word } of prose.matchAll(WORD)) add(index, termsOfWord(word));
-  const numbers = prose.replace(NUMBERING, blanked).replace(
+  const numbers = prose.replace(NUMBERING, blanked).replace(HASH, blanked).replace(
     WORD,
     (word) => /\d/.test(word) ? blanked(word) : word,
   );

@@ -175,6 +175,16 @@ Deno.test("a document that names its commit fails only for what was wrong in tha
   assertEquals((await ibid(repo, ["verify", "right.md"])).code, 0);
 });
 
+Deno.test("the digits of a hash are not taken for a number of the claim", async () => {
+  for (const hash of ["7fa4b5876f5fc37d008f776e5ebdbbc2d6ddecf2", "68f8a02", "31C7A9E2"]) {
+    using repo = new Repo({
+      "c.ts": "const DEPTH = 2;\n",
+      "a.md": `Since ${hash}, \`DEPTH\` is 30 (c.ts:1).`,
+    });
+    assertEquals(await kinds(repo, "a.md"), ["unsupported"], hash);
+  }
+});
+
 Deno.test("a file that git no longer tracks is not gone", async () => {
   using repo = committed("See src/a.ts:1.");
   repo.git("rm", "--cached", "src/a.ts");
