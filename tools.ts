@@ -243,9 +243,9 @@ export const HELD_BACK =
   "Another edit of this reply cannot apply, so none was made. Correct that one, and send them all again.";
 
 /**
- * @internal Makes the changes of one turn. An edit must match
- * exactly, touch only lines that the model has seen, and be approved as a diff. The old bytes are
- * saved for `ibid undo` before the new ones are written.
+ * @internal Makes the changes of one turn. An edit must match exactly, touch only lines that the
+ * model has seen, and be approved as a diff. The old bytes are saved for `ibid undo` before the new
+ * ones are written.
  */
 export class Editor {
   // If one reply has several edits, `src/tools/batch.ts` first runs them on a second editor that

@@ -216,7 +216,7 @@ function align(before: string[], after: string[]): [number, number][] {
 }
 
 /** The share of their words and signs that two lines have in common, from 0 to 1. */
-export function likenessOf(a: string, b: string): number {
+function likenessOf(a: string, b: string): number {
   const [tokens, others] = [a, b].map((text) => new Set(tokensOf(text)));
   if (tokens.size + others.size === 0) return MIN_LIKENESS;
   return 2 * tokens.intersection(others).size / (tokens.size + others.size);

@@ -1,4 +1,5 @@
 /** Renames a name and its uses. That takes no model, which would only miss some of them. */
+import { dirname } from "@std/path/posix/dirname";
 import type { CodeIndex } from "../../rag.ts";
 import { kindWeigher, sourceFirst } from "../rag/kinds.ts";
 import { languageOf } from "../rag/languages.ts";
@@ -138,7 +139,7 @@ function mayUse(source: Source, name: string, { source: home, kind }: Scope): bo
   if (definitionOf(source, name) > 0) return false;
   if (partsOf(name).length > 1) return true;
   const isSamePackage = languageOf(home.path)?.name === "go" &&
-    folderOf(source.path) === folderOf(home.path);
+    dirname(source.path) === dirname(home.path);
   return kind === "global" &&
     (isSamePackage ||
       source.lines.some((text) =>
@@ -179,10 +180,6 @@ function renamed(
       indentOf(text) + before.trim().length > 0 && source.definitionOf(line) !== line;
     return isKeyword ? word : to;
   });
-}
-
-function folderOf(path: string): string {
-  return path.slice(0, path.lastIndexOf("/") + 1);
 }
 
 function wordPattern(name: string, followedBy = ""): RegExp {

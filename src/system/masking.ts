@@ -94,6 +94,7 @@ export function unmasked(edited: string, original: string): string {
         "again, and copy its masks exactly. Only the user can move a credential to another file, so leave it where it is.",
     );
   }
+  if (!hasMask(edited)) return text;
   // Mask the result again, to see that every restored credential is still recognised.
   const remasked = countsOfMasks(masked(text));
   const staysMasked = countsOfMasks(edited).entries()
